@@ -1,0 +1,47 @@
+"""Expected errors, named for who is at fault. Each message gives the cause and the fix."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class OrchestratorError(Exception):
+    """Base of every error that Orchestrator raises on purpose."""
+
+
+class UsageError(OrchestratorError):
+    """An argument is wrong."""
+
+
+class TeamError(OrchestratorError):
+    """A team file, or something that it names, is wrong."""
+
+
+class TranscriptError(OrchestratorError):
+    """A transcript cannot be found, read or locked."""
+
+
+class StorageError(OrchestratorError):
+    """The session's folder cannot be written."""
+
+
+class ModelError(OrchestratorError):
+    """A model could not be reached, or refused the request."""
+
+
+class ContextOverflow(ModelError):
+    """A prompt does not fit the model, whose window is at most `window` tokens."""
+
+    def __init__(self, message: str, window: int) -> None:
+        super().__init__(message)
+        self.window = window
+
+
+class BadReply(OrchestratorError):
+    """A model's reply cannot be used. The message is the complaint that goes back to the model."""
+
+
+def did_you_mean(word: str, known: Iterable[str]) -> str:
+    """A sentence naming the closest of `known`, with a leading space, or nothing."""
+    spelling = {name.casefold(): name for name in known}
+    close = difflib.get_close_matches(word.casefold(), spelling, n=1)
+    return f" Did you mean {spelling[close[0]]!r}?" if close else ""

@@ -1,0 +1,37 @@
+"""Small operations on text that several layers share."""
+
+import re
+
+_TOKEN = re.compile(r"[A-Za-z]{1,6}|\S|\n")
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def harmless(text: str) -> str:
+    """With control characters spelt out, so that no terminal obeys them."""
+    return _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), text.replace("\r\n", "\n"))
+
+
+def clip(text: str, limit: int) -> str:
+    """At most about `limit` characters: the head and the tail, and a mark saying how much is missing."""
+    if len(text) <= limit:
+        return text
+    head, tail = limit * 2 // 3, limit // 3
+    return f"{text[:head]}\n[... {len(text) - head - tail:,} characters left out ...]\n{text[len(text) - tail :]}"
+
+
+def one_line(text: str, limit: int) -> str:
+    line = " ".join(text.split())
+    return line if len(line) <= limit else line[: limit - 3] + "..."
+
+
+def last_line(text: str) -> str:
+    return text.strip().rpartition("\n")[2]
+
+
+def estimate_tokens(text: str) -> int:
+    """A count on the high side for most tokenizers, which spend a token on each digit and sign."""
+    return sum(1 for _ in _TOKEN.finditer(text))
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
