@@ -1,0 +1,257 @@
+"""What a transcript is made of. The field names are the file format: see docs/transcripts.md before changing one."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from orchestrator.plan import Card, Node, Step, Stop
+
+FORMAT = 1
+
+Ending = Literal["done", "failed", "cancelled", "interrupted"]
+Verdict = Literal["yes", "no", "always"]
+
+
+@dataclass(frozen=True, slots=True)
+class Message:
+    role: Literal["system", "user", "assistant"]
+    content: str
+
+
+@dataclass(frozen=True, slots=True)
+class Usage:
+    """Model calls, and the tokens that they took. `cached_tokens` is a part of `prompt_tokens`."""
+
+    calls: int = 0
+    prompt_tokens: int = 0
+    cached_tokens: int = 0
+    completion_tokens: int = 0
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(
+            self.calls + other.calls,
+            self.prompt_tokens + other.prompt_tokens,
+            self.cached_tokens + other.cached_tokens,
+            self.completion_tokens + other.completion_tokens,
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class Limits:
+    """Bounds on one turn."""
+
+    parallel: int = 8
+    steps: int = 200
+    attempts: int = 3
+    rounds: int = 12
+    forks: int = 1000
+    seconds: float = 3600
+    tokens: int = 1_000_000
+
+
+@dataclass(frozen=True, slots=True)
+class Rules:
+    """The part of a team that decides how a turn unfolds."""
+
+    cards: tuple[Card, ...]
+    default_agent: str
+    review: Literal["always", "auto"]
+    user_code: Literal["refuse", "allow"]
+    limits: Limits
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    """One dispatch to a worker: a step, or with `index` one child of a forked step."""
+
+    key: int
+    index: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Checkpoint:
+    """Digests of two manifests in the session's store: of its files, and of a worker's variables."""
+
+    files: str
+    variables: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    """How a job went. `error` is None if it succeeded."""
+
+    output: str = ""
+    error: str | None = None
+    items: tuple[str, ...] | None = None  # the result as a list, for `for_each`
+    artifacts: tuple[str, ...] = ()  # relative to the session's files
+    warnings: tuple[str, ...] = ()
+    memory: tuple[Message, ...] = ()  # what the worker wants to recall in its later steps
+    checkpoint: Checkpoint | None = None
+
+    @property
+    def text(self) -> str:
+        return "\n".join(part for part in (self.output, self.error) if part)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class _Event:
+    at: float = 0.0  # seconds since the epoch
+
+
+@dataclass(frozen=True, slots=True)
+class SessionStarted(_Event):
+    format: int
+    release: str
+
+
+@dataclass(frozen=True, slots=True)
+class Configured(_Event):
+    """The team and workspace from here on."""
+
+    team: dict[str, Any]
+    team_source: str
+    workspace: str
+    rules: Rules
+    model: str | None = None
+    base_url: str | None = None
+    templates: dict[str, str] = field(default_factory=dict)  # the team's own
+
+
+@dataclass(frozen=True, slots=True)
+class TurnStarted(_Event):
+    message: str
+    date: str
+    system: str
+    files: tuple[str, ...] | None  # None: as in the turn before
+    more_files: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class ModelCalled(_Event):
+    """The request was the first `shared` messages of this role's previous exchange, then `messages`."""
+
+    role: str
+    job: Job | None
+    model: str
+    shared: int
+    messages: tuple[Message, ...]
+    reply: str
+    complete: bool
+    usage: Usage
+    seconds: float
+    schema: str = ""  # a digest
+
+
+@dataclass(frozen=True, slots=True)
+class Planned(_Event):
+    """`plan` replaces the steps not yet started. `kept` are the finished steps that it lists or builds on."""
+
+    init_plan: tuple[Step, ...]
+    plan: tuple[Node, ...]
+    kept: tuple[int, ...] = ()
+    reasoning: str = ""
+    review: bool = False  # the Planner asked to see the results, whatever the team's `review`
+    direct: bool = False  # addressed to a worker, so that the Planner has no part in this turn
+
+
+@dataclass(frozen=True, slots=True)
+class ReplyRejected(_Event):
+    complaint: str
+
+
+@dataclass(frozen=True, slots=True)
+class StepStarted(_Event):
+    job: Job
+
+
+@dataclass(frozen=True, slots=True)
+class ApprovalAsked(_Event):
+    job: Job
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class ApprovalAnswered(_Event):
+    job: Job
+    verdict: Verdict
+    correction: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class ActionStarted(_Event):
+    """A worker reaches outside itself: it runs code (`python`), calls a function (`call`) or looks around (`look`)."""
+
+    job: Job
+    kind: str
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class ActionFinished(_Event):
+    job: Job
+    outcome: Outcome
+
+
+@dataclass(frozen=True, slots=True)
+class StepFinished(_Event):
+    job: Job
+    status: Ending
+    outcome: Outcome
+
+
+@dataclass(frozen=True, slots=True)
+class Compacted(_Event):
+    """The first `dropped` entries of this role's history no longer go into its prompts, to fit `window` tokens."""
+
+    role: str
+    dropped: int
+    window: int
+
+
+@dataclass(frozen=True, slots=True)
+class TurnEnded(_Event):
+    stop: Stop
+    message: str
+    warnings: tuple[str, ...] = ()
+    reasoning: str = ""
+
+
+Event = (
+    SessionStarted
+    | Configured
+    | TurnStarted
+    | ModelCalled
+    | Planned
+    | ReplyRejected
+    | StepStarted
+    | ApprovalAsked
+    | ApprovalAnswered
+    | ActionStarted
+    | ActionFinished
+    | StepFinished
+    | Compacted
+    | TurnEnded
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Streamed:
+    """A model's text so far. It may yet be cut off, so it is for transient display only."""
+
+    job: Job | None
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Notice:
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Progress:
+    label: str
+    done: int
+    total: int
+
+
+# Shown as they happen and never stored.
+Signal = Streamed | Notice | Progress

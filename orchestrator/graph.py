@@ -1,0 +1,194 @@
+"""The progress of one turn's plan. Each change costs time in proportion to the edges that it touches."""
+
+import ast
+import contextlib
+import json
+import re
+from collections import defaultdict, deque
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Literal
+
+from orchestrator.events import Ending, Job, Outcome
+from orchestrator.plan import USER, Node
+
+Status = Ending | Literal["pending", "running", "skipped"]
+UNSUCCESSFUL: tuple[Status, ...] = ("failed", "interrupted", "cancelled")
+
+_BULLET = re.compile(r"^(?:[-*•]|\d+[.)])\s+")
+
+
+@dataclass(slots=True)
+class Child:
+    item: str | None  # None until the child that this one follows is done
+    status: Status = "pending"
+    outcome: Outcome = field(default_factory=Outcome)
+
+
+@dataclass(slots=True)
+class StepState:
+    node: Node
+    status: Status = "pending"
+    outcome: Outcome = field(default_factory=Outcome)
+    children: list[Child] | None = None
+    open_children: int = 0
+    waits_for: set[int] = field(default_factory=set)
+    dependents: list["StepState"] = field(default_factory=list, repr=False, compare=False)
+
+
+class Graph:
+    def __init__(self, most_children: int, inherited: Iterable[StepState] = ()) -> None:
+        self.steps: dict[int, StepState] = {}  # by key, in plan order
+        self.inherited = {step.node.key: step for step in inherited}  # finished before the user was asked something
+        self.by_id = {step_id: step for step in self.inherited.values() for step_id in step.node.ids}
+        self.ready: dict[str, deque[Job]] = defaultdict(deque)  # by worker
+        self.unseen: set[int] = set()  # ended since the Planner's last call
+        self._most_children = most_children
+
+    def revise(self, plan: Iterable[Node], kept: Iterable[int]) -> None:
+        for step in self.steps.values():
+            step.dependents = []
+            if step.status == "pending":
+                step.status = "skipped"
+        self.by_id = {step_id: step for step_id, step in self.by_id.items() if step.status != "skipped"}
+        self.ready.clear()
+        for key in kept:
+            if key not in self.steps:
+                self.steps[key] = self.inherited[key]
+
+        added = [StepState(node) for node in plan]
+        for step in added:
+            self.steps.pop(step.node.key, None)
+            self.steps[step.node.key] = step
+            self.by_id.update(dict.fromkeys(step.node.ids, step))
+            for link in step.node.links:
+                if self.steps[link.key].status != "done" and link.key not in step.waits_for:
+                    step.waits_for.add(link.key)
+                    self.steps[link.key].dependents.append(step)
+        self._advance(added)
+
+    def start(self, job: Job) -> None:
+        step = self.steps[job.key]
+        self.ready[step.node.send_to].remove(job)
+        self.part(job).status = "running"
+
+    def finish(self, job: Job, status: Ending, outcome: Outcome) -> None:
+        step, part = self.steps[job.key], self.part(job)
+        part.status, part.outcome = status, outcome
+        if job.index is None:
+            self.unseen.add(job.key)
+            self._advance(self._released_by(step))
+        else:
+            self._advance(self._child_ended(step, job.index))
+
+    def requeue(self, job: Job) -> None:
+        self.part(job).status = "interrupted"
+        self.ready[self.steps[job.key].node.send_to].appendleft(job)
+
+    def part(self, job: Job) -> StepState | Child:
+        step = self.steps[job.key]
+        return step if job.index is None or step.children is None else step.children[job.index]
+
+    def work(self) -> Iterator[StepState]:
+        """The steps that are meant for workers and were not replaced."""
+        return (step for step in self.steps.values() if step.node.send_to != USER and step.status != "skipped")
+
+    def _advance(self, candidates: Iterable[StepState]) -> None:
+        # A queue, not recursion: forks over an empty list end at once, and a chain of them can be long.
+        queue = deque(candidates)
+        while queue:
+            step = queue.popleft()
+            node = step.node
+            gated = node.send_to == USER or any(link.kind == "interactive" for link in node.links)
+            if step.status != "pending" or gated:
+                continue
+            if node.for_each is None:
+                if not step.waits_for:
+                    self.ready[node.send_to].append(Job(node.key))
+                continue
+            source = self.steps[node.for_each]
+            source_is_open = source.status == "running" and source.children is not None
+            if not step.waits_for or (source_is_open and step.waits_for == {node.for_each}):
+                queue.extend(self._fork(step, source))
+
+    def _released_by(self, step: StepState) -> list[StepState]:
+        if step.status != "done":
+            return []
+        for dependent in step.dependents:
+            dependent.waits_for.discard(step.node.key)
+        return [dependent for dependent in step.dependents if dependent.waits_for <= {dependent.node.for_each}]
+
+    def _fork(self, step: StepState, source: StepState) -> list[StepState]:
+        """Give `step` its children. Returns the steps that may be able to move as a result."""
+        items = [None] * len(source.children) if source.children is not None else as_list(source.outcome)
+        if len(items) > self._most_children:
+            error = f"The list has {len(items):,} elements, and limits.forks allows {self._most_children:,}."
+            step.status, step.outcome = "failed", Outcome(error=error)
+            self.unseen.add(step.node.key)
+            return []
+        step.children = [Child(item) for item in items]
+        step.status, step.open_children = "running", len(items)
+        if not items:
+            return self._join(step)
+        moved = [follower for follower in step.dependents if follower.node.for_each == step.node.key]
+        for index in range(len(items)):
+            if source.children is None:
+                self.ready[step.node.send_to].append(Job(step.node.key, index))
+            elif source.children[index].status not in ("pending", "running"):
+                moved += self._follow(step, source.children[index], index)
+        return moved
+
+    def _follow(self, step: StepState, leader: Child, index: int) -> list[StepState]:
+        child = self.part(Job(step.node.key, index))
+        assert isinstance(child, Child)
+        if leader.status == "done":
+            child.item = leader.outcome.output
+            self.ready[step.node.send_to].append(Job(step.node.key, index))
+            return []
+        child.status = "skipped"
+        return self._child_ended(step, index)
+
+    def _child_ended(self, step: StepState, index: int) -> list[StepState]:
+        assert step.children is not None
+        moved: list[StepState] = []
+        for follower in step.dependents:
+            if follower.node.for_each == step.node.key and follower.children is not None:
+                moved += self._follow(follower, step.children[index], index)
+        step.open_children -= 1
+        return moved if step.open_children else moved + self._join(step)
+
+    def _join(self, step: StepState) -> list[StepState]:
+        children = step.children or []
+        done = [child.outcome for child in children if child.status == "done"]
+        if children and not done:
+            errors = [child.outcome.error for child in children if child.outcome.error]
+            if errors:
+                step.status, step.outcome = "failed", Outcome(error=f"Every element failed. The first: {errors[0]}")
+            else:
+                step.status, step.children = "pending", None  # it followed a step that failed as a whole
+                return []
+        else:
+            outputs = tuple(outcome.output for outcome in done)
+            step.status, step.outcome = "done", Outcome("\n".join(outputs), items=outputs)
+        self.unseen.add(step.node.key)
+        return self._released_by(step)
+
+
+def as_list(outcome: Outcome) -> list[str]:
+    """A result's elements: its own list, a list written out as text, or else its lines."""
+    if outcome.items is not None:
+        return list(outcome.items)
+    lines = [line.strip() for line in outcome.output.split("\n") if line.strip() and not line.startswith("```")]
+    for text in ("\n".join(lines), *lines[-1:]):
+        for parse in (json.loads, ast.literal_eval) if text.startswith("[") else ():
+            with contextlib.suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+                if isinstance(value := parse(text), list):
+                    return [as_text(element) for element in value]
+    return [_BULLET.sub("", line) for line in lines]
+
+
+def as_text(value: object) -> str:
+    if isinstance(value, dict | list | tuple):
+        with contextlib.suppress(TypeError, ValueError):
+            return json.dumps(value, ensure_ascii=False, default=str)
+    return str(value)

@@ -1,0 +1,143 @@
+"""Steps, and the graph that they form."""
+
+import heapq
+import re
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from graphlib import CycleError, TopologicalSorter
+from typing import Literal
+
+from orchestrator.errors import BadReply
+
+USER = "User"
+PLANNER = "Planner"
+
+Kind = Literal["sequential", "interactive"]
+Reason = Literal["Completed", "Clarification", "AdditionalInformation", "SecurityRisks", "TaskFailure"]
+Stop = Reason | Literal["Interrupted"]
+QUESTIONS: tuple[Reason, ...] = ("Clarification", "AdditionalInformation")
+
+_PLACEHOLDER = re.compile(r"\{(input|item|result:(\d{1,9}))\}")
+
+
+@dataclass(frozen=True, slots=True)
+class Dependency:
+    step: int
+    kind: Kind = "sequential"
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    """One entry of an `init_plan`, as its author wrote it."""
+
+    id: int
+    task: str
+    send_to: str
+    depends_on: tuple[Dependency, ...] = ()
+    for_each: int | None = None
+
+    def prerequisites(self) -> dict[int, Kind]:
+        """Every step that this one waits for, including those that only `for_each` or `{result:N}` names."""
+        kinds: dict[int, Kind] = dict.fromkeys(self.named_steps(), "sequential")
+        for dependency in self.depends_on:
+            if kinds.get(dependency.step) != "interactive":
+                kinds[dependency.step] = dependency.kind
+        return kinds
+
+    def named_steps(self) -> list[int]:
+        named = [int(match[2]) for match in _PLACEHOLDER.finditer(self.task) if match[2]]
+        return named if self.for_each is None else [self.for_each, *named]
+
+
+@dataclass(frozen=True, slots=True)
+class Link:
+    """An edge of the merged plan: the prerequisite's key, and the id by which the step's author knew it."""
+
+    key: int
+    id: int
+    kind: Kind = "sequential"
+
+
+@dataclass(frozen=True, slots=True)
+class Node:
+    """One entry of the merged plan. Models reuse ids, so `key` is what identifies it within a session."""
+
+    key: int
+    send_to: str
+    ids: tuple[int, ...]
+    tasks: tuple[str, ...]
+    links: tuple[Link, ...] = ()
+    for_each: int | None = None  # a key
+
+    @property
+    def id(self) -> int:
+        return self.ids[0]
+
+    @property
+    def task(self) -> str:
+        *earlier, last = self.tasks
+        parts = [*(task.rstrip(". ") for task in earlier), last]
+        return ", then ".join([parts[0], *map(_as_clause, parts[1:])])
+
+
+@dataclass(frozen=True, slots=True)
+class Card:
+    """What planning needs to know about a worker."""
+
+    name: str
+    description: str
+    serial: bool = False  # runs one thing at a time
+    single_call: bool = False  # takes one task per call, so its steps never merge
+    runs_code: bool = False
+    repeatable: bool = False  # may be run again after a crash left its outcome unknown
+
+
+def _as_clause(task: str) -> str:
+    first_word = task.split(" ", 1)[0]
+    plain_word = first_word.isalpha() and first_word.istitle() and " " in task and len(first_word) > 1
+    return task[0].lower() + task[1:] if plain_word else task
+
+
+def in_order(steps: Sequence[Step], finished: Collection[int] = ()) -> list[Step]:
+    """The steps with prerequisites first, otherwise as written. Raises BadReply unless they form a valid graph."""
+    position: dict[int, int] = {}
+    for index, step in enumerate(steps):
+        if position.setdefault(step.id, index) != index:
+            raise BadReply(f"Two steps have the id {step.id}. Give each step its own id.")
+
+    graph: dict[int, list[int]] = defaultdict(list)
+    for step in steps:
+        graph[step.id] = [needed for needed in step.prerequisites() if needed in position]
+        for needed in step.prerequisites():
+            if needed not in position and needed not in finished:
+                raise BadReply(f"Step {step.id} depends on step {needed}, which does not exist.")
+
+    sorter = TopologicalSorter(graph)
+    try:
+        sorter.prepare()
+    except CycleError as error:
+        cycle = " -> ".join(map(str, error.args[1]))
+        raise BadReply(f"The steps depend on each other in a cycle: {cycle}.") from None
+
+    ordered: list[Step] = []
+    ready: list[int] = []
+    while sorter.is_active():
+        for step_id in sorter.get_ready():
+            heapq.heappush(ready, position[step_id])
+        ordered.append(steps[heapq.heappop(ready)])
+        sorter.done(ordered[-1].id)
+    return ordered
+
+
+def fill(task: str, message: str, item: str | None, results: Mapping[int, str]) -> str:
+    """Replace the placeholders in one pass, so that text inside a result is never taken for one."""
+
+    def value(match: re.Match[str]) -> str:
+        if match[1] == "input":
+            return message
+        if match[1] == "item":
+            return match[0] if item is None else item
+        return results.get(int(match[2]), match[0])
+
+    return _PLACEHOLDER.sub(value, task)

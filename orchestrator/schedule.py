@@ -1,0 +1,109 @@
+"""What to do next, as a pure function of the state."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from orchestrator.events import Job, TurnEnded
+from orchestrator.graph import UNSUCCESSFUL, StepState
+from orchestrator.plan import USER
+from orchestrator.state import State, Turn
+from orchestrator.text import clip, counted, last_line, one_line
+
+_MOST_LISTED = 20
+
+
+@dataclass(frozen=True, slots=True)
+class Start:
+    job: Job
+
+
+@dataclass(frozen=True, slots=True)
+class Wait:
+    """For a running job to end."""
+
+
+@dataclass(frozen=True, slots=True)
+class Consult:
+    """Ask the Planner."""
+
+
+Command = Start | Wait | Consult | TurnEnded
+
+
+def decide(state: State) -> Command:
+    turn, limits = state.turn, state.rules.limits
+    if turn.unread is not None:
+        return Consult()
+
+    job = _next_job(state)
+    obstacle = turn.going_in_circles or out_of_tokens(state)
+    if job and len(turn.steps_started) >= limits.steps and (turn.rounds, job.key) not in turn.steps_started:
+        obstacle = f"The turn reached its limit of {counted(limits.steps, 'step')} (limits.steps)."
+    if job and not obstacle:
+        return Start(job)
+    if turn.running:
+        return Wait()
+
+    if job is None and (ending := _natural_ending(state)):
+        return ending
+    if len(turn.complaints) >= limits.attempts:
+        tries = counted(len(turn.complaints), "attempt")
+        obstacle = f"The Planner gave no usable reply in {tries} (limits.attempts). The last: {turn.complaints[-1]}"
+    return give_up(turn, obstacle) if obstacle else Consult()
+
+
+def out_of_tokens(state: State) -> str | None:
+    usage, limit = state.turn.usage, state.rules.limits.tokens
+    if usage.prompt_tokens + usage.completion_tokens < limit:
+        return None
+    return f"The turn reached its limit of {limit:,} tokens (limits.tokens)."
+
+
+def give_up(turn: Turn, cause: str) -> TurnEnded:
+    """End in TaskFailure, saying why, what was tried and what came of it."""
+    tried = [step for step in turn.graph.work() if step.status != "pending"]
+    lines = [cause]
+    if tried:
+        lines += ["", "What was tried:", *map(_summary, tried[-_MOST_LISTED:]), "", "Tell me how you want to go on."]
+    return TurnEnded("TaskFailure", "\n".join(lines))
+
+
+def _summary(step: StepState) -> str:
+    result = step.outcome.output if step.status == "done" else last_line(step.outcome.text)
+    if step.status == "running":
+        result = "\n".join(child.outcome.output for child in step.children or () if child.status == "done")
+    status = "unfinished" if step.status == "running" else step.status
+    return f"- {one_line(step.node.task, 100)} ({status}){': ' if result else ''}{clip(result, 600)}"
+
+
+def _next_job(state: State) -> Job | None:
+    turn = state.turn
+    if len(turn.running) >= state.rules.limits.parallel:
+        return None
+    waiting = {worker: queue[0] for worker, queue in turn.graph.ready.items() if queue}
+    if any(state.cards[worker].serial for worker in waiting):
+        busy = Counter(run.worker for run in turn.running.values())
+        waiting = {worker: job for worker, job in waiting.items() if not (state.cards[worker].serial and busy[worker])}
+    # Earlier elements first, so that each one's sub-graph is finished before more are begun.
+    return min(waiting.values(), key=lambda job: (job.index or 0, job.key), default=None)
+
+
+def _natural_ending(state: State) -> TurnEnded | None:
+    """The ending of a turn that needs no further word from the Planner."""
+    turn, graph = state.turn, state.turn.graph
+    if turn.direct:
+        steps = list(graph.work())
+        for step in steps:
+            if step.status in UNSUCCESSFUL:
+                return TurnEnded("TaskFailure", step.outcome.text)
+        return TurnEnded("Completed", steps[-1].outcome.output)
+
+    if state.rules.review == "always" or turn.wants_review or not graph.unseen:
+        return None
+    recent = [graph.steps[key] for key in graph.unseen]
+    pending = [step.node.send_to for step in graph.steps.values() if step.status == "pending"]
+    clean = all(part.status == "done" for step in recent for part in (step, *(step.children or ())))
+    final = [step for step in recent if all(dependent.node.send_to == USER for dependent in step.dependents)]
+    if clean and pending in ([], [USER]) and len(final) == 1 and final[0].outcome.output.strip():
+        return TurnEnded("Completed", final[0].outcome.output)
+    return None

@@ -1,0 +1,248 @@
+"""A session's state, which is the fold of its events and nothing else."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field, replace
+
+from orchestrator import events as ev
+from orchestrator.addressing import split_tag
+from orchestrator.graph import Graph, StepState
+from orchestrator.plan import PLANNER, QUESTIONS, Card, Step
+from orchestrator.text import last_line
+
+
+@dataclass(slots=True)
+class Action:
+    job: ev.Job
+    worker: str
+    kind: str
+    text: str
+    outcome: ev.Outcome | None = None
+
+
+@dataclass(slots=True)
+class Run:
+    """One job, from its start to its end."""
+
+    worker: str
+    started: float
+    actions: list[Action] = field(default_factory=list)
+    calls: list[ev.ModelCalled] = field(default_factory=list)
+    awaiting_approval: str | None = None
+
+
+@dataclass(slots=True, eq=False)
+class Turn:
+    number: int
+    opening: ev.TurnStarted
+    files: tuple[str, ...]
+    graph: Graph
+    first_plan: ev.Planned | None = None
+    reasoning: str = ""
+    ending: ev.TurnEnded | None = None
+    usage: ev.Usage = field(default_factory=ev.Usage)
+    running: dict[ev.Job, Run] = field(default_factory=dict)
+    cut_short: dict[ev.Job, Run] = field(default_factory=dict)  # queued again after an interruption
+    actions: list[Action] = field(default_factory=list)
+    artifacts: dict[str, None] = field(default_factory=dict)  # dicts as ordered sets
+    warnings: dict[str, None] = field(default_factory=dict)
+    steps_started: set[tuple[int, int]] = field(default_factory=set)  # (round, key)
+    refused: set[tuple[str, str | None]] = field(default_factory=set)  # (worker, what it wanted to do)
+    rounds: int = 0
+    wants_review: bool = False
+    complaints: list[str] = field(default_factory=list)  # since the last usable reply
+    unread: ev.ModelCalled | None = None  # the Planner's reply, recorded but not yet acted on
+    outcomes: dict[tuple[str, ...], set[int]] = field(default_factory=dict)  # the rounds in which each was seen
+    going_in_circles: str | None = None
+
+    @property
+    def request(self) -> str:
+        """The user's message without its @name."""
+        return split_tag(self.opening.message)[1]
+
+    @property
+    def direct(self) -> bool:
+        return self.first_plan is not None and self.first_plan.direct
+
+    @property
+    def init_plan(self) -> tuple[Step, ...]:
+        return self.first_plan.init_plan if self.first_plan else ()
+
+
+@dataclass(frozen=True, slots=True)
+class Report:
+    """Results, as they stood when the Planner was shown them."""
+
+    steps: tuple[StepState, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Closed:
+    """A turn that ended without the Planner's say."""
+
+    ending: ev.TurnEnded
+
+
+Entry = Turn | ev.ModelCalled | ev.ReplyRejected | Report | Closed
+
+
+class State:
+    config: ev.Configured
+
+    def __init__(self) -> None:
+        self.turns: list[Turn] = []
+        self.cards: dict[str, Card] = {}
+        self.dialogue: list[Entry] = []  # the Planner's view of the session
+        self.memory: dict[str, list[tuple[ev.Message, ...]]] = defaultdict(list)  # by worker
+        self.dropped: Counter[str] = Counter()  # by role
+        self.windows: dict[str, int] = {}  # by role
+        self.exchanges: dict[str, tuple[ev.Message, ...]] = {}  # each role's last request and reply
+        self.always_approved: set[str] = set()
+        self.files = ""  # the digest of the latest manifest
+        self.variables: dict[str, str] = {}  # likewise, by worker
+        self.next_key = 1
+
+    @property
+    def turn(self) -> Turn:
+        return self.turns[-1]
+
+    @property
+    def rules(self) -> ev.Rules:
+        return self.config.rules
+
+    def unreported(self) -> list[Report]:
+        graph = self.turn.graph
+        if not graph.unseen:
+            return []
+        return [Report(tuple(replace(step) for key, step in graph.steps.items() if key in graph.unseen))]
+
+    def apply(self, event: ev.Event) -> None:
+        match event:
+            case ev.StepStarted(job):
+                turn = self.turn
+                turn.graph.start(job)
+                turn.running[job] = Run(turn.graph.steps[job.key].node.send_to, event.at)
+                turn.steps_started.add((turn.rounds, job.key))
+            case ev.StepFinished():
+                self._step_finished(event)
+            case ev.ActionStarted(job, kind, text):
+                run = self.turn.running[job]
+                run.actions.append(Action(job, run.worker, kind, text))
+                self.turn.actions.append(run.actions[-1])
+            case ev.ActionFinished(job, outcome):
+                self.turn.running[job].actions[-1].outcome = outcome
+                self._collect(outcome)
+                if outcome.checkpoint:
+                    self.files = outcome.checkpoint.files
+                    self.variables[self.turn.running[job].worker] = outcome.checkpoint.variables
+            case ev.ModelCalled():
+                self._model_called(event)
+            case ev.ApprovalAsked(job, text):
+                self.turn.running[job].awaiting_approval = text
+            case ev.ApprovalAnswered(job, verdict):
+                run = self.turn.running[job]
+                if verdict == "always":
+                    self.always_approved.add(run.worker)
+                elif verdict == "no":
+                    self.turn.refused.add((run.worker, run.awaiting_approval))
+                run.awaiting_approval = None
+            case ev.Planned():
+                self._planned(event)
+            case ev.ReplyRejected(complaint):
+                self.turn.unread = None
+                self.turn.complaints.append(complaint)
+                self.dialogue.append(event)
+            case ev.Compacted(role, dropped, window):
+                self.dropped[role], self.windows[role] = dropped, window
+            case ev.TurnStarted():
+                self._turn_started(event)
+            case ev.TurnEnded():
+                self._turn_ended(event)
+            case ev.Configured():
+                self.config = event
+                self.cards = {card.name: card for card in event.rules.cards}
+                self.always_approved.clear()
+                self.windows.clear()
+            case ev.SessionStarted():
+                pass
+
+    def _turn_started(self, event: ev.TurnStarted) -> None:
+        inherited: list[StepState] = []
+        files = event.files
+        if self.turns:
+            before = self.turn
+            files = before.files if files is None else files
+            if before.ending and before.ending.stop in QUESTIONS and not before.direct:
+                inherited = [step for step in before.graph.by_id.values() if step.status == "done"]
+        self.turns.append(Turn(len(self.turns) + 1, event, files or (), Graph(self.rules.limits.forks, inherited)))
+        self.dialogue.append(self.turn)
+
+    def _turn_ended(self, event: ev.TurnEnded) -> None:
+        turn = self.turn
+        turn.ending = event
+        turn.reasoning = turn.reasoning or event.reasoning
+        self._report()
+        if turn.unread is None or event.stop in ("Interrupted", "TaskFailure", "SecurityRisks"):
+            self.dialogue.append(Closed(event))
+
+    def _report(self) -> None:
+        self.dialogue += self.unreported()
+        self.turn.graph.unseen.clear()
+
+    def _model_called(self, event: ev.ModelCalled) -> None:
+        turn = self.turn
+        turn.usage += event.usage
+        shared = self.exchanges.get(event.role, ())[: event.shared]
+        self.exchanges[event.role] = (*shared, *event.messages, ev.Message("assistant", event.reply))
+        if event.job is not None:
+            turn.running[event.job].calls.append(event)
+        elif event.role == PLANNER:
+            self._report()
+            self.dialogue.append(event)
+            turn.unread = event
+
+    def _planned(self, event: ev.Planned) -> None:
+        turn = self.turn
+        turn.graph.revise(event.plan, event.kept)
+        turn.first_plan = turn.first_plan or event
+        turn.reasoning = turn.reasoning or event.reasoning
+        turn.rounds += 1
+        turn.wants_review = event.review
+        turn.unread = None
+        turn.complaints.clear()
+        self.next_key = max([self.next_key, *(node.key + 1 for node in event.plan)])
+
+    def _step_finished(self, event: ev.StepFinished) -> None:
+        turn, job, outcome = self.turn, event.job, event.outcome
+        run = turn.running.pop(job)
+        turn.cut_short.pop(job, None)
+        untouched = run.awaiting_approval is not None and all(action.kind == "look" for action in run.actions)
+        if event.status == "interrupted" and (self.cards[run.worker].repeatable or untouched):
+            turn.cut_short[job] = run
+            turn.graph.requeue(job)
+            return
+        turn.graph.finish(job, event.status, outcome)
+        self._collect(outcome)
+        if outcome.memory:
+            self.memory[run.worker].append(outcome.memory)
+        if job.index is None:
+            self._watch_for_circles(turn.graph.steps[job.key])
+
+    def _collect(self, outcome: ev.Outcome) -> None:
+        self.turn.artifacts.update(dict.fromkeys(outcome.artifacts))
+        self.turn.warnings.update(dict.fromkeys(outcome.warnings))
+
+    def _watch_for_circles(self, step: StepState) -> None:
+        """Rounds are counted, not steps: siblings that hit one error together are not a repetition."""
+        turn, node = self.turn, step.node
+        if step.status == "failed":
+            error = last_line(step.outcome.error or "")
+            mark, allowed, finding = (node.send_to, "", error), 1, f"{node.send_to} failed in the same way twice."
+        elif step.status == "done":
+            mark, allowed = (node.send_to, node.task, step.outcome.output), 2
+            finding = f"{node.send_to} kept being given the same task, with the same result."
+        else:
+            return
+        rounds = turn.outcomes.setdefault(mark, set())
+        rounds.add(turn.rounds)
+        if len(rounds) > allowed:
+            turn.going_in_circles = finding
