@@ -1,0 +1,95 @@
+"""Make a model call on a role's behalf: within the budget, within the window, and on the record."""
+
+import hashlib
+import json
+import time
+from collections.abc import Callable
+from itertools import takewhile
+from typing import Any
+
+from orchestrator.errors import ContextOverflow, ModelError
+from orchestrator.events import Compacted, Job, ModelCalled, Notice, Streamed
+from orchestrator.journal import Journal
+from orchestrator.models.base import Model, Request, size_of
+from orchestrator.schedule import out_of_tokens
+
+# Builds a role's request for a window of so many tokens, leaving out so many entries of its history.
+Build = Callable[[int, int], Request]
+
+_OVERFLOW_RETRIES = 4
+
+
+def room_in(window: int) -> int:
+    """The tokens that a prompt may take, leaving the rest for the reply."""
+    return window - min(max(window // 6, 400), 4096)
+
+
+def window_of(journal: Journal, model: Model, role: str) -> int:
+    return min(model.spec.context, journal.state.windows.get(role, model.spec.context))
+
+
+async def call_model(
+    journal: Journal, model: Model, role: str, job: Job | None, build: Build, history: int = 0
+) -> ModelCalled:
+    """`history` is how many entries `build` can leave out. Raises ModelError."""
+    state = journal.state
+    if exhausted := out_of_tokens(state):
+        raise ModelError(exhausted)
+
+    for _ in range(_OVERFLOW_RETRIES):
+        request = _fitted(journal, role, build, window_of(journal, model, role), history)
+        started = time.monotonic()
+        try:
+            reply = await model.complete(request, lambda text: journal.show(Streamed(job, text)), journal.show)
+        except ContextOverflow as overflow:
+            journal.record(Compacted(role, state.dropped[role], overflow.window))
+            if build(overflow.window, history).messages == request.messages:
+                break
+            journal.show(Notice(f"The prompt was too long for {model.spec.label}; shortening it."))
+            continue
+        pairs = zip(state.exchanges.get(role, ()), request.messages, strict=False)
+        shared = sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
+        return journal.record(
+            ModelCalled(
+                role=role,
+                job=job,
+                model=model.spec.name,
+                shared=shared,
+                messages=request.messages[shared:],
+                reply=reply.text,
+                complete=reply.complete,
+                usage=reply.usage,
+                seconds=round(time.monotonic() - started, 3),
+                schema=digest(request.schema),
+            )
+        )
+    raise ModelError(
+        f"The prompt for {role} does not fit the context window of {model.spec.label}, even without its history. "
+        "Shorten the request, or give the model a larger window and set its `context` in the team file."
+    )
+
+
+def digest(schema: dict[str, Any] | None) -> str:
+    return hashlib.sha256(json.dumps(schema).encode()).hexdigest()[:12] if schema else ""
+
+
+def _fitted(journal: Journal, role: str, build: Build, window: int, history: int) -> Request:
+    dropped = before = min(journal.state.dropped[role], history)
+    request = build(window, dropped)
+    # No token is shorter than a character, which settles most cases without counting.
+    room = room_in(window)
+    if sum(len(message.content) + 5 for message in request.messages) <= room or size_of(request.messages) <= room:
+        return request
+
+    # Each compaction spoils the prompt cache, so free half of what can be freed rather than the least that would do.
+    smallest = size_of(build(window, history).messages)
+    target, high = max(smallest, (smallest + room) // 2), history
+    while dropped < high:
+        middle = (dropped + high) // 2
+        if size_of(build(window, middle).messages) <= target:
+            high = middle
+        else:
+            dropped = middle + 1
+    if dropped > before:
+        journal.record(Compacted(role, dropped, window))
+    return build(window, dropped)

@@ -1,0 +1,1 @@
+"""Language models: how they are named, started and called."""

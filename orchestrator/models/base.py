@@ -1,0 +1,60 @@
+"""What the rest of the program knows about a model."""
+
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from orchestrator.events import Message, Notice, Progress, Usage
+from orchestrator.models.spec import ModelSpec
+from orchestrator.text import estimate_tokens
+
+Report = Callable[[Notice | Progress], None]
+
+_END_TOKENS = re.compile(r"(<\|(im_end|eot_id|endoftext|end)\|>|<end_of_turn>)\s*\Z")
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    messages: tuple[Message, ...]
+    schema: dict[str, Any] | None = None
+    # Hints, which only a model that we run ourselves follows:
+    static: int = 0  # how many leading messages are the same in every session, and so worth caching on disk
+    opening: str = ""  # the reply starts with this
+    closing: str = ""  # the reply ends at the first of these after the opening
+    grammar: str = ""  # GBNF, in place of the schema
+    vary: bool = False  # the likeliest reply has already failed, so sample another
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    text: str
+    complete: bool  # False if it was cut off
+    usage: Usage
+
+
+class Model(Protocol):
+    spec: ModelSpec
+
+    async def prepare(self, report: Report) -> None:
+        """Do whatever slow work comes before the first call."""
+
+    async def complete(self, request: Request, stream: Callable[[str], None], report: Report) -> Reply:
+        """`stream` is given the text so far. Raises ModelError."""
+
+    async def close(self) -> None: ...
+
+
+def size_of(messages: Iterable[Message]) -> int:
+    """In tokens, estimated on the high side."""
+    return sum(estimate_tokens(message.content) + 5 for message in messages)
+
+
+def without_thinking(text: str) -> str:
+    """A reply without the reasoning that some models put first, or the end-of-turn token that some servers leave."""
+    thought, closed, answer = text.partition("</think>")
+    if thought.lstrip().startswith("<think>"):
+        text = answer
+    elif closed and "```" not in thought and (answer.startswith("\n") or thought.endswith("\n")):
+        text = answer  # the chat template supplied the opening tag
+    return _END_TOKENS.sub("", text).strip()

@@ -1,0 +1,213 @@
+"""Call any OpenAI-compatible server: stream the reply, wait out passing faults and adapt to refusals."""
+
+import asyncio
+import importlib
+import json
+import random
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+from urllib.parse import urlsplit
+
+from orchestrator.errors import ContextOverflow, ModelError
+from orchestrator.events import Notice, Usage
+from orchestrator.models.base import Reply, Report, Request, size_of
+from orchestrator.models.dialect import Dialect
+from orchestrator.models.faults import Fault
+from orchestrator.models.spec import ModelSpec
+from orchestrator.text import estimate_tokens, one_line
+
+if TYPE_CHECKING:
+    import openai
+
+RETRIES = 4
+FIRST_WAIT = 0.5  # seconds, doubled each time
+LONGEST_WAIT = 60.0
+LONGEST_REPLY = 2_000_000  # characters, reasoning included
+DEADLINE_IN_TIMEOUTS = 5  # a whole call may take this many times the model's `timeout`
+
+_CUT_OFF = (None, "", "length", "max_tokens", "content_filter", "error", "abort", "insufficient_system_resource")
+
+
+class ServedModel:
+    def __init__(self, spec: ModelSpec, key: str | None) -> None:
+        self.spec = spec
+        self._key = key
+        self._dialect = Dialect()
+        self._client: openai.AsyncOpenAI | None = None
+
+    async def prepare(self, report: Report) -> None:
+        if self._client is None:
+            await asyncio.to_thread(importlib.import_module, "openai")  # takes most of a second
+            self._client = self._client or self._connect()
+
+    async def close(self) -> None:
+        if self._client:
+            await self._client.close()
+            self._client = None
+
+    async def complete(
+        self, request: Request, stream: Callable[[str], None], report: Report, extra: dict[str, Any] | None = None
+    ) -> Reply:
+        await self.prepare(report)
+        retries = 0
+        while True:
+            body = self._dialect.body(request, self.spec) | (extra or {})
+            try:
+                return (await self._send(body, stream)).reply(request)
+            except Fault as fault:
+                cause = one_line(fault.cause.replace(self._key, "[secret]") if self._key else fault.cause, 300)
+                failure = f"The model {self.spec.label} failed: {cause.rstrip('.')}."
+                if fault.is_overflow:
+                    window = min(fault.stated_window or self.spec.context, size_of(request.messages))
+                    raise ContextOverflow(failure, window) from None
+                if fault.status in (400, 422, 500, 501) and (lesson := self._dialect.adapt(body, fault.text)):
+                    report(Notice(f"{self.spec.label} {lesson}; going on without."))
+                    continue
+                wait = fault.wait()
+                if not fault.may_pass or retries == RETRIES or (wait or 0) > LONGEST_WAIT:
+                    raise ModelError(f"{failure} {fault.advice(self.spec)}") from None
+                wait = FIRST_WAIT * 2**retries * random.uniform(0.75, 1) if wait is None else wait
+                retries += 1
+                stream("")
+                report(Notice(f"{failure} Retrying in {wait:.1f} s ({retries} of {RETRIES})."))
+                await asyncio.sleep(wait)
+
+    async def post(self, path: str, body: dict[str, Any]) -> Any:
+        """Call another endpoint of the same server. Raises ModelError."""
+        import openai
+
+        await self.prepare(lambda _: None)
+        assert self._client is not None
+        try:
+            return await self._client.post(path, body=body, cast_to=object)
+        except openai.OpenAIError as error:
+            raise ModelError(f"{self.spec.label} failed: {one_line(str(error), 300)}") from None
+
+    def _connect(self) -> "openai.AsyncOpenAI":
+        import openai
+
+        host = urlsplit(self.spec.base_url).hostname
+        client = openai.AsyncOpenAI(
+            base_url=self.spec.base_url,
+            api_key=self._key or "none",  # never None: the client would send OPENAI_API_KEY to whatever server this is
+            max_retries=0,
+            timeout=openai.Timeout(self.spec.timeout, connect=10),
+            http_client=openai.DefaultAsyncHttpxClient(
+                trust_env=host not in ("127.0.0.1", "localhost", "::1"),  # a proxy has no business with loopback
+                event_hooks={"request": [_drop_telemetry]},
+            ),
+        )
+        if self.spec.api_key_env != "OPENAI_API_KEY":
+            client.organization = client.project = None
+        return client
+
+    async def _send(self, body: dict[str, Any], stream: Callable[[str], None]) -> "_Draft":
+        import httpx2
+        import openai
+
+        assert self._client is not None
+        draft = _Draft()
+        known = {name: body[name] for name in ("model", "messages", "stream") if name in body}
+        extra = {name: value for name, value in body.items() if name not in known}
+        create = self._client.chat.completions.with_streaming_response.create
+        try:
+            async with (
+                asyncio.timeout(self.spec.timeout * DEADLINE_IN_TIMEOUTS),
+                create(**known, extra_body=extra) as response,
+            ):
+                if "event-stream" not in response.headers.get("content-type", "") or "stream" not in body:
+                    draft.add_body(await response.text())
+                    return draft
+                shown = 0.0
+                async for chunk in await response.parse(to=openai.AsyncStream[object]):
+                    draft.add(chunk)
+                    if draft.length > LONGEST_REPLY:
+                        draft.finish = "length"
+                        break
+                    if draft.content and (now := time.monotonic()) - shown > 0.05:
+                        shown = now
+                        stream("".join(draft.content))
+        except openai.APIStatusError as error:
+            cause = f"HTTP {error.status_code}, {_message_in(error.body) or error.message}"
+            raise Fault(error.status_code, cause, str(error.body), error.response.headers.get("retry-after")) from None
+        except (openai.APITimeoutError, httpx2.TimeoutException):
+            raise Fault(None, f"it sent nothing for {self.spec.timeout:g} s") from None
+        except (openai.APIConnectionError, httpx2.HTTPError) as error:
+            raise Fault(None, f"the connection failed ({error.__cause__ or error})") from None
+        except openai.APIError as error:
+            raise Fault(None, error.message, str(error.body)) from None
+        except (ValueError, TypeError, AttributeError, LookupError):
+            raise Fault(None, "its answer was not a chat completion") from None
+        except TimeoutError:
+            draft.finish = "length"
+        return draft
+
+
+async def _drop_telemetry(request: Any) -> None:
+    """The client describes this machine in headers that no server needs."""
+    for name in [name for name in request.headers if name.startswith("x-stainless") and name != _RAW_RESPONSE]:
+        del request.headers[name]
+
+
+_RAW_RESPONSE = "x-stainless-raw-response"  # the client reads this one back itself
+
+
+def _message_in(error: object) -> str:
+    if isinstance(error, list) and error:
+        return _message_in(error[0])
+    if isinstance(error, dict):
+        return _message_in(error.get("message") or error.get("error") or error.get("detail"))
+    return str(error or "")
+
+
+@dataclass(slots=True)
+class _Draft:
+    """A reply as it arrives. Servers leave out any part of a chunk, so nothing is taken for granted."""
+
+    content: list[str] = field(default_factory=list)
+    reasoning: list[str] = field(default_factory=list)
+    length: int = 0
+    finish: str | None = None
+    usage: dict[str, Any] = field(default_factory=dict)
+
+    def add_body(self, text: str) -> None:
+        """A server that did not stream, or that streamed without saying so."""
+        events = [line[5:].strip() for line in text.split("\n") if line.startswith("data:")]
+        for event in events or [text]:
+            if event != "[DONE]":
+                self.add(json.loads(event))
+
+    def add(self, chunk: Any) -> None:
+        if error := chunk.get("error"):
+            code = error.get("code") if isinstance(error, dict) else None
+            raise Fault(code if isinstance(code, int) else None, _message_in(error), str(error))
+        self.usage = chunk.get("usage") or self.usage
+        for choice in (chunk.get("choices") or [])[:1]:
+            delta = choice.get("delta") or choice.get("message") or {}
+            content = delta.get("content") or delta.get("refusal") or ""
+            if isinstance(content, list):
+                content = "".join(part.get("text", "") for part in content)
+            thought = delta.get("reasoning_content") or delta.get("reasoning") or ""
+            self.content += [content] if content else []
+            self.reasoning += [thought] if thought else []
+            self.length += len(content) + len(thought)
+            self.finish = choice.get("finish_reason") or self.finish
+
+    def reply(self, request: Request) -> Reply:
+        text, reasoning = "".join(self.content), "".join(self.reasoning)
+        counts = self.usage
+        usage = Usage(
+            calls=1,
+            prompt_tokens=int(counts.get("prompt_tokens") or size_of(request.messages)),
+            cached_tokens=int(
+                (counts.get("prompt_tokens_details") or {}).get("cached_tokens")
+                or counts.get("prompt_cache_hit_tokens")
+                or 0
+            ),
+            completion_tokens=int(counts.get("completion_tokens") or estimate_tokens(text + reasoning)),
+        )
+        if request.schema and not text.strip():
+            text = reasoning  # some servers file a constrained reply there; free reasoning is never an answer
+        return Reply(text, self.finish not in _CUT_OFF, usage)

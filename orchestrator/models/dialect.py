@@ -1,0 +1,78 @@
+"""Shape a request for a server, and learn from its refusals what it does not accept."""
+
+import re
+from dataclasses import dataclass, field
+from typing import Any
+
+from orchestrator.models.base import Request
+from orchestrator.models.spec import ModelSpec
+
+_FORMAT_WORDS = re.compile(r"response_format|json_schema|json_object|json mode|structured.output|grammar|schema")
+_SYSTEM_WORDS = re.compile(r"\bsystem\b|developer instruction|must alternate")
+_NOT_STRICT = {"oneOf", "allOf", "not", "if", "default", "prefixItems", "uniqueItems"}
+_OPTIONAL = ("stream_options", "temperature", "max_completion_tokens", "max_tokens")
+
+
+@dataclass(slots=True)
+class Dialect:
+    formats: list[str] = field(default_factory=lambda: ["json_schema", "json_object"])
+    refused: set[str] = field(default_factory=set)
+
+    def body(self, request: Request, spec: ModelSpec) -> dict[str, Any]:
+        messages = [{"role": message.role, "content": message.content} for message in request.messages]
+        if "system" in self.refused and messages[0]["role"] == "system":
+            system, first, *rest = messages
+            messages = [{"role": "user", "content": f"{system['content']}\n\n{first['content']}"}, *rest]
+        body: dict[str, Any] = {
+            "model": spec.name,
+            "messages": messages,
+            "stream": True,
+            "stream_options": {"include_usage": True},
+            "temperature": 0.6 if request.vary else 0,
+        }
+        if spec.max_tokens:
+            body["max_completion_tokens" if "max_tokens" in self.refused else "max_tokens"] = spec.max_tokens
+        if request.schema and self.formats:
+            body["response_format"] = {"type": self.formats[0]}
+            if self.formats[0] == "json_schema":
+                strict = _is_strict(request.schema)
+                body["response_format"]["json_schema"] = {"name": "reply", "strict": strict, "schema": request.schema}
+        if "stream" in self.refused:
+            del body["stream_options"]
+        return {name: value for name, value in body.items() if name not in self.refused}
+
+    def adapt(self, sent: dict[str, Any], complaint: str) -> str | None:
+        """Change what the complaint names, and say what changed. None if it names nothing that can change."""
+        complaint = complaint.lower()
+        named = [name for name in _OPTIONAL if name in sent and name in complaint]
+        if named:
+            self.refused.update(named)
+            return f"does not take {' or '.join(named)}"
+        if "response_format" in sent and _FORMAT_WORDS.search(complaint):
+            return self.step_down(sent)
+        if sent["messages"][0]["role"] == "system" and _SYSTEM_WORDS.search(complaint):
+            self.refused.add("system")
+            return "does not take a system message"
+        if "stream" in sent and re.search(r"\bstream(ing)?\b", complaint):
+            self.refused.add("stream")
+            return "does not stream"
+        return None
+
+    def step_down(self, sent: dict[str, Any]) -> str:
+        # By what was sent, so that parallel calls that are refused together step down once.
+        refused = sent["response_format"]["type"]
+        self.formats = [kind for kind in self.formats if kind != refused]
+        return f"does not take {refused}"
+
+
+def _is_strict(schema: Any) -> bool:
+    """Whether a schema keeps to OpenAI's strict subset. One from a user's function or tool often does not."""
+    if isinstance(schema, list):
+        return all(map(_is_strict, schema))
+    if not isinstance(schema, dict) or not schema.keys() & {"type", "anyOf", "$ref"} or schema.keys() & _NOT_STRICT:
+        return False
+    properties = schema.get("properties", {})
+    closed = schema.get("additionalProperties") is False and set(schema.get("required", ())) == set(properties)
+    inner = [*properties.values(), *schema.get("$defs", {}).values(), *schema.get("anyOf", ())]
+    inner += [schema.get("items")] if schema.get("type") == "array" else []
+    return (schema.get("type") != "object" or closed) and _is_strict(inner)

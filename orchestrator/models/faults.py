@@ -1,0 +1,67 @@
+"""Tell from a server's error what to do about it."""
+
+import contextlib
+import re
+import time
+from dataclasses import dataclass
+from email.utils import parsedate_to_datetime
+
+from orchestrator.models.spec import KEY_VARIABLE, ModelSpec
+
+_OVERFLOW = re.compile(
+    r"context[ _](length|size|window)|prompt is too long|input token count|input is too long|too many tokens", re.I
+)
+_WINDOW = re.compile(
+    r"(?:n_ctx\W+|context (?:length|size|window)(?: is| of| of only)? \(?|tokens allowed \(|tokens > )(\d{3,})", re.I
+)
+_NO_QUOTA = re.compile(r"insufficient[ _](quota|balance)|credit balance|billing_hard_limit", re.I)
+
+
+@dataclass
+class Fault(Exception):
+    """A call that went wrong. `status` is None if no HTTP status says how."""
+
+    status: int | None
+    cause: str
+    body: str = ""
+    retry_after: str | None = None
+
+    @property
+    def text(self) -> str:
+        return f"{self.cause} {self.body}"
+
+    @property
+    def is_overflow(self) -> bool:
+        return self.status != 429 and (self.status == 413 or bool(_OVERFLOW.search(self.text)))
+
+    @property
+    def stated_window(self) -> int | None:
+        match = _WINDOW.search(self.text)
+        return int(match[1]) if match else None
+
+    @property
+    def may_pass(self) -> bool:
+        if _NO_QUOTA.search(self.text):
+            return False
+        return self.status is None or self.status in (408, 409, 425, 429) or self.status >= 500
+
+    def wait(self) -> float | None:
+        """The seconds that the server asked for, given as a number or as a date."""
+        with contextlib.suppress(TypeError, ValueError):
+            return max(0.0, float(self.retry_after or ""))
+        with contextlib.suppress(TypeError, ValueError):
+            return max(0.0, parsedate_to_datetime(self.retry_after or "").timestamp() - time.time())
+        return None
+
+    def advice(self, spec: ModelSpec) -> str:
+        if self.status == 402 or _NO_QUOTA.search(self.text):
+            return "The account's quota is used up. Add credit, or choose another --model."
+        if self.status in (401, 403):
+            if spec.api_key_env:
+                return f"Check the key in {spec.api_key_env}."
+            return f"No key was sent. Name its variable in api_key_env, or with --base-url set {KEY_VARIABLE}."
+        if self.status == 404:
+            return f"Check the model's name, and that {spec.base_url} is the API's root, which usually ends in /v1."
+        if self.may_pass:
+            return f"Check that the server at {spec.base_url} is running, then ask again."
+        return "Check the model's settings."

@@ -1,0 +1,135 @@
+"""A model that runs on this machine, in a llama.cpp server that lives no longer than we do."""
+
+import asyncio
+import contextlib
+import hashlib
+import json
+import sys
+import tempfile
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from orchestrator.errors import ModelError
+from orchestrator.events import Message, Notice, Progress
+from orchestrator.models.base import Reply, Report, Request
+from orchestrator.models.client import ServedModel
+from orchestrator.models.spec import ModelSpec
+from orchestrator.text import last_line
+
+KEPT_PREFIXES = 8  # each takes about 0.2 MB a token with the embedded model
+
+
+class LocalModel:
+    def __init__(self, spec: ModelSpec) -> None:
+        self.spec = spec
+        self._starting: asyncio.Task[ServedModel] | None = None
+        self._process: asyncio.subprocess.Process | None = None
+        self._report: Report = lambda _: None
+        self._one_at_a_time = asyncio.Lock()
+        self._loaded_prefixes: set[str] = set()
+        self._server: dict[str, str] = {}
+
+    async def prepare(self, report: Report) -> None:
+        await self._served(report)
+
+    async def complete(self, request: Request, stream: Callable[[str], None], report: Report) -> Reply:
+        served = await self._served(report)
+        extra: dict[str, Any] = {"seed": len(request.messages)}
+        if request.opening:
+            request = replace(request, messages=(*request.messages, Message("assistant", request.opening)))
+        if request.grammar:
+            request, extra["grammar"] = replace(request, schema=None), request.grammar
+        if request.closing:
+            extra["stop"] = [request.closing]
+        async with self._one_at_a_time:
+            with contextlib.suppress(ModelError, OSError):  # the cache saves time; the call works without it
+                await self._load_prefix(served, request.messages[: request.static])
+            reply = await served.complete(request, stream, report, extra)
+        text = reply.text if reply.text.startswith(request.opening) else request.opening + reply.text
+        return replace(reply, text=text + request.closing if reply.complete else text)
+
+    async def close(self) -> None:
+        starting, self._starting = self._starting, None
+        if starting:
+            starting.cancel()
+            with contextlib.suppress(asyncio.CancelledError, ModelError):
+                await (await starting).close()
+        if self._process:
+            with contextlib.suppress(ProcessLookupError):
+                self._process.kill()
+            await self._process.communicate()
+            self._process = None
+
+    async def _served(self, report: Report) -> ServedModel:
+        self._report = report
+        if self._starting and self._starting.done() and (self._starting.exception() or self._has_exited()):
+            await self.close()
+        self._starting = self._starting or asyncio.create_task(self._start())
+        return await asyncio.shield(self._starting)  # a stopped turn does not throw away a download
+
+    def _has_exited(self) -> bool:
+        return self._process is None or self._process.returncode is not None
+
+    async def _start(self) -> ServedModel:
+        spec = self.spec
+        self._loaded_prefixes.clear()
+        with tempfile.TemporaryFile() as log:
+            self._process = process = await asyncio.create_subprocess_exec(
+                *(sys.executable, "-P", "-m", "orchestrator.models.serve", spec.source, spec.name, str(spec.context)),
+                stdin=asyncio.subprocess.PIPE,
+                stdout=asyncio.subprocess.PIPE,
+                stderr=log,
+                start_new_session=True,  # Ctrl-C stops a turn, not the model
+            )
+            assert process.stdout is not None
+            importing = asyncio.create_task(asyncio.to_thread(__import__, "openai"))
+            async for line in process.stdout:
+                match json.loads(line):
+                    case {"notice": text}:
+                        self._report(Notice(text))
+                    case {"progress": [label, done, total]}:
+                        self._report(Progress(label, done, total))
+                    case {"error": text}:
+                        raise ModelError(text)
+                    case {"ready": server}:
+                        await importing
+                        self._server = server
+                        # One step of a long prompt can take minutes on a small machine.
+                        reachable = replace(spec, base_url=f"{server['url']}/v1", timeout=max(spec.timeout, 900))
+                        most = spec.max_tokens or (700 if spec.profile == "compact" else spec.context // 2)
+                        return ServedModel(replace(reachable, max_tokens=most), server["key"])
+            log.seek(0)
+            cause = last_line(log.read().decode(errors="replace")) or f"exit code {await process.wait()}"
+        raise ModelError(f"llama.cpp could not start {spec.name}: {cause}. Try another --model.")
+
+    async def _load_prefix(self, served: ServedModel, prefix: tuple[Message, ...]) -> None:
+        """Reading a role's fixed prompt takes many seconds on a CPU; loading its saved state takes a moment."""
+        url, folder = self._server["url"], Path(self._server["prefixes"])
+        name = hashlib.sha256(repr((self._server["identity"], prefix)).encode()).hexdigest()[:32]
+        if not prefix or name in self._loaded_prefixes:
+            return
+        self._loaded_prefixes.add(name)
+        saved = folder / f"{name}.bin"
+        if saved.exists():
+            # Any unrelated prompt makes the server stash the current state, which restoring would overwrite.
+            if len(self._loaded_prefixes) > 1:
+                await served.post(f"{url}/completion", {"prompt": ".", "n_predict": 0})
+            try:
+                await served.post(f"{url}/slots/0?action=restore", {"filename": saved.name})
+            except ModelError:
+                saved.unlink()
+            else:
+                saved.touch()
+                return
+
+        marker = "\ue000"
+        messages = [{"role": m.role, "content": m.content} for m in (*prefix, Message("user", marker))]
+        prompt = (await served.post(f"{url}/apply-template", {"messages": messages}))["prompt"]
+        await served.post(f"{url}/completion", {"prompt": prompt.partition(marker)[0], "n_predict": 0})
+        partial = folder / f"{name}.{self._server['key'][:8]}.partial"
+        await served.post(f"{url}/slots/0?action=save", {"filename": partial.name})
+        partial.replace(saved)
+        for stale in sorted(folder.iterdir(), key=lambda path: path.stat().st_mtime)[:-KEPT_PREFIXES]:
+            stale.unlink()

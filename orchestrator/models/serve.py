@@ -1,0 +1,81 @@
+"""The process that fetches a local model and serves it. It reports in JSON lines, and exits when its input closes."""
+
+import json
+import os
+import secrets
+import sys
+import threading
+from pathlib import Path
+from typing import Any
+
+from orchestrator.errors import ModelError
+from orchestrator.events import Notice, Progress
+from orchestrator.models import hub
+
+
+def main(source: str, name: str, context: str) -> None:
+    channel = os.fdopen(os.dup(1), "w", encoding="utf-8", buffering=1)
+    os.dup2(2, 1)  # whatever libraries print must not pass for a report
+
+    def tell(**message: Any) -> None:
+        channel.write(json.dumps(message) + "\n")
+
+    def report(signal: Notice | Progress) -> None:
+        if isinstance(signal, Notice):
+            tell(notice=signal.text)
+        else:
+            tell(progress=[signal.label, signal.done, signal.total])
+
+    watcher = threading.Thread(target=_exit_with_parent, daemon=True)
+    watcher.start()
+    try:
+        path = Path(name) if source == "file" else hub.fetch_model(name, report)
+        _server, details = _serve(path, int(context))
+    except ModelError as error:
+        tell(error=str(error))
+    except OSError as error:
+        tell(error=f"Cannot prepare {name}: {error}. Free some space, or set {hub.CACHE_VARIABLE} to another folder.")
+    else:
+        tell(ready=details)
+        watcher.join()
+
+
+def _exit_with_parent() -> None:
+    os.read(0, 1)
+    os._exit(0)
+
+
+def _serve(path: Path, context: int) -> tuple[object, dict[str, str]]:
+    import psutil
+    import xllamacpp as llama
+
+    with path.open("rb") as file:
+        if file.read(4) != b"GGUF":
+            raise ModelError(f"{path} is not a GGUF file. Delete it and download it again.")
+    prefixes = hub.cache_folder() / "prefixes"
+    prefixes.mkdir(parents=True, exist_ok=True)
+    usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    key = secrets.token_hex(24)
+
+    settings = llama.CommonParams()
+    settings.model.path = str(path)
+    settings.n_ctx = context
+    settings.n_batch = 128  # a request can be cancelled only between batches
+    threads = min(usable, max(psutil.cpu_count(logical=False) or usable, 2))
+    settings.cpuparams.n_threads = settings.cpuparams_batch.n_threads = threads
+    settings.hostnames = ["127.0.0.1"]
+    settings.api_keys = [key]
+    settings.slot_save_path = f"{prefixes}{os.sep}"
+    settings.cache_ram_mib = 2048
+    settings.slot_prompt_similarity = 0.0
+    settings.ui = settings.warmup = settings.fit_params = False
+    settings.verbosity = 1
+    server = llama.Server(settings)
+
+    status = path.stat()
+    identity = f"{path}:{status.st_size}:{status.st_mtime_ns}:{llama.__version__}"
+    return server, {"url": server.listening_address, "key": key, "prefixes": str(prefixes), "identity": identity}
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

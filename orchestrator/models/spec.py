@@ -1,0 +1,83 @@
+"""Read a model's name, from `--model` or a team file. Nothing here opens a connection."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+from urllib.parse import urlsplit
+
+from orchestrator.errors import UsageError
+
+EMBEDDED_FAMILY = "HuggingFaceTB/SmolLM2-"
+EMBEDDED = f"{EMBEDDED_FAMILY}1.7B-Instruct"
+ALTERNATIVES = "FILE.gguf, hf:REPO[/FILE], ollama:NAME, openai:NAME, or NAME with --base-url URL"
+KEY_VARIABLE = "ORCHESTRATOR_API_KEY"
+
+
+@dataclass(frozen=True, slots=True)
+class ModelSpec:
+    source: Literal["hub", "file", "server"]
+    name: str
+    base_url: str = ""
+    api_key_env: str | None = None
+    profile: Literal["full", "compact"] = "full"
+    context: int = 32_768
+    max_tokens: int | None = None
+    timeout: float = 180  # seconds of silence before a call counts as stalled
+
+    @property
+    def label(self) -> str:
+        if self.source == "server":
+            return f"{self.name} at {urlsplit(self.base_url).netloc}"
+        where = "embedded" if self.name == EMBEDDED else "local"
+        return f"{Path(self.name).name} ({where}, on this machine)"
+
+
+def parse(settings: str | Mapping[str, Any], folder: Path) -> ModelSpec:
+    """`settings` is a name, or a mapping with one under `model`. A relative file is looked for in `folder`."""
+    options = {"model": settings} if isinstance(settings, str) else dict(settings)
+    name, base_url = options.pop("model"), options.pop("base_url", None)
+    provider, _, rest = name.partition(":")
+
+    if provider == "ollama" and rest:
+        host = os.environ.get("OLLAMA_HOST") or "127.0.0.1"
+        host = host if "://" in host else f"http://{host if ':' in host else f'{host}:11434'}"
+        return _served(rest, base_url or f"{host.rstrip('/')}/v1", {"context": 4096} | options)
+    if provider == "openai" and rest:
+        base_url = base_url or os.environ.get("OPENAI_BASE_URL") or "https://api.openai.com/v1"
+        return _served(rest, base_url, {"api_key_env": "OPENAI_API_KEY", "context": 128_000} | options)
+    if base_url:
+        return _served(name, base_url, options)
+
+    options = {"context": 8192} | options
+    if name == "embedded" or (provider == "hf" and "/" in rest):
+        name = rest or EMBEDDED
+        if name.startswith(EMBEDDED_FAMILY):
+            options.setdefault("profile", "compact")
+        return ModelSpec("hub", name, **options)
+    if name.lower().endswith(".gguf"):
+        return ModelSpec("file", str((folder / Path(name).expanduser()).resolve()), **options)
+    raise UsageError(f"It is not clear where the model {name!r} runs. Use embedded, {ALTERNATIVES}.")
+
+
+def check_available(spec: ModelSpec) -> None:
+    if spec.source == "file" and not Path(spec.name).is_file():
+        raise UsageError(f"The model file {spec.name} does not exist. Check its path.")
+    if spec.api_key_env and not (key := os.environ.get(spec.api_key_env, "").strip()):
+        raise UsageError(f"The model {spec.name} needs a key. Set the environment variable {spec.api_key_env}.")
+    if spec.api_key_env and not (key.isascii() and key.isprintable()):
+        raise UsageError(f"{spec.api_key_env} holds characters that no key has. Copy the key again.")
+
+
+def _served(name: str, base_url: str, options: dict[str, Any]) -> ModelSpec:
+    try:
+        address = urlsplit(base_url)
+        valid = address.scheme in ("http", "https") and address.hostname and address.port != 0
+    except ValueError:
+        valid = False
+    if valid and address.password:
+        raise UsageError("A base URL is recorded, so it must not hold a password. Name a variable in api_key_env.")
+    if not valid:
+        raise UsageError(f"{base_url!r} is not a base URL. Write it like http://127.0.0.1:8080/v1.")
+    return ModelSpec("server", name, base_url, **options)
