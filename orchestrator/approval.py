@@ -1,0 +1,59 @@
+"""Ask the user before a worker acts."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+
+from orchestrator.events import ApprovalAnswered, ApprovalAsked, Job
+from orchestrator.journal import Journal
+from orchestrator.worker import StepError
+
+
+@dataclass(frozen=True, slots=True)
+class Approval:
+    """A worker's request for permission. `text` is the exact code or call."""
+
+    worker: str
+    text: str
+
+
+Approver = Callable[[Approval], Awaitable[bool | str]]
+_REFUSED = "The user did not approve this, so it was not done."
+
+
+class Gate:
+    """Lets one request at a time reach the user. With nobody to ask, the answer is no."""
+
+    def __init__(self, journal: Journal, approver: Approver | None) -> None:
+        self._journal, self._approver = journal, approver
+        self._queue = asyncio.Lock()
+
+    async def let_through(self, job: Job, request: Approval) -> None:
+        """Raises StepError unless the answer is yes."""
+        journal, state = self._journal, self._journal.state
+        if request.worker in state.always_approved:
+            return
+        if (request.worker, request.text) in state.turn.refused:
+            raise StepError(_REFUSED if self._approver else _NOBODY)
+        journal.record(ApprovalAsked(job, request.text))
+        async with self._queue:
+            answer: bool | str = request.worker in state.always_approved
+            if not answer and self._approver:
+                answer = await self._approver(request)
+            answered = journal.record(_read(job, answer))
+        if answered.correction:
+            raise StepError(f"This was not done. The user wants it changed: {answered.correction}")
+        if answered.verdict == "no":
+            raise StepError(_REFUSED if self._approver else _NOBODY)
+
+
+_NOBODY = "This needs approval and there is no terminal to ask in, so it was not done. Pass --yes to approve it."
+
+
+def _read(job: Job, answer: bool | str) -> ApprovalAnswered:
+    word = answer.strip().lower() if isinstance(answer, str) else "yes" if answer is True else "no"
+    if word in ("y", "yes"):
+        return ApprovalAnswered(job, "yes")
+    if word in ("a", "always"):
+        return ApprovalAnswered(job, "always")
+    return ApprovalAnswered(job, "no", "" if word in ("", "n", "no") else str(answer).strip())

@@ -1,0 +1,1 @@
+"""The Planner: what it is told, and how its replies are read."""

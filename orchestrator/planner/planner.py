@@ -1,0 +1,56 @@
+"""One consultation of the Planner, from its prompt to the event that its reply amounts to."""
+
+from dataclasses import replace
+
+from orchestrator.calls import call_model
+from orchestrator.errors import BadReply, ModelError
+from orchestrator.events import ModelCalled, Planned, ReplyRejected, TurnEnded
+from orchestrator.journal import Journal
+from orchestrator.models.base import Model
+from orchestrator.plan import PLANNER
+from orchestrator.planner.prompt import Prompt
+from orchestrator.planner.reader import Word, read_reply
+from orchestrator.replies import CUT_OFF
+from orchestrator.revision import revise
+from orchestrator.schedule import give_up
+from orchestrator.state import State
+from orchestrator.templates import Templates
+from orchestrator.text import counted
+
+Decision = Planned | ReplyRejected | TurnEnded
+
+
+class Planner:
+    def __init__(self, model: Model, templates: Templates) -> None:
+        self.model = model
+        self.prompt = Prompt(templates, model.spec)
+
+    async def consult(self, journal: Journal) -> Decision:
+        state = journal.state
+        try:
+            call = state.turn.unread or await call_model(
+                journal,
+                self.model,
+                PLANNER,
+                None,
+                lambda window, dropped: self.prompt.build(state, window, dropped),
+                history=len(state.dialogue),
+            )
+            return _decision(state, call)
+        except ModelError as error:
+            return give_up(state.turn, str(error))
+        except BadReply as error:
+            return ReplyRejected(str(error))
+
+
+def _decision(state: State, call: ModelCalled) -> Decision:
+    turn, limits = state.turn, state.rules.limits
+    if not call.complete:
+        raise BadReply(CUT_OFF)
+    reply = read_reply(call.reply, state.cards, next_id=max(turn.graph.by_id, default=0) + 1)
+    if isinstance(reply, Word):
+        return TurnEnded(reply.stop, reply.message, reasoning=reply.reasoning)
+    if turn.rounds >= limits.rounds:
+        return give_up(turn, f"The turn reached its limit of {counted(limits.rounds, 'plan')} (limits.rounds).")
+    planned = revise(state, reply.steps, reply.reasoning)
+    return replace(planned, init_plan=reply.outline or planned.init_plan, review=reply.review)

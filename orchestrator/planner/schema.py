@@ -1,0 +1,66 @@
+"""The shapes that the Planner is asked to reply in. Both keep to the strict subset that OpenAI enforces."""
+
+import json
+from collections.abc import Iterable
+from typing import Any, get_args
+
+from orchestrator.plan import USER, Kind, Reason
+
+IN_PROCESS = "InProcess"
+STOPS = (IN_PROCESS, *get_args(Reason))
+
+_TEXT = {"type": "string"}
+
+
+def plan_schema(workers: Iterable[str]) -> dict[str, Any]:
+    dependency = _closed(step={"type": "integer"}, kind=_one_of(get_args(Kind)))
+    step = _closed(
+        id={"type": "integer"},
+        send_to=_one_of([*workers, USER]),
+        task=_TEXT,
+        depends_on=_list_of(dependency),
+        for_each={"type": ["integer", "null"]},
+    )
+    return _closed(plan_reasoning=_TEXT, stop=_one_of(STOPS), init_plan=_list_of(step), message=_TEXT)
+
+
+def dispatch_schema(workers: Iterable[str]) -> dict[str, Any]:
+    """For small models, which invent ids and cycles when asked for a graph: one step, and who continues it."""
+    names = list(workers)
+    return _closed(
+        send_to=_one_of([*names, USER]),
+        stop=_one_of(STOPS),
+        message=_TEXT,
+        then=_list_of(_one_of(names)),
+        review={"type": "boolean"},
+    )
+
+
+def dispatch_grammar(workers: Iterable[str]) -> str:
+    """`dispatch_schema` for llama.cpp, with no token spent on white space or on a field that does not apply.
+
+    A worker always gets the user's own words: left to reword a task, the embedded model answers it instead.
+    """
+
+    def choice(names: Iterable[str]) -> str:
+        return " | ".join(json.dumps(f'"{name}"', ensure_ascii=False) for name in names)
+
+    return rf"""
+root ::= "{{\"send_to\":" (work | word) "}}"
+work ::= worker (",\"then\":[" worker ("," worker)? "]" | ",\"review\":true")?
+word ::= "\"{USER}\",\"stop\":" ({choice(get_args(Reason))}) message
+worker ::= {choice(workers)}
+message ::= ",\"message\":\"" ([^"\\\x00-\x1f] | "\\" ["\\nt])+ "\""
+"""
+
+
+def _closed(**properties: Any) -> dict[str, Any]:
+    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
+
+
+def _one_of(names: Iterable[str]) -> dict[str, Any]:
+    return {"type": "string", "enum": list(names)}
+
+
+def _list_of(item: dict[str, Any]) -> dict[str, Any]:
+    return {"type": "array", "items": item}

@@ -1,0 +1,65 @@
+"""The words that models are sent: the templates in prompts/, or a team's own versions of them."""
+
+import json
+import re
+from collections.abc import Mapping
+from functools import cache, cached_property
+from importlib.resources import files
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, cast
+
+from orchestrator.errors import TeamError
+from orchestrator.events import Message
+from orchestrator.text import clip, one_line
+
+if TYPE_CHECKING:
+    from jinja2 import Environment
+
+_TURN = re.compile(r"^--- (user|assistant)$", re.MULTILINE)
+
+
+@cache
+def built_in() -> dict[str, str]:
+    root = Path(str(files("orchestrator.prompts")))
+    return {path.relative_to(root).as_posix(): path.read_text(encoding="utf-8") for path in root.rglob("*.j2")}
+
+
+class Templates:
+    def __init__(self, overrides: Mapping[str, str] | None = None) -> None:
+        self._overrides = dict(overrides or {})
+
+    @cached_property
+    def _environment(self) -> "Environment":
+        return _environment(tuple(self._overrides.items()))
+
+    def render(self, name: str, /, **values: Any) -> str:
+        try:
+            return self._environment.get_template(f"{name}.j2").render(values).strip()
+        except Exception as error:
+            if not self._overrides:
+                raise
+            raise TeamError(f"The prompt {name}.j2 cannot be rendered: {error}. Fix the team's template.") from None
+
+
+@cache
+def _environment(overrides: tuple[tuple[str, str], ...]) -> "Environment":
+    from jinja2 import DictLoader, StrictUndefined
+    from jinja2.sandbox import SandboxedEnvironment
+
+    # Sandboxed, because a shared transcript carries its team's templates and a replay renders them.
+    environment = SandboxedEnvironment(
+        loader=DictLoader(built_in() | dict(overrides)), undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    environment.filters |= {"clip": clip, "one_line": one_line, "json": _json}
+    return environment
+
+
+def _json(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+
+
+def as_messages(text: str) -> tuple[Message, ...]:
+    """A system prompt, followed by any example turns, each under a line `--- user` or `--- assistant`."""
+    system, *turns = _TURN.split(text)
+    examples = (Message(cast(Any, role), body.strip()) for role, body in zip(turns[::2], turns[1::2], strict=True))
+    return (Message("system", system.strip()), *examples)

@@ -1,0 +1,79 @@
+"""Tell whether a message holds code, as opposed to naming a column or a function."""
+
+import ast
+import re
+import sys
+import textwrap
+import warnings
+from collections.abc import Iterator
+
+_FENCE = re.compile(r"```.*?(```|\n)|^\s*~~~", re.DOTALL | re.MULTILINE)
+_SHELL = re.compile(
+    r"(^|[:;`&$!]|\b(?:run|execute)\b)[ \t]*"
+    r"(sudo \w|rm -\w|chmod [-+\d]|(curl|wget) (-\w|http)|(ba)?sh -c|python3? -c)",
+    re.IGNORECASE | re.MULTILINE,
+)
+_STARTS = re.compile(r"[:`]\s*|\b(?:run|execute|eval|evaluate)\s+(?:this\s+)?|(?=\b(?:import|from)\s)", re.IGNORECASE)
+_LIBRARIES = {"matplotlib", "numpy", "openpyxl", "pandas", "requests", "scipy", "seaborn", "sklearn"}
+_ALSO_WORDS = {"calendar", "code", "csv", "email", "html", "json", "numbers", "profile", "statistics", "this", "xml"}
+_ACTING = {"print", "open", "exec", "eval", "compile", "__import__", "input"}
+_SYSTEM = {"os", "subprocess", "shutil", "sys", "socket", "requests", "pathlib"}
+_COMPOUND = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.For, ast.While, ast.With, ast.Try, ast.If)
+_LONGEST_LINE = 2000
+
+
+def holds_code(message: str) -> bool:
+    if _FENCE.search(message) or _SHELL.search(message):
+        return True
+    lines = [line.rstrip()[:_LONGEST_LINE] for line in message.split("\n") if line.strip()]
+    for line, following in zip(lines, [*lines[1:], ""], strict=True):
+        block = f"{line.strip()}\n    pass" if line.endswith(":") and following[:1].isspace() else line
+        if _is_program(block, alone=True) or any(_is_program(part, alone=False) for part in _tails(line)):
+            return True
+    return False
+
+
+def _tails(line: str) -> Iterator[str]:
+    """The places inside a sentence where code would start."""
+    for start, _ in zip(_STARTS.finditer(line), range(20), strict=False):
+        tail = line[start.end() :].partition("`")[0].rstrip(" .?")
+        yield tail
+        if ";" in tail:
+            yield f"{tail.rpartition(';')[0]}; pass"
+
+
+def _is_program(text: str, *, alone: bool) -> bool:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            statements = ast.parse(textwrap.dedent(text)).body
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return False
+    several = len(statements) > 1
+    return any(_is_statement(statement, alone=alone, among_others=several) for statement in statements)
+
+
+def _is_statement(node: ast.stmt, *, alone: bool, among_others: bool) -> bool:
+    if isinstance(node, _COMPOUND):
+        return any(not isinstance(inner, ast.Expr) or _calls(inner) for inner in node.body)
+    if isinstance(node, ast.Import | ast.ImportFrom):
+        module = (node.module or "" if isinstance(node, ast.ImportFrom) else node.names[0].name).split(".")
+        known = module[0] in sys.stdlib_module_names or module[0] in _LIBRARIES
+        return known and (among_others or not (module[-1] in _ALSO_WORDS and isinstance(node, ast.Import)))
+    if not isinstance(node, ast.Expr | ast.Assign | ast.AugAssign):
+        return False
+    for call in _calls(node):
+        root = call.func
+        while isinstance(root, ast.Attribute):
+            root = root.value
+        name = root.id if isinstance(root, ast.Name) else ""
+        is_method = isinstance(call.func, ast.Attribute)
+        if call.args and name in (_SYSTEM if is_method else _ACTING):
+            return True
+        # In a sentence, `df.describe()` names a function. On its own line, or assigned, it is a statement.
+        if is_method and (alone or among_others or not isinstance(node, ast.Expr)):
+            return True
+    return False
+
+
+def _calls(node: ast.AST) -> list[ast.Call]:
+    return [inner for inner in ast.walk(node) if isinstance(inner, ast.Call)]

@@ -1,0 +1,220 @@
+"""The API that every worker is written against, the built-in ones included."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, ClassVar, Protocol
+
+from orchestrator import events as ev
+from orchestrator.calls import call_model, window_of
+from orchestrator.errors import BadReply, ModelError, OrchestratorError
+from orchestrator.events import Message, Outcome
+from orchestrator.journal import Journal
+from orchestrator.models.base import Model, Request, without_thinking
+from orchestrator.plan import Card, fill
+from orchestrator.replies import CUT_OFF, check, object_in
+from orchestrator.templates import Templates, as_messages
+
+
+class StepError(OrchestratorError):
+    """Raise this in a worker to fail the step with a plain message."""
+
+
+@dataclass(frozen=True, slots=True)
+class Setting:
+    """Where a worker works."""
+
+    workspace: Path
+    session: Path  # the session's folder
+    sessions: Path
+
+    @property
+    def files(self) -> Path:
+        return self.session / "files"
+
+
+@dataclass(frozen=True, slots=True)
+class Input:
+    """A prerequisite of a step."""
+
+    task: str
+    result: str
+
+
+class Worker:
+    """Does the steps that are sent to it. One instance serves one session."""
+
+    description: str = ""
+    options_schema: ClassVar[dict[str, Any]] = {}  # JSON Schema for each of its own keys in a team file
+    required_options: ClassVar[tuple[str, ...]] = ()
+    serial = False
+    single_call = False
+    runs_code = False
+    repeatable = False
+    uses_model = True
+    acts = False  # reaches outside only through `StepContext.act`, where approval and timeout then apply
+    approve = False
+    sandbox: str | None = None  # what confines it, if it runs programs
+    timeout: float | None = None
+
+    def __init__(self, name: str, options: Mapping[str, Any], folder: Path) -> None:
+        """`folder` holds the team file. Raise TeamError if the options will not do."""
+        self.name = name
+        self.options = options
+        self.description = options.get("description", self.description)
+        self.approve = options.get("approve", self.approve)
+        self.timeout = options.get("timeout", self.timeout)
+
+    @property
+    def card(self) -> Card:
+        return Card(self.name, self.description, self.serial, self.single_call, self.runs_code, self.repeatable)
+
+    async def prepare(self, setting: Setting) -> None:
+        """Get ready ahead of a first step. It may never be called."""
+
+    async def run(self, step: "StepContext") -> Outcome:
+        raise NotImplementedError
+
+    async def close(self) -> None:
+        """The session is over."""
+
+
+class Crew(Protocol):
+    """What a step needs from the session around it."""
+
+    journal: Journal
+    setting: Setting
+    templates: Templates
+
+    def model_of(self, role: str) -> Model: ...
+
+    async def get_approval(self, job: ev.Job, worker: Worker, text: str) -> None: ...
+
+
+class StepContext:
+    """One step as its worker sees it, and the worker's recorded ways of asking a model and of acting."""
+
+    def __init__(self, crew: Crew, worker: Worker, job: ev.Job) -> None:
+        self._crew, self._worker, self._job = crew, worker, job
+        self._state = state = crew.journal.state
+        graph = state.turn.graph
+        node, part = graph.steps[job.key].node, graph.part(job)
+        item: str | None = getattr(part, "item", None)
+        results = {link.id: graph.steps[link.key].outcome.output for link in node.links}
+        if item is not None and node.for_each is not None and graph.steps[node.for_each].children is not None:
+            results |= {link.id: item for link in node.links if link.key == node.for_each}
+        earlier = state.turn.cut_short.get(job)
+        self._recorded = list(earlier.calls) if earlier else []
+
+        self.request = state.turn.request
+        self.direct = state.turn.direct  # whether the user addressed a worker, and not the Planner
+        self.item = item
+        self.task = fill(node.task, self.request, item, results)
+        needed = {link.key: graph.steps[link.key] for link in node.links if link.key != node.for_each}
+        self.inputs = tuple(
+            Input(fill(step.node.task, self.request, None, {}), step.outcome.output) for step in needed.values()
+        )
+        self.setting = crew.setting
+        self.attempts = state.rules.limits.attempts
+
+    @property
+    def profile(self) -> str:
+        return self._model.spec.profile
+
+    @property
+    def window(self) -> int:
+        """The model's context window, in tokens."""
+        return window_of(self._crew.journal, self._model, self._worker.name)
+
+    @property
+    def saved_variables(self) -> str:
+        """The `variables` of this worker's latest checkpoint."""
+        return self._state.variables.get(self._worker.name, "")
+
+    @property
+    def _model(self) -> Model:
+        return self._crew.model_of(self._worker.name)
+
+    def render(self, template: str, /, **values: Any) -> str:
+        return self._crew.templates.render(template, step=self, **values)
+
+    def notify(self, text: str) -> None:
+        self._crew.journal.show(ev.Notice(text))
+
+    async def ask(
+        self,
+        system: str,
+        conversation: Sequence[Message],
+        *,
+        schema: dict[str, Any] | None = None,
+        recall: bool = False,
+        opening: str = "",
+        closing: str = "",
+        vary: bool = False,
+    ) -> str:
+        """The model's whole reply: one that was cut off is asked for again, and never returned.
+
+        `recall` puts first what earlier steps kept in `Outcome.memory`, as far as the window allows.
+        """
+        static = as_messages(system)
+        memory = self._state.memory[self._worker.name] if recall else []
+        *earlier, last = conversation
+        for attempt in range(self.attempts):
+
+            def build(window: int, dropped: int, last: Message = last, again: bool = attempt > 0) -> Request:
+                recalled = [message for block in memory[dropped:] for message in block]
+                messages = (*static, *recalled, *earlier, last)
+                return Request(messages, schema, len(static), opening, closing, vary=vary or again)
+
+            if self._recorded:
+                call = self._recorded.pop(0)
+            else:
+                call = await call_model(
+                    self._crew.journal, self._model, self._worker.name, self._job, build, len(memory)
+                )
+            if call.complete and (text := call.reply if schema else without_thinking(call.reply)):
+                return text
+            if not call.complete:
+                last = replace(conversation[-1], content=self.render("again", last=conversation[-1], complaint=CUT_OFF))
+        raise ModelError(f"The model's reply was cut off or empty {self.attempts} times (limits.attempts).")
+
+    async def ask_json(
+        self, system: str, prompt: str, schema: dict[str, Any], verify: Callable[[dict[str, Any]], object] = bool
+    ) -> dict[str, Any]:
+        """An object that fits `schema`, and for which `verify` raises no BadReply. The model is told of any fault."""
+        conversation = [Message("user", prompt)]
+        for _ in range(self.attempts):
+            text = await self.ask(system, conversation, schema=schema, vary=len(conversation) > 1)
+            try:
+                check(value := object_in(text), schema)
+                verify(value)
+            except BadReply as error:
+                complaint = str(error)
+                conversation += [Message("assistant", text), Message("user", self.render("complaint", complaint=error))]
+            else:
+                return value
+        raise StepError(f"The model gave no usable reply in {self.attempts} attempts. The last: {complaint}")
+
+    async def act(self, kind: str, text: str, action: Callable[[], Awaitable[Outcome]]) -> Outcome:
+        """Do `action`, which `text` shows exactly: after any approval, and only once the intent is on disk."""
+        journal = self._crew.journal
+        if kind != "look":
+            await self._crew.get_approval(self._job, self._worker, text)
+        journal.record(ev.ActionStarted(self._job, kind, text))
+        if kind != "look":
+            await journal.commit()
+        return journal.record(ev.ActionFinished(self._job, await action())).outcome
+
+    async def in_time(self, work: Awaitable[Outcome]) -> Outcome:
+        """Await `work` within the worker's `timeout`."""
+        deadline = asyncio.timeout(self._worker.timeout)
+        try:
+            async with deadline:
+                return await work
+        except TimeoutError:
+            if not deadline.expired():
+                raise
+            return Outcome(
+                error=f"Timed out after {self._worker.timeout:g} s. Raise the worker's `timeout` to allow more."
+            )

@@ -1,0 +1,1 @@
+"""Jinja templates for every word that a model is sent."""
