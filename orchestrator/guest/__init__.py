@@ -1,0 +1,1 @@
+"""Code that runs inside the sandbox. It is copied there, so it imports nothing from the rest of Orchestrator."""

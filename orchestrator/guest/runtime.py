@@ -1,0 +1,107 @@
+"""Set the kernel up for generated code, and tell the host what each cell came to."""
+
+import builtins
+import json
+import os
+import re
+import shutil
+import sys
+import traceback
+import warnings
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from IPython import get_ipython
+
+from . import peek, tables, variables
+
+LONGEST_VALUE = 1_000_000
+MOST_ITEMS = 10_000
+
+_shell = get_ipython()
+_last: list[Any] = []
+_home = os.getcwd()
+
+
+def set_up() -> None:
+    warnings.simplefilter("ignore")
+    np.set_printoptions(legacy="1.25")  # 0.5, not np.float64(0.5)
+    pd.set_option("display.width", 200, "display.max_columns", 50, "display.max_colwidth", 120)
+    tables.lend_to_pandas()
+    _shell.user_ns.update(pd=pd, np=np, read_table=tables.read_table, display=print, exit=sys.exit, quit=sys.exit)
+    _shell.display_formatter.active_types = ["text/plain"]
+    _shell.showtraceback = _shell.showsyntaxerror = lambda *_, **__: None
+    _shell.displayhook.do_full_cache = False
+    _shell.events.register("post_run_cell", _last.append)
+    _shell.events.register("pre_run_cell", lambda _: setattr(builtins, "input", _no_input))
+    variables.ignore(_shell.user_ns)
+    sys.addaudithook(_copy_on_write)
+
+
+def call(name: str, arguments: str) -> str:
+    """The host's way in. Arguments and results are JSON."""
+    functions: dict[str, Any] = {"finish": finish, "look": peek.look, "save": variables.save, "load": variables.load}
+    return json.dumps(functions[name](_shell.user_ns, **json.loads(arguments)), default=str)
+
+
+def finish(namespace: dict[str, Any], code: str, end_mark: str) -> dict[str, Any]:
+    sys.stdout, sys.stderr = sys.__stdout__, sys.__stderr__
+    result = _last.pop() if _last else None
+    error = result and (result.error_before_exec or result.error_in_exec)
+    if isinstance(error, SystemExit) and not error.code:
+        error = None
+    value = result.result if result else None
+    try:
+        if charts := sys.modules.get(f"{__package__}.charts"):
+            charts.close_all(save=error is None)
+        shown = _shown(value)
+    except Exception as failure:
+        error, shown = failure, ""
+    os.chdir(_home)
+    os.write(1, end_mark.encode())
+    return {
+        "value": shown[:LONGEST_VALUE],
+        "items": _items(value) if shown else None,
+        "error": _described(error, code) if error else None,
+        "notes": tables.take_notes(),
+    }
+
+
+def _shown(value: Any) -> str:
+    sample = value.flat[0] if isinstance(value, np.ndarray) and value.size else value
+    sample = sample[0] if isinstance(sample, list | tuple) and sample else sample
+    return "" if value is None or type(sample).__module__.startswith("matplotlib") else str(value)
+
+
+def _items(value: Any) -> list[str] | None:
+    is_list = isinstance(value, list | tuple | set) or getattr(value, "ndim", 0) == 1
+    return [str(item) for item in value] if is_list and len(value) <= MOST_ITEMS else None
+
+
+def _described(error: BaseException, code: str) -> str:
+    """The line of the cell that failed, and the error. Frames inside libraries only distract."""
+    if isinstance(error, SyntaxError):
+        return f"Line {error.lineno}: {(error.text or '').strip()}\nSyntaxError: {error.msg}"
+    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.name == "<module>"]
+    lines = code.split("\n")
+    number = frames[0].lineno or 0 if frames else 0
+    where = f"Line {number}: {lines[number - 1].strip()}\n" if 0 < number <= len(lines) else ""
+    message = re.sub(r"\s+", " ", str(error))[:1000]
+    return f"{where}{type(error).__name__}{': ' if message else ''}{message}"
+
+
+def _no_input(*_: object) -> str:
+    raise EOFError("nobody can type here; take values from the task")
+
+
+def _copy_on_write(event: str, arguments: tuple[Any, ...]) -> None:
+    """Writing to a workspace file's name makes the session its own copy. A convenience: the sandbox is the guard."""
+    if event != "open" or isinstance(arguments[0], int) or not arguments[2] & (os.O_WRONLY | os.O_RDWR):
+        return
+    path = os.path.abspath(os.fsdecode(arguments[0]))
+    if path.startswith(_home + os.sep) and os.path.islink(path):
+        original = os.path.realpath(path)
+        os.unlink(path)
+        if not arguments[2] & os.O_TRUNC:
+            shutil.copyfile(original, path)

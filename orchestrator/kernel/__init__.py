@@ -1,0 +1,1 @@
+"""A stateful Python kernel inside the sandbox."""

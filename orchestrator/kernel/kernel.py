@@ -1,0 +1,147 @@
+"""A kernel whose variables outlive its process: one that died, or sees too little, is replaced and refilled."""
+
+import asyncio
+import contextlib
+import shutil
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+from orchestrator.events import Checkpoint, Outcome
+from orchestrator.kernel.connection import Connection, KernelLost
+from orchestrator.sandbox.capture import Capture
+from orchestrator.sandbox.desk import Changes, Desk
+from orchestrator.sandbox.policy import Policy
+from orchestrator.store import Store, copy_regular
+from orchestrator.worker import Setting, StepError
+from orchestrator.workspace import Listing, scan
+
+READ_ONLY = "The user's files are read-only here"
+
+
+@dataclass(frozen=True, slots=True)
+class Opened:
+    files: list[str]  # the session's, then the workspace's
+    lost: list[str]  # variables that a restart could not bring back
+
+
+class Kernel:
+    def __init__(self, setting: Setting, policy: Callable[[Listing], Policy]) -> None:
+        self._setting, self._policy = setting, policy
+        self._desk, self._store = Desk(setting.session), Store(setting.session)
+        self._connection: Connection | None = None
+        self._holds = ""  # the checkpoint whose variables the process has
+        self._stored: set[str] = set()
+        self._opening = asyncio.Lock()
+
+    async def open(self, variables: str | None) -> Opened:
+        """Make sure of a process that sees today's workspace and, unless it is None, holds `variables`."""
+        async with self._opening:
+            setting = self._setting
+            listing = await asyncio.to_thread(scan, setting.workspace, setting.sessions)
+            await asyncio.to_thread(self._desk.lay_out, listing)
+            policy = self._policy(listing)
+            try:
+                if not (self._connection and self._connection.alive and policy.reach() <= self._connection.reach):
+                    await self._disconnect()
+                    self._connection, self._holds = Connection(policy), ""
+                    await self._connection.start()
+                lost = await self._restore(variables) if variables and variables != self._holds else []
+            except BaseException as error:
+                await self._disconnect()
+                if isinstance(error, KernelLost):
+                    raise StepError(str(error)) from None
+                raise
+            return Opened(list(dict.fromkeys([*self._desk.own_files(), *listing.files()])), lost)
+
+    async def look(self, files: list[str]) -> dict[str, Any]:
+        assert self._connection is not None
+        try:
+            return dict(await self._connection.call("look", files=files))
+        except KernelLost as lost:
+            raise StepError(f"Could not look at {', '.join(files) or 'the variables'}. {lost}") from None
+
+    async def run(self, code: str, timeout: float | None) -> Outcome:
+        """Follows `open`."""
+        assert self._connection is not None
+        connection, capture = self._connection, Capture(self._setting.session)
+        cell: dict[str, Any] = {}
+        error = None
+        try:
+            if not await connection.run(code, capture.add, timeout):
+                error = f"Timed out after {timeout:g} s (the worker's `timeout`)."
+            cell = await connection.finish(code, capture.add)
+            self._holds = await self._save(connection)
+        except KernelLost as lost:
+            error = f"{error or ''} {lost} Variables are back as they were before this code.".strip()
+        except asyncio.CancelledError:
+            await self._disconnect()  # what the code had half done is not kept
+            raise
+
+        if cell.get("value"):
+            capture.add(("\n" if capture.text[-1:] not in ("", "\n") else "") + cell["value"])
+        error = error or cell.get("error")
+        if error and "MemoryError" in error:
+            error += f" (the worker's `memory` allows {connection.process.policy.memory:,} MB)"
+        items = cell.get("items")
+        outcome = Outcome(
+            output=capture.text.strip("\n").rstrip(),
+            error=error,
+            items=None if items is None else tuple(items),
+            warnings=(*cell.get("notes", ()), *capture.warnings),
+        )
+        return with_changes(outcome, await asyncio.to_thread(self._desk.changes), self._holds)
+
+    async def close(self) -> None:
+        await self._disconnect()
+        await asyncio.to_thread(self._desk.clear)
+
+    async def _disconnect(self) -> None:
+        connection, self._connection = self._connection, None
+        if connection:
+            await connection.close()
+
+    async def _save(self, connection: Connection) -> str:
+        folder = connection.process.scratch / "variables"
+        folder.mkdir(exist_ok=True)
+        manifest = await connection.call("save", folder=str(folder), stored=sorted(self._stored))
+
+        def keep() -> str:
+            for name, digest in list(manifest["saved"].items()):
+                if digest not in self._stored:
+                    manifest["saved"][name] = self._store.put_file(folder / self._store.path(digest).name)
+            self._stored = set(manifest["saved"].values())
+            shutil.rmtree(folder, ignore_errors=True)
+            return self._store.put(manifest)
+
+        return await asyncio.to_thread(keep)
+
+    async def _restore(self, variables: str) -> list[str]:
+        assert self._connection is not None
+        self._holds = variables
+        manifest = self._store.get(variables)
+        if manifest is None:
+            return ["all of them, since the session's store is missing"]
+        folder = self._connection.process.scratch / "restored"
+        for digest in manifest["saved"].values():
+            with contextlib.suppress(OSError):
+                await asyncio.to_thread(copy_regular, self._store.path(digest), folder / digest)
+        lost: list[str] = await self._connection.call("load", folder=str(folder), manifest=manifest)
+        shutil.rmtree(folder, ignore_errors=True)
+        return lost
+
+
+def with_changes(outcome: Outcome, changes: Changes, variables: str = "") -> Outcome:
+    """Add what a program did to its files. Removing a link changes nothing, so that must not pass for success."""
+    error = outcome.error
+    if changes.removed:
+        error = f"{READ_ONLY}: {', '.join(changes.removed[:5])} was not deleted, moved or renamed."
+    copies = [f"Your own {name} is unchanged; the new version is in the session." for name in changes.shadowing[:5]]
+    return replace(
+        outcome,
+        output="" if changes.removed else outcome.output,
+        error=error,
+        artifacts=changes.written,
+        warnings=(*outcome.warnings, *copies),
+        checkpoint=Checkpoint(changes.manifest, variables),
+    )

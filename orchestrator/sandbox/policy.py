@@ -1,0 +1,178 @@
+"""What a sandboxed program may do, and the command line that holds it to that."""
+
+import contextlib
+import json
+import os
+import shutil
+import site
+import subprocess
+import sys
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Literal
+
+from orchestrator.workspace import Folder, Listing
+
+Kind = Literal["bubblewrap", "landlock", "none"]
+
+GUEST = Path(__file__).parent.parent / "guest"
+GUEST_PACKAGE = "_orchestrator"
+MOST_MASKS = 1000  # bubblewrap spends a mount on each hidden path
+
+_SYSTEM = [
+    *(f"{base}/{name}" for base in ("", "/usr", "/usr/local") for name in ("bin", "sbin", "lib", "lib64", "libexec")),
+    *("/usr/share", "/usr/local/share", "/nix/store", "/sys/devices/system/cpu"),
+    *(f"/etc/{name}" for name in ("ld.so.cache", "localtime", "fonts", "alternatives", "mime.types")),
+]
+_NETWORK = [f"/etc/{name}" for name in ("resolv.conf", "hosts", "nsswitch.conf", "ssl/certs", "pki/tls/certs")]
+_DEVICES = [f"/dev/{name}" for name in ("null", "zero", "random", "urandom")]
+_PASSED_ON = ("TZ", "LD_LIBRARY_PATH", "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE", "SYSTEMROOT")
+_THREAD_ALLOWANCE = 8  # the system's limit counts threads as well as processes
+
+
+@dataclass(frozen=True, slots=True)
+class Policy:
+    kind: Kind
+    listing: Listing
+    files: Path  # the working folder
+    memory: int = 4096  # MB
+    processes: int = 64
+    network: bool = False
+
+    def reach(self) -> set[object]:
+        """Rules cannot be changed once they apply. A process must be replaced when this gains a member."""
+        if self.kind == "none":
+            return set()
+        root = self.listing.root
+        paths = [root / name for name in self.listing.hidden]
+        if self._uses_landlock():
+            paths = self.listing.readable()
+        return {(str(path), _inode(path)) for path in paths}
+
+    def command(self, scratch: Path, command: Sequence[str]) -> list[str]:
+        """`scratch` is a new private folder, which is given the guest package."""
+        shutil.copytree(GUEST, scratch / GUEST_PACKAGE)
+        (scratch / "tmp").mkdir()
+        if self.kind == "none":
+            return list(command)
+        readable = [*_SYSTEM, *python_paths(), *(_NETWORK if self.network else ())]
+        writable = [str(scratch), str(self.files)]
+        landlock, prefix = None, []
+        if self._uses_landlock():
+            # Links are skipped, because a rule would open up whatever they point to.
+            visible = [str(path) for path in self.listing.readable() if not path.is_symlink()]
+            landlock = {
+                "read": [*readable, *visible, "/proc/self", "/proc/cpuinfo", "/proc/meminfo", "/proc/stat"],
+                "write": [*writable, *_DEVICES],
+                "unlisted": [] if self.listing.root.is_relative_to("/dev/shm") else ["/dev/shm"],  # multiprocessing
+            }
+        else:
+            prefix = self._bubblewrap(readable, writable)
+        settings = {
+            "landlock": landlock,
+            "network": self.network,
+            "memory": self.memory * 2**20,
+            "tasks": _tasks_on_this_machine() + self.processes * _THREAD_ALLOWANCE,
+        }
+        (scratch / "policy.json").write_text(json.dumps(settings), encoding="utf-8")
+        confine = [
+            sys.executable,
+            "-I",
+            "-S",
+            str(scratch / GUEST_PACKAGE / "confine.py"),
+            str(scratch / "policy.json"),
+        ]
+        return [*prefix, *confine, *command]
+
+    def environment(self, scratch: Path) -> dict[str, str]:
+        """Built from nothing, so that no secret can come along."""
+        threads = str(min(os.cpu_count() or 1, 8))  # each thread's buffers count against the memory cap
+        return {name: os.environ[name] for name in _PASSED_ON if name in os.environ} | {
+            "PATH": os.pathsep.join([str(Path(sys.executable).parent), "/usr/local/bin", "/usr/bin", "/bin"]),
+            **dict.fromkeys(("HOME", "USERPROFILE", "TMPDIR", "TEMP"), str(scratch / "tmp")),
+            **dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), threads),
+            "USER": "sandbox",
+            "LANG": "C.UTF-8",
+            "PYTHONUTF8": "1",
+            "PYTHONUNBUFFERED": "1",
+            "PYTHONDONTWRITEBYTECODE": "1",
+            "PYTHONPATH": os.pathsep.join([str(scratch), *_user_site()]),
+        }
+
+    def _uses_landlock(self) -> bool:
+        return self.kind == "landlock" or (len(self.listing.hidden) > MOST_MASKS and works("landlock"))
+
+    def _bubblewrap(self, readable: list[str], writable: list[str]) -> list[str]:
+        root = self.listing.root
+        arguments = [shutil.which("bwrap") or "bwrap", "--unshare-all", "--die-with-parent", "--cap-drop", "ALL"]
+        arguments += ["--share-net"] if self.network else []
+        arguments += ["--proc", "/proc", "--dev", "/dev", "--ro-bind", str(root), str(root)]
+        masks: list[str] = []
+        for path in (root / name for name in self.listing.hidden):
+            if path.is_dir():
+                masks.append(str(path))
+                arguments += ["--tmpfs", str(path)]
+            elif path.exists():
+                arguments += ["--ro-bind", "/dev/null", str(path)]
+        for name in readable:  # after the masks, since Python may be installed in a hidden folder of the workspace
+            if not root.is_relative_to(name) and (not Path(name).is_relative_to(root) or name.startswith(tuple(masks))):
+                arguments += ["--ro-bind-try", name, name]
+        for name in writable:
+            arguments += ["--bind", name, name]
+        for name in (*masks, "/"):
+            arguments += ["--remount-ro", name]
+        return [*arguments, "--chdir", str(self.files)]
+
+
+def choose(wanted: Kind | Literal["auto"] = "auto") -> Kind | None:
+    """The strongest sandbox that works here. None if a particular one was wanted and does not."""
+    if wanted == "auto":
+        return "bubblewrap" if works("bubblewrap") else "landlock" if works("landlock") else "none"
+    return wanted if wanted == "none" or works(wanted) else None
+
+
+@cache
+def works(kind: Kind) -> bool:
+    """Found by trying: distributions and containers switch these features off in too many ways to list."""
+    if sys.platform != "linux" or (kind == "bubblewrap" and not shutil.which("bwrap")):
+        return False
+    with (
+        tempfile.TemporaryDirectory(prefix="orchestrator-") as name,
+        contextlib.suppress(OSError, subprocess.TimeoutExpired),
+    ):
+        scratch = Path(name).resolve()
+        policy = Policy(kind, Listing(scratch, {"": Folder()}), scratch)
+        command = policy.command(scratch, [sys.executable, "-I", "-S", "-c", ""])
+        trial = subprocess.run(command, env=policy.environment(scratch), capture_output=True, timeout=20, input=b"")
+        return trial.returncode == 0
+    return False
+
+
+@cache
+def python_paths() -> list[str]:
+    """The parts of this Python installation that running code needs. A prefix can be as wide as /usr, so not all."""
+    prefixes = {sys.prefix, sys.base_prefix, str(Path(sys.executable).resolve().parent.parent)}
+    parts = [f"{prefix}/{part}" for prefix in sorted(prefixes) for part in ("bin", "lib", "lib64", "pyvenv.cfg")]
+    return [path for path in (*parts, *_user_site()) if path not in _SYSTEM and os.path.exists(path)]
+
+
+def _user_site() -> list[str]:
+    return [site.getusersitepackages()] if site.ENABLE_USER_SITE else []
+
+
+def _inode(path: Path) -> int:
+    try:
+        return path.lstat().st_ino
+    except OSError:
+        return 0
+
+
+def _tasks_on_this_machine() -> int:
+    """RLIMIT_NPROC counts all of a user's threads, so ours must be allowed on top of those that exist."""
+    try:
+        return int(Path("/proc/loadavg").read_text().split()[3].partition("/")[2])
+    except (OSError, ValueError, IndexError):
+        return 4096

@@ -1,0 +1,109 @@
+"""Which of the user's files models and code may see."""
+
+import os
+import re
+from collections import deque
+from dataclasses import dataclass, field
+from pathlib import Path
+
+MOST_ENTRIES = 300_000  # folders beyond this many entries go unread, and so stay hidden
+
+_PRIVATE = re.compile(r"\..*|.*\.(env|pem|p12|pfx)|id_(rsa|dsa|ecdsa|ed25519)|node_modules", re.IGNORECASE | re.DOTALL)
+
+
+@dataclass(slots=True)
+class Folder:
+    """Names, sorted. `whole` says that nothing in it or below it is hidden."""
+
+    files: list[str] = field(default_factory=list)
+    folders: list[str] = field(default_factory=list)
+    whole: bool = True
+
+
+@dataclass(slots=True)
+class Listing:
+    root: Path
+    folders: dict[str, Folder] = field(default_factory=dict)  # by relative path with a closing slash, shallowest first
+    hidden: list[str] = field(default_factory=list)
+
+    def files(self) -> list[str]:
+        return [
+            path + name for path, folder in self.folders.items() if "__pycache__" not in path for name in folder.files
+        ]
+
+    def readable(self) -> list[Path]:
+        """The fewest paths that cover all that is visible and nothing that is hidden."""
+        if self.folders[""].whole:
+            return [self.root]
+        return [
+            self.root / path / name
+            for path, folder in self.folders.items()
+            if not folder.whole
+            for name in (*folder.files, *(name for name in folder.folders if self.folders[f"{path}{name}/"].whole))
+        ]
+
+
+def scan(root: Path, sessions: Path) -> Listing:
+    listing = Listing(root)
+    queue, budget = deque([""]), MOST_ENTRIES
+    while queue:
+        path = queue.popleft()
+        entries = _entries(root / path) if budget > 0 else None
+        if path and (entries is None or root / path == sessions or _is_off_limits(entries)):
+            parent, _, name = path[:-1].rpartition("/")
+            listing.folders[f"{parent}/" if parent else ""].folders.remove(name)
+            _hide(listing, path[:-1])
+            continue
+        folder = listing.folders[path] = Folder()
+        for entry in entries or ():
+            budget -= 1
+            if entry.is_symlink():
+                # A link is only as readable as what it points to, so there is nothing to hide.
+                if not _PRIVATE.fullmatch(entry.name) and _points_to_visible_file(Path(entry.path), root, sessions):
+                    folder.files.append(entry.name)
+            elif _PRIVATE.fullmatch(entry.name) or not (entry.is_file() or entry.is_dir()):
+                _hide(listing, path + entry.name)
+            elif entry.is_file():
+                folder.files.append(entry.name)
+            else:
+                folder.folders.append(entry.name)
+                queue.append(f"{path}{entry.name}/")
+    return listing
+
+
+def _entries(folder: Path) -> list[os.DirEntry[str]] | None:
+    try:
+        with os.scandir(folder) as entries:
+            return sorted(entries, key=lambda entry: entry.name)
+    except OSError:
+        return None
+
+
+def _is_off_limits(entries: list[os.DirEntry[str]]) -> bool:
+    """A Python environment, or a session wherever it is kept."""
+    for entry in entries:
+        if entry.name == "pyvenv.cfg":
+            return True
+        if entry.name == "transcript.jsonl" and entry.is_file():
+            try:
+                with open(entry.path, "rb") as file:
+                    start = file.read(200)
+            except OSError:
+                return True
+            if not start or b'"SessionStarted"' in start:
+                return True
+    return False
+
+
+def _points_to_visible_file(link: Path, root: Path, sessions: Path) -> bool:
+    target = Path(os.path.realpath(link))
+    if not target.is_relative_to(root) or (sessions != root and target.is_relative_to(sessions)):
+        return False
+    return target.is_file() and not any(_PRIVATE.fullmatch(part) for part in target.relative_to(root).parts)
+
+
+def _hide(listing: Listing, path: str) -> None:
+    listing.hidden.append(path)
+    while path:
+        path = path.rpartition("/")[0]
+        listing.folders[f"{path}/" if path else ""].whole = False
