@@ -1,0 +1,1 @@
+"""Team files: reading them, checking them, and making their workers."""

@@ -1,0 +1,136 @@
+"""A YAML document that remembers its lines, so that every complaint can point at one."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NoReturn
+
+import yaml
+
+from orchestrator.errors import TeamError, did_you_mean
+from orchestrator.text import one_line
+
+LARGEST_FILE = 1_000_000  # bytes
+MOST_VALUES = 50_000  # once aliases are expanded
+DEEPEST = 40
+
+Place = Sequence[str | int]
+_TYPE_NAMES = {
+    "string": "text (put it in quotes)",
+    "object": "a mapping of keys to values",
+    "array": "a list",
+    "integer": "a whole number",
+    "number": "a number",
+    "boolean": "true or false",
+    "null": "nothing",
+}
+
+
+@dataclass(slots=True)
+class Document:
+    name: str
+    data: Any = None
+    lines: dict[tuple[str | int, ...], int] = field(default_factory=dict)
+
+    def fail(self, place: Place, problem: str) -> NoReturn:
+        known = (self.lines.get(tuple(place[:depth])) for depth in range(len(place), -1, -1))
+        line = next(filter(None, known), 1)
+        path = ".".join(map(str, place))
+        raise TeamError(f"{self.name}:{line}: {path}{': ' if path else ''}{problem}") from None
+
+    def check(self, place: Place, value: Any, schema: dict[str, Any]) -> None:
+        from jsonschema import Draft202012Validator
+
+        errors = list(Draft202012Validator(schema).iter_errors(value))
+        if not errors:
+            return
+        # A misspelt key explains a missing one, so it comes first.
+        error = min(errors, key=lambda error: error.validator != "additionalProperties")
+        place, found, rule = [*place, *error.absolute_path], error.instance, error.validator_value
+        if error.validator == "additionalProperties" and isinstance(error.schema, dict) and isinstance(found, dict):
+            allowed = error.schema.get("properties", {})
+            key = next(key for key in found if key not in allowed)
+            self.fail([*place, key], f"Unknown key.{did_you_mean(key, allowed) or f' Use: {_listed(allowed)}.'}")
+        if error.validator == "type":
+            wanted = " or ".join(_TYPE_NAMES[str(name)] for name in (rule if isinstance(rule, list) else [rule]))
+            self.fail(
+                place, f"Expected {wanted}, but found {'nothing' if found is None else one_line(repr(found), 60)}."
+            )
+        if error.validator == "enum":
+            self.fail(place, f"{found!r} is not one of: {_listed(rule)}.{did_you_mean(str(found), map(str, rule))}")
+        self.fail(place, f"{one_line(error.message, 200)}.")
+
+
+def read(path: Path) -> Document:
+    document = Document(str(path))
+    try:
+        with path.open("rb") as file:
+            data = file.read(LARGEST_FILE + 1)
+    except OSError as error:
+        raise TeamError(f"Cannot read the team file {path}: {error.strerror}.") from None
+    if len(data) > LARGEST_FILE:
+        document.fail([], f"The file is over {LARGEST_FILE:,} bytes. Is it a team file?")
+    try:
+        text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+    except UnicodeError:
+        text = data.decode("cp1252", errors="replace")
+    try:
+        loader = yaml.SafeLoader(text)
+        root = loader.get_single_node()
+        document.data = root and _Builder(document, loader).build(root, (), 0)
+    except yaml.YAMLError as error:
+        mark, problem = (
+            getattr(error, "problem_mark", None),
+            getattr(error, "problem", None) or one_line(str(error), 99),
+        )
+        advice = "Indent with spaces, and put quotes around text that holds a colon or starts with a sign."
+        raise TeamError(f"{path}:{mark.line + 1 if mark else 1}: Not valid YAML: {problem}. {advice}") from None
+    except RecursionError:
+        document.fail([], "It is nested too deeply. Flatten it.")
+    return document
+
+
+class _Builder:
+    def __init__(self, document: Document, loader: yaml.SafeLoader) -> None:
+        self._document, self._loader, self._values = document, loader, 0
+
+    def build(self, node: yaml.Node, place: tuple[str | int, ...], depth: int) -> Any:
+        document = self._document
+        document.lines.setdefault(place, node.start_mark.line + 1)
+        self._values += 1
+        if self._values > MOST_VALUES or depth > DEEPEST:
+            document.fail(
+                place[:1], f"Aliases or nesting make over {MOST_VALUES:,} values or {DEEPEST} levels. Use fewer."
+            )
+        if isinstance(node, yaml.SequenceNode):
+            return [self.build(item, (*place, index), depth + 1) for index, item in enumerate(node.value)]
+        if not isinstance(node, yaml.MappingNode):
+            return node.value if node.tag.endswith((":timestamp", ":binary")) else self._scalar(node, place)
+
+        inherited: dict[str, Any] = {}
+        own: dict[str, Any] = {}
+        for key_node, value in node.value:
+            key = key_node.value if isinstance(key_node.value, str) else document.fail(place, "Keys must be text.")
+            if key == "<<":
+                for base in value.value if isinstance(value, yaml.SequenceNode) else [value]:
+                    built = self.build(base, place, depth + 1)
+                    inherited = (
+                        built if isinstance(built, dict) else document.fail(place, "<< needs a mapping.")
+                    ) | inherited
+                continue
+            first = document.lines.get((*place, key))
+            document.lines[(*place, key)] = key_node.start_mark.line + 1
+            if key in own:
+                document.fail([*place, key], f"Already defined on line {first}. Rename or remove one of the two.")
+            own[key] = self.build(value, (*place, key), depth + 1)
+        return inherited | own
+
+    def _scalar(self, node: yaml.Node, place: Place) -> Any:
+        try:
+            return self._loader.construct_object(node)
+        except (ValueError, KeyError):
+            self._document.fail(place, "This value cannot be read. Put it in quotes.")
+
+
+def _listed(names: Any) -> str:
+    return ", ".join(map(str, names))

@@ -1,0 +1,20 @@
+"""From a worker's `type` to its class. Each is imported only if a team uses it."""
+
+from pathlib import Path
+
+from orchestrator.errors import TeamError, did_you_mean
+from orchestrator.loading import load
+from orchestrator.worker import Worker
+
+BUILT_IN = {
+    "code": "orchestrator.workers.code:CodeWorker",
+    "function": "orchestrator.workers.function:FunctionWorker",
+    "llm": "orchestrator.workers.llm:LlmWorker",
+}
+
+
+def worker_class(kind: str, folder: Path) -> type[Worker]:
+    if kind not in BUILT_IN:
+        raise TeamError(f"Unknown type {kind!r}.{did_you_mean(kind, BUILT_IN)} The types: {', '.join(BUILT_IN)}.")
+    found: type[Worker] = load(BUILT_IN[kind])
+    return found

@@ -1,0 +1,51 @@
+"""The JSON Schema of a team file. Each worker type adds its own options."""
+
+from dataclasses import fields
+from typing import Any
+
+from orchestrator.events import Limits
+from orchestrator.worker import Worker
+
+_TEXT = {"type": "string"}
+_SECONDS = {"type": "number", "exclusiveMinimum": 0}
+_COUNT = {"type": "integer", "minimum": 1}
+
+
+def _keys(properties: dict[str, Any], *required: str) -> dict[str, Any]:
+    return {"type": "object", "properties": properties, "required": list(required), "additionalProperties": False}
+
+
+_MODEL = _keys(
+    {
+        "model": _TEXT,
+        "base_url": _TEXT,
+        "api_key_env": _TEXT,
+        "profile": {"enum": ["full", "compact"]},
+        "context": {"type": "integer", "minimum": 1024},
+        "max_tokens": _COUNT,
+        "timeout": _SECONDS,
+    },
+    "model",
+) | {"type": ["object", "string"]}
+
+TEAM = _keys(
+    {
+        "models": {"type": "object", "additionalProperties": _MODEL},
+        "planner": _keys({"model": _TEXT, "review": {"enum": ["always", "auto"]}}),
+        "user_code": {"enum": ["refuse", "allow"]},
+        "default_agent": _TEXT,
+        "workers": {
+            "type": "object",
+            "minProperties": 1,
+            "additionalProperties": {"type": "object", "properties": {"type": _TEXT}, "required": ["type"]},
+        },
+        "limits": _keys({limit.name: _COUNT for limit in fields(Limits)} | {"seconds": _SECONDS}),
+        "prompts": _TEXT,
+    },
+    "workers",
+)
+
+
+def of_worker(kind: type[Worker]) -> dict[str, Any]:
+    common = {"type": _TEXT, "description": _TEXT, "model": _TEXT, "timeout": _SECONDS, "approve": {"type": "boolean"}}
+    return _keys(common | kind.options_schema, *kind.required_options)

@@ -1,0 +1,184 @@
+"""A checked team: its models by role, its workers and its rules."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+from orchestrator import templates
+from orchestrator.addressing import resolve
+from orchestrator.errors import TeamError, UsageError, did_you_mean
+from orchestrator.events import Configured, Limits, Rules
+from orchestrator.models import spec as specs
+from orchestrator.plan import PLANNER, USER, Card
+from orchestrator.team import document, schema
+from orchestrator.team.document import Document, Place
+from orchestrator.team.kinds import worker_class
+from orchestrator.worker import Worker
+
+DEFAULT = "default"
+_NAME = re.compile(r"[^\W\d][\w-]{0,63}")
+
+
+@dataclass(frozen=True, slots=True)
+class Team:
+    source: str  # a shipped team's name, or a file's absolute path
+    document: Document
+    templates: dict[str, str]
+    model: str | None = None  # these two replace the default model
+    base_url: str | None = None
+
+    @property
+    def data(self) -> dict[str, Any]:
+        return dict(self.document.data)
+
+    @property
+    def folder(self) -> Path:
+        """Paths are relative to the team file. A shipped team has no folder of the user's, so it takes the current."""
+        return Path(self.source).parent if Path(self.source).is_absolute() else Path.cwd()
+
+    def with_model(self, model: str | None, base_url: str | None) -> "Team":
+        if base_url and not model:
+            raise UsageError("--base-url needs the model's name too. Add --model NAME.")
+        if not model:
+            return self
+        spec = specs.parse({"model": model, "base_url": base_url}, Path.cwd())
+        return replace(self, model=spec.name if spec.source == "file" else model, base_url=base_url)
+
+    def spec_of(self, role: str) -> specs.ModelSpec:
+        settings = self.data.get("planner", {}) if role == PLANNER else self.data["workers"][role]
+        return self.spec_named(settings.get("model", DEFAULT))
+
+    def spec_named(self, name: str) -> specs.ModelSpec:
+        if name == DEFAULT and self.model:
+            has_key = self.base_url and os.environ.get(specs.KEY_VARIABLE)
+            key = {"api_key_env": specs.KEY_VARIABLE} if has_key else {}
+            return specs.parse({"model": self.model, "base_url": self.base_url, **key}, self.folder)
+        with self._at("models", name):
+            return specs.parse(self.data.get("models", {}).get(name, "embedded"), self.folder)
+
+    def check_models(self, roles: Iterable[str]) -> None:
+        """That the files and keys which these roles need are here."""
+        for role in roles:
+            spec = self.spec_of(role)
+            name = next(name for name in (*self.data.get("models", {}), DEFAULT) if self.spec_named(name) == spec)
+            if name == DEFAULT and self.model:
+                specs.check_available(spec)
+            with self._at("models", name, "api_key_env"):
+                specs.check_available(spec)
+
+    def make_workers(self) -> dict[str, Worker]:
+        """This imports the team's own code."""
+        return {name: self.make_worker(name) for name in self.data["workers"]}
+
+    def make_worker(self, name: str) -> Worker:
+        options = self.data["workers"][name]
+        with self._at("workers", name, "type"):
+            kind = worker_class(options["type"], self.folder)
+        if not is_shipped(self.source):  # those are checked by the tests, which spares start-up the validator
+            self.document.check(["workers", name], options, schema.of_worker(kind))
+        with self._at("workers", name, *kind.required_options[:1]):
+            return kind(name, options, self.folder)
+
+    def rules(self, cards: Iterable[Card]) -> Rules:
+        data = self.data
+        review = "always" if self.spec_of(PLANNER).profile == "full" else "auto"
+        return Rules(
+            cards=tuple(cards),
+            default_agent=resolve(data.get("default_agent", PLANNER), data["workers"]) or PLANNER,
+            review=data.get("planner", {}).get("review", review),
+            user_code=data.get("user_code", "refuse"),
+            limits=Limits(**data.get("limits", {})),
+        )
+
+    def configured(self, cards: Iterable[Card], workspace: Path) -> Configured:
+        rules = self.rules(cards)
+        return Configured(self.data, self.source, str(workspace), rules, self.model, self.base_url, self.templates)
+
+    @contextmanager
+    def _at(self, *place: str) -> Iterator[None]:
+        try:
+            yield
+        except (TeamError, UsageError) as error:
+            self.document.fail(place, str(error))
+
+
+def shipped() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(Path(str(files("orchestrator.configs"))).glob("*.yaml"))}
+
+
+def is_shipped(source: str) -> bool:
+    return not Path(source).is_absolute()
+
+
+def load_team(name: str | os.PathLike[str] | None) -> Team:
+    """A team file, or a shipped team by name. Nothing that it names is imported yet."""
+    name = os.fspath(name or DEFAULT)
+    path = Path(name).expanduser()
+    if not path.is_file() and name in shipped():
+        return Team(name, document.read(shipped()[name]), {})
+    if not path.exists():
+        nearby = [*shipped(), *(str(file) for file in path.parent.glob("*.y*ml"))]
+        raise TeamError(
+            f"There is no team {name!r}.{did_you_mean(name, nearby)} Give a file, or one of: {', '.join(shipped())}."
+        )
+    team = Team(str(path.resolve()), document.read(path), {})
+    _check(team)
+    return replace(team, templates=_own_templates(team))
+
+
+def recorded_team(config: Configured) -> Team:
+    """The team exactly as a transcript has it."""
+    team = Team(config.team_source, Document("the recorded team", config.team), config.templates)
+    _check(team)
+    return replace(team, model=config.model, base_url=config.base_url)
+
+
+def _check(team: Team) -> None:
+    file = team.document
+    file.check([], file.data, schema.TEAM)
+    data = team.data
+    taken = {name.casefold(): name for name in (USER, PLANNER)}
+    for name in data["workers"]:
+        if not _NAME.fullmatch(name):
+            file.fail(["workers", name], "A name must start with a letter, and hold only letters, digits, _ and -.")
+        if name.casefold() in taken:
+            file.fail(["workers", name], f"This name clashes with {taken[name.casefold()]!r}. Choose another.")
+        taken[name.casefold()] = name
+
+    models = [*dict.fromkeys([DEFAULT, *data.get("models", {})])]
+    roles: list[tuple[Place, Any]] = [(["workers", name], options) for name, options in data["workers"].items()]
+    for place, options in [(["planner"], data.get("planner", {})), *roles]:
+        if (model := options.get("model", DEFAULT)) not in models:
+            advice = did_you_mean(str(model), models) or " Define it under `models`."
+            file.fail([*place, "model"], f"There is no model {model!r} in this team.{advice}")
+    for name in models:
+        team.spec_named(name)
+    if resolve(agent := data.get("default_agent", PLANNER), data["workers"]) is None:
+        advice = did_you_mean(agent, data["workers"]) or f" Use {PLANNER} or one of: {', '.join(data['workers'])}."
+        file.fail(["default_agent"], f"There is no worker {agent!r}.{advice}")
+
+
+def _own_templates(team: Team) -> dict[str, str]:
+    if "prompts" not in team.data:
+        return {}
+    from jinja2 import Environment, TemplateSyntaxError
+
+    folder = team.folder / team.data["prompts"]
+    if not folder.is_dir():
+        team.document.fail(["prompts"], f"{folder} is not a folder. Paths are relative to the team file.")
+    paths = {path.relative_to(folder).as_posix(): path for path in sorted(folder.rglob("*.j2"))}
+    found = {name: path.read_text(encoding="utf-8-sig", errors="replace") for name, path in paths.items()}
+    for name, path in paths.items():
+        if name not in templates.built_in() and not any(name in text for text in found.values()):
+            advice = did_you_mean(name, templates.built_in()) or " See the prompts folder for their names."
+            raise TeamError(f"{path}:1: This replaces no built-in prompt, and no other template includes it.{advice}")
+        try:
+            Environment().parse(found[name])
+        except TemplateSyntaxError as error:
+            raise TeamError(f"{path}:{error.lineno}: Not a valid Jinja template: {error.message}") from None
+    return found

@@ -1,0 +1,33 @@
+"""A worker that is one of the user's Python functions."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, ClassVar
+
+from orchestrator.events import Outcome
+from orchestrator.loading import load
+from orchestrator.tools import FunctionTool, describe_call
+from orchestrator.worker import StepContext, Worker
+
+
+class FunctionWorker(Worker):
+    options_schema: ClassVar[dict[str, Any]] = {"function": {"type": "string"}, "repeatable": {"type": "boolean"}}
+    required_options = ("function",)
+    single_call = True
+    acts = True
+
+    def __init__(self, name: str, options: Mapping[str, Any], folder: Path) -> None:
+        super().__init__(name, options, folder)
+        self._tool = tool = FunctionTool(load(options["function"], folder))
+        self.description = self.description or tool.description.partition("\n\n")[0] or f"Calls {tool.name}."
+        self.repeatable = options.get("repeatable", False)
+        self.uses_model = bool(tool.schema["properties"]) and not tool.takes_text
+
+    async def run(self, step: StepContext) -> Outcome:
+        tool = self._tool
+        if self.uses_model:
+            system = step.render("function/system", tool=tool, description=self.description)
+            arguments = await step.ask_json(system, step.render("task"), tool.schema, tool.typed)
+        else:
+            arguments = dict.fromkeys(tool.schema["properties"], step.task)
+        return await step.act("call", describe_call(tool.name, arguments), lambda: step.in_time(tool.call(arguments)))

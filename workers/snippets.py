@@ -1,0 +1,108 @@
+"""Get runnable Python out of a model's reply, and find the files that a task is about."""
+
+import ast
+import difflib
+import re
+import textwrap
+import unicodedata
+import warnings
+from collections.abc import Collection, Sequence
+
+MOST_FILES = 6
+
+_BLOCK = re.compile(r"^[ \t]*(`{3,})[ \t]*(\w*)[^\n`]*\n(.*?)(?:^[ \t]*\1|\1[ \t]*\Z)", re.DOTALL | re.MULTILINE)
+_FILE_NAME = re.compile(r"[\w./-]*\w\.(?:csv|tsv|xlsx?|json|jsonl|txt|md|db|sqlite3?|parquet)\b", re.IGNORECASE)
+_IMPORTS = {
+    "plt": "import matplotlib.pyplot as plt",
+    "Path": "from pathlib import Path",
+    "Counter": "from collections import Counter",
+    "stats": "from scipy import stats",
+    **{
+        name: f"import {name}"
+        for name in ("os", "re", "json", "math", "glob", "random", "sqlite3", "statistics", "scipy")
+    },
+}
+
+
+def code_in(reply: str) -> str | None:
+    """The reply's Python blocks, or the reply itself if it is bare code. None if it holds none, or an unclosed one."""
+    blocks = _BLOCK.findall(reply)
+    if "```" in _BLOCK.sub("", reply):
+        blocks = _BLOCK.findall(re.sub(r"(?<=\S)[ \t]*(```py)", r"\n\1", reply))  # opened in mid-line
+        if not blocks or reply.count("```") % 2:
+            return None
+    python = [body for _, language, body in blocks if language.lower().startswith(("py", "ipython"))]
+    chosen = python or [body for _, language, body in blocks if not language]
+    if chosen:
+        return "\n".join(textwrap.dedent(body).strip("\n") for body in chosen).rstrip() or None
+    tree = parse(reply)
+    is_program = tree and any(isinstance(node, ast.Call | ast.Assign | ast.Import) for node in ast.walk(tree))
+    return reply if is_program else None
+
+
+def parse(code: str) -> ast.Module | None:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return ast.parse(code)
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return None
+
+
+def with_imports(code: str, defined: Collection[str]) -> str:
+    """Add the customary imports that the code takes for granted, which costs less than asking again."""
+    used: dict[str, None] = {}
+    bound = set(defined)
+    for node in ast.walk(parse(code) or ast.Module([], [])):
+        if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load):
+            used[node.id] = None
+        elif isinstance(node, ast.alias):
+            bound.add(node.asname or node.name.partition(".")[0])
+        else:
+            bound.update(str(getattr(node, field, "")) for field in ("id", "arg", "name"))
+    return "\n".join([*(_IMPORTS[name] for name in used if name in _IMPORTS and name not in bound), code])
+
+
+def files_named(text: str, files: Sequence[str]) -> list[str]:
+    """Those of `files` that `text` names, by path, by name or by a distinctive name without its ending."""
+    text = _folded(text)
+
+    def end_of(name: str) -> int:
+        found = name in text and re.search(rf"(?<![\w-]){re.escape(name)}(?![\w-]|\.\w)", text)
+        return found.end() if found else 0
+
+    for spellings in ((str, _base_name), (_stem,)):
+        named: dict[int, str] = {}  # by where the mention ends; the longest spelling there wins
+        for spelling in spellings:
+            for name, file in sorted(
+                ((_folded(spelling(file)), file) for file in files), key=lambda pair: -len(pair[0])
+            ):
+                if "." in file and name and (end := end_of(name)):
+                    named.setdefault(end, file)
+        if named:
+            return list(dict.fromkeys(named[end] for end in sorted(named)))[:MOST_FILES]
+    return []
+
+
+def files_missing(text: str, files: Sequence[str]) -> dict[str, str | None]:
+    """Names in `text` that look like files and are none of `files`, each with the nearest that is."""
+    known = {_folded(file): file for file in files}
+    missing: dict[str, str | None] = {}
+    for name in _FILE_NAME.findall(text)[:MOST_FILES]:
+        wanted = _folded(name).removeprefix("./")
+        if not any(file.endswith(wanted) or wanted.endswith(f"/{file}") for file in known):
+            close = difflib.get_close_matches(wanted, list(known)[:5000], n=1, cutoff=0.8)
+            missing[name] = known[close[0]] if close else None
+    return missing
+
+
+def _base_name(path: str) -> str:
+    return path.rpartition("/")[2]
+
+
+def _stem(path: str) -> str:
+    stem = _base_name(path).rpartition(".")[0]
+    return stem if len(stem) > 3 else ""
+
+
+def _folded(text: str) -> str:
+    return unicodedata.normalize("NFC", text).casefold()
