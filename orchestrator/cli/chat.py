@@ -1,0 +1,106 @@
+"""The chat, and its /commands."""
+
+import sys
+from argparse import Namespace
+from collections.abc import Callable, Iterator
+
+from orchestrator import background
+from orchestrator.cli.terminal import EXIT_CODES, Terminal
+from orchestrator.conversation import new_folder
+from orchestrator.errors import OrchestratorError, UsageError, did_you_mean
+from orchestrator.result import steps_of
+from orchestrator.ui import drawing
+
+
+def chat(arguments: Namespace) -> int:
+    with Terminal(arguments) as terminal:
+        terminal.start()
+        return Chat(terminal).run()
+
+
+class Chat:
+    def __init__(self, terminal: Terminal) -> None:
+        self.terminal, self.screen = terminal, terminal.screen
+        self._interactive = terminal.attendant.has_terminal
+        self._commands: dict[str, tuple[Callable[[str], None], str]] = {
+            "/help": (self._help, "this list"),
+            "/plan": (self._plan, "the latest plan, with the Planner's reasoning"),
+            "/stop": (self._stop, "stop the running turn, as Ctrl-C does"),
+            "/new": (self._new, "start a new session that carries nothing over"),
+        }
+
+    def run(self) -> int:
+        """With piped input, the exit code is the last turn's."""
+        code = 0
+        for message in self._typed() if self._interactive else sys.stdin or ():
+            message = message.strip().removeprefix("\ufeff")
+            name, _, rest = message.partition(" ")
+            if name in ("/exit", "/quit"):
+                break
+            try:
+                if name.startswith("/") and name[1:].isalpha():
+                    self._command(name, rest.strip())
+                elif message:
+                    code = EXIT_CODES[self.terminal.take_turn(self.terminal.conversation.ask(message)).stop]
+            except OrchestratorError as error:
+                self.screen.note(str(error), "red")
+                code = 2
+            if code == EXIT_CODES["Interrupted"] and not self._interactive:
+                break
+        return 0 if self._interactive else code
+
+    def _typed(self) -> Iterator[str]:
+        from orchestrator.ui.editor import Editor
+
+        terminal = self.terminal
+        editor = Editor(
+            terminal.sessions / ".history",
+            lambda: [*self._commands, "/exit", *(f"@{name}" for name in terminal.conversation.state.cards)],
+            lambda: terminal.conversation.setting.workspace,
+            terminal.conversation.scrub,
+        )
+        self.screen.note("Ask about your files. /help lists the commands; Ctrl-D leaves.")
+        while True:
+            self.screen.note("")
+            if terminal.attendant.queued:
+                self.screen.note(f"> {terminal.attendant.queued[0]}", "bold")
+                yield terminal.attendant.queued.popleft()
+                continue
+            # A moment later, so that the prompt does not have to compete with the imports.
+            background.loop().call_soon_threadsafe(background.loop().call_later, 0.1, terminal.warm_up)
+            try:
+                message = editor.read(terminal.attendant.take_draft(), lambda: terminal.view.status)
+            except KeyboardInterrupt:
+                self.screen.note("Ctrl-D or /exit leaves.")
+            except EOFError:
+                return
+            else:
+                yield message
+
+    def _command(self, name: str, rest: str) -> None:
+        if name not in self._commands:
+            raise UsageError(f"There is no command {name}.{did_you_mean(name, self._commands)} /help lists them.")
+        self._commands[name][0](rest)
+
+    def _help(self, _: str) -> None:
+        self.screen.banner([*((name, summary) for name, (_, summary) in self._commands.items()), ("/exit", "leave")])
+        self.screen.note("\nStart with a worker's name to skip the Planner:")
+        for card in self.terminal.conversation.state.rules.cards:
+            self.screen.note(f"@{card.name}: {card.description}", "")
+        self.screen.note("\nTab completes names and paths. Alt-Enter starts a new line.")
+
+    def _plan(self, _: str) -> None:
+        turn = next((turn for turn in reversed(self.terminal.conversation.state.turns) if turn.first_plan), None)
+        if turn is None:
+            self.screen.note("There is no plan yet.")
+            return
+        if turn.reasoning:
+            self.screen.note(turn.reasoning, "")
+        self.screen.show(drawing.plan_tree(steps_of(turn, turn.ending), most=200))
+
+    def _stop(self, _: str) -> None:
+        self.screen.note("Nothing is running. Type /stop during a turn to stop it.")
+
+    def _new(self, _: str) -> None:
+        current = self.terminal.conversation
+        self.terminal.open(new_folder(self.terminal.sessions), current.team, current.setting.workspace)

@@ -1,0 +1,127 @@
+"""A conversation wired to the terminal: what `run`, `chat` and their like have in common."""
+
+import logging
+import sys
+import time
+from argparse import Namespace
+from collections.abc import Coroutine, Iterator
+from pathlib import Path
+from typing import Any, Self
+
+from orchestrator import background, logs
+from orchestrator.approval import Approval, Approver
+from orchestrator.conversation import Conversation, new_folder
+from orchestrator.errors import UsageError, did_you_mean
+from orchestrator.models.pool import Pool
+from orchestrator.result import Result
+from orchestrator.session import absolute
+from orchestrator.team.team import Team, load_team
+from orchestrator.text import harmless
+from orchestrator.ui.attendant import Attendant
+from orchestrator.ui.screen import Screen
+from orchestrator.ui.view import TurnView
+
+EXIT_CODES = {
+    "Completed": 0,
+    "TaskFailure": 1,
+    "Clarification": 3,
+    "AdditionalInformation": 3,
+    "SecurityRisks": 4,
+    "Interrupted": 130,
+}
+_SANDBOXES = {"bubblewrap": "bubblewrap", "landlock": "Landlock with seccomp"}
+
+
+class Terminal:
+    conversation: Conversation
+    view: TurnView
+
+    def __init__(self, arguments: Namespace) -> None:
+        start_logging(arguments)
+        self.arguments = arguments
+        self.sessions = absolute(arguments.sessions)
+        self.screen = Screen(as_json=arguments.json)
+        self.attendant = Attendant(self.screen)
+        self._pool = Pool()
+        self._is_open = False
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+        background.submit(self._pool.close()).result()
+
+    def start(self) -> None:
+        arguments = self.arguments
+        team = load_team(arguments.team).with_model(arguments.model, arguments.base_url)
+        self.open(new_folder(self.sessions), team, absolute(arguments.workspace or "."))
+
+    def open(self, folder: Path, team: Team, workspace: Path) -> None:
+        """Make this the current session. If it cannot be opened, the current one stays."""
+        conversation = Conversation(folder, team, workspace, self._pool.get, self._approver())
+        self.close()
+        self.conversation, self._is_open = conversation, True
+        self.view = TurnView(self.screen, conversation.state)
+        conversation.journal.observers.append(self.view.observe)
+        self.screen.banner(self._banner())
+
+    def close(self) -> None:
+        if self._is_open:
+            self._is_open = False
+            background.submit(self.conversation.close()).result()
+
+    def warm_up(self) -> None:
+        """Call on the engine's loop."""
+        if self._is_open:
+            self.conversation.crew.warm_up(model=True)
+
+    def take_turn(self, work: Coroutine[Any, Any, Result]) -> Result:
+        started = time.monotonic()
+        result = self.attendant.follow(background.submit(work), self.view, self._stop)
+        self.screen.result(result, time.monotonic() - started)
+        return result
+
+    def _stop(self) -> None:
+        background.loop().call_soon_threadsafe(self.conversation.stop)
+
+    def _approver(self) -> Approver | None:
+        async def yes(_: Approval) -> bool:
+            return True
+
+        return yes if self.arguments.yes else self.attendant.approve if self.attendant.has_terminal else None
+
+    def _banner(self) -> Iterator[tuple[str, str]]:
+        conversation = self.conversation
+        models: dict[str, list[str]] = {}
+        for role in conversation.roles:
+            models.setdefault(conversation.team.spec_of(role).label, []).append(role)
+        for label, roles in models.items():
+            yield "Model", label if len(models) == 1 else f"{label}, for {', '.join(roles)}"
+        workers = [worker for worker in conversation.crew.workers.values() if worker.sandbox]
+        for kind in dict.fromkeys(worker.sandbox for worker in workers):
+            asks = not self.arguments.yes and all(worker.approve for worker in workers if worker.sandbox == kind)
+            unconfined = f"none: code runs with your rights, {'after you approve it' if asks else 'without asking'}"
+            yield "Sandbox", _SANDBOXES.get(kind or "", unconfined)
+        yield "Workspace", str(conversation.setting.workspace)
+        yield "Session", conversation.folder.name
+
+
+def start_logging(arguments: Namespace) -> None:
+    components = arguments.log.split(",") if arguments.log else logs.COMPONENTS
+    for name in components:
+        if name not in logs.COMPONENTS:
+            known = ", ".join(logs.COMPONENTS)
+            raise UsageError(f"--log knows no {name!r}.{did_you_mean(name, logs.COMPONENTS)} It takes: {known}.")
+    if arguments.verbosity or arguments.log:
+        level = (logging.INFO, logging.INFO, logging.DEBUG, logs.PROMPTS)[min(arguments.verbosity, 3)]
+        logging.getLogger("orchestrator").addHandler(_ToStandardError())
+        for name in components:
+            logging.getLogger(f"orchestrator.{name}").setLevel(level)
+
+
+class _ToStandardError(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        moment = time.strftime("%H:%M:%S", time.localtime(record.created))
+        # sys.stderr is looked up each time, because the live display replaces it.
+        print(f"{moment} {record.name.partition('.')[2]}: {harmless(record.getMessage())}", file=sys.stderr)

@@ -1,0 +1,37 @@
+"""The commands that take a turn and exit."""
+
+from argparse import Namespace
+from pathlib import Path
+
+from orchestrator.cli.terminal import EXIT_CODES, Terminal
+from orchestrator.errors import UsageError
+from orchestrator.result import Result
+from orchestrator.session import absolute
+from orchestrator.store import copy_regular
+
+
+def run(arguments: Namespace) -> int:
+    output = _output_folder(arguments.output)
+    with Terminal(arguments) as terminal:
+        terminal.start()
+        result = terminal.take_turn(terminal.conversation.ask(arguments.request))
+        if output:
+            _copy_artifacts(terminal, result, output)
+        return EXIT_CODES[result.stop]
+
+
+def _output_folder(name: str | None) -> Path | None:
+    if name is None:
+        return None
+    try:
+        absolute(name).mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise UsageError(f"--output {name} cannot be made a folder: {error.strerror}. Choose another.") from None
+    return absolute(name)
+
+
+def _copy_artifacts(terminal: Terminal, result: Result, output: Path) -> None:
+    for path in result.artifacts:
+        copy_regular(path, output / path.relative_to(terminal.conversation.setting.files))
+    if result.artifacts:
+        terminal.screen.note(f"Copied to {output}")

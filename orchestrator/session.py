@@ -1,0 +1,110 @@
+"""The Python API."""
+
+import asyncio
+import atexit
+import inspect
+import os
+from collections.abc import Awaitable, Callable, Coroutine
+from pathlib import Path
+from typing import Any, Self
+
+from orchestrator import background
+from orchestrator.approval import Approval, Approver
+from orchestrator.conversation import Conversation, new_folder
+from orchestrator.errors import UsageError
+from orchestrator.models.pool import Pool
+from orchestrator.result import Result
+from orchestrator.team.team import load_team
+from orchestrator.tools import in_thread
+
+PathLike = str | os.PathLike[str]
+Approve = bool | Callable[[Approval], bool | str | Awaitable[bool | str]]
+
+
+class Session:
+    """A conversation with a team about the files in `workspace`, recorded in a new folder under `sessions`.
+
+    `approve` answers the workers that ask first: True approves everything, and a function is given each Approval and
+    returns True, False, "always" or a correction.
+    """
+
+    def __init__(
+        self,
+        team: PathLike | None = None,
+        *,
+        model: str | None = None,
+        base_url: str | None = None,
+        workspace: PathLike = ".",
+        sessions: PathLike = "sessions",
+        approve: Approve = False,
+    ) -> None:
+        self._pool = Pool()
+        self._closed = False
+        self._conversation = Conversation(
+            new_folder(absolute(sessions)),
+            load_team(team).with_model(model, base_url),
+            absolute(workspace),
+            self._pool.get,
+            _approver(approve),
+        )
+        atexit.register(self.close)
+
+    @property
+    def id(self) -> str:
+        return self._conversation.folder.name
+
+    def ask(self, message: str) -> Result:
+        """Take one turn. A turn that fails is a Result too; only misuse raises."""
+        return self._wait(self._open().ask(message))
+
+    async def ask_async(self, message: str) -> Result:
+        """`ask`, for any event loop. Cancelling it stops the turn."""
+        return await asyncio.wrap_future(background.submit(self._open().ask(message)))
+
+    def stop(self) -> None:
+        """End the running turn as Interrupted. Safe from any thread."""
+        background.loop().call_soon_threadsafe(self._conversation.stop)
+
+    def close(self) -> None:
+        """Stop the kernel and any local model. The transcript stays."""
+        if not self._closed:
+            self._closed = True
+            atexit.unregister(self.close)
+            background.submit(self._close()).result()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    async def _close(self) -> None:
+        await self._conversation.close()
+        await self._pool.close()
+
+    def _open(self) -> Conversation:
+        if self._closed:
+            raise UsageError(f"Session {self.id} is closed. Open it again, or start a new one.")
+        return self._conversation
+
+    def _wait(self, work: Coroutine[Any, Any, Result]) -> Result:
+        future = background.submit(work)
+        try:
+            return future.result()
+        except KeyboardInterrupt:
+            self.stop()
+            future.exception()
+            raise
+
+
+def absolute(path: PathLike) -> Path:
+    return Path(path).expanduser().resolve()
+
+
+def _approver(approve: Approve) -> Approver | None:
+    async def ask(request: Approval) -> bool | str:
+        answer = await in_thread(lambda: approve(request)) if callable(approve) else approve
+        settled: bool | str = await answer if inspect.isawaitable(answer) else answer
+        return settled
+
+    return ask if approve else None

@@ -1,0 +1,1 @@
+"""The terminal: draws events and reads keys. It decides nothing."""

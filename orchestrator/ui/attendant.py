@@ -1,0 +1,89 @@
+"""Stay with a running turn on the main thread, where Ctrl-C and the keyboard are."""
+
+import asyncio
+import contextlib
+import sys
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import Future, wait
+from typing import TYPE_CHECKING
+
+from rich.text import Text
+
+from orchestrator.approval import Approval
+from orchestrator.result import Result
+from orchestrator.text import one_line
+from orchestrator.ui import drawing
+from orchestrator.ui.screen import Screen
+from orchestrator.ui.view import TurnView
+
+if TYPE_CHECKING:
+    from orchestrator.ui.keyboard import Keyboard
+
+
+class Attendant:
+    def __init__(self, screen: Screen) -> None:
+        self.queued: deque[str] = deque()  # messages typed during a turn
+        self.has_terminal = screen.is_live and sys.stdin is not None and sys.stdin.isatty()
+        self._screen = screen
+        self._requests: deque[tuple[Approval, Future[str]]] = deque()
+        self._open: Future[str] | None = None
+        self._keyboard: Keyboard | None = None
+
+    async def approve(self, request: Approval) -> bool | str:
+        answer: Future[str] = Future()
+        self._requests.append((request, answer))
+        return await asyncio.wrap_future(answer)
+
+    def take_draft(self) -> str:
+        """What was typed during the last turn and not sent."""
+        if self._keyboard is None:
+            return ""
+        draft, self._keyboard.typed = self._keyboard.typed, ""
+        return draft
+
+    def follow(self, turn: Future[Result], view: TurnView, stop: Callable[[], None]) -> Result:
+        if self.has_terminal and self._keyboard is None:
+            from orchestrator.ui.keyboard import Keyboard
+
+            self._keyboard = Keyboard()
+        keyboard = self._keyboard
+        with keyboard.listening() if keyboard else contextlib.nullcontext(), view.showing():
+            while not turn.done():
+                try:
+                    wait([turn], timeout=0.03 if keyboard else 1)
+                    if keyboard:
+                        self._attend(keyboard, view, stop)
+                except KeyboardInterrupt:
+                    self.queued.clear()
+                    stop()
+        self._open = view.prompt = None
+        self._requests.clear()
+        if keyboard:
+            keyboard.expect_messages()
+        return turn.result()
+
+    def _attend(self, keyboard: "Keyboard", view: TurnView, stop: Callable[[], None]) -> None:
+        for line in keyboard.read():
+            if line.text == "/stop":
+                stop()
+            elif not line.is_answer:
+                self.queued.append(line.text)
+            elif self._open and self._open.set_running_or_notify_cancel():
+                self._screen.note(f"You answered: {line.text}")
+                self._open.set_result(line.text)
+        if self._open and self._open.done():
+            self._open = None
+            keyboard.expect_messages()
+        if self._open is None and self._requests:
+            request, self._open = self._requests.popleft()
+            self._screen.show(
+                drawing.plain(f"{request.worker} asks to run:", "bold yellow"), drawing.code(request.text)
+            )
+            keyboard.expect_answer()
+
+        typed = drawing.plain(one_line(keyboard.typed[-200:], 200))
+        if self._open:
+            view.prompt = Text.assemble(("Approve? yes, no, always, or say what to change: ", "bold yellow"), typed)
+        else:
+            view.prompt = Text.assemble(("> ", "bold"), typed) if keyboard.typed else None

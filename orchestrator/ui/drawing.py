@@ -1,0 +1,88 @@
+"""Plans, code and results as rich renderables. All outside text passes through `plain`."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from rich.console import Group, RenderableType
+from rich.padding import Padding
+from rich.style import Style
+from rich.syntax import Syntax
+from rich.text import Text
+from rich.tree import Tree
+
+from orchestrator.result import Result, StepResult
+from orchestrator.state import Action
+from orchestrator.text import counted, harmless, last_line, one_line
+
+MOST_ROWS = 12
+
+_STATUS_STYLES = {"done": "green", "running": "cyan", "failed": "red", "interrupted": "yellow", "cancelled": "yellow"}
+_STOP_STYLES = {"Completed": "green", "TaskFailure": "red", "SecurityRisks": "red"}
+
+
+def plain(text: str, style: str = "") -> Text:
+    return Text(harmless(text), style)
+
+
+def plan_tree(steps: Sequence[StepResult], *, most: int = MOST_ROWS) -> Tree:
+    tree = Tree(Text("Plan", "bold"), guide_style="dim")
+    active = next((index for index, step in enumerate(steps) if step.status in ("running", "pending")), len(steps))
+    first = max(0, min(active - 2, len(steps) - most))
+    if first:
+        tree.add(Text(counted(first, "earlier step"), "dim"))
+    for step in steps[first : first + most]:
+        branch = tree.add(step_line(step))
+        children = step.children or ()
+        shown = sorted(children, key=lambda child: child.status not in ("running", "failed"))[: most // 2]
+        for child in sorted(shown, key=lambda child: child.work_index):
+            branch.add(_line(child.status, f"[{child.work_index}]", one_line(child.result, 50)))
+        if len(children) > len(shown):
+            done = sum(child.status == "done" for child in children)
+            branch.add(Text(f"{done:,} of {len(children):,} done", "dim"))
+    if first + most < len(steps):
+        tree.add(Text(counted(len(steps) - first - most, "more step"), "dim"))
+    return tree
+
+
+def step_line(step: StepResult) -> Text:
+    return _line(step.status, f"{'+'.join(map(str, step.merged_from))} {step.send_to}:", one_line(step.task, 140))
+
+
+def _line(status: str, name: str, detail: str) -> Text:
+    return Text.assemble((f"{status:<7} ", _STATUS_STYLES.get(status, "dim")), plain(name, "bold"), " ", plain(detail))
+
+
+def code(text: str, kind: str = "python") -> RenderableType:
+    language = {"python": "python", "shell": "bash"}.get(kind, "text")
+    lit = Syntax("", language, theme="ansi_dark", background_color="default").highlight(harmless(text))
+    lit.rstrip()
+    return Padding(lit, (0, 0, 0, 2), expand=False)
+
+
+def action(done: Action) -> RenderableType:
+    parts = [plain(f"{done.worker} ran", "dim"), code(done.text, done.kind)]
+    if done.outcome and done.outcome.error:
+        parts.append(plain(f"  {one_line(last_line(done.outcome.error), 300)}", "red"))
+    return Group(*parts)
+
+
+def link(path: Path) -> Text:
+    return Text(harmless(str(path)), Style(link=path.as_uri()))
+
+
+def footer(result: Result, seconds: float | None) -> Iterator[Text]:
+    for path in result.artifacts[:50]:
+        yield Text.assemble(("Wrote ", "dim"), link(path))
+    if len(result.artifacts) > 50:
+        yield Text(f"and {counted(len(result.artifacts) - 50, 'more file')}", "dim")
+    for warning in result.warnings:
+        yield plain(f"! {warning}", "yellow")
+    usage = result.usage
+    figures = [counted(usage.calls, "model call")]
+    if usage.calls:
+        figures.append(
+            f"{usage.prompt_tokens:,} tokens in ({usage.cached_tokens:,} cached), {usage.completion_tokens:,} out"
+        )
+    if seconds is not None:
+        figures.append(f"{seconds:.1f} s")
+    yield Text.assemble((result.stop, _STOP_STYLES.get(result.stop, "yellow")), (f" | {' | '.join(figures)}", "dim"))

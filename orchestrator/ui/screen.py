@@ -1,0 +1,41 @@
+"""Answers go to standard output, and everything else to standard error."""
+
+import json
+import sys
+from collections.abc import Iterable
+
+from rich.console import Console, RenderableType
+from rich.text import Text
+
+from orchestrator.result import Result
+from orchestrator.text import harmless
+from orchestrator.ui import drawing
+
+
+class Screen:
+    def __init__(self, *, as_json: bool = False) -> None:
+        self.as_json = as_json
+        self.console = Console(stderr=True, markup=False, emoji=False, highlight=False)
+        self.is_live = sys.stderr.isatty() and not self.console.is_dumb_terminal
+
+    def show(self, *things: RenderableType) -> None:
+        for thing in things:
+            # Text is left for the terminal to wrap, so that a long path can be copied whole.
+            self.console.print(thing, soft_wrap=isinstance(thing, Text))
+
+    def note(self, text: str, style: str = "dim") -> None:
+        self.console.print(drawing.plain(text, style), soft_wrap=not self.is_live)
+
+    def banner(self, rows: Iterable[tuple[str, str]]) -> None:
+        for name, value in rows:
+            self.show(Text.assemble((f"{name:<10}", "dim"), drawing.plain(value)))
+
+    def answer(self, text: str) -> None:
+        print(harmless(text), flush=True)
+
+    def result(self, result: Result, seconds: float | None = None) -> None:
+        if self.as_json:
+            print(json.dumps(result.to_dict()), flush=True)
+        else:
+            self.answer(result.message)
+        self.show(*drawing.footer(result, seconds))
