@@ -1,0 +1,55 @@
+"""Functions for the tests' teams."""
+
+import asyncio
+import datetime
+import threading
+import time
+from pathlib import Path
+
+_meeting = threading.Barrier(2)
+
+
+def echo(text: str):
+    return text
+
+
+def split(text: str):
+    return text.split()
+
+
+def picky(text: str):
+    if "bad" in text:
+        raise ValueError(f"cannot take {text}")
+    return text.upper()
+
+
+def meet(text: str):
+    """Returns only if another call is running at the same time."""
+    _meeting.wait(timeout=20)
+    return text
+
+
+async def files(text: str):
+    """Does each of `touch:NAME`, `await:NAME`, `need:NAME` and `log:WORD` in the current folder."""
+    for verb, _, name in (order.partition(":") for order in text.split()):
+        if verb == "touch":
+            Path(name).touch()
+        elif verb == "need":
+            Path(name).stat()
+        elif verb == "log":
+            with open("log", "a") as log:
+                log.write(f"{name}\n")
+        elif verb == "await":
+            async with asyncio.timeout(30):
+                while not Path(name).exists():
+                    await asyncio.sleep(0.01)
+    return text
+
+
+def hang(text: str):
+    time.sleep(60)
+
+
+def days_after(start: datetime.date, days: int = 1) -> str:
+    """The date some days later."""
+    return str(start + datetime.timedelta(days))

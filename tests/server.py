@@ -1,0 +1,144 @@
+"""An OpenAI-compatible server on loopback, whose replies a test writes."""
+
+import contextlib
+import json
+import threading
+import time
+from collections import deque
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+
+@dataclass
+class Stream:
+    chunks: list
+    finish: str | None = "stop"
+    reasoning: str = ""
+    streamed: bool = True
+    delay: float = 0
+    prompt_tokens: int = 100
+    broken: bool = False  # the connection drops in mid-chunk
+
+
+@dataclass
+class Refusal:
+    status: int
+    body: object
+    headers: dict = field(default_factory=dict)
+
+
+def step(id, task, send_to="Coder", *, after=(), review=(), **more):
+    edges = [{"step": n, "kind": "sequential"} for n in after] + [{"step": n, "kind": "interactive"} for n in review]
+    return {"id": id, "task": task, "send_to": send_to, "depends_on": edges, **more}
+
+
+def plan(*steps, reasoning="Because."):
+    return json.dumps({"plan_reasoning": reasoning, "stop": "InProcess", "init_plan": list(steps)})
+
+
+def word(message, stop="Completed"):
+    return json.dumps({"stop": stop, "send_to": "User", "message": message})
+
+
+def python(code):
+    return f"```python\n{code}\n```"
+
+
+def text_of(request):
+    return "\n".join(message["content"] for message in request["messages"])
+
+
+class Server:
+    """Gives the queued replies in order. One that is a function is given the request. Then `default` takes over."""
+
+    def __init__(self):
+        self.replies, self.requests, self.headers = deque(), [], []
+        self.default = Refusal(400, {"error": {"message": "the test has no reply left"}})
+        self._http = _Http(("127.0.0.1", 0), _Handler)
+        self._http.owner = self
+        self.url = f"http://127.0.0.1:{self._http.server_port}/v1"
+        threading.Thread(target=self._http.serve_forever, args=(0.01,), daemon=True).start()
+
+    def say(self, *replies):
+        self.replies.extend(replies)
+
+    @property
+    def last(self):
+        """The newest message of the latest request."""
+        return self.requests[-1]["messages"][-1]["content"]
+
+    def close(self):
+        self._http.shutdown()
+        self._http.server_close()
+
+
+class _Http(ThreadingHTTPServer):
+    request_queue_size = 256
+
+    def handle_error(self, *_):
+        """Clients hang up on purpose."""
+
+
+class _Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def do_GET(self):
+        self._send(200, {"data": [{"id": "test"}]})
+
+    def do_POST(self):
+        owner = self.server.owner
+        request = json.loads(self.rfile.read(int(self.headers["content-length"])))
+        owner.requests.append(request)
+        owner.headers.append({name.lower(): value for name, value in self.headers.items()})
+        reply = owner.default
+        with contextlib.suppress(IndexError):
+            reply = owner.replies.popleft()
+        reply = reply(request) if callable(reply) else reply
+        if isinstance(reply, Refusal):
+            self._send(reply.status, reply.body, reply.headers)
+        else:
+            self._complete(Stream([reply]) if isinstance(reply, str) else reply, request)
+
+    def _send(self, status, body, headers=()):
+        data = (body if isinstance(body, str) else json.dumps(body)).encode()
+        self.send_response(status)
+        for name, value in {"content-type": "application/json", "content-length": len(data), **dict(headers)}.items():
+            self.send_header(name, str(value))
+        self.end_headers()
+        self.wfile.write(data)
+
+    def _complete(self, reply, request):
+        time.sleep(reply.delay)
+        usage = {
+            "prompt_tokens": reply.prompt_tokens,
+            "completion_tokens": 10,
+            "prompt_tokens_details": {"cached_tokens": 40},
+        }
+        if not (reply.streamed and request.get("stream")):
+            message = {"content": "".join(reply.chunks), "reasoning_content": reply.reasoning}
+            self._send(200, {"choices": [{"message": message, "finish_reason": reply.finish}], "usage": usage})
+            return
+        self.send_response(200)
+        self.send_header("content-type", "text/event-stream")
+        self.send_header("transfer-encoding", "chunked")
+        self.end_headers()
+        self._event({"choices": []})
+        self._event({"choices": [{"delta": {"reasoning_content": reply.reasoning}}]})
+        for chunk in reply.chunks:
+            self._event({"choices": [{"delta": {"content": chunk}}]})
+        if reply.broken:
+            self.close_connection = True
+            return
+        if reply.finish:
+            self._event({"choices": [{"finish_reason": reply.finish}]})
+            self._event({"usage": usage})
+            self._event("[DONE]")
+        self.wfile.write(b"0\r\n\r\n")
+
+    def _event(self, value):
+        data = f"data: {value if isinstance(value, str) else json.dumps(value)}\n\n".encode()
+        self.wfile.write(b"%x\r\n%s\r\n" % (len(data), data))
+
+    def log_message(self, *_):
+        pass

@@ -1,0 +1,37 @@
+"""The plumbing of a local model, on the embedded model's smallest sibling. Its answers are not the point."""
+
+import json
+import os
+import subprocess
+
+import psutil
+import pytest
+from conftest import COMMAND, until
+
+MODEL = "hf:HuggingFaceTB/SmolLM2-135M-Instruct"
+
+
+@pytest.mark.real_model
+@pytest.mark.timeout(900)
+def test_first_runs_that_are_killed_or_concurrent_do_no_harm(home, monkeypatch):
+    cache = home.root / "cache"
+    monkeypatch.setenv("ORCHESTRATOR_CACHE", str(cache))
+    team = home.team("Writer", "Coder", limits={"attempts": 1, "rounds": 1})
+    arguments = ["run", "How many rows has sales.csv?", "--team", team, "--model", MODEL, "--json"]
+
+    killed = home.spawn(*arguments)
+    assert any("Converting" in line for line in killed.stderr)
+    family = psutil.Process(killed.pid).children(recursive=True)
+    killed.kill()
+    killed.communicate()
+    until(lambda: not any(member.is_running() and member.status() != "zombie" for member in family))
+
+    for process in [home.spawn(*arguments) for _ in range(2)]:
+        printed, progress = process.communicate()
+        usage = json.loads(printed)["usage"]
+        assert usage["calls"] and usage["completion_tokens"] and usage["cached_tokens"], printed + progress
+    (converted,) = cache.glob("models/*.gguf")
+
+    command = [*COMMAND, "run", "@Writer What is the capital of France?", "--team", team, "--model", converted]
+    offline = subprocess.run(command, capture_output=True, text=True, env=os.environ | {"HF_HUB_OFFLINE": "1"})
+    assert "Paris" in offline.stdout, offline.stderr

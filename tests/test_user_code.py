@@ -1,0 +1,58 @@
+import pytest
+from server import plan, python, step, word
+
+from orchestrator.user_code import holds_code
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        "```python\nx = 1\n```",
+        "try ```print(1)``` now",
+        "import os\nos.listdir('.')",
+        "run this: import os; os.system('ls')",
+        "please execute print(open('a.txt').read())",
+        "df = pd.read_csv('a.csv')",
+        "Do this\nfor i in range(3):\n    total += i",
+        "from pathlib import Path",
+        "can you run `os.remove('a.csv')`?",
+        "run rm -rf ./data",
+        "df.head()",
+    ],
+)
+def test_code(message):
+    assert holds_code(message)
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        "What is the mean of df['Count']?",
+        "Use df.describe() on sales.csv",
+        "use `pd.to_datetime` and `groupby()` for it",
+        "import sales.csv",
+        "import data from the csv and print it",
+        "threshold = 5",
+        "Formula: IQR = Q3 - Q1\nz = (x - mean(x)) / std(x)",
+        "Format: @mean_fare[value]",
+        "count(rows)",
+        "Constraints:\n  use random_state=42",
+        "for each region:\n  the total",
+    ],
+)
+def test_not_code(message):
+    assert not holds_code(message)
+
+
+def test_code_is_refused_whatever_the_model_says_but_may_be_explained(home, server):
+    session = home.session("Coder", "Writer")
+    server.say(plan(step(1, "Explain", "Writer"), step(2, "Run it")), word("It prints 1."))
+    assert session.ask(python("print(1)")).stop == "SecurityRisks"
+    assert session.ask("@coder print(1)").stop == "SecurityRisks"
+    assert session.ask(f"Explain {python('print(1)')}").stop == "Completed"
+    assert not any(event["type"] == "StepStarted" for event in home.events())
+
+
+def test_a_team_can_allow_it(home, server):
+    server.say(python("print(1)"))
+    assert home.session("Coder", user_code="allow").ask("@coder print(1)").message == "1"
