@@ -128,6 +128,11 @@ class StepContext:
         return window_of(self._crew.journal, self._model, self._worker.name)
 
     @property
+    def memory(self) -> Sequence[tuple[Message, ...]]:
+        """What this worker's earlier steps kept in `Outcome.memory`."""
+        return self._state.memory[self._worker.name]
+
+    @property
     def saved_variables(self) -> str:
         """The `variables` of this worker's latest checkpoint."""
         return self._state.variables.get(self._worker.name, "")
@@ -158,7 +163,7 @@ class StepContext:
         `recall` puts first what earlier steps kept in `Outcome.memory`, as far as the window allows.
         """
         static = as_messages(system)
-        memory = self._state.memory[self._worker.name] if recall else []
+        memory = self.memory if recall else []
         *earlier, last = conversation
         for attempt in range(self.attempts):
 

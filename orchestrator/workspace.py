@@ -50,9 +50,7 @@ def scan(root: Path, sessions: Path) -> Listing:
         path = queue.popleft()
         entries = _entries(root / path) if budget > 0 else None
         if path and (entries is None or root / path == sessions or _is_off_limits(entries)):
-            parent, _, name = path[:-1].rpartition("/")
-            listing.folders[f"{parent}/" if parent else ""].folders.remove(name)
-            _hide(listing, path[:-1])
+            _hide_folder(listing, path[:-1])
             continue
         folder = listing.folders[path] = Folder()
         for entry in entries or ():
@@ -100,6 +98,19 @@ def _points_to_visible_file(link: Path, root: Path, sessions: Path) -> bool:
     if not target.is_relative_to(root) or (sessions != root and target.is_relative_to(sessions)):
         return False
     return target.is_file() and not any(_PRIVATE.fullmatch(part) for part in target.relative_to(root).parts)
+
+
+def _hide_folder(listing: Listing, path: str) -> None:
+    """Also its parent, if nothing else is in it: a folder of sessions should not show as an empty one."""
+    parent_path, _, name = path.rpartition("/")
+    parent = listing.folders[f"{parent_path}/" if parent_path else ""]
+    parent.folders.remove(name)
+    if parent_path and not parent.files and not parent.folders:
+        del listing.folders[f"{parent_path}/"]
+        listing.hidden = [hidden for hidden in listing.hidden if not hidden.startswith(f"{parent_path}/")]
+        _hide_folder(listing, parent_path)
+    else:
+        _hide(listing, path)
 
 
 def _hide(listing: Listing, path: str) -> None:

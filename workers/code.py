@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar
 
-from orchestrator.workers.snippets import code_in, files_missing, files_named, with_imports
+from orchestrator.workers.snippets import code_in, files_missing, files_named, table_to_reload, with_imports
 
 from orchestrator.errors import TeamError
 from orchestrator.events import Message, Outcome
@@ -99,6 +99,8 @@ class CodeWorker(Worker):
         files = opened.files
         named = files_named(step.task, files) or files_named(step.request, files)
         named = named or files_named("\n".join(earlier.result[:2000] for earlier in step.inputs), files)
+        if not named and step.profile == "compact":
+            named = [name for name in table_to_reload(step.memory) if name in files]
         missing = files_missing(step.task, files)
         seen = await kernel.look(named) | {
             "missing": missing,

@@ -8,10 +8,17 @@ import unicodedata
 import warnings
 from collections.abc import Collection, Sequence
 
+from orchestrator.events import Message
+
 MOST_FILES = 6
 
 _BLOCK = re.compile(r"^[ \t]*(`{3,})[ \t]*(\w*)[^\n`]*\n(.*?)(?:^[ \t]*\1|\1[ \t]*\Z)", re.DOTALL | re.MULTILINE)
 _FILE_NAME = re.compile(r"[\w./-]*\w\.(?:csv|tsv|xlsx?|json|jsonl|txt|md|db|sqlite3?|parquet)\b", re.IGNORECASE)
+_LOADS = re.compile(r"""^df = read_table\((['"])(.+?)\1\)""", re.MULTILINE)
+_ASKS_FOR_CHANGE = re.compile(
+    r"\b(add|clean|convert|create|delete|drop|exclude|fill|filter|join|keep|merge|only|remove|rename|replace|sort)\b",
+    re.I,
+)
 _IMPORTS = {
     "plt": "import matplotlib.pyplot as plt",
     "Path": "from pathlib import Path",
@@ -93,6 +100,19 @@ def files_missing(text: str, files: Sequence[str]) -> dict[str, str | None]:
             close = difflib.get_close_matches(wanted, list(known)[:5000], n=1, cutoff=0.8)
             missing[name] = known[close[0]] if close else None
     return missing
+
+
+def table_to_reload(memory: Sequence[Sequence[Message]]) -> list[str]:
+    """The file behind `df`, unless a task since it was read asked for a change to the data.
+
+    A small model overwrites columns on its way to an answer, and a follow-up would then build on the wreck.
+    """
+    for task, *_, reply in reversed(memory):
+        if _ASKS_FOR_CHANGE.search(task.content.rpartition("Task:")[2]):
+            break
+        if loaded := _LOADS.search(reply.content):
+            return [loaded[2]]
+    return []
 
 
 def _base_name(path: str) -> str:

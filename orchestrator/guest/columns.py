@@ -60,7 +60,7 @@ def typed(text: Any, habits: Habits) -> tuple[Any, str | None]:
         return _as_number(text, marks, habits)
     if _all_match(values, "(?i:true|false)"):
         return text.str.lower().map({"true": True, "false": False}), None
-    if _all_match(values, r"(?i:[-+]?(?:inf|[\d.]+(?:e[-+]?\d+)?))"):
+    if _all_match(values, r"(?i:[-+]?(?:inf|\d*\.?\d*(?:e[-+]?\d+)?))"):
         numbers = pd.to_numeric(text, errors="coerce")
         return (numbers if numbers.count() == len(values) else text), None
     try:

@@ -47,7 +47,7 @@ def dispatch_grammar(workers: Iterable[str]) -> str:
 
     return rf"""
 root ::= "{{\"send_to\":" (work | word) "}}"
-work ::= worker (",\"then\":[" worker ("," worker)? "]" | ",\"review\":true")?
+work ::= worker ",\"then\":[" (worker ("," worker)?)? "]" ",\"review\":true"?
 word ::= "\"{USER}\",\"stop\":" ({choice(get_args(Reason))}) message
 worker ::= {choice(workers)}
 message ::= ",\"message\":\"" ([^"\\\x00-\x1f] | "\\" ["\\nt])+ "\""

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from rich.console import Group, RenderableType
-from rich.padding import Padding
 from rich.style import Style
 from rich.syntax import Syntax
 from rich.text import Text
@@ -56,7 +55,7 @@ def code(text: str, kind: str = "python") -> RenderableType:
     language = {"python": "python", "shell": "bash"}.get(kind, "text")
     lit = Syntax("", language, theme="ansi_dark", background_color="default").highlight(harmless(text))
     lit.rstrip()
-    return Padding(lit, (0, 0, 0, 2), expand=False)
+    return Text("\n").join(Text("  ") + line for line in lit.split("\n", allow_blank=True))
 
 
 def action(done: Action) -> RenderableType:
