@@ -11,7 +11,9 @@ from orchestrator.errors import ContextOverflow, ModelError
 from orchestrator.events import Compacted, Job, ModelCalled, Notice, Streamed
 from orchestrator.journal import Journal
 from orchestrator.models.base import Model, Request, size_of
+from orchestrator.models.spec import ModelSpec
 from orchestrator.schedule import out_of_tokens
+from orchestrator.state import State
 
 # Builds a role's request for a window of so many tokens, leaving out so many entries of its history.
 Build = Callable[[int, int], Request]
@@ -24,8 +26,8 @@ def room_in(window: int) -> int:
     return window - min(max(window // 6, 400), 4096)
 
 
-def window_of(journal: Journal, model: Model, role: str) -> int:
-    return min(model.spec.context, journal.state.windows.get(role, model.spec.context))
+def window_of(state: State, spec: ModelSpec, role: str) -> int:
+    return min(spec.context, state.windows.get(role, spec.context))
 
 
 async def call_model(
@@ -37,7 +39,10 @@ async def call_model(
         raise ModelError(exhausted)
 
     for _ in range(_OVERFLOW_RETRIES):
-        request = _fitted(journal, role, build, window_of(journal, model, role), history)
+        window = window_of(state, model.spec, role)
+        request, dropped = fitted(build, window, state.dropped[role], history)
+        if dropped > state.dropped[role]:
+            journal.record(Compacted(role, dropped, window))
         started = time.monotonic()
         try:
             reply = await model.complete(request, lambda text: journal.show(Streamed(job, text)), journal.show)
@@ -73,13 +78,14 @@ def digest(schema: dict[str, Any] | None) -> str:
     return hashlib.sha256(json.dumps(schema).encode()).hexdigest()[:12] if schema else ""
 
 
-def _fitted(journal: Journal, role: str, build: Build, window: int, history: int) -> Request:
-    dropped = before = min(journal.state.dropped[role], history)
+def fitted(build: Build, window: int, dropped: int, history: int) -> tuple[Request, int]:
+    """The request, and how many entries it leaves out: `dropped`, or more if that is too few."""
+    dropped = min(dropped, history)
     request = build(window, dropped)
     # No token is shorter than a character, which settles most cases without counting.
     room = room_in(window)
     if sum(len(message.content) + 5 for message in request.messages) <= room or size_of(request.messages) <= room:
-        return request
+        return request, dropped
 
     # Each compaction spoils the prompt cache, so free half of what can be freed rather than the least that would do.
     smallest = size_of(build(window, history).messages)
@@ -90,6 +96,4 @@ def _fitted(journal: Journal, role: str, build: Build, window: int, history: int
             high = middle
         else:
             dropped = middle + 1
-    if dropped > before:
-        journal.record(Compacted(role, dropped, window))
-    return build(window, dropped)
+    return build(window, dropped), dropped

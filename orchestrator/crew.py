@@ -2,15 +2,18 @@
 
 import asyncio
 import contextlib
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import replace
 
+from orchestrator import events as ev
 from orchestrator.approval import Approval, Approver, Gate
-from orchestrator.engine import Engine
-from orchestrator.events import Job, Outcome
+from orchestrator.calls import Build, call_model
 from orchestrator.journal import Journal
 from orchestrator.models.base import Model
+from orchestrator.models.spec import ModelSpec
 from orchestrator.plan import PLANNER
-from orchestrator.planner.planner import Planner
+from orchestrator.planner.planner import Decision, Planner
+from orchestrator.state import Run
 from orchestrator.templates import Templates
 from orchestrator.worker import Setting, StepContext, Worker
 
@@ -26,6 +29,10 @@ class Crew:
         approver: Approver | None,
     ) -> None:
         self.journal, self.setting, self.templates, self.workers = journal, setting, templates, workers
+        self.state = journal.state
+        self._unused: dict[
+            ev.Job, Run
+        ] = {}  # what a job had recorded before it was interrupted, so as not to repeat it
         self._model_of = model_of
         self._models: dict[str, Model] = {}
         self._gate = Gate(journal, approver)
@@ -36,29 +43,63 @@ class Crew:
             self._models[role] = self._model_of(role)
         return self._models[role]
 
-    def engine(self) -> Engine:
-        return Engine(self.journal, Planner(self.model_of(PLANNER), self.templates).consult, self.perform)
+    def spec_of(self, role: str) -> ModelSpec:
+        return self.model_of(role).spec
 
-    async def get_approval(self, job: Job, worker: Worker, text: str) -> None:
-        if worker.approve:
+    def show(self, signal: ev.Signal) -> None:
+        self.journal.show(signal)
+
+    async def consult(self, journal: Journal) -> Decision:
+        return await Planner(self.model_of(PLANNER), self.templates).consult(journal)
+
+    async def perform(self, job: ev.Job) -> ev.Outcome:
+        worker = self._worker_of(job)
+        step = StepContext(self, worker, job)
+        earlier = self.state.turn.cut_short.get(job)
+        if earlier:
+            self._unused[job] = replace(earlier, calls=list(earlier.calls), actions=list(earlier.actions))
+        try:
+            if worker.acts:
+                return await worker.run(step)
+            await self._get_approval(job, step.task)
+            if not worker.repeatable:
+                await self.journal.commit()
+            return await step.in_time(worker.run(step))
+        finally:
+            self._unused.pop(job, None)
+
+    async def call(self, job: ev.Job, build: Build, history: int) -> ev.ModelCalled:
+        if (earlier := self._unused.get(job)) and earlier.calls:
+            return earlier.calls.pop(0)
+        name = self._worker_of(job).name
+        return await call_model(self.journal, self.model_of(name), name, job, build, history)
+
+    async def act(self, job: ev.Job, kind: str, text: str, action: Callable[[], Awaitable[ev.Outcome]]) -> ev.Outcome:
+        earlier = self._unused.get(job)
+        for done in earlier.actions if earlier else ():
+            if earlier and done.outcome and done.has_effects and (done.kind, done.text) == (kind, text):
+                earlier.actions.remove(done)
+                return done.outcome
+        if kind != "look":
+            await self._get_approval(job, text)
+        self.journal.record(ev.ActionStarted(job, kind, text))
+        if kind != "look":
+            await self.journal.commit()
+        return self.journal.record(ev.ActionFinished(job, await action())).outcome
+
+    async def _get_approval(self, job: ev.Job, text: str) -> None:
+        if (worker := self._worker_of(job)).approve:
             await self._gate.let_through(job, Approval(worker.name, text))
 
-    async def perform(self, job: Job) -> Outcome:
-        worker = self.workers[self.journal.state.turn.running[job].worker]
-        step = StepContext(self, worker, job)
-        if worker.acts:
-            return await worker.run(step)
-        await self.get_approval(job, worker, step.task)
-        if not worker.repeatable:
-            await self.journal.commit()
-        return await step.in_time(worker.run(step))
+    def _worker_of(self, job: ev.Job) -> Worker:
+        return self.workers[self.state.turn.running[job].worker]
 
     def warm_up(self, *, model: bool) -> None:
         """Start what is slow to start. A failure here comes up again, and is reported, when the thing is needed."""
         if self._warming:
             return
         work = [worker.prepare(self.setting) for worker in self.workers.values()]
-        if model and self.journal.state.rules.default_agent == PLANNER:
+        if model and self.state.rules.default_agent == PLANNER:
             work.append(self.model_of(PLANNER).prepare(self.journal.show))
         self._warming = [asyncio.create_task(job) for job in work]
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from orchestrator import events as ev
 from orchestrator.addressing import resolve, split_tag
-from orchestrator.errors import OrchestratorError, StorageError, did_you_mean
+from orchestrator.errors import NeedsModel, OrchestratorError, StorageError, did_you_mean
 from orchestrator.journal import Journal
 from orchestrator.plan import PLANNER, Step
 from orchestrator.planner.planner import Decision
@@ -31,36 +31,25 @@ class Engine:
     async def run_turn(self) -> None:
         """Take the open turn to its end. Cancelling this ends the turn as Interrupted."""
         state = self.journal.state
-        tasks: dict[ev.Job, asyncio.Task[ev.Outcome]] = {}
-        self.close_orphans()
+        tasks: dict[ev.Job, asyncio.Task[ev.StepFinished]] = {}
+        close_orphans(self.journal)
         try:
             async with asyncio.timeout(state.rules.limits.seconds):
                 ending = await self._drive(tasks)
         except TimeoutError:
             await self._cancel(tasks, "cancelled", "The turn ran out of time.")
-            ending = give_up(
-                state.turn, f"The turn reached its limit of {state.rules.limits.seconds:g} s (limits.seconds)."
-            )
+            cause = f"The turn reached its limit of {state.rules.limits.seconds:g} s (limits.seconds)."
+            ending = replace(give_up(state.turn, cause), forced=True)
         except asyncio.CancelledError:
             await self._cancel(tasks, "interrupted", "Stopped by the user before it finished.")
-            self.end(ev.TurnEnded("Interrupted", "Stopped before the turn finished."))
+            end_turn(self.journal, ev.TurnEnded("Interrupted", "Stopped before the turn finished.", forced=True))
             raise
         finally:
             await _stop(tasks)
-        self.end(ending)
+        end_turn(self.journal, ending)
         await self.journal.commit()
 
-    def close_orphans(self) -> None:
-        """Close the jobs that were running when an earlier process died."""
-        turn = self.journal.state.turn
-        for job in list(turn.running):
-            error = "Interrupted before it finished. It may have done part of its work, or all of it."
-            self.journal.record(ev.StepFinished(job, "interrupted", ev.Outcome(error=error)))
-
-    def end(self, ending: ev.TurnEnded) -> None:
-        self.journal.record(replace(ending, warnings=warnings_for(self.journal.state.turn, ending)))
-
-    async def _drive(self, tasks: dict[ev.Job, asyncio.Task[ev.Outcome]]) -> ev.TurnEnded:
+    async def _drive(self, tasks: dict[ev.Job, asyncio.Task[ev.StepFinished]]) -> ev.TurnEnded:
         journal, state = self.journal, self.journal.state
         ended: asyncio.Queue[ev.Job] = asyncio.Queue()
         while True:
@@ -71,50 +60,64 @@ class Engine:
                     tasks[job].add_done_callback(lambda _, job=job: ended.put_nowait(job))  # type: ignore[misc]
                 case Wait():
                     job = await ended.get()
-                    self._finish(job, tasks.pop(job).result())
+                    journal.record(tasks.pop(job).result())
                 case Consult():
-                    decision = _guarded(state, _addressed(state) or await self.consult(journal))
+                    decision = guarded(state, addressed(state) or await self.consult(journal))
                     if isinstance(decision, ev.TurnEnded):
                         return decision
                     journal.record(decision)
                 case ev.TurnEnded() as ending:
                     return ending
 
-    async def _attempt(self, job: ev.Job) -> ev.Outcome:
+    async def _attempt(self, job: ev.Job) -> ev.StepFinished:
         """A worker's failure is a result like any other, and never its siblings' problem."""
         try:
-            return await self.perform(job)
+            outcome = await self.perform(job)
         except StorageError:
             raise
+        except NeedsModel as error:
+            return ev.StepFinished(job, "skipped", ev.Outcome(error=str(error)))
         except OrchestratorError as error:
-            return ev.Outcome(error=str(error))
+            outcome = ev.Outcome(error=str(error))
         except (Exception, SystemExit) as error:
-            return ev.Outcome(error=f"{type(error).__name__}: {error}")
+            outcome = ev.Outcome(error=f"{type(error).__name__}: {error}")
         except asyncio.CancelledError:
             if (task := asyncio.current_task()) and task.cancelling():
                 raise
-            return ev.Outcome(error="The worker cancelled its own work.")
+            outcome = ev.Outcome(error="The worker cancelled its own work.")
+        return ev.StepFinished(job, "done" if outcome.error is None else "failed", outcome)
 
-    def _finish(self, job: ev.Job, outcome: ev.Outcome) -> None:
-        self.journal.record(ev.StepFinished(job, "done" if outcome.error is None else "failed", outcome))
-
-    async def _cancel(self, tasks: dict[ev.Job, asyncio.Task[ev.Outcome]], status: ev.Ending, why: str) -> None:
+    async def _cancel(self, tasks: dict[ev.Job, asyncio.Task[ev.StepFinished]], status: ev.Ending, why: str) -> None:
         await _stop(tasks)
+        state = self.journal.state
         for job, task in tasks.items():
-            if task.cancelled():
-                actions = self.journal.state.turn.running[job].actions
-                last = actions[-1].outcome if actions and actions[-1].kind != "look" else None
-                self.journal.record(ev.StepFinished(job, status, ev.Outcome(last.output if last else "", why)))
-            else:
-                self._finish(job, task.result())
+            self.journal.record(_cut_short(state, job, status, why) if task.cancelled() else task.result())
 
 
-async def _stop(tasks: dict[ev.Job, asyncio.Task[ev.Outcome]]) -> None:
+def close_orphans(journal: Journal) -> None:
+    """Close the jobs that were running when an earlier process died."""
+    why = "Interrupted before it finished. It may have done part of its work, or all of it."
+    for job in list(journal.state.turn.running):
+        journal.record(_cut_short(journal.state, job, "interrupted", why))
+
+
+def end_turn(journal: Journal, ending: ev.TurnEnded) -> None:
+    journal.record(replace(ending, warnings=warnings_for(journal.state.turn, ending)))
+
+
+def _cut_short(state: State, job: ev.Job, status: ev.Ending, why: str) -> ev.StepFinished:
+    outputs = [
+        action.outcome.output for action in state.turn.running[job].actions if action.has_effects and action.outcome
+    ]
+    return ev.StepFinished(job, status, ev.Outcome("".join(outputs[-1:]), why))
+
+
+async def _stop(tasks: dict[ev.Job, asyncio.Task[ev.StepFinished]]) -> None:
     running = [task for task in tasks.values() if task.cancel()]
     await asyncio.gather(*running, return_exceptions=True)
 
 
-def _addressed(state: State) -> ev.Planned | ev.TurnEnded | None:
+def addressed(state: State) -> ev.Planned | ev.TurnEnded | None:
     """The one-step plan of a message that is meant for a worker. None if it is the Planner's."""
     tag, request = split_tag(state.turn.opening.message)
     name = resolve(tag, state.cards) if tag else state.rules.default_agent
@@ -131,7 +134,7 @@ def _addressed(state: State) -> ev.Planned | ev.TurnEnded | None:
     return revise(state, [Step(1, task, name)], direct=True)
 
 
-def _guarded(state: State, decision: Decision) -> Decision:
+def guarded(state: State, decision: Decision) -> Decision:
     if isinstance(decision, ev.Planned) and state.rules.user_code == "refuse":
         cards = (state.cards.get(node.send_to) for node in decision.plan)
         if any(card and card.runs_code for card in cards) and holds_code(state.turn.request):

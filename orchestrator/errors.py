@@ -36,6 +36,10 @@ class ContextOverflow(ModelError):
         self.window = window
 
 
+class NeedsModel(OrchestratorError):
+    """A rerun cannot do this step, since it calls no model."""
+
+
 class BadReply(OrchestratorError):
     """A model's reply cannot be used. The message is the complaint that goes back to the model."""
 

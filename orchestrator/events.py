@@ -7,7 +7,7 @@ from orchestrator.plan import Card, Node, Step, Stop
 
 FORMAT = 1
 
-Ending = Literal["done", "failed", "cancelled", "interrupted"]
+Ending = Literal["done", "failed", "cancelled", "interrupted", "skipped"]
 Verdict = Literal["yes", "no", "always"]
 
 
@@ -101,6 +101,7 @@ class _Event:
 class SessionStarted(_Event):
     format: int
     release: str
+    origin: str = ""  # the session that this one was forked or rerun from
 
 
 @dataclass(frozen=True, slots=True)
@@ -114,6 +115,7 @@ class Configured(_Event):
     model: str | None = None
     base_url: str | None = None
     templates: dict[str, str] = field(default_factory=dict)  # the team's own
+    build: str = ""  # a digest of Orchestrator's own code and prompts
 
 
 @dataclass(frozen=True, slots=True)
@@ -123,6 +125,7 @@ class TurnStarted(_Event):
     system: str
     files: tuple[str, ...] | None  # None: as in the turn before
     more_files: int = 0
+    rerun: bool = False  # its plan repeats another session's steps
 
 
 @dataclass(frozen=True, slots=True)
@@ -213,6 +216,12 @@ class TurnEnded(_Event):
     message: str
     warnings: tuple[str, ...] = ()
     reasoning: str = ""
+    forced: bool = False  # by something that the transcript does not hold: the user, the clock or an outage
+
+
+@dataclass(frozen=True, slots=True)
+class TurnResumed(_Event):
+    """An interrupted turn goes on."""
 
 
 Event = (
@@ -230,6 +239,7 @@ Event = (
     | StepFinished
     | Compacted
     | TurnEnded
+    | TurnResumed
 )
 
 

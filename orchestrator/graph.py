@@ -2,6 +2,7 @@
 
 import ast
 import contextlib
+import heapq
 import json
 import re
 from collections import defaultdict, deque
@@ -12,7 +13,8 @@ from typing import Literal
 from orchestrator.events import Ending, Job, Outcome
 from orchestrator.plan import USER, Node
 
-Status = Ending | Literal["pending", "running", "skipped"]
+Status = Ending | Literal["pending", "running"]
+Priority = tuple[int, int, int]
 UNSUCCESSFUL: tuple[Status, ...] = ("failed", "interrupted", "cancelled")
 
 _BULLET = re.compile(r"^(?:[-*•]|\d+[.)])\s+")
@@ -32,6 +34,7 @@ class StepState:
     outcome: Outcome = field(default_factory=Outcome)
     children: list[Child] | None = None
     open_children: int = 0
+    rank: int = 0  # its key, or for a fork that follows another, that one's rank
     waits_for: set[int] = field(default_factory=set)
     dependents: list["StepState"] = field(default_factory=list, repr=False, compare=False)
 
@@ -41,7 +44,7 @@ class Graph:
         self.steps: dict[int, StepState] = {}  # by key, in plan order
         self.inherited = {step.node.key: step for step in inherited}  # finished before the user was asked something
         self.by_id = {step_id: step for step in self.inherited.values() for step_id in step.node.ids}
-        self.ready: dict[str, deque[Job]] = defaultdict(deque)  # by worker
+        self.ready: dict[str, list[tuple[Priority, Job]]] = defaultdict(list)  # a heap for each worker
         self.unseen: set[int] = set()  # ended since the Planner's last call
         self._most_children = most_children
 
@@ -56,7 +59,7 @@ class Graph:
             if key not in self.steps:
                 self.steps[key] = self.inherited[key]
 
-        added = [StepState(node) for node in plan]
+        added = [StepState(node, rank=node.key) for node in plan]
         for step in added:
             self.steps.pop(step.node.key, None)
             self.steps[step.node.key] = step
@@ -68,8 +71,12 @@ class Graph:
         self._advance(added)
 
     def start(self, job: Job) -> None:
-        step = self.steps[job.key]
-        self.ready[step.node.send_to].remove(job)
+        queue = self.ready[self.steps[job.key].node.send_to]
+        if queue[0][1] == job:
+            heapq.heappop(queue)
+        else:
+            queue.remove((self._priority(job), job))
+            heapq.heapify(queue)
         self.part(job).status = "running"
 
     def finish(self, job: Job, status: Ending, outcome: Outcome) -> None:
@@ -83,7 +90,7 @@ class Graph:
 
     def requeue(self, job: Job) -> None:
         self.part(job).status = "interrupted"
-        self.ready[self.steps[job.key].node.send_to].appendleft(job)
+        self._enqueue(job)
 
     def part(self, job: Job) -> StepState | Child:
         step = self.steps[job.key]
@@ -92,6 +99,16 @@ class Graph:
     def work(self) -> Iterator[StepState]:
         """The steps that are meant for workers and were not replaced."""
         return (step for step in self.steps.values() if step.node.send_to != USER and step.status != "skipped")
+
+    def is_ready(self, job: Job) -> bool:
+        return any(queued == job for _, queued in self.ready[self.steps[job.key].node.send_to])
+
+    def _enqueue(self, job: Job) -> None:
+        heapq.heappush(self.ready[self.steps[job.key].node.send_to], (self._priority(job), job))
+
+    def _priority(self, job: Job) -> Priority:
+        """Plan order, except that each element's sub-graph is finished before the next element is begun."""
+        return self.steps[job.key].rank, job.index or 0, job.key
 
     def _advance(self, candidates: Iterable[StepState]) -> None:
         # A queue, not recursion: forks over an empty list end at once, and a chain of them can be long.
@@ -104,7 +121,7 @@ class Graph:
                 continue
             if node.for_each is None:
                 if not step.waits_for:
-                    self.ready[node.send_to].append(Job(node.key))
+                    self._enqueue(Job(node.key))
                 continue
             source = self.steps[node.for_each]
             source_is_open = source.status == "running" and source.children is not None
@@ -128,12 +145,13 @@ class Graph:
             return []
         step.children = [Child(item) for item in items]
         step.status, step.open_children = "running", len(items)
+        step.rank = source.rank if source.children is not None else step.rank
         if not items:
             return self._join(step)
         moved = [follower for follower in step.dependents if follower.node.for_each == step.node.key]
         for index in range(len(items)):
             if source.children is None:
-                self.ready[step.node.send_to].append(Job(step.node.key, index))
+                self._enqueue(Job(step.node.key, index))
             elif source.children[index].status not in ("pending", "running"):
                 moved += self._follow(step, source.children[index], index)
         return moved
@@ -143,7 +161,7 @@ class Graph:
         assert isinstance(child, Child)
         if leader.status == "done":
             child.item = leader.outcome.output
-            self.ready[step.node.send_to].append(Job(step.node.key, index))
+            self._enqueue(Job(step.node.key, index))
             return []
         child.status = "skipped"
         return self._child_ended(step, index)

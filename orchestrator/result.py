@@ -101,7 +101,7 @@ def warnings_for(turn: Turn, ending: TurnEnded) -> tuple[str, ...]:
     warnings = list(turn.warnings)
     for step in turn.graph.work():
         warnings += _failures(step)
-    if ending.stop == "Completed" and not turn.steps_started:
+    if ending.stop == "Completed" and not (turn.steps_started or turn.opening.rerun):
         warnings.append(NOTHING_RAN)
     return (*ending.warnings, *warnings)
 

@@ -83,14 +83,15 @@ def _next_job(state: State) -> Job | None:
     waiting = {worker: queue[0] for worker, queue in turn.graph.ready.items() if queue}
     if any(state.cards[worker].serial for worker in waiting):
         busy = Counter(run.worker for run in turn.running.values())
-        waiting = {worker: job for worker, job in waiting.items() if not (state.cards[worker].serial and busy[worker])}
-    # Earlier elements first, so that each one's sub-graph is finished before more are begun.
-    return min(waiting.values(), key=lambda job: (job.index or 0, job.key), default=None)
+        waiting = {name: first for name, first in waiting.items() if not (state.cards[name].serial and busy[name])}
+    return min(waiting.values())[1] if waiting else None
 
 
 def _natural_ending(state: State) -> TurnEnded | None:
     """The ending of a turn that needs no further word from the Planner."""
     turn, graph = state.turn, state.turn.graph
+    if turn.opening.rerun:
+        return _rerun_report(turn)
     if turn.direct:
         steps = list(graph.work())
         for step in steps:
@@ -107,3 +108,26 @@ def _natural_ending(state: State) -> TurnEnded | None:
     if clean and pending in ([], [USER]) and len(final) == 1 and final[0].outcome.output.strip():
         return TurnEnded("Completed", final[0].outcome.output)
     return None
+
+
+def _rerun_report(turn: Turn) -> TurnEnded:
+    """Today's results and nothing of the old answer, which a model wrote about the old ones."""
+    steps = list(turn.graph.steps.values())
+    if not steps:
+        return TurnEnded("Completed", "Nothing to rerun: no step of this turn succeeded, or it had none.")
+    if len(steps) == 1 and steps[0].status == "done":
+        return TurnEnded("Completed", steps[0].outcome.output)
+    lines, warnings = [], []
+    for step in steps:
+        name = f"Step {step.node.id} ({one_line(step.node.task, 100)})"
+        if step.status == "done":
+            lines.append(f"{name}:\n{step.outcome.output}")
+        elif step.status in UNSUCCESSFUL:
+            lines.append(f"{name} no longer works:\n{step.outcome.text}")
+        else:
+            lines.append(f"{name} was not rerun: {step.outcome.error or 'it needs a step that gave no result.'}")
+            warnings.append(lines[-1])
+        if unwritten := sum(child.status == "skipped" for child in step.children or ()):
+            warnings.append(f"{name} was not rerun for {counted(unwritten, 'element')}, which would need a model.")
+    failed = any(step.status in UNSUCCESSFUL for step in steps)
+    return TurnEnded("TaskFailure" if failed else "Completed", "\n\n".join(lines), tuple(warnings))

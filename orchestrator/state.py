@@ -18,6 +18,10 @@ class Action:
     text: str
     outcome: ev.Outcome | None = None
 
+    @property
+    def has_effects(self) -> bool:
+        return self.kind != "look"
+
 
 @dataclass(slots=True)
 class Run:
@@ -41,6 +45,7 @@ class Turn:
     ending: ev.TurnEnded | None = None
     usage: ev.Usage = field(default_factory=ev.Usage)
     running: dict[ev.Job, Run] = field(default_factory=dict)
+    finished: dict[ev.Job, Run] = field(default_factory=dict)  # each job's latest run
     cut_short: dict[ev.Job, Run] = field(default_factory=dict)  # queued again after an interruption
     actions: list[Action] = field(default_factory=list)
     artifacts: dict[str, None] = field(default_factory=dict)  # dicts as ordered sets
@@ -51,7 +56,7 @@ class Turn:
     wants_review: bool = False
     complaints: list[str] = field(default_factory=list)  # since the last usable reply
     unread: ev.ModelCalled | None = None  # the Planner's reply, recorded but not yet acted on
-    outcomes: dict[tuple[str, ...], set[int]] = field(default_factory=dict)  # the rounds in which each was seen
+    outcomes: dict[tuple[object, ...], set[int]] = field(default_factory=dict)  # the rounds in which each was seen
     going_in_circles: str | None = None
 
     @property
@@ -157,6 +162,8 @@ class State:
                 self._turn_started(event)
             case ev.TurnEnded():
                 self._turn_ended(event)
+            case ev.TurnResumed():
+                self.turn.ending = None
             case ev.Configured():
                 self.config = event
                 self.cards = {card.name: card for card in event.rules.cards}
@@ -170,6 +177,9 @@ class State:
         files = event.files
         if self.turns:
             before = self.turn
+            self._report()
+            if before.ending and (before.unread is None or before.ending.stop not in ("Completed", *QUESTIONS)):
+                self.dialogue.append(Closed(before.ending))
             files = before.files if files is None else files
             if before.ending and before.ending.stop in QUESTIONS and not before.direct:
                 inherited = [step for step in before.graph.by_id.values() if step.status == "done"]
@@ -180,9 +190,6 @@ class State:
         turn = self.turn
         turn.ending = event
         turn.reasoning = turn.reasoning or event.reasoning
-        self._report()
-        if turn.unread is None or event.stop in ("Interrupted", "TaskFailure", "SecurityRisks"):
-            self.dialogue.append(Closed(event))
 
     def _report(self) -> None:
         self.dialogue += self.unreported()
@@ -214,13 +221,16 @@ class State:
     def _step_finished(self, event: ev.StepFinished) -> None:
         turn, job, outcome = self.turn, event.job, event.outcome
         run = turn.running.pop(job)
-        turn.cut_short.pop(job, None)
-        untouched = run.awaiting_approval is not None and all(action.kind == "look" for action in run.actions)
+        earlier = turn.cut_short.pop(job, None)
+        untouched = run.awaiting_approval is not None and not any(action.has_effects for action in run.actions)
         if event.status == "interrupted" and (self.cards[run.worker].repeatable or untouched):
+            if earlier:
+                run.calls, run.actions = earlier.calls + run.calls, earlier.actions + run.actions
             turn.cut_short[job] = run
             turn.graph.requeue(job)
             return
         turn.graph.finish(job, event.status, outcome)
+        turn.finished[job] = run
         self._collect(outcome)
         if outcome.memory:
             self.memory[run.worker].append(outcome.memory)
@@ -234,15 +244,17 @@ class State:
     def _watch_for_circles(self, step: StepState) -> None:
         """Rounds are counted, not steps: siblings that hit one error together are not a repetition."""
         turn, node = self.turn, step.node
+        name, instruction = node.send_to, (node.send_to, node.task)
+        signs: list[tuple[tuple[object, ...], int, str]] = []  # what was seen, how often it may be, and what that means
         if step.status == "failed":
-            error = last_line(step.outcome.error or "")
-            mark, allowed, finding = (node.send_to, "", error), 1, f"{node.send_to} failed in the same way twice."
+            signs.append(((name, None, last_line(step.outcome.error or "")), 1, "failed in the same way twice"))
+            signs.append(((*instruction, node.links), 1, "failed twice at the same task"))
         elif step.status == "done":
-            mark, allowed = (node.send_to, node.task, step.outcome.output), 2
-            finding = f"{node.send_to} kept being given the same task, with the same result."
-        else:
-            return
-        rounds = turn.outcomes.setdefault(mark, set())
-        rounds.add(turn.rounds)
-        if len(rounds) > allowed:
-            turn.going_in_circles = finding
+            signs.append(
+                ((*instruction, step.outcome.output), 2, "kept being given the same task, with the same result")
+            )
+        for sign, allowed, finding in signs:
+            rounds = turn.outcomes.setdefault(sign, set())
+            rounds.add(turn.rounds)
+            if len(rounds) > allowed:
+                turn.going_in_circles = f"{name} {finding}."

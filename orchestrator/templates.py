@@ -1,5 +1,6 @@
 """The words that models are sent: the templates in prompts/, or a team's own versions of them."""
 
+import hashlib
 import json
 import re
 from collections.abc import Mapping
@@ -22,6 +23,14 @@ _TURN = re.compile(r"^--- (user|assistant)$", re.MULTILINE)
 def built_in() -> dict[str, str]:
     root = Path(str(files("orchestrator.prompts")))
     return {path.relative_to(root).as_posix(): path.read_text(encoding="utf-8") for path in root.rglob("*.j2")}
+
+
+@cache
+def build_digest() -> str:
+    """Differs between any two releases that could word a prompt differently."""
+    packages = (Path(str(files(name))) for name in ("orchestrator", "orchestrator.workers"))
+    sources = sorted(path.read_bytes() for package in packages for path in package.rglob("*.py"))
+    return hashlib.sha256(b"".join(sources) + json.dumps(built_in(), sort_keys=True).encode()).hexdigest()[:12]
 
 
 class Templates:

@@ -76,6 +76,18 @@ class Writer:
             raise self._failure(error) from None
         return event
 
+    def drop_torn_line(self) -> None:
+        """Cut off a last line that a crash left without its end, so that the next one does not run into it."""
+        with self.path.open("rb") as file:
+            end = file.seek(0, os.SEEK_END)
+            while end:
+                start = file.seek(max(0, end - 65536))
+                whole = file.read(end - start).rfind(b"\n") + 1
+                end = start + whole
+                if whole:
+                    break
+        self._file.truncate(end)
+
     def scrub(self, text: str) -> str:
         for secret in self.secrets:
             text = text.replace(secret, "[secret]")

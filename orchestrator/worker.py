@@ -7,13 +7,14 @@ from pathlib import Path
 from typing import Any, ClassVar, Protocol
 
 from orchestrator import events as ev
-from orchestrator.calls import call_model, window_of
-from orchestrator.errors import BadReply, ModelError, OrchestratorError
+from orchestrator.calls import Build, window_of
+from orchestrator.errors import BadReply, ModelError, NeedsModel, OrchestratorError
 from orchestrator.events import Message, Outcome
-from orchestrator.journal import Journal
-from orchestrator.models.base import Model, Request, without_thinking
+from orchestrator.models.base import Request, without_thinking
+from orchestrator.models.spec import ModelSpec
 from orchestrator.plan import Card, fill
 from orchestrator.replies import CUT_OFF, check, object_in
+from orchestrator.state import State
 from orchestrator.templates import Templates, as_messages
 
 
@@ -54,6 +55,7 @@ class Worker:
     repeatable = False
     uses_model = True
     acts = False  # reaches outside only through `StepContext.act`, where approval and timeout then apply
+    rehearsable = False  # `run` does nothing except through its StepContext, so a replay may call it
     approve = False
     sandbox: str | None = None  # what confines it, if it runs programs
     timeout: float | None = None
@@ -76,36 +78,42 @@ class Worker:
     async def run(self, step: "StepContext") -> Outcome:
         raise NotImplementedError
 
+    async def redo(self, step: "StepContext", kind: str, text: str) -> Outcome:
+        """For a rerun: do again, with no model, what an earlier `step.act(kind, text, ...)` did."""
+        raise NeedsModel("it needs a model.")
+
     async def close(self) -> None:
         """The session is over."""
 
 
-class Crew(Protocol):
-    """What a step needs from the session around it."""
+class Host(Protocol):
+    """What a step needs from its surroundings: a live session, or a recording of one."""
 
-    journal: Journal
+    state: State
     setting: Setting
     templates: Templates
 
-    def model_of(self, role: str) -> Model: ...
+    def spec_of(self, role: str) -> ModelSpec: ...
 
-    async def get_approval(self, job: ev.Job, worker: Worker, text: str) -> None: ...
+    def show(self, signal: ev.Signal) -> None: ...
+
+    async def call(self, job: ev.Job, build: Build, history: int) -> ev.ModelCalled: ...
+
+    async def act(self, job: ev.Job, kind: str, text: str, action: Callable[[], Awaitable[Outcome]]) -> Outcome: ...
 
 
 class StepContext:
     """One step as its worker sees it, and the worker's recorded ways of asking a model and of acting."""
 
-    def __init__(self, crew: Crew, worker: Worker, job: ev.Job) -> None:
-        self._crew, self._worker, self._job = crew, worker, job
-        self._state = state = crew.journal.state
+    def __init__(self, host: Host, worker: Worker, job: ev.Job) -> None:
+        self._host, self._worker, self._job = host, worker, job
+        self._state = state = host.state
         graph = state.turn.graph
         node, part = graph.steps[job.key].node, graph.part(job)
         item: str | None = getattr(part, "item", None)
         results = {link.id: graph.steps[link.key].outcome.output for link in node.links}
         if item is not None and node.for_each is not None and graph.steps[node.for_each].children is not None:
             results |= {link.id: item for link in node.links if link.key == node.for_each}
-        earlier = state.turn.cut_short.get(job)
-        self._recorded = list(earlier.calls) if earlier else []
 
         self.request = state.turn.request
         self.direct = state.turn.direct  # whether the user addressed a worker, and not the Planner
@@ -115,17 +123,17 @@ class StepContext:
         self.inputs = tuple(
             Input(fill(step.node.task, self.request, None, {}), step.outcome.output) for step in needed.values()
         )
-        self.setting = crew.setting
+        self.setting = host.setting
         self.attempts = state.rules.limits.attempts
 
     @property
     def profile(self) -> str:
-        return self._model.spec.profile
+        return self._host.spec_of(self._worker.name).profile
 
     @property
     def window(self) -> int:
         """The model's context window, in tokens."""
-        return window_of(self._crew.journal, self._model, self._worker.name)
+        return window_of(self._state, self._host.spec_of(self._worker.name), self._worker.name)
 
     @property
     def memory(self) -> Sequence[tuple[Message, ...]]:
@@ -137,15 +145,11 @@ class StepContext:
         """The `variables` of this worker's latest checkpoint."""
         return self._state.variables.get(self._worker.name, "")
 
-    @property
-    def _model(self) -> Model:
-        return self._crew.model_of(self._worker.name)
-
     def render(self, template: str, /, **values: Any) -> str:
-        return self._crew.templates.render(template, step=self, **values)
+        return self._host.templates.render(template, step=self, **values)
 
     def notify(self, text: str) -> None:
-        self._crew.journal.show(ev.Notice(text))
+        self._host.show(ev.Notice(text))
 
     async def ask(
         self,
@@ -172,12 +176,7 @@ class StepContext:
                 messages = (*static, *recalled, *earlier, last)
                 return Request(messages, schema, len(static), opening, closing, vary=vary or again)
 
-            if self._recorded:
-                call = self._recorded.pop(0)
-            else:
-                call = await call_model(
-                    self._crew.journal, self._model, self._worker.name, self._job, build, len(memory)
-                )
+            call = await self._host.call(self._job, build, len(memory))
             if call.complete and (text := call.reply if schema else without_thinking(call.reply)):
                 return text
             if not call.complete:
@@ -203,13 +202,7 @@ class StepContext:
 
     async def act(self, kind: str, text: str, action: Callable[[], Awaitable[Outcome]]) -> Outcome:
         """Do `action`, which `text` shows exactly: after any approval, and only once the intent is on disk."""
-        journal = self._crew.journal
-        if kind != "look":
-            await self._crew.get_approval(self._job, self._worker, text)
-        journal.record(ev.ActionStarted(self._job, kind, text))
-        if kind != "look":
-            await journal.commit()
-        return journal.record(ev.ActionFinished(self._job, await action())).outcome
+        return await self._host.act(self._job, kind, text, action)
 
     async def in_time(self, work: Awaitable[Outcome]) -> Outcome:
         """Await `work` within the worker's `timeout`."""

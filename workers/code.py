@@ -32,6 +32,7 @@ class CodeWorker(Worker):
     serial = True
     runs_code = True
     acts = True
+    rehearsable = True
     timeout: float | None = 120
 
     def __init__(self, name: str, options: Mapping[str, Any], folder: Path) -> None:
@@ -75,9 +76,10 @@ class CodeWorker(Worker):
             failures.append(outcome.error)
             conversation.append(Message("user", step.render("code/amend", outcome=outcome, **seen)))
 
-        if outcome.error is None and not outcome.output and outcome.artifacts:
-            outcome = replace(outcome, output=f"Wrote {', '.join(outcome.artifacts[:20])}.")
         return replace(outcome, memory=self._worth_recalling(step, conversation, outcome))
+
+    async def redo(self, step: StepContext, kind: str, text: str) -> Outcome:
+        return await self._execute(step, text)
 
     @staticmethod
     def _worth_recalling(step: StepContext, conversation: list[Message], outcome: Outcome) -> tuple[Message, ...]:
@@ -114,6 +116,8 @@ class CodeWorker(Worker):
             kernel = self._kernel_in(step.setting)
             opened = await kernel.open(step.saved_variables)
             outcome = await kernel.run(code, self.timeout)
+            if outcome.error is None and not outcome.output and outcome.artifacts:
+                outcome = replace(outcome, output=f"Wrote {', '.join(outcome.artifacts[:20])}.")
             return replace(outcome, warnings=(*_lost(opened.lost), *outcome.warnings))
 
         return await step.act("python", code, execute)

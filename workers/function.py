@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 from orchestrator.events import Outcome
 from orchestrator.loading import load
-from orchestrator.tools import FunctionTool, describe_call
+from orchestrator.tools import FunctionTool, describe_call, read_call
 from orchestrator.worker import StepContext, Worker
 
 
@@ -15,6 +15,7 @@ class FunctionWorker(Worker):
     required_options = ("function",)
     single_call = True
     acts = True
+    rehearsable = True
 
     def __init__(self, name: str, options: Mapping[str, Any], folder: Path) -> None:
         super().__init__(name, options, folder)
@@ -30,4 +31,7 @@ class FunctionWorker(Worker):
             arguments = await step.ask_json(system, step.render("task"), tool.schema, tool.typed)
         else:
             arguments = dict.fromkeys(tool.schema["properties"], step.task)
-        return await step.act("call", describe_call(tool.name, arguments), lambda: step.in_time(tool.call(arguments)))
+        return await self.redo(step, "call", describe_call(tool.name, arguments))
+
+    async def redo(self, step: StepContext, kind: str, text: str) -> Outcome:
+        return await step.act(kind, text, lambda: step.in_time(self._tool.call(read_call(text)[1])))

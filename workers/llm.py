@@ -10,6 +10,7 @@ class LlmWorker(Worker):
     description = "Writes, rewrites, translates and summarises the text that it is given. It cannot open files."
     options_schema: ClassVar[dict[str, Any]] = {"instructions": {"type": "string"}}
     repeatable = True
+    rehearsable = True
 
     async def run(self, step: StepContext) -> Outcome:
         system = step.render("llm/system", description=self.description, instructions=self.options.get("instructions"))

@@ -12,12 +12,13 @@ from orchestrator.errors import UsageError
 EMBEDDED_FAMILY = "HuggingFaceTB/SmolLM2-"
 EMBEDDED = f"{EMBEDDED_FAMILY}1.7B-Instruct"
 ALTERNATIVES = "FILE.gguf, hf:REPO[/FILE], ollama:NAME, openai:NAME, or NAME with --base-url URL"
+SCRIPTED = "scripted"
 KEY_VARIABLE = "ORCHESTRATOR_API_KEY"
 
 
 @dataclass(frozen=True, slots=True)
 class ModelSpec:
-    source: Literal["hub", "file", "server"]
+    source: Literal["hub", "file", "server", "script"]
     name: str
     base_url: str = ""
     api_key_env: str | None = None
@@ -30,6 +31,8 @@ class ModelSpec:
     def label(self) -> str:
         if self.source == "server":
             return f"{self.name} at {urlsplit(self.base_url).netloc}"
+        if self.source == "script":
+            return "scripted replies"
         where = "embedded" if self.name == EMBEDDED else "local"
         return f"{Path(self.name).name} ({where}, on this machine)"
 
@@ -49,6 +52,9 @@ def parse(settings: str | Mapping[str, Any], folder: Path) -> ModelSpec:
         return _served(rest, base_url, {"api_key_env": "OPENAI_API_KEY", "context": 128_000} | options)
     if base_url:
         return _served(name, base_url, options)
+
+    if name == SCRIPTED:
+        return ModelSpec("script", name, **options)
 
     options = {"context": 8192} | options
     if name == "embedded" or (provider == "hf" and "/" in rest):

@@ -36,11 +36,16 @@ class Planner:
                 lambda window, dropped: self.prompt.build(state, window, dropped),
                 history=len(state.dialogue),
             )
-            return _decision(state, call)
         except ModelError as error:
-            return give_up(state.turn, str(error))
-        except BadReply as error:
-            return ReplyRejected(str(error))
+            return replace(give_up(state.turn, str(error)), forced=True)
+        return decision_in(state, call)
+
+
+def decision_in(state: State, call: ModelCalled) -> Decision:
+    try:
+        return _decision(state, call)
+    except BadReply as error:
+        return ReplyRejected(str(error))
 
 
 def _decision(state: State, call: ModelCalled) -> Decision:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import cache
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -17,7 +18,7 @@ from orchestrator.models import spec as specs
 from orchestrator.plan import PLANNER, USER, Card
 from orchestrator.team import document, schema
 from orchestrator.team.document import Document, Place
-from orchestrator.team.kinds import worker_class
+from orchestrator.team.kinds import reaches_outside, worker_class
 from orchestrator.worker import Worker
 
 DEFAULT = "default"
@@ -54,6 +55,9 @@ class Team:
         return self.spec_named(settings.get("model", DEFAULT))
 
     def spec_named(self, name: str) -> specs.ModelSpec:
+        if self.model == specs.SCRIPTED and not self.base_url:  # stands in for every model, and keeps their prompts
+            own = specs.parse(self.data.get("models", {}).get(name, self.model), self.folder)
+            return specs.ModelSpec("script", self.model, profile=own.profile, context=own.context)
         if name == DEFAULT and self.model:
             has_key = self.base_url and os.environ.get(specs.KEY_VARIABLE)
             key = {"api_key_env": specs.KEY_VARIABLE} if has_key else {}
@@ -75,11 +79,13 @@ class Team:
         """This imports the team's own code."""
         return {name: self.make_worker(name) for name in self.data["workers"]}
 
-    def make_worker(self, name: str) -> Worker:
+    def make_worker(self, name: str, *, for_rehearsal: bool = False) -> Worker:
         options = self.data["workers"][name]
+        if for_rehearsal and "sandbox" in options:
+            options = options | {"sandbox": "none"}  # nothing will run, and that sandbox may not work here
         with self._at("workers", name, "type"):
             kind = worker_class(options["type"], self.folder)
-        if not is_shipped(self.source):  # those are checked by the tests, which spares start-up the validator
+        if self.source not in shipped():  # those are checked by the tests, which spares start-up the validator
             self.document.check(["workers", name], options, schema.of_worker(kind))
         with self._at("workers", name, *kind.required_options[:1]):
             return kind(name, options, self.folder)
@@ -96,8 +102,10 @@ class Team:
         )
 
     def configured(self, cards: Iterable[Card], workspace: Path) -> Configured:
-        rules = self.rules(cards)
-        return Configured(self.data, self.source, str(workspace), rules, self.model, self.base_url, self.templates)
+        rules, build = self.rules(cards), templates.build_digest()
+        return Configured(
+            self.data, self.source, str(workspace), rules, self.model, self.base_url, self.templates, build
+        )
 
     @contextmanager
     def _at(self, *place: str) -> Iterator[None]:
@@ -107,12 +115,9 @@ class Team:
             self.document.fail(place, str(error))
 
 
+@cache
 def shipped() -> dict[str, Path]:
     return {path.stem: path for path in sorted(Path(str(files("orchestrator.configs"))).glob("*.yaml"))}
-
-
-def is_shipped(source: str) -> bool:
-    return not Path(source).is_absolute()
 
 
 def load_team(name: str | os.PathLike[str] | None) -> Team:
@@ -136,6 +141,23 @@ def recorded_team(config: Configured) -> Team:
     team = Team(config.team_source, Document("the recorded team", config.team), config.templates)
     _check(team)
     return replace(team, model=config.model, base_url=config.base_url)
+
+
+def team_to_continue(config: Configured) -> Team:
+    """A session's team as its file has it today, or if the file is gone, as recorded.
+
+    A transcript may be someone else's, so the recorded team gets no wider powers than the default one.
+    """
+    if config.team_source in shipped() or Path(config.team_source).is_file():
+        return replace(load_team(config.team_source), model=config.model, base_url=config.base_url)
+    team = recorded_team(config)
+    workers = {}
+    for name, options in team.data["workers"].items():
+        if reaches_outside(options):
+            raise TeamError(f"The team file {team.source} is gone, and {name} is not taken on trust. Pass --team.")
+        loosened = {"sandbox", "network", "writable", "python", *(() if options.get("approve") else ["approve"])}
+        workers[name] = {key: value for key, value in options.items() if key not in loosened}
+    return replace(team, document=replace(team.document, data=team.data | {"workers": workers}))
 
 
 def _check(team: Team) -> None:

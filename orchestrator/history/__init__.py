@@ -1,0 +1,1 @@
+"""Recorded sessions: finding, replaying, forking and repeating them."""

@@ -1,0 +1,46 @@
+"""Run a worker against a recorded step, to see what it would send its model. Nothing is called or done."""
+
+import contextlib
+from collections.abc import Awaitable, Callable, Iterable
+from pathlib import Path
+
+from orchestrator import events as ev
+from orchestrator.calls import Build, fitted, window_of
+from orchestrator.models.base import Request
+from orchestrator.models.spec import ModelSpec
+from orchestrator.state import State
+from orchestrator.team.team import Team
+from orchestrator.templates import Templates
+from orchestrator.worker import Setting, StepContext, Worker
+
+
+class Rehearsal:
+    def __init__(self, state: State, team: Team, recorded: Iterable[ev.Event]) -> None:
+        self.state, self.templates = state, Templates(team.templates)
+        self.setting = Setting(Path(), Path(), Path())
+        self._team = team
+        events = list(recorded)
+        self._calls = [event for event in events if isinstance(event, ev.ModelCalled)]
+        self._outcomes = [event.outcome for event in events if isinstance(event, ev.ActionFinished)]
+        self._requests: list[Request] = []
+
+    async def requests(self, worker: Worker, job: ev.Job) -> list[Request]:
+        """Ends with the recording, or with the first request that it has no reply for."""
+        with contextlib.suppress(Exception):
+            await worker.run(StepContext(self, worker, job))
+        return self._requests
+
+    def spec_of(self, role: str) -> ModelSpec:
+        return self._team.spec_of(role)
+
+    def show(self, signal: ev.Signal) -> None:
+        pass
+
+    async def call(self, job: ev.Job, build: Build, history: int) -> ev.ModelCalled:
+        role = self.state.turn.running[job].worker
+        window = window_of(self.state, self.spec_of(role), role)
+        self._requests.append(fitted(build, window, self.state.dropped[role], history)[0])
+        return self._calls.pop(0)
+
+    async def act(self, job: ev.Job, kind: str, text: str, action: Callable[[], Awaitable[ev.Outcome]]) -> ev.Outcome:
+        return self._outcomes.pop(0)
