@@ -9,14 +9,25 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from orchestrator.approval import Approval
     from orchestrator.errors import OrchestratorError
+    from orchestrator.history.replay import Replay
+    from orchestrator.models.scripted import ScriptedModel
+    from orchestrator.recorded import Transcript
     from orchestrator.result import Result
     from orchestrator.session import Session
 
 __version__ = "0.1.0"
-__all__ = ["Approval", "OrchestratorError", "Result", "Session"]
+__all__ = ["Approval", "OrchestratorError", "Replay", "Result", "ScriptedModel", "Session", "Transcript"]
 
 # Imported on first use, so that `orchestrator --help` does not wait for them.
-_HOMES = {"Approval": "approval", "OrchestratorError": "errors", "Result": "result", "Session": "session"}
+_HOMES = {
+    "Approval": "approval",
+    "OrchestratorError": "errors",
+    "Replay": "history.replay",
+    "Result": "result",
+    "ScriptedModel": "models.scripted",
+    "Session": "session",
+    "Transcript": "recorded",
+}
 
 
 def __getattr__(name: str) -> object:

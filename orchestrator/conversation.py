@@ -2,27 +2,30 @@
 
 import asyncio
 import datetime
+import os
 import platform
-import secrets
 import shutil
 from collections.abc import Callable, Coroutine
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from orchestrator import __version__, transcript
 from orchestrator import events as ev
 from orchestrator.approval import Approver
 from orchestrator.crew import Crew
+from orchestrator.engine import Engine, close_orphans, end_turn
 from orchestrator.errors import StorageError, UsageError
+from orchestrator.history.recording import Recording, load, new_folder
+from orchestrator.history.rerun import Rerun
 from orchestrator.journal import Journal
 from orchestrator.logs import log
 from orchestrator.models.base import Model
 from orchestrator.models.spec import ModelSpec
 from orchestrator.plan import PLANNER
 from orchestrator.result import Result, result_of
-from orchestrator.state import State
-from orchestrator.team.team import Team
+from orchestrator.state import State, Turn
+from orchestrator.team.team import Team, load_team, team_to_continue
 from orchestrator.templates import Templates
 from orchestrator.worker import Setting
 from orchestrator.workspace import scan
@@ -31,41 +34,137 @@ LONGEST_MESSAGE = 200_000  # characters
 MOST_FILES_LISTED = 100
 
 
-def new_folder(sessions: Path) -> Path:
-    return sessions / f"{datetime.datetime.now():%Y%m%d-%H%M%S}-{secrets.token_hex(3)}"
+@dataclass(frozen=True, slots=True)
+class Choices:
+    """What the user asked for. None leaves a thing as the session has it, or at its default."""
+
+    team: str | os.PathLike[str] | Team | None = None
+    model: str | None = None
+    base_url: str | None = None
+    workspace: Path | None = None
+
+    def settle(self, config: ev.Configured | None) -> tuple[Team, Path]:
+        if isinstance(self.team, Team):
+            team = self.team
+        else:
+            team = team_to_continue(config) if config and not self.team else load_team(self.team)
+        workspace = self.workspace or (Path(config.workspace) if config else Path.cwd().resolve())
+        if not workspace.is_dir():
+            raise UsageError(f"The workspace {workspace} is not a folder. Name one with --workspace.")
+        return team.with_model(self.model, self.base_url), workspace
+
+
+@dataclass(frozen=True, slots=True)
+class Services:
+    models: Callable[[ModelSpec], Model]
+    approver: Approver | None = None
 
 
 class Conversation:
+    @classmethod
+    def start(cls, sessions: Path, choices: Choices, services: Services) -> Self:
+        return cls(new_folder(sessions), *choices.settle(None), services)
+
+    @classmethod
+    def reopen(cls, path: Path, choices: Choices, services: Services) -> Self:
+        if path.name != transcript.FILE_NAME:
+            raise UsageError(f"{path} is not in a session's folder. Fork it to go on from it.")
+        writer = transcript.Writer(path.parent)
+        try:
+            state = load(path).state
+            state.always_approved.clear()  # a transcript may be someone else's
+            return cls(path.parent, *choices.settle(state.config), services, (writer, state))
+        except BaseException:
+            writer.close()
+            raise
+
+    @classmethod
+    def start_rerun(cls, recording: Recording, sessions: Path, choices: Choices, services: Services) -> Self:
+        return cls(new_folder(sessions), *choices.settle(recording.state.config), services, rerun_of=recording.id)
+
     def __init__(
-        self, folder: Path, team: Team, workspace: Path, models: Callable[[ModelSpec], Model], approver: Approver | None
+        self,
+        folder: Path,
+        team: Team,
+        workspace: Path,
+        services: Services,
+        opened: tuple[transcript.Writer, State] | None = None,
+        rerun_of: str = "",
     ) -> None:
-        if not workspace.is_dir():
-            raise UsageError(f"The workspace {workspace} is not a folder. Name one with --workspace.")
         workers = team.make_workers()
-        self.roles = [PLANNER, *(name for name, worker in workers.items() if worker.uses_model)]
+        roles = [PLANNER, *(name for name, worker in workers.items() if worker.uses_model)]
+        self.roles = [] if rerun_of else roles  # those that may call a model
         team.check_models(self.roles)
-        self.folder, self.team, self.state = folder, team, State()
+        self.folder, self.team = folder, team
         self.setting = Setting(workspace, folder, folder.parent)
-        key_names = (team.spec_of(role).api_key_env or "" for role in self.roles)
-        self._writer = transcript.Writer(folder, transcript.secrets_in_environment(key_names))
+        self._writer, self.state = opened or (transcript.Writer(folder), State())
+        self._writer.secrets = transcript.secrets_in_environment(team.spec_of(role).api_key_env or "" for role in roles)
+        self.scrub = self._writer.scrub
         self.journal = Journal(self.state, self._writer)
         self.journal.observers.append(lambda event: log(self.state, event))
-        self.scrub = self._writer.scrub
         self.crew = Crew(
             self.journal,
             self.setting,
             workers,
-            lambda role: models(team.spec_of(role)),
+            lambda role: services.models(team.spec_of(role)),
             Templates(team.templates),
-            approver,
+            services.approver,
         )
         self._turn: asyncio.Task[None] | None = None
+        self._is_new = opened is None
+
+        config = team.configured((worker.card for worker in workers.values()), workspace)
+        if rerun_of:  # one at a time, as the order in which they first ran may be all that connects two steps
+            config = replace(config, rules=replace(config.rules, limits=replace(config.rules.limits, parallel=1)))
         try:
-            self.journal.record(ev.SessionStarted(ev.FORMAT, __version__))
-            self.journal.record(team.configured((worker.card for worker in workers.values()), workspace))
+            if opened:
+                self._writer.drop_torn_line()
+                if self.state.turns:
+                    close_orphans(self.journal)
+            else:
+                self.journal.record(ev.SessionStarted(ev.FORMAT, __version__, rerun_of))
+            if not opened or replace(self.state.config, at=0) != config:
+                self.journal.record(config)
         except BaseException:
             self._writer.close()
             raise
+
+    @property
+    def is_interrupted(self) -> bool:
+        state = self.state
+        return bool(state.turns) and (state.turn.ending is None or state.turn.ending.stop == "Interrupted")
+
+    async def resume(self) -> Result:
+        """Finish an interrupted turn. If the last one ended, give its result again, which may be a question."""
+        state = self.state
+        if not state.turns:
+            raise UsageError(f"Session {self.folder.name} has no turn to resume. Ask it something.")
+        if not self.is_interrupted:
+            return result_of(state.turn, self.folder.name, self.setting.files)
+        if state.turn.opening.rerun:
+            raise UsageError("This rerun was interrupted. Rerun the original session again.")
+        for step in state.turn.graph.work():
+            if step.status != "done" and step.node.send_to not in state.cards:
+                raise UsageError(
+                    f"The unfinished turn needs the worker {step.node.send_to}. Pass a --team that has it."
+                )
+
+        async def go_on() -> None:
+            if state.turn.ending:
+                self.journal.record(ev.TurnResumed())
+            await Engine(self.journal, self.crew.consult, self.crew.perform).run_turn()
+
+        return await self._take_turn(go_on)
+
+    async def rerun(self, turn: Turn) -> Result:
+        again = Rerun(self.crew, turn)
+
+        async def repeat() -> None:
+            await self._open_turn(turn.opening.message, rerun=True)
+            self.journal.record(again.plan)
+            await Engine(self.journal, self.crew.consult, again.perform).run_turn()
+
+        return await self._take_turn(repeat)
 
     async def ask(self, message: str) -> Result:
         if not message.strip():
@@ -87,7 +186,7 @@ class Conversation:
             await asyncio.wait([turn])
         await self.crew.close()
         self._writer.close()
-        if not self.state.turns:
+        if self._is_new and not self.state.turns:
             shutil.rmtree(self.folder, ignore_errors=True)
 
     async def _take_turn(self, work: Callable[[], Coroutine[Any, Any, None]]) -> Result:
@@ -115,11 +214,15 @@ class Conversation:
         return result_of(state.turn, self.folder.name, self.setting.files, state.turn.ending or ending)
 
     async def _new_turn(self, message: str) -> None:
-        engine, state = self.crew.engine(), self.state
-        if state.turns and not state.turn.ending:
-            engine.close_orphans()
-            engine.end(ev.TurnEnded("Interrupted", "This turn did not finish."))
         self.crew.warm_up(model=False)
+        await self._open_turn(message)
+        await Engine(self.journal, self.crew.consult, self.crew.perform).run_turn()
+
+    async def _open_turn(self, message: str, *, rerun: bool = False) -> None:
+        state = self.state
+        if state.turns and not state.turn.ending:
+            close_orphans(self.journal)
+            end_turn(self.journal, ev.TurnEnded("Interrupted", "This turn did not finish.", forced=True))
         files = (await asyncio.to_thread(scan, self.setting.workspace, self.setting.sessions)).files()
         opening = ev.TurnStarted(
             message=message,
@@ -127,8 +230,8 @@ class Conversation:
             system=platform.system(),
             files=tuple(files[:MOST_FILES_LISTED]),
             more_files=max(0, len(files) - MOST_FILES_LISTED),
+            rerun=rerun,
         )
         if state.turns and (state.turn.files, state.turn.opening.more_files) == (opening.files, opening.more_files):
             opening = replace(opening, files=None)
         self.journal.record(opening)
-        await engine.run_turn()

@@ -10,11 +10,13 @@ from typing import Any, Self
 
 from orchestrator import background
 from orchestrator.approval import Approval, Approver
-from orchestrator.conversation import Conversation, new_folder
+from orchestrator.conversation import Choices, Conversation, Services
 from orchestrator.errors import UsageError
+from orchestrator.history.recording import find
 from orchestrator.models.pool import Pool
+from orchestrator.models.scripted import ScriptedModel
+from orchestrator.models.spec import SCRIPTED
 from orchestrator.result import Result
-from orchestrator.team.team import load_team
 from orchestrator.tools import in_thread
 
 PathLike = str | os.PathLike[str]
@@ -32,21 +34,39 @@ class Session:
         self,
         team: PathLike | None = None,
         *,
-        model: str | None = None,
+        model: str | ScriptedModel | None = None,
         base_url: str | None = None,
         workspace: PathLike = ".",
         sessions: PathLike = "sessions",
         approve: Approve = False,
     ) -> None:
-        self._pool = Pool()
+        choices = _choices(team, model, base_url, workspace)
+        self._attach(lambda services: Conversation.start(absolute(sessions), choices, services), model, approve)
+
+    @classmethod
+    def open(
+        cls,
+        id: PathLike,
+        team: PathLike | None = None,
+        *,
+        model: str | ScriptedModel | None = None,
+        base_url: str | None = None,
+        workspace: PathLike | None = None,
+        sessions: PathLike = "sessions",
+        approve: Approve = False,
+    ) -> Self:
+        """Go on with a recorded session. What is left as None stays as the session has it."""
+        path, choices = find(id, absolute(sessions)), _choices(team, model, base_url, workspace)
+        session = cls.__new__(cls)
+        session._attach(lambda services: Conversation.reopen(path, choices, services), model, approve)
+        return session
+
+    def _attach(
+        self, make: Callable[[Services], Conversation], model: str | ScriptedModel | None, approve: Approve
+    ) -> None:
+        self._pool = Pool(model if isinstance(model, ScriptedModel) else None)
         self._closed = False
-        self._conversation = Conversation(
-            new_folder(absolute(sessions)),
-            load_team(team).with_model(model, base_url),
-            absolute(workspace),
-            self._pool.get,
-            _approver(approve),
-        )
+        self._conversation = make(Services(self._pool.get, approver_for(approve)))
         atexit.register(self.close)
 
     @property
@@ -60,6 +80,10 @@ class Session:
     async def ask_async(self, message: str) -> Result:
         """`ask`, for any event loop. Cancelling it stops the turn."""
         return await asyncio.wrap_future(background.submit(self._open().ask(message)))
+
+    def resume(self) -> Result:
+        """Finish an interrupted turn. If the last one ended, return its result again."""
+        return self._wait(self._open().resume())
 
     def stop(self) -> None:
         """End the running turn as Interrupted. Safe from any thread."""
@@ -101,7 +125,14 @@ def absolute(path: PathLike) -> Path:
     return Path(path).expanduser().resolve()
 
 
-def _approver(approve: Approve) -> Approver | None:
+def _choices(
+    team: PathLike | None, model: str | ScriptedModel | None, base_url: str | None, workspace: PathLike | None
+) -> Choices:
+    name = SCRIPTED if isinstance(model, ScriptedModel) else model
+    return Choices(team, name, base_url, None if workspace is None else absolute(workspace))
+
+
+def approver_for(approve: Approve) -> Approver | None:
     async def ask(request: Approval) -> bool | str:
         answer = await in_thread(lambda: approve(request)) if callable(approve) else approve
         settled: bool | str = await answer if inspect.isawaitable(answer) else answer

@@ -23,6 +23,10 @@ def picky(text: str):
     return text.upper()
 
 
+def stretch(text: str):
+    return text.replace(" ", "-" * 40_000)
+
+
 def meet(text: str):
     """Returns only if another call is running at the same time."""
     _meeting.wait(timeout=20)

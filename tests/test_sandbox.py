@@ -132,7 +132,7 @@ with multiprocessing.Pool(2) as pool:
 
 
 def test_nothing_outlives_a_killed_program(home, server, sandbox):
-    code = "import subprocess as s\nchild = s.Popen(['sleep', '99'], start_new_session=True)\nopen('up', 'w')\nchild.wait()"
+    code = "import subprocess as s\nc = s.Popen(['sleep', '99'], start_new_session=True)\nopen('up', 'w')\nc.wait()"
     server.say(python(code))
     process = home.spawn(
         "run", "@Coder go", "--team", home.team(workers={"Coder": {"type": "code", "sandbox": sandbox}})

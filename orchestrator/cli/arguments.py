@@ -15,6 +15,7 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "--sessions": {"metavar": "DIR", "default": "sessions", "help": "where sessions are kept (default: ./sessions)"},
     "--json": {"action": "store_true", "help": "print JSON"},
     "--yes": {"action": "store_true", "help": "approve whatever a worker asks to do"},
+    "--session": {"metavar": "ID", "help": "continue this session"},
     "--output": {"metavar": "DIR", "help": "also copy the turn's artifacts here"},
 }
 _LIVE = ("--team", "--model", "--base-url", "--workspace", "--sessions", "--json", "--yes")
@@ -42,9 +43,26 @@ def build() -> argparse.ArgumentParser:
         added.add_argument("--log", metavar="PARTS", help="log only these of session,planner,engine,worker,model")
         return added
 
-    command("chat", "chat:chat", "talk to a team; with piped input, each line is a turn", *_LIVE)
-    run = command("run", "turns:run", "take one turn, then exit", *_LIVE, "--output")
+    command("chat", "chat:chat", "talk to a team; with piped input, each line is a turn", *_LIVE, "--session")
+    run = command("run", "turns:run", "take one turn, then exit", *_LIVE, "--session", "--output")
     run.add_argument("request", metavar="REQUEST", type=_typed_text, help="what you want, in plain words")
+
+    def on_session(name: str, handler: str, summary: str, *options: str) -> argparse.ArgumentParser:
+        added = command(name, handler, summary, *dict.fromkeys((*options, "--sessions", "--json")))
+        added.add_argument("id", metavar="ID", help="a session's id or part of it, `last`, or a transcript's path")
+        return added
+
+    command("sessions", "records:sessions", "list sessions", "--sessions", "--json")
+    on_session("show", "records:show", "display a session")
+    on_session("resume", "turns:resume", "finish an interrupted turn; on a terminal, go on chatting", *_LIVE)
+    on_session("replay", "records:replay", "check the engine, or a changed team, against a recording", "--team")
+    fork = on_session("fork", "records:fork", "copy a session up to a turn, and print the new id", *_LIVE[:4])
+    fork.add_argument("--turn", type=int, metavar="N", help="how many turns to keep (default: all)")
+    summary = "run a session's steps again on today's files, with no model"
+    on_session("rerun", "turns:rerun", summary, "--team", "--workspace", "--yes", "--output")
+    export = on_session("export", "records:export", "write a session as a page, a notebook or a script")
+    export.add_argument("--format", choices=("md", "html", "ipynb", "py"), help="default: by the file's ending, or md")
+    export.add_argument("-o", "--output", metavar="FILE", help="default: standard output")
     return parser
 
 

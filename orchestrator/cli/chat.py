@@ -5,16 +5,22 @@ from argparse import Namespace
 from collections.abc import Callable, Iterator
 
 from orchestrator import background
+from orchestrator.cli import records
 from orchestrator.cli.terminal import EXIT_CODES, Terminal
-from orchestrator.conversation import new_folder
+from orchestrator.conversation import Choices
 from orchestrator.errors import OrchestratorError, UsageError, did_you_mean
+from orchestrator.history.fork import fork
+from orchestrator.history.recording import Recording, find, load
 from orchestrator.result import steps_of
 from orchestrator.ui import drawing
 
 
 def chat(arguments: Namespace) -> int:
     with Terminal(arguments) as terminal:
-        terminal.start()
+        if arguments.session:
+            terminal.reopen(arguments.session)
+        else:
+            terminal.start()
         return Chat(terminal).run()
 
 
@@ -27,6 +33,13 @@ class Chat:
             "/plan": (self._plan, "the latest plan, with the Planner's reasoning"),
             "/stop": (self._stop, "stop the running turn, as Ctrl-C does"),
             "/new": (self._new, "start a new session that carries nothing over"),
+            "/sessions": (lambda _: records.list_sessions(self.screen, terminal.sessions), "list sessions"),
+            "/show": (lambda id: records.display(self.screen, self._recording(id)), "[ID] display a session"),
+            "/resume": (self._resume, "[ID] finish an interrupted turn, here or in another session"),
+            "/replay": (self._replay, "[ID] check the engine against a recording"),
+            "/fork": (self._fork, "[TURN [MODEL]] go on in a copy of this session"),
+            "/rerun": (self._rerun, "[ID] run a session's steps again on today's files"),
+            "/export": (self._export, "FILE write this session as .md, .html, .ipynb or .py"),
         }
 
     def run(self) -> int:
@@ -103,4 +116,34 @@ class Chat:
 
     def _new(self, _: str) -> None:
         current = self.terminal.conversation
-        self.terminal.open(new_folder(self.terminal.sessions), current.team, current.setting.workspace)
+        self.terminal.start(Choices(current.team, workspace=current.setting.workspace))
+
+    def _recording(self, id: str = "") -> Recording:
+        return load(find(id or self.terminal.conversation.folder, self.terminal.sessions))
+
+    def _resume(self, id: str) -> None:
+        if id:
+            self.terminal.reopen(id, Choices())
+        self.terminal.take_turn(self.terminal.conversation.resume())
+
+    def _replay(self, id: str) -> None:
+        records.check_replay(self.screen, self._recording(id), None)
+
+    def _fork(self, rest: str) -> None:
+        turn, _, model = rest.partition(" ")
+        if turn and not turn.isdecimal():
+            raise UsageError("Give the number of the last turn to keep, as in /fork 2.")
+        copy = fork(self._recording(), int(turn) if turn else None, self.terminal.sessions)
+        self.terminal.reopen(str(copy), Choices(model=model.strip() or None))
+
+    def _rerun(self, id: str) -> None:
+        for _ in self.terminal.rerun(self._recording(id), Choices()):
+            pass
+        copy = self.terminal.conversation.folder
+        self.terminal.close()
+        self.terminal.reopen(str(copy), Choices())  # as an ordinary session, with its models
+
+    def _export(self, file: str) -> None:
+        if not file:
+            raise UsageError("Name a file, as in /export report.html.")
+        records.write_export(self.screen, self._recording(), None, file)

@@ -5,18 +5,17 @@ import sys
 import time
 from argparse import Namespace
 from collections.abc import Coroutine, Iterator
-from pathlib import Path
 from typing import Any, Self
 
 from orchestrator import background, logs
-from orchestrator.approval import Approval, Approver
-from orchestrator.conversation import Conversation, new_folder
+from orchestrator.approval import Approval
+from orchestrator.conversation import Choices, Conversation, Services
 from orchestrator.errors import UsageError, did_you_mean
+from orchestrator.history.recording import Recording, find
 from orchestrator.models.pool import Pool
 from orchestrator.result import Result
 from orchestrator.session import absolute
-from orchestrator.team.team import Team, load_team
-from orchestrator.text import harmless
+from orchestrator.text import harmless, one_line
 from orchestrator.ui.attendant import Attendant
 from orchestrator.ui.screen import Screen
 from orchestrator.ui.view import TurnView
@@ -52,14 +51,24 @@ class Terminal:
         self.close()
         background.submit(self._pool.close()).result()
 
-    def start(self) -> None:
-        arguments = self.arguments
-        team = load_team(arguments.team).with_model(arguments.model, arguments.base_url)
-        self.open(new_folder(self.sessions), team, absolute(arguments.workspace or "."))
+    def start(self, choices: Choices | None = None) -> None:
+        self._switch_to(Conversation.start(self.sessions, choices or choices_in(self.arguments), self._services()))
 
-    def open(self, folder: Path, team: Team, workspace: Path) -> None:
-        """Make this the current session. If it cannot be opened, the current one stays."""
-        conversation = Conversation(folder, team, workspace, self._pool.get, self._approver())
+    def reopen(self, id: str, choices: Choices | None = None) -> None:
+        path = find(id, self.sessions)
+        if not (self._is_open and path.parent == self.conversation.folder):
+            self._switch_to(Conversation.reopen(path, choices or choices_in(self.arguments), self._services()))
+
+    def rerun(self, recording: Recording, choices: Choices) -> Iterator[Result]:
+        self._switch_to(Conversation.start_rerun(recording, self.sessions, choices, self._services()))
+        for turn in recording.state.turns:
+            self.screen.note(f"\n> {one_line(turn.opening.message, 200)}", "bold")
+            result = self.take_turn(self.conversation.rerun(turn))
+            yield result
+            if result.stop == "Interrupted":
+                return
+
+    def _switch_to(self, conversation: Conversation) -> None:
         self.close()
         self.conversation, self._is_open = conversation, True
         self.view = TurnView(self.screen, conversation.state)
@@ -85,11 +94,12 @@ class Terminal:
     def _stop(self) -> None:
         background.loop().call_soon_threadsafe(self.conversation.stop)
 
-    def _approver(self) -> Approver | None:
+    def _services(self) -> Services:
         async def yes(_: Approval) -> bool:
             return True
 
-        return yes if self.arguments.yes else self.attendant.approve if self.attendant.has_terminal else None
+        ask = self.attendant.approve if self.attendant.has_terminal else None
+        return Services(self._pool.get, yes if self.arguments.yes else ask)
 
     def _banner(self) -> Iterator[tuple[str, str]]:
         conversation = self.conversation
@@ -105,6 +115,11 @@ class Terminal:
             yield "Sandbox", _SANDBOXES.get(kind or "", unconfined)
         yield "Workspace", str(conversation.setting.workspace)
         yield "Session", conversation.folder.name
+
+
+def choices_in(arguments: Namespace) -> Choices:
+    workspace = absolute(arguments.workspace) if arguments.workspace else None
+    return Choices(arguments.team, arguments.model, arguments.base_url, workspace)
 
 
 def start_logging(arguments: Namespace) -> None:

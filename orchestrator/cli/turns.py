@@ -1,10 +1,12 @@
-"""The commands that take a turn and exit."""
+"""The commands that take turns without the chat."""
 
 from argparse import Namespace
 from pathlib import Path
 
-from orchestrator.cli.terminal import EXIT_CODES, Terminal
+from orchestrator.cli.chat import Chat
+from orchestrator.cli.terminal import EXIT_CODES, Terminal, choices_in
 from orchestrator.errors import UsageError
+from orchestrator.history.recording import find, load
 from orchestrator.result import Result
 from orchestrator.session import absolute
 from orchestrator.store import copy_regular
@@ -13,11 +15,33 @@ from orchestrator.store import copy_regular
 def run(arguments: Namespace) -> int:
     output = _output_folder(arguments.output)
     with Terminal(arguments) as terminal:
-        terminal.start()
+        if arguments.session:
+            terminal.reopen(arguments.session)
+        else:
+            terminal.start()
         result = terminal.take_turn(terminal.conversation.ask(arguments.request))
         if output:
             _copy_artifacts(terminal, result, output)
         return EXIT_CODES[result.stop]
+
+
+def resume(arguments: Namespace) -> int:
+    with Terminal(arguments) as terminal:
+        terminal.reopen(arguments.id)
+        result = terminal.take_turn(terminal.conversation.resume())
+        return (
+            Chat(terminal).run() if terminal.attendant.has_terminal and not arguments.json else EXIT_CODES[result.stop]
+        )
+
+
+def rerun(arguments: Namespace) -> int:
+    output, code = _output_folder(arguments.output), 0
+    with Terminal(arguments) as terminal:
+        for result in terminal.rerun(load(find(arguments.id, terminal.sessions)), choices_in(arguments)):
+            code = max(code, EXIT_CODES[result.stop])
+            if output:
+                _copy_artifacts(terminal, result, output)
+    return code
 
 
 def _output_folder(name: str | None) -> Path | None:

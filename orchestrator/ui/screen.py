@@ -13,9 +13,9 @@ from orchestrator.ui import drawing
 
 
 class Screen:
-    def __init__(self, *, as_json: bool = False) -> None:
+    def __init__(self, *, as_json: bool = False, all_to_output: bool = False) -> None:
         self.as_json = as_json
-        self.console = Console(stderr=True, markup=False, emoji=False, highlight=False)
+        self.console = Console(stderr=not all_to_output, markup=False, emoji=False, highlight=False)
         self.is_live = sys.stderr.isatty() and not self.console.is_dumb_terminal
 
     def show(self, *things: RenderableType) -> None:

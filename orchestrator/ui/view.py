@@ -67,7 +67,7 @@ class TurnView:
                 self._advance(event)
             case ev.ReplyRejected(complaint):
                 screen.note(f"The Planner's reply was sent back: {complaint}")
-            case ev.ActionFinished(job) if (action := self._state.turn.running[job].actions[-1]).kind != "look":
+            case ev.ActionFinished(job) if (action := self._state.turn.running[job].actions[-1]).has_effects:
                 if not job.index or job.index < 3 or event.outcome.error:
                     screen.show(drawing.action(action))
             case ev.Planned() | ev.TurnEnded() if screen.is_live == isinstance(event, ev.TurnEnded):

@@ -1,0 +1,112 @@
+"""The commands that read recorded sessions and run nothing from them."""
+
+import json
+import shutil
+import sys
+from argparse import Namespace
+from dataclasses import asdict
+from pathlib import Path
+
+from orchestrator import background
+from orchestrator.cli.terminal import choices_in
+from orchestrator.conversation import Choices, Conversation, Services
+from orchestrator.errors import UsageError
+from orchestrator.export import FORMATS, render
+from orchestrator.history import fork as forking
+from orchestrator.history import replay as replaying
+from orchestrator.history.recording import Recording, find, load, summary, transcripts_in
+from orchestrator.models.pool import Pool
+from orchestrator.session import absolute
+from orchestrator.team.team import Team, load_team
+from orchestrator.text import counted, harmless, one_line
+from orchestrator.ui import drawing
+from orchestrator.ui.screen import Screen
+
+
+def sessions(arguments: Namespace) -> int:
+    list_sessions(Screen(as_json=arguments.json), absolute(arguments.sessions))
+    return 0
+
+
+def show(arguments: Namespace) -> int:
+    display(Screen(as_json=arguments.json, all_to_output=True), _recording(arguments))
+    return 0
+
+
+def replay(arguments: Namespace) -> int:
+    team = load_team(arguments.team) if arguments.team else None
+    return 0 if check_replay(Screen(as_json=arguments.json), _recording(arguments), team) else 1
+
+
+def fork(arguments: Namespace) -> int:
+    path = forking.fork(_recording(arguments), arguments.turn, absolute(arguments.sessions))
+    if (choices := choices_in(arguments)) != Choices():
+        try:
+            background.submit(Conversation.reopen(path, choices, Services(Pool().get)).close()).result()
+        except BaseException:
+            shutil.rmtree(path.parent)
+            raise
+    print(json.dumps({"session": path.parent.name}) if arguments.json else path.parent.name)
+    return 0
+
+
+def export(arguments: Namespace) -> int:
+    write_export(Screen(), _recording(arguments), arguments.format, arguments.output)
+    return 0
+
+
+def list_sessions(screen: Screen, folder: Path) -> None:
+    paths = transcripts_in(folder)
+    for row in map(summary, paths):
+        start = (
+            f"{row.id}  {row.updated[:10]}  {row.turns:>3} {'turn ' if row.turns == 1 else 'turns'}  {row.stop:<11} "
+        )
+        line = start + one_line(row.request, max(20, screen.console.width - len(start)))
+        screen.answer(json.dumps(asdict(row)) if screen.as_json else line)
+    if not paths:
+        screen.note(f"There are no sessions in {folder}.")
+
+
+def display(screen: Screen, recording: Recording) -> None:
+    for turn, result in zip(recording.state.turns, recording.results(), strict=True):
+        if screen.as_json:
+            screen.answer(json.dumps(result.to_dict() | {"request": turn.opening.message}))
+            continue
+        screen.note(f"{turn.number}> {turn.opening.message}", "bold")
+        screen.show(*(drawing.action(action) for action in turn.actions if action.has_effects))
+        if result.plan:
+            screen.show(drawing.plan_tree(result.plan, most=200))
+        screen.result(result, turn.ending.at - turn.opening.at if turn.ending else None)
+        screen.note("")
+
+
+def check_replay(screen: Screen, recording: Recording, team: Team | None) -> bool:
+    outcome = background.submit(replaying.replay(recording, team)).result()
+    for notice in outcome.notices:
+        screen.note(f"Notice: {notice}", "yellow")
+    if screen.as_json:
+        screen.answer(json.dumps({"session": recording.id, "matches": outcome.matches, **asdict(outcome)}))
+    else:
+        screen.answer(outcome.difference or f"The replay matches: {counted(len(recording.state.turns), 'turn')}.")
+    return outcome.matches
+
+
+def write_export(screen: Screen, recording: Recording, format: str | None, file: str | None) -> None:
+    target = absolute(file) if file and file != "-" else None
+    format = format or (target.suffix[1:] if target and target.suffix[1:] in FORMATS else "md")
+    text = render(recording, format)
+    if target is None:
+        print(harmless(text) if sys.stdout.isatty() else text, end="")
+        return
+    if target == recording.path:
+        raise UsageError("That file is the transcript itself. Choose another.")
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        target.write_text(text, encoding="utf-8", errors="replace")
+    except OSError as error:
+        raise UsageError(f"Cannot write {target}: {error.strerror}. Choose another file.") from None
+    screen.note(f"Wrote {target}")
+
+
+def _recording(arguments: Namespace) -> Recording:
+    return load(find(arguments.id, absolute(arguments.sessions)))
