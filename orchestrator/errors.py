@@ -16,6 +16,14 @@ class TeamError(OrchestratorError):
     """A team file, or something that it names, is wrong."""
 
 
+class OptionError(TeamError):
+    """One of a worker's options is wrong. `place` leads to it from the worker."""
+
+    def __init__(self, place: Iterable[str | int], message: str) -> None:
+        super().__init__(message)
+        self.place = tuple(place)
+
+
 class TranscriptError(OrchestratorError):
     """A transcript cannot be found, read or locked."""
 

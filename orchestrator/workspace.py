@@ -43,6 +43,10 @@ class Listing:
         ]
 
 
+def is_private(path: str) -> bool:
+    return any(_PRIVATE.fullmatch(part) for part in path.split("/"))
+
+
 def scan(root: Path, sessions: Path) -> Listing:
     listing = Listing(root)
     queue, budget = deque([""]), MOST_ENTRIES
@@ -97,7 +101,7 @@ def _points_to_visible_file(link: Path, root: Path, sessions: Path) -> bool:
     target = Path(os.path.realpath(link))
     if not target.is_relative_to(root) or (sessions != root and target.is_relative_to(sessions)):
         return False
-    return target.is_file() and not any(_PRIVATE.fullmatch(part) for part in target.relative_to(root).parts)
+    return target.is_file() and not is_private(target.relative_to(root).as_posix())
 
 
 def _hide_folder(listing: Listing, path: str) -> None:

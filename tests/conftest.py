@@ -12,6 +12,7 @@ from server import Server
 
 from orchestrator import Session
 from orchestrator.models import client
+from orchestrator.sandbox.policy import works
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("seeded")
@@ -50,6 +51,13 @@ def server(monkeypatch):
     server = Server()
     yield server
     server.close()
+
+
+@pytest.fixture(params=["bubblewrap", "landlock"])
+def sandbox(request):
+    if not works(request.param):
+        pytest.skip(f"{request.param} does not work here")
+    return request.param
 
 
 @pytest.fixture

@@ -17,6 +17,7 @@ class Stream:
     streamed: bool = True
     delay: float = 0
     prompt_tokens: int = 100
+    calls: tuple = ()  # (name, arguments)
     broken: bool = False  # the connection drops in mid-chunk
 
 
@@ -127,6 +128,9 @@ class _Handler(BaseHTTPRequestHandler):
         self._event({"choices": [{"delta": {"reasoning_content": reply.reasoning}}]})
         for chunk in reply.chunks:
             self._event({"choices": [{"delta": {"content": chunk}}]})
+        for index, (name, arguments) in enumerate(reply.calls):
+            for piece in ({"name": name}, *({"arguments": character} for character in json.dumps(arguments))):
+                self._event({"choices": [{"delta": {"tool_calls": [{"index": index, "function": piece}]}}]})
         if reply.broken:
             self.close_connection = True
             return

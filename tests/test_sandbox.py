@@ -10,8 +10,6 @@ import pytest
 from conftest import until
 from server import python, text_of
 
-from orchestrator.sandbox.policy import works
-
 ATTEMPT = """
 def attempt(action):
     try:
@@ -19,13 +17,6 @@ def attempt(action):
     except OSError:
         return 'denied'
 """
-
-
-@pytest.fixture(params=["bubblewrap", "landlock"])
-def sandbox(request):
-    if not works(request.param):
-        pytest.skip(f"{request.param} does not work here")
-    return request.param
 
 
 @pytest.fixture

@@ -2,50 +2,59 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, ClassVar
 
+from orchestrator.workers.confined import ConfinedWorker
+from orchestrator.workers.helpers import check_only_calls, read_helpers
 from orchestrator.workers.snippets import code_in, files_missing, files_named, table_to_reload, with_imports
+from orchestrator.workers.toolbox import MOST_TOOLS
 
-from orchestrator.errors import TeamError
+from orchestrator.errors import OptionError
 from orchestrator.events import Message, Outcome
-from orchestrator.kernel.kernel import READ_ONLY, Kernel
-from orchestrator.sandbox.policy import Policy, choose
-from orchestrator.worker import Setting, StepContext, Worker
+from orchestrator.kernel.kernel import Kernel
+from orchestrator.relevance import most_relevant
+from orchestrator.sandbox.policy import Policy
+from orchestrator.sandbox.python import Python, own_python, python_at
+from orchestrator.worker import Setting, StepContext
+from orchestrator.workspace import Listing
 
-_FENCE = "```"
 _LISTED_FILES = 30
 
 
-class CodeWorker(Worker):
+class CodeWorker(ConfinedWorker):
     description = (
-        "Writes and runs Python to read, analyse, chart and create files and to calculate. "
-        "It keeps its variables between steps. It has no network, and cannot change or delete the user's files."
+        "Writes and runs Python to read, analyse, chart and create files and to calculate. It keeps its variables."
     )
-    options_schema: ClassVar[dict[str, Any]] = {
-        "instructions": {"type": "string"},
-        "sandbox": {"enum": ["auto", "bubblewrap", "landlock", "none"]},
-        "memory": {"type": "integer", "minimum": 512},
-        "processes": {"type": "integer", "minimum": 8},
+    options_schema: ClassVar[dict[str, Any]] = ConfinedWorker.options_schema | {
+        "functions": {"type": "array", "items": {"type": "string"}},
+        "only_functions": {"type": "boolean"},
+        "python": {"type": "string"},
     }
-    serial = True
-    runs_code = True
-    acts = True
-    rehearsable = True
-    timeout: float | None = 120
+    language = "python"
+    prompts = "code"
 
     def __init__(self, name: str, options: Mapping[str, Any], folder: Path) -> None:
         super().__init__(name, options, folder)
-        sandbox = choose(options.get("sandbox", "auto"))
-        if sandbox is None:
-            raise TeamError(f"The {options['sandbox']} sandbox does not work on this machine. Use `sandbox: auto`.")
-        self.sandbox = self._sandbox = sandbox
-        self.approve = options.get("approve", sandbox == "none")
+        self._helpers = read_helpers(options.get("functions", ()), folder)
+        if options.get("only_functions") and not self._helpers:
+            raise OptionError(["only_functions"], "There are no `functions` to keep to. List some.")
+        if self._helpers and "description" not in options:
+            self.description += f" It can call {', '.join(helper.name for helper in self._helpers[:12])}."
+        self._python: Python = (
+            python_at(folder / Path(options["python"]).expanduser()) if "python" in options else own_python()
+        )
         self._kernel: Kernel | None = None
+
+    def policy(self, setting: Setting, listing: Listing) -> Policy:
+        return replace(super().policy(setting, listing), python=self._python)
 
     async def prepare(self, setting: Setting) -> None:
         await self._kernel_in(setting).open(None)
+
+    async def check(self) -> list[str]:
+        return [*await super().check(), *(helper.signature for helper in self._helpers)]
 
     async def close(self) -> None:
         if self._kernel:
@@ -53,46 +62,33 @@ class CodeWorker(Worker):
 
     async def run(self, step: StepContext) -> Outcome:
         seen = json.loads((await step.act("look", "", lambda: self._look(step))).output)
-        system = step.render(f"code/{step.profile}", instructions=self.options.get("instructions"))
-        conversation = [Message("user", step.render("code/task", **seen))]
-        opening = f"{_FENCE}python\n{step.render('code/opening', **seen)}".rstrip() + "\n"
-        outcome = Outcome(error="The model wrote no code.")
-        failures: list[str] = []
+        restricted = self.options.get("only_functions", False)
 
-        for _ in range(step.attempts):
-            repeating = len(set(failures)) < len(failures)
-            reply = await step.ask(
-                system, conversation, recall=True, opening=opening, closing=f"\n{_FENCE}", vary=repeating
-            )
-            conversation.append(Message("assistant", reply))
+        def ready(reply: str) -> str | None:
             code = code_in(reply)
-            if code is None:
-                outcome = Outcome(error=f"The model wrote no code. It said: {reply}")
-                conversation.append(Message("user", step.render("code/no_code")))
-                continue
-            outcome = await self._execute(step, with_imports(code, seen["names"]))
-            if outcome.error is None or outcome.error.startswith((READ_ONLY, "Timed out")):
-                break
-            failures.append(outcome.error)
-            conversation.append(Message("user", step.render("code/amend", outcome=outcome, **seen)))
+            if code and restricted:
+                check_only_calls(code, [helper.name for helper in self._helpers], seen["names"])
+            return code and with_imports(code, seen["names"])
 
-        return replace(outcome, memory=self._worth_recalling(step, conversation, outcome))
+        conversation = [Message("user", step.render("code/task", restricted=restricted, **seen))]
+        system, opening = step.render(f"code/{step.profile}", **seen), step.render("code/opening", **seen)
+        outcome = await self.write_and_run(step, system, conversation, opening, ready)
+        if step.profile == "compact":  # a small model imitates whatever it is shown, its own mistakes included
+            return replace(outcome, memory=() if outcome.error else (conversation[0], conversation[-1]))
+        return replace(outcome, memory=tuple(conversation[: len(conversation) // 2 * 2]))
 
     async def redo(self, step: StepContext, kind: str, text: str) -> Outcome:
-        return await self._execute(step, text)
+        async def execute() -> Outcome:
+            kernel = self._kernel_in(step.setting)
+            opened = await kernel.open(step.saved_variables)
+            outcome = await kernel.run(text, self.timeout)
+            return replace(outcome, warnings=(*_lost(opened.lost), *outcome.warnings))
 
-    @staticmethod
-    def _worth_recalling(step: StepContext, conversation: list[Message], outcome: Outcome) -> tuple[Message, ...]:
-        """A small model imitates whatever it is shown, its own mistakes included."""
-        if step.profile == "compact":
-            return () if outcome.error else (conversation[0], conversation[-1])
-        return tuple(conversation[: len(conversation) // 2 * 2])
+        return await step.act(kind, text, execute)
 
     def _kernel_in(self, setting: Setting) -> Kernel:
-        caps = {name: self.options[name] for name in ("memory", "processes") if name in self.options}
-        self._kernel = self._kernel or Kernel(
-            setting, lambda listing: Policy(self._sandbox, listing, setting.files, **caps)
-        )
+        helpers = [asdict(helper) for helper in self._helpers]
+        self._kernel = self._kernel or Kernel(setting, lambda listing: self.policy(setting, listing), helpers)
         return self._kernel
 
     async def _look(self, step: StepContext) -> Outcome:
@@ -103,24 +99,18 @@ class CodeWorker(Worker):
         named = named or files_named("\n".join(earlier.result[:2000] for earlier in step.inputs), files)
         if not named and step.profile == "compact":
             named = [name for name in table_to_reload(step.memory) if name in files]
-        missing = files_missing(step.task, files)
-        seen = await kernel.look(named) | {
-            "missing": missing,
+        texts = [f"{helper.signature} {helper.summary}" for helper in self._helpers]
+        helpers = (
+            self._helpers[n] for n in most_relevant(f"{step.task} {step.request}", texts, MOST_TOOLS[step.profile])
+        )
+        seen = await kernel.look(named) | self.grants(step.setting)
+        seen |= {
+            "missing": files_missing(step.task, files),
             "listing": [] if named else files[:_LISTED_FILES],
             "lost": opened.lost,
+            "helpers": [{"signature": helper.signature, "summary": helper.summary} for helper in helpers],
         }
         return Outcome(json.dumps(seen, ensure_ascii=False), warnings=_lost(opened.lost))
-
-    async def _execute(self, step: StepContext, code: str) -> Outcome:
-        async def execute() -> Outcome:
-            kernel = self._kernel_in(step.setting)
-            opened = await kernel.open(step.saved_variables)
-            outcome = await kernel.run(code, self.timeout)
-            if outcome.error is None and not outcome.output and outcome.artifacts:
-                outcome = replace(outcome, output=f"Wrote {', '.join(outcome.artifacts[:20])}.")
-            return replace(outcome, warnings=(*_lost(opened.lost), *outcome.warnings))
-
-        return await step.act("python", code, execute)
 
 
 def _lost(names: list[str]) -> tuple[str, ...]:

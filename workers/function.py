@@ -21,13 +21,12 @@ class FunctionWorker(Worker):
         super().__init__(name, options, folder)
         self._tool = tool = FunctionTool(load(options["function"], folder))
         self.description = self.description or tool.description.partition("\n\n")[0] or f"Calls {tool.name}."
-        self.repeatable = options.get("repeatable", False)
         self.uses_model = bool(tool.schema["properties"]) and not tool.takes_text
 
     async def run(self, step: StepContext) -> Outcome:
         tool = self._tool
         if self.uses_model:
-            system = step.render("function/system", tool=tool, description=self.description)
+            system = step.render("tools/arguments", tool=tool)
             arguments = await step.ask_json(system, step.render("task"), tool.schema, tool.typed)
         else:
             arguments = dict.fromkeys(tool.schema["properties"], step.task)

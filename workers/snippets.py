@@ -47,6 +47,11 @@ def code_in(reply: str) -> str | None:
     return reply if is_program else None
 
 
+def commands_in(reply: str) -> str | None:
+    blocks = [body for _, language, body in _BLOCK.findall(reply) if language.lower() in ("bash", "sh", "shell", "")]
+    return textwrap.dedent(blocks[0]).strip() or None if blocks and "```" not in _BLOCK.sub("", reply) else None
+
+
 def parse(code: str) -> ast.Module | None:
     try:
         with warnings.catch_warnings(action="ignore"):

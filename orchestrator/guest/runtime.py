@@ -1,12 +1,14 @@
 """Set the kernel up for generated code, and tell the host what each cell came to."""
 
 import builtins
+import importlib
 import json
 import os
 import re
 import shutil
 import sys
 import traceback
+import types
 import warnings
 from typing import Any
 
@@ -41,8 +43,30 @@ def set_up() -> None:
 
 def call(name: str, arguments: str) -> str:
     """The host's way in. Arguments and results are JSON."""
-    functions: dict[str, Any] = {"finish": finish, "look": peek.look, "save": variables.save, "load": variables.load}
+    functions: dict[str, Any] = {
+        "define": define,
+        "finish": finish,
+        "look": peek.look,
+        "save": variables.save,
+        "load": variables.load,
+    }
     return json.dumps(functions[name](_shell.user_ns, **json.loads(arguments)), default=str)
+
+
+def define(namespace: dict[str, Any], helpers: list[dict[str, str]]) -> str | None:
+    """Give the code the user's functions. Returns what went wrong, if anything did."""
+    for helper in helpers:
+        name = f"helpers_{os.path.basename(helper['module'])[:-3]}" if helper["source"] else helper["module"]
+        try:
+            if helper["source"] and getattr(sys.modules.get(name), "__file__", None) != helper["module"]:
+                sys.modules[name] = module = types.ModuleType(name)
+                module.__file__ = helper["module"]
+                exec(compile(helper["source"], helper["module"], "exec"), vars(module))
+            namespace[helper["name"]] = getattr(importlib.import_module(name), helper["name"])
+        except Exception as error:
+            return f"Importing {helper['module']} in the sandbox failed with {type(error).__name__}: {error}"
+    variables.ignore(namespace)
+    return None
 
 
 def finish(namespace: dict[str, Any], code: str, end_mark: str) -> dict[str, Any]:

@@ -5,7 +5,6 @@ import asyncio
 import json
 import os
 import secrets
-import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -50,7 +49,7 @@ class Connection:
             str(process.scratch / "kernel.json"), ip=address, transport=transport, key=secrets.token_hex(16).encode()
         )
         process.on_output = startup.append
-        command = [sys.executable, "-P", "-m", f"{GUEST_PACKAGE}.start", "-f", file, *_ARGUMENTS]
+        command = [process.policy.python.executable, "-P", "-m", f"{GUEST_PACKAGE}.start", "-f", file, *_ARGUMENTS]
         await process.start(command, {"MPLBACKEND": f"module://{GUEST_PACKAGE}.charts"})
         self._client = AsyncKernelClient()
         self._client.load_connection_info(details)

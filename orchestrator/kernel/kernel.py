@@ -4,19 +4,17 @@ import asyncio
 import contextlib
 import shutil
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
-from orchestrator.events import Checkpoint, Outcome
+from orchestrator.events import Outcome
 from orchestrator.kernel.connection import Connection, KernelLost
 from orchestrator.sandbox.capture import Capture
-from orchestrator.sandbox.desk import Changes, Desk
+from orchestrator.sandbox.desk import Desk
 from orchestrator.sandbox.policy import Policy
 from orchestrator.store import Store, copy_regular
 from orchestrator.worker import Setting, StepError
 from orchestrator.workspace import Listing, scan
-
-READ_ONLY = "The user's files are read-only here"
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,8 +24,8 @@ class Opened:
 
 
 class Kernel:
-    def __init__(self, setting: Setting, policy: Callable[[Listing], Policy]) -> None:
-        self._setting, self._policy = setting, policy
+    def __init__(self, setting: Setting, policy: Callable[[Listing], Policy], helpers: list[dict[str, str]]) -> None:
+        self._setting, self._policy, self._helpers = setting, policy, helpers
         self._desk, self._store = Desk(setting.session), Store(setting.session)
         self._connection: Connection | None = None
         self._holds = ""  # the checkpoint whose variables the process has
@@ -39,13 +37,15 @@ class Kernel:
         async with self._opening:
             setting = self._setting
             listing = await asyncio.to_thread(scan, setting.workspace, setting.sessions)
-            await asyncio.to_thread(self._desk.lay_out, listing)
             policy = self._policy(listing)
+            await asyncio.to_thread(self._desk.lay_out, policy)
             try:
                 if not (self._connection and self._connection.alive and policy.reach() <= self._connection.reach):
                     await self._disconnect()
                     self._connection, self._holds = Connection(policy), ""
                     await self._connection.start()
+                    if self._helpers and (problem := await self._connection.call("define", helpers=self._helpers)):
+                        raise StepError(problem)
                 lost = await self._restore(variables) if variables and variables != self._holds else []
             except BaseException as error:
                 await self._disconnect()
@@ -90,7 +90,7 @@ class Kernel:
             items=None if items is None else tuple(items),
             warnings=(*cell.get("notes", ()), *capture.warnings),
         )
-        return with_changes(outcome, await asyncio.to_thread(self._desk.changes), self._holds)
+        return await asyncio.to_thread(self._desk.settle, outcome, self._holds)
 
     async def close(self) -> None:
         await self._disconnect()
@@ -129,19 +129,3 @@ class Kernel:
         lost: list[str] = await self._connection.call("load", folder=str(folder), manifest=manifest)
         shutil.rmtree(folder, ignore_errors=True)
         return lost
-
-
-def with_changes(outcome: Outcome, changes: Changes, variables: str = "") -> Outcome:
-    """Add what a program did to its files. Removing a link changes nothing, so that must not pass for success."""
-    error = outcome.error
-    if changes.removed:
-        error = f"{READ_ONLY}: {', '.join(changes.removed[:5])} was not deleted, moved or renamed."
-    copies = [f"Your own {name} is unchanged; the new version is in the session." for name in changes.shadowing[:5]]
-    return replace(
-        outcome,
-        output="" if changes.removed else outcome.output,
-        error=error,
-        artifacts=changes.written,
-        warnings=(*outcome.warnings, *copies),
-        checkpoint=Checkpoint(changes.manifest, variables),
-    )

@@ -74,6 +74,24 @@ class ServedModel:
                 report(Notice(f"{failure} Retrying in {wait:.1f} s ({retries} of {RETRIES})."))
                 await asyncio.sleep(wait)
 
+    async def reach(self) -> list[str] | None:
+        """The models that the server lists, or None if it answers but lists none. Raises ModelError."""
+        import openai
+
+        await self.prepare(lambda _: None)
+        assert self._client is not None
+        try:
+            listed: Any = await self._client.with_options(timeout=10).get("/models", cast_to=object)
+            return [str(model["id"]) for model in listed["data"]]
+        except openai.OpenAIError as error:
+            fault = Fault(getattr(error, "status_code", None), str(error))
+            if fault.status in (404, 405, 501):
+                return None
+            cause = f"HTTP {fault.status}" if fault.status else error.__cause__ or error
+            raise ModelError(f"Cannot reach it: {cause}. {fault.advice(self.spec)}") from None
+        except (TypeError, LookupError, ValueError):
+            return None
+
     async def post(self, path: str, body: dict[str, Any]) -> Any:
         """Call another endpoint of the same server. Raises ModelError."""
         import openai
@@ -154,6 +172,13 @@ async def _drop_telemetry(request: Any) -> None:
 _RAW_RESPONSE = "x-stainless-raw-response"  # the client reads this one back itself
 
 
+def _parsed(arguments: str) -> Any:
+    try:
+        return json.loads(arguments or "{}")
+    except ValueError:
+        return arguments  # for the tool's schema to refuse
+
+
 def _message_in(error: object) -> str:
     if isinstance(error, list) and error:
         return _message_in(error[0])
@@ -168,6 +193,7 @@ class _Draft:
 
     content: list[str] = field(default_factory=list)
     reasoning: list[str] = field(default_factory=list)
+    calls: list[dict[str, str]] = field(default_factory=list)
     length: int = 0
     finish: str | None = None
     usage: dict[str, Any] = field(default_factory=dict)
@@ -193,7 +219,18 @@ class _Draft:
             self.content += [content] if content else []
             self.reasoning += [thought] if thought else []
             self.length += len(content) + len(thought)
+            for part in delta.get("tool_calls") or ():
+                self._add_call(part.get("index"), part.get("function") or {})
             self.finish = choice.get("finish_reason") or self.finish
+
+    def _add_call(self, index: int | None, function: dict[str, Any]) -> None:
+        """A name starts a call. Some servers give every call the same index, or none."""
+        if function.get("name") or not self.calls:
+            self.calls.append({"tool": function.get("name") or "", "arguments": ""})
+        arguments = function.get("arguments") or ""
+        call = self.calls[index if not function.get("name") and index and index < len(self.calls) else -1]
+        call["arguments"] += arguments if isinstance(arguments, str) else json.dumps(arguments)
+        self.length += len(str(arguments))
 
     def reply(self, request: Request) -> Reply:
         text, reasoning = "".join(self.content), "".join(self.reasoning)
@@ -208,6 +245,8 @@ class _Draft:
             ),
             completion_tokens=int(counts.get("completion_tokens") or estimate_tokens(text + reasoning)),
         )
+        if self.calls:
+            text = json.dumps({"calls": [call | {"arguments": _parsed(call["arguments"])} for call in self.calls]})
         if request.schema and not text.strip():
             text = reasoning  # some servers file a constrained reply there; free reasoning is never an answer
         return Reply(text, self.finish not in _CUT_OFF, usage)

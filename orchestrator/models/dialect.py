@@ -1,5 +1,7 @@
 """Shape a request for a server, and learn from its refusals what it does not accept."""
 
+import contextlib
+import json
 import re
 from dataclasses import dataclass, field
 from typing import Any
@@ -30,6 +32,15 @@ class Dialect:
             "stream_options": {"include_usage": True},
             "temperature": 0.6 if request.vary else 0,
         }
+        if request.tools and "tools" not in self.refused:
+            body["messages"] = _with_native_calls(messages)
+            body["tools"] = [
+                {
+                    "type": "function",
+                    "function": {"name": t["name"], "description": t["description"], "parameters": t["schema"]},
+                }
+                for t in request.tools
+            ]
         if spec.max_tokens:
             body["max_completion_tokens" if "max_tokens" in self.refused else "max_tokens"] = spec.max_tokens
         if request.schema and self.formats:
@@ -48,6 +59,9 @@ class Dialect:
         if named:
             self.refused.update(named)
             return f"does not take {' or '.join(named)}"
+        if "tools" in sent and re.search("tool|function", complaint):
+            self.refused.add("tools")
+            return "does not take tools"
         if "response_format" in sent and _FORMAT_WORDS.search(complaint):
             return self.step_down(sent)
         if sent["messages"][0]["role"] == "system" and _SYSTEM_WORDS.search(complaint):
@@ -63,6 +77,26 @@ class Dialect:
         refused = sent["response_format"]["type"]
         self.formats = [kind for kind in self.formats if kind != refused]
         return f"does not take {refused}"
+
+
+def _with_native_calls(messages: list[dict[str, str]]) -> list[dict[str, Any]]:
+    """Calls are recorded as JSON text, each followed by its result. A server that takes tools wants its own form."""
+    native: list[dict[str, Any]] = []
+    for index, message in enumerate(messages):
+        native.append(message)
+        if message["role"] == "user" and index and messages[index - 1]["content"].startswith('{"tool": '):
+            with contextlib.suppress(ValueError, KeyError):
+                call, id = json.loads(messages[index - 1]["content"]), f"call{index:05}"  # Mistral wants 9 characters
+                function = {"name": call["tool"], "arguments": json.dumps(call["arguments"])}
+                native[-2:] = [
+                    {
+                        "role": "assistant",
+                        "content": "",
+                        "tool_calls": [{"id": id, "type": "function", "function": function}],
+                    },
+                    {"role": "tool", "tool_call_id": id, "content": message["content"]},
+                ]
+    return native
 
 
 def _is_strict(schema: Any) -> bool:

@@ -26,11 +26,19 @@ def cache_folder() -> Path:
     return Path(os.environ.get(CACHE_VARIABLE) or user_cache_path("orchestrator")).expanduser().resolve()
 
 
+def is_fetched(name: str) -> bool:
+    return any(Path(f"{_stem(name)}{ending}").exists() for ending in (".path", f".{QUANTIZATION}.gguf"))
+
+
+def _stem(name: str) -> Path:
+    return cache_folder() / "models" / name.replace("/", "--")
+
+
 def fetch_model(name: str, report: Report) -> Path:
     """The GGUF file for `OWNER/REPO[/FILE]`. Once it has been fetched, the network is not touched."""
     owner, repository, *file = name.split("/", 2)
     repository = f"{owner}/{repository}"
-    stem = cache_folder() / "models" / name.replace("/", "--")
+    stem = _stem(name)
     stem.parent.mkdir(parents=True, exist_ok=True)
     if repository.startswith(EMBEDDED_FAMILY) and not file and "gguf" not in repository.lower():
         return _converted(repository, Path(f"{stem}.{QUANTIZATION}.gguf"), report)

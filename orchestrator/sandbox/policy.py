@@ -4,20 +4,21 @@ import contextlib
 import json
 import os
 import shutil
-import site
 import subprocess
 import sys
 import tempfile
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 from typing import Literal
 
+from orchestrator.sandbox.python import Python, own_python
 from orchestrator.workspace import Folder, Listing
 
 Kind = Literal["bubblewrap", "landlock", "none"]
 
+LABELS = {"bubblewrap": "bubblewrap", "landlock": "Landlock with seccomp"}
 GUEST = Path(__file__).parent.parent / "guest"
 GUEST_PACKAGE = "_orchestrator"
 MOST_MASKS = 1000  # bubblewrap spends a mount on each hidden path
@@ -41,6 +42,18 @@ class Policy:
     memory: int = 4096  # MB
     processes: int = 64
     network: bool = False
+    writable: tuple[Path, ...] = ()
+    python: Python = field(default_factory=own_python)
+
+    def opened(self) -> list[Path]:
+        """The writable folders that the program gets directly. See write_back.py for the rest."""
+        root, folders = self.listing.root, self.listing.folders
+
+        def is_whole(path: Path) -> bool:
+            folder = folders.get(f"{path.relative_to(root).as_posix()}/")
+            return folder is not None and folder.whole
+
+        return [path for path in self.writable if not path.is_relative_to(root) or is_whole(path)]
 
     def reach(self) -> set[object]:
         """Rules cannot be changed once they apply. A process must be replaced when this gains a member."""
@@ -50,7 +63,7 @@ class Policy:
         paths = [root / name for name in self.listing.hidden]
         if self._uses_landlock():
             paths = self.listing.readable()
-        return {(str(path), _inode(path)) for path in paths}
+        return {(str(path), _inode(path)) for path in paths} | {(path, _inode(path)) for path in self.opened()}
 
     def command(self, scratch: Path, command: Sequence[str]) -> list[str]:
         """`scratch` is a new private folder, which is given the guest package."""
@@ -58,8 +71,9 @@ class Policy:
         (scratch / "tmp").mkdir()
         if self.kind == "none":
             return list(command)
-        readable = [*_SYSTEM, *python_paths(), *(_NETWORK if self.network else ())]
-        writable = [str(scratch), str(self.files)]
+        pythons = [*own_python().readable(), *self.python.readable()]
+        readable = list(dict.fromkeys([*_SYSTEM, *pythons, *(_NETWORK if self.network else ())]))
+        writable = [str(scratch), str(self.files), *map(str, self.opened())]
         landlock, prefix = None, []
         if self._uses_landlock():
             # Links are skipped, because a rule would open up whatever they point to.
@@ -91,7 +105,7 @@ class Policy:
         """Built from nothing, so that no secret can come along."""
         threads = str(min(os.cpu_count() or 1, 8))  # each thread's buffers count against the memory cap
         return {name: os.environ[name] for name in _PASSED_ON if name in os.environ} | {
-            "PATH": os.pathsep.join([str(Path(sys.executable).parent), "/usr/local/bin", "/usr/bin", "/bin"]),
+            "PATH": os.pathsep.join([str(Path(self.python.executable).parent), "/usr/local/bin", "/usr/bin", "/bin"]),
             **dict.fromkeys(("HOME", "USERPROFILE", "TMPDIR", "TEMP"), str(scratch / "tmp")),
             **dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), threads),
             "USER": "sandbox",
@@ -99,7 +113,7 @@ class Policy:
             "PYTHONUTF8": "1",
             "PYTHONUNBUFFERED": "1",
             "PYTHONDONTWRITEBYTECODE": "1",
-            "PYTHONPATH": os.pathsep.join([str(scratch), *_user_site()]),
+            "PYTHONPATH": os.pathsep.join([str(scratch), *self.python.user_site]),
         }
 
     def _uses_landlock(self) -> bool:
@@ -149,18 +163,6 @@ def works(kind: Kind) -> bool:
         trial = subprocess.run(command, env=policy.environment(scratch), capture_output=True, timeout=20, input=b"")
         return trial.returncode == 0
     return False
-
-
-@cache
-def python_paths() -> list[str]:
-    """The parts of this Python installation that running code needs. A prefix can be as wide as /usr, so not all."""
-    prefixes = {sys.prefix, sys.base_prefix, str(Path(sys.executable).resolve().parent.parent)}
-    parts = [f"{prefix}/{part}" for prefix in sorted(prefixes) for part in ("bin", "lib", "lib64", "pyvenv.cfg")]
-    return [path for path in (*parts, *_user_site()) if path not in _SYSTEM and os.path.exists(path)]
-
-
-def _user_site() -> list[str]:
-    return [site.getusersitepackages()] if site.ENABLE_USER_SITE else []
 
 
 def _inode(path: Path) -> int:
