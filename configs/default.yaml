@@ -1,4 +1,10 @@
-# Answers questions about the files in the workspace.
+# Answers questions about the files in the workspace. docs/teams.md lists every key.
+
+# Without `models`, the embedded model is used. For a stronger one:
+# models:
+#   default: ollama:qwen3
+
 workers:
   Coder: {type: code}
   Writer: {type: llm}
+  # Tally: {type: function, function: "tools.py:tally", description: Counts words.}

@@ -16,13 +16,13 @@ from orchestrator.approval import Approver
 from orchestrator.crew import Crew
 from orchestrator.engine import Engine, close_orphans, end_turn
 from orchestrator.errors import StorageError, UsageError
+from orchestrator.history.recipe import deeds_of
 from orchestrator.history.recording import Recording, load, new_folder
 from orchestrator.history.rerun import Rerun
 from orchestrator.journal import Journal
 from orchestrator.logs import log
 from orchestrator.models.base import Model
 from orchestrator.models.spec import ModelSpec
-from orchestrator.plan import PLANNER
 from orchestrator.result import Result, result_of
 from orchestrator.state import State, Turn
 from orchestrator.team.team import Team, load_team, team_to_continue
@@ -92,13 +92,16 @@ class Conversation:
         rerun_of: str = "",
     ) -> None:
         workers = team.make_workers()
-        roles = [PLANNER, *(name for name, worker in workers.items() if worker.uses_model)]
+        roles = team.roles(workers.values())
         self.roles = [] if rerun_of else roles  # those that may call a model
         team.check_models(self.roles)
         self.folder, self.team = folder, team
         self.setting = Setting(workspace, folder, folder.parent)
         self._writer, self.state = opened or (transcript.Writer(folder), State())
-        self._writer.secrets = transcript.secrets_in_environment(team.spec_of(role).api_key_env or "" for role in roles)
+        keys = (os.environ.get(team.spec_of(role).api_key_env or "", "") for role in roles)
+        self._writer.secrets = transcript.all_secrets(
+            [*keys, *(text for each in workers.values() for text in each.secrets)]
+        )
         self.scrub = self._writer.scrub
         self.journal = Journal(self.state, self._writer)
         self.journal.observers.append(lambda event: log(self.state, event))
@@ -109,6 +112,7 @@ class Conversation:
             lambda role: services.models(team.spec_of(role)),
             Templates(team.templates),
             services.approver,
+            team.library(folder.parent),
         )
         self._turn: asyncio.Task[None] | None = None
         self._is_new = opened is None
@@ -176,6 +180,14 @@ class Conversation:
             )
         return await self._take_turn(lambda: self._new_turn(message))
 
+    def save_skill(self, name: str | None) -> ev.Skill:
+        """Keep the code that succeeded in the latest turn that had any."""
+        for turn in reversed(self.state.turns):
+            deeds = (deed for _, by_item in deeds_of(turn) for deeds in list(by_item.values())[:1] for deed in deeds)
+            if code := "\n".join(deed.text for deed in deeds if deed.kind == "python"):
+                return self.crew.library.save(turn.request, code, name)
+        raise UsageError("No code has succeeded in this session yet, so there is nothing to save.")
+
     def stop(self) -> None:
         if self._turn and not self._turn.cancelling():
             self._turn.cancel()
@@ -230,6 +242,7 @@ class Conversation:
             system=platform.system(),
             files=tuple(files[:MOST_FILES_LISTED]),
             more_files=max(0, len(files) - MOST_FILES_LISTED),
+            skills=self.crew.library.relevant_to(message),
             rerun=rerun,
         )
         if state.turns and (state.turn.files, state.turn.opening.more_files) == (opening.files, opening.more_files):

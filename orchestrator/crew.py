@@ -8,14 +8,17 @@ from dataclasses import replace
 from orchestrator import events as ev
 from orchestrator.approval import Approval, Approver, Gate
 from orchestrator.calls import Build, call_model
+from orchestrator.errors import StorageError
 from orchestrator.journal import Journal
 from orchestrator.models.base import Model
 from orchestrator.models.spec import ModelSpec
-from orchestrator.plan import PLANNER
+from orchestrator.plan import PLANNER, fill
 from orchestrator.planner.planner import Decision, Planner
+from orchestrator.review import reviewed
+from orchestrator.skills import Library
 from orchestrator.state import Run
 from orchestrator.templates import Templates
-from orchestrator.worker import Setting, StepContext, Worker
+from orchestrator.worker import Setting, StepContext, Worker, outcome_of
 
 
 class Crew:
@@ -27,9 +30,10 @@ class Crew:
         model_of: Callable[[str], Model],
         templates: Templates,
         approver: Approver | None,
+        library: Library,
     ) -> None:
         self.journal, self.setting, self.templates, self.workers = journal, setting, templates, workers
-        self.state = journal.state
+        self.state, self.library = journal.state, library
         self._unused: dict[
             ev.Job, Run
         ] = {}  # what a job had recorded before it was interrupted, so as not to repeat it
@@ -46,33 +50,42 @@ class Crew:
     def spec_of(self, role: str) -> ModelSpec:
         return self.model_of(role).spec
 
-    def show(self, signal: ev.Signal) -> None:
-        self.journal.show(signal)
+    def show(self, signal: ev.Signal | ev.ChecklistChanged) -> None:
+        if isinstance(signal, ev.ChecklistChanged):
+            self.journal.record(signal)
+        else:
+            self.journal.show(signal)
 
     async def consult(self, journal: Journal) -> Decision:
         return await Planner(self.model_of(PLANNER), self.templates).consult(journal)
 
     async def perform(self, job: ev.Job) -> ev.Outcome:
         worker = self._worker_of(job)
-        step = StepContext(self, worker, job)
-        earlier = self.state.turn.cut_short.get(job)
-        if earlier:
+        if earlier := self.state.turn.cut_short.get(job):
             self._unused[job] = replace(earlier, calls=list(earlier.calls), actions=list(earlier.actions))
-        try:
+
+        async def attempt(step: StepContext) -> ev.Outcome:
             if worker.acts:
-                return await worker.run(step)
+                return await outcome_of(worker, step)
             await self._get_approval(job, step.task)
             if not worker.repeatable:
                 await self.journal.commit()
-            return await step.in_time(worker.run(step))
+            return await step.in_time(outcome_of(worker, step))
+
+        try:
+            if self.state.turn.opening.rerun:
+                return await attempt(StepContext(self, worker, job))
+            outcome, score = await reviewed(self, worker, job, attempt)
         finally:
             self._unused.pop(job, None)
+        if score >= self.state.config.team.get("skills", {}).get("save_score", 11):
+            self._keep_skill(job)
+        return outcome
 
-    async def call(self, job: ev.Job, build: Build, history: int) -> ev.ModelCalled:
+    async def call(self, role: str, job: ev.Job, build: Build, history: int) -> ev.ModelCalled:
         if (earlier := self._unused.get(job)) and earlier.calls:
             return earlier.calls.pop(0)
-        name = self._worker_of(job).name
-        return await call_model(self.journal, self.model_of(name), name, job, build, history)
+        return await call_model(self.journal, self.model_of(role), role, job, build, history)
 
     async def act(self, job: ev.Job, kind: str, text: str, action: Callable[[], Awaitable[ev.Outcome]]) -> ev.Outcome:
         earlier = self._unused.get(job)
@@ -90,6 +103,16 @@ class Crew:
     async def _get_approval(self, job: ev.Job, text: str) -> None:
         if (worker := self._worker_of(job)).approve:
             await self._gate.let_through(job, Approval(worker.name, text))
+
+    def _keep_skill(self, job: ev.Job) -> None:
+        turn = self.state.turn
+        programs = [action.text for action in turn.running[job].actions if action.kind == "python"]
+        if programs:
+            task = fill(turn.graph.steps[job.key].node.task, turn.request, None, {})
+            try:
+                self.show(ev.Notice(f"Kept as the skill {self.library.save(task, programs[-1]).name}."))
+            except StorageError as error:
+                self.show(ev.Notice(str(error)))
 
     def _worker_of(self, job: ev.Job) -> Worker:
         return self.workers[self.state.turn.running[job].worker]

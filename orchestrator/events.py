@@ -86,10 +86,27 @@ class Outcome:
     warnings: tuple[str, ...] = ()
     memory: tuple[Message, ...] = ()  # what the worker wants to recall in its later steps
     checkpoint: Checkpoint | None = None
+    steps: tuple[Step, ...] = ()  # fixed steps that take over from here
+    question: bool = False  # the output asks the user something, and the task is not done
 
     @property
     def text(self) -> str:
         return "\n".join(part for part in (self.output, self.error) if part)
+
+
+@dataclass(frozen=True, slots=True)
+class Skill:
+    name: str
+    task: str
+    code: str
+
+
+@dataclass(frozen=True, slots=True)
+class Item:
+    """An entry of a worker's own checklist."""
+
+    task: str
+    status: str
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -125,6 +142,7 @@ class TurnStarted(_Event):
     system: str
     files: tuple[str, ...] | None  # None: as in the turn before
     more_files: int = 0
+    skills: tuple[Skill, ...] = ()  # those that seem relevant
     rerun: bool = False  # its plan repeats another session's steps
 
 
@@ -181,7 +199,7 @@ class ApprovalAnswered(_Event):
 
 @dataclass(frozen=True, slots=True)
 class ActionStarted(_Event):
-    """A worker reaches outside itself: it runs code (`python`), calls a function (`call`) or looks around (`look`)."""
+    """A worker reaches outside itself: it runs a program (`python`, `bash`), makes a `call`, or takes a `look`."""
 
     job: Job
     kind: str
@@ -192,6 +210,12 @@ class ActionStarted(_Event):
 class ActionFinished(_Event):
     job: Job
     outcome: Outcome
+
+
+@dataclass(frozen=True, slots=True)
+class ChecklistChanged(_Event):
+    job: Job
+    items: tuple[Item, ...]
 
 
 @dataclass(frozen=True, slots=True)
@@ -236,6 +260,7 @@ Event = (
     | ApprovalAnswered
     | ActionStarted
     | ActionFinished
+    | ChecklistChanged
     | StepFinished
     | Compacted
     | TurnEnded

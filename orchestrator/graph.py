@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Literal
 
-from orchestrator.events import Ending, Job, Outcome
+from orchestrator.events import Ending, Item, Job, Outcome
 from orchestrator.plan import USER, Node
 
 Status = Ending | Literal["pending", "running"]
@@ -33,6 +33,7 @@ class StepState:
     status: Status = "pending"
     outcome: Outcome = field(default_factory=Outcome)
     children: list[Child] | None = None
+    checklist: tuple[Item, ...] | None = None
     open_children: int = 0
     rank: int = 0  # its key, or for a fork that follows another, that one's rank
     waits_for: set[int] = field(default_factory=set)

@@ -12,6 +12,7 @@ from orchestrator.errors import BadReply
 
 USER = "User"
 PLANNER = "Planner"
+CRITIC = "Critic"
 
 Kind = Literal["sequential", "interactive"]
 Reason = Literal["Completed", "Clarification", "AdditionalInformation", "SecurityRisks", "TaskFailure"]

@@ -35,8 +35,10 @@ def check(value: Any, schema: dict[str, Any]) -> None:
     """Raises BadReply, naming the place, if `value` does not fit `schema`."""
     from jsonschema import Draft202012Validator
     from jsonschema.exceptions import best_match
+    from referencing import Registry
 
-    if error := best_match(Draft202012Validator(schema).iter_errors(value)):
+    # With an empty registry, a reference in a tool's schema is never fetched.
+    if error := best_match(Draft202012Validator(schema, registry=Registry()).iter_errors(value)):
         place = error.json_path.removeprefix("$").removeprefix(".") or "the reply"
         raise BadReply(f"In {place}: {one_line(error.message, 300)}.")
 

@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from orchestrator.events import TurnEnded, Usage
+from orchestrator.events import Item, TurnEnded, Usage
 from orchestrator.graph import UNSUCCESSFUL, Status, StepState
 from orchestrator.plan import QUESTIONS, USER, Step, Stop, fill
 from orchestrator.state import Turn
@@ -29,6 +29,7 @@ class StepResult:
     status: Status
     result: str
     children: tuple[ChildResult, ...] | None = None
+    checklist: tuple[Item, ...] | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,7 +86,7 @@ def steps_of(turn: Turn, ending: TurnEnded | None) -> tuple[StepResult, ...]:
                 ChildResult(index, _settle(child.status, ending), child.outcome.text)
                 for index, child in enumerate(step.children or ())
             )
-        steps.append(StepResult(node.id, task, node.send_to, node.ids, status, text, children))
+        steps.append(StepResult(node.id, task, node.send_to, node.ids, status, text, children, step.checklist))
     return tuple(steps)
 
 

@@ -139,6 +139,8 @@ class State:
                 if outcome.checkpoint:
                     self.files = outcome.checkpoint.files
                     self.variables[self.turn.running[job].worker] = outcome.checkpoint.variables
+            case ev.ChecklistChanged(job, items):
+                self.turn.graph.steps[job.key].checklist = items
             case ev.ModelCalled():
                 self._model_called(event)
             case ev.ApprovalAsked(job, text):

@@ -67,8 +67,18 @@ def _json(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
 
 
-def as_messages(text: str) -> tuple[Message, ...]:
-    """A system prompt, followed by any example turns, each under a line `--- user` or `--- assistant`."""
+def as_messages(text: str, options: Mapping[str, Any]) -> tuple[Message, ...]:
+    """A system prompt and any example turns, each under a line `--- user` or `--- assistant`.
+
+    The role's own `instructions` and `examples`, from the team file, are added to them.
+    """
     system, *turns = _TURN.split(text)
-    examples = (Message(cast(Any, role), body.strip()) for role, body in zip(turns[::2], turns[1::2], strict=True))
-    return (Message("system", system.strip()), *examples)
+    messages = [Message("system", f"{system.strip()}\n\n{options.get('instructions', '')}".strip())]
+    messages += (Message(cast(Any, role), body.strip()) for role, body in zip(turns[::2], turns[1::2], strict=True))
+    for example in options.get("examples", ()):
+        reply = example["reply"]
+        messages += [
+            Message("user", example["user"]),
+            Message("assistant", reply if isinstance(reply, str) else _json(reply)),
+        ]
+    return tuple(messages)

@@ -29,10 +29,11 @@ _SECRET_NAME = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?)$", r
 _SHORTEST_SECRET = 8  # shorter values are placeholders such as "ollama", and would match ordinary words
 
 
-def secrets_in_environment(also: Iterable[str] = ()) -> list[str]:
-    """The values of the variables named in `also`, and of those whose names mark them as secret."""
-    named = set(also)
-    values = {value.strip() for name, value in os.environ.items() if name in named or _SECRET_NAME.search(name)}
+def all_secrets(known: Iterable[str]) -> list[str]:
+    """`known`, and the values of the environment variables whose names mark them as secret."""
+    values = {
+        value.strip() for value in (*known, *(os.environ[name] for name in os.environ if _SECRET_NAME.search(name)))
+    }
     return sorted((value for value in values if len(value) >= _SHORTEST_SECRET), key=len, reverse=True)
 
 

@@ -61,12 +61,14 @@ class Worker:
     timeout: float | None = None
 
     def __init__(self, name: str, options: Mapping[str, Any], folder: Path) -> None:
-        """`folder` holds the team file. Raise TeamError if the options will not do."""
+        """`folder` holds the team file. Raise ValueError if the options will not do."""
         self.name = name
         self.options = options
         self.description = options.get("description", self.description)
         self.approve = options.get("approve", self.approve)
         self.timeout = options.get("timeout", self.timeout)
+        self.repeatable = options.get("repeatable", self.repeatable)
+        self.secrets: list[str] = []  # values to keep out of transcripts and prompts
 
     @property
     def card(self) -> Card:
@@ -75,7 +77,11 @@ class Worker:
     async def prepare(self, setting: Setting) -> None:
         """Get ready ahead of a first step. It may never be called."""
 
-    async def run(self, step: "StepContext") -> Outcome:
+    async def check(self) -> list[str]:
+        """Lines for `orchestrator check`. Raise StepError if something that the worker needs is out of reach."""
+        return []
+
+    async def run(self, step: "StepContext") -> Outcome | str:
         raise NotImplementedError
 
     async def redo(self, step: "StepContext", kind: str, text: str) -> Outcome:
@@ -84,6 +90,23 @@ class Worker:
 
     async def close(self) -> None:
         """The session is over."""
+
+
+async def outcome_of(worker: Worker, step: "StepContext") -> Outcome:
+    result = await worker.run(step)
+    if not isinstance(result, Outcome | str):
+        raise StepError(f"{worker.name}.run returned {type(result).__name__}. Return text or an Outcome.")
+    if isinstance(result, str):
+        return Outcome(result)
+    # A plugin's values go into the transcript, which must be readable whatever they were.
+    return replace(
+        result,
+        output=str(result.output),
+        error=None if result.error is None else str(result.error),
+        items=None if result.items is None else tuple(map(str, result.items)),
+        artifacts=tuple(map(str, result.artifacts)),
+        warnings=tuple(map(str, result.warnings)),
+    )
 
 
 class Host(Protocol):
@@ -95,9 +118,9 @@ class Host(Protocol):
 
     def spec_of(self, role: str) -> ModelSpec: ...
 
-    def show(self, signal: ev.Signal) -> None: ...
+    def show(self, signal: ev.Signal | ev.ChecklistChanged) -> None: ...
 
-    async def call(self, job: ev.Job, build: Build, history: int) -> ev.ModelCalled: ...
+    async def call(self, role: str, job: ev.Job, build: Build, history: int) -> ev.ModelCalled: ...
 
     async def act(self, job: ev.Job, kind: str, text: str, action: Callable[[], Awaitable[Outcome]]) -> Outcome: ...
 
@@ -117,6 +140,9 @@ class StepContext:
 
         self.request = state.turn.request
         self.direct = state.turn.direct  # whether the user addressed a worker, and not the Planner
+        self.skills = state.turn.opening.skills
+        self.last_action = ""  # the latest code or call
+        self.feedback = ""  # the critic's, on an earlier try
         self.item = item
         self.task = fill(node.task, self.request, item, results)
         needed = {link.key: graph.steps[link.key] for link in node.links if link.key != node.for_each}
@@ -145,6 +171,10 @@ class StepContext:
         """The `variables` of this worker's latest checkpoint."""
         return self._state.variables.get(self._worker.name, "")
 
+    def track(self, items: Sequence[tuple[str, str]]) -> None:
+        """Show the worker's own checklist under its step, as pairs of task and status."""
+        self._host.show(ev.ChecklistChanged(self._job, tuple(ev.Item(*item) for item in items)))
+
     def render(self, template: str, /, **values: Any) -> str:
         return self._host.templates.render(template, step=self, **values)
 
@@ -154,8 +184,9 @@ class StepContext:
     async def ask(
         self,
         system: str,
-        conversation: Sequence[Message],
+        conversation: str | Sequence[Message],
         *,
+        tools: Sequence[dict[str, Any]] = (),
         schema: dict[str, Any] | None = None,
         recall: bool = False,
         opening: str = "",
@@ -166,7 +197,8 @@ class StepContext:
 
         `recall` puts first what earlier steps kept in `Outcome.memory`, as far as the window allows.
         """
-        static = as_messages(system)
+        conversation = [Message("user", conversation)] if isinstance(conversation, str) else conversation
+        static = as_messages(system, self._worker.options)
         memory = self.memory if recall else []
         *earlier, last = conversation
         for attempt in range(self.attempts):
@@ -174,9 +206,9 @@ class StepContext:
             def build(window: int, dropped: int, last: Message = last, again: bool = attempt > 0) -> Request:
                 recalled = [message for block in memory[dropped:] for message in block]
                 messages = (*static, *recalled, *earlier, last)
-                return Request(messages, schema, len(static), opening, closing, vary=vary or again)
+                return Request(messages, schema, len(static), opening, closing, tools=tuple(tools), vary=vary or again)
 
-            call = await self._host.call(self._job, build, len(memory))
+            call = await self._host.call(self._worker.name, self._job, build, len(memory))
             if call.complete and (text := call.reply if schema else without_thinking(call.reply)):
                 return text
             if not call.complete:
@@ -202,6 +234,8 @@ class StepContext:
 
     async def act(self, kind: str, text: str, action: Callable[[], Awaitable[Outcome]]) -> Outcome:
         """Do `action`, which `text` shows exactly: after any approval, and only once the intent is on disk."""
+        if kind != "look":
+            self.last_action = text
         return await self._host.act(self._job, kind, text, action)
 
     async def in_time(self, work: Awaitable[Outcome]) -> Outcome:

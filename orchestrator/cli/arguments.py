@@ -63,6 +63,13 @@ def build() -> argparse.ArgumentParser:
     export = on_session("export", "records:export", "write a session as a page, a notebook or a script")
     export.add_argument("--format", choices=("md", "html", "ipynb", "py"), help="default: by the file's ending, or md")
     export.add_argument("-o", "--output", metavar="FILE", help="default: standard output")
+
+    init = command("init", "teams:init", "write a starter team", "--team")
+    init.add_argument("file", metavar="FILE", nargs="?", default="team.yaml", help="default: team.yaml")
+    command("check", "teams:check", "diagnose a team, its plugins, its endpoints and the sandbox", *_LIVE[:5], "--json")
+    skills = command("skills", "teams:skills", "list, show or delete saved skills", "--team", "--sessions", "--json")
+    skills.add_argument("action", nargs="?", choices=("list", "show", "delete"), default="list")
+    skills.add_argument("name", metavar="NAME", nargs="?")
     return parser
 
 

@@ -5,7 +5,7 @@ from argparse import Namespace
 from collections.abc import Callable, Iterator
 
 from orchestrator import background
-from orchestrator.cli import records
+from orchestrator.cli import records, teams
 from orchestrator.cli.terminal import EXIT_CODES, Terminal
 from orchestrator.conversation import Choices
 from orchestrator.errors import OrchestratorError, UsageError, did_you_mean
@@ -39,6 +39,8 @@ class Chat:
             "/replay": (self._replay, "[ID] check the engine against a recording"),
             "/fork": (self._fork, "[TURN [MODEL]] go on in a copy of this session"),
             "/rerun": (self._rerun, "[ID] run a session's steps again on today's files"),
+            "/save": (self._save, "[NAME] keep the latest code that worked as a skill"),
+            "/skills": (self._skills, "[show NAME | delete NAME] the saved skills"),
             "/export": (self._export, "FILE write this session as .md, .html, .ipynb or .py"),
         }
 
@@ -142,6 +144,13 @@ class Chat:
         copy = self.terminal.conversation.folder
         self.terminal.close()
         self.terminal.reopen(str(copy), Choices())  # as an ordinary session, with its models
+
+    def _save(self, name: str) -> None:
+        self.screen.note(f"Kept as the skill {self.terminal.conversation.save_skill(name or None).name}.")
+
+    def _skills(self, rest: str) -> None:
+        action, _, name = rest.partition(" ")
+        teams.manage_skills(self.screen, self.terminal.conversation.crew.library, action or "list", name.strip())
 
     def _export(self, file: str) -> None:
         if not file:

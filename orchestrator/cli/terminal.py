@@ -14,6 +14,7 @@ from orchestrator.errors import UsageError, did_you_mean
 from orchestrator.history.recording import Recording, find
 from orchestrator.models.pool import Pool
 from orchestrator.result import Result
+from orchestrator.sandbox.policy import LABELS
 from orchestrator.session import absolute
 from orchestrator.text import harmless, one_line
 from orchestrator.ui.attendant import Attendant
@@ -28,7 +29,6 @@ EXIT_CODES = {
     "SecurityRisks": 4,
     "Interrupted": 130,
 }
-_SANDBOXES = {"bubblewrap": "bubblewrap", "landlock": "Landlock with seccomp"}
 
 
 class Terminal:
@@ -112,7 +112,11 @@ class Terminal:
         for kind in dict.fromkeys(worker.sandbox for worker in workers):
             asks = not self.arguments.yes and all(worker.approve for worker in workers if worker.sandbox == kind)
             unconfined = f"none: code runs with your rights, {'after you approve it' if asks else 'without asking'}"
-            yield "Sandbox", _SANDBOXES.get(kind or "", unconfined)
+            yield "Sandbox", LABELS.get(kind or "", unconfined)
+        for worker in workers:
+            grants = [*["the network"] * worker.options.get("network", False), *worker.options.get("writable", ())]
+            if grants:
+                yield "Granted", f"{', '.join(grants).replace('{workspace}', 'the workspace')}, to {worker.name}"
         yield "Workspace", str(conversation.setting.workspace)
         yield "Session", conversation.folder.name
 

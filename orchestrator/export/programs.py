@@ -6,6 +6,7 @@ import re
 import textwrap
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from orchestrator.export.documents import as_prose
@@ -101,6 +102,12 @@ def _setup(recording: Recording, cells: list[Cell]) -> str:
         )
     if re.search(r"read_(table|csv|excel)", code):
         parts.append(_table_reader())
+    for options in state.config.team["workers"].values():
+        for reference in options.get("functions", ()) if options["type"] == "code" else ():
+            module = reference.partition(":")[0]
+            file = Path(state.config.team_source).parent / (module if module.endswith(".py") else f"{module}.py")
+            loader = f"run_path({str(file)!r})" if file.is_file() else f"run_module({module!r})"
+            parts.append(f"import runpy\nglobals().update({{k: v for k, v in runpy.{loader}.items() if k[0] != '_'}})")
     return "\n\n".join(parts)
 
 

@@ -8,10 +8,11 @@ from orchestrator import events as ev
 from orchestrator.calls import Build, fitted, window_of
 from orchestrator.models.base import Request
 from orchestrator.models.spec import ModelSpec
+from orchestrator.review import reviewed
 from orchestrator.state import State
 from orchestrator.team.team import Team
 from orchestrator.templates import Templates
-from orchestrator.worker import Setting, StepContext, Worker
+from orchestrator.worker import Setting, Worker, outcome_of
 
 
 class Rehearsal:
@@ -27,17 +28,16 @@ class Rehearsal:
     async def requests(self, worker: Worker, job: ev.Job) -> list[Request]:
         """Ends with the recording, or with the first request that it has no reply for."""
         with contextlib.suppress(Exception):
-            await worker.run(StepContext(self, worker, job))
+            await reviewed(self, worker, job, lambda step: outcome_of(worker, step))
         return self._requests
 
     def spec_of(self, role: str) -> ModelSpec:
         return self._team.spec_of(role)
 
-    def show(self, signal: ev.Signal) -> None:
+    def show(self, signal: ev.Signal | ev.ChecklistChanged) -> None:
         pass
 
-    async def call(self, job: ev.Job, build: Build, history: int) -> ev.ModelCalled:
-        role = self.state.turn.running[job].worker
+    async def call(self, role: str, job: ev.Job, build: Build, history: int) -> ev.ModelCalled:
         window = window_of(self.state, self.spec_of(role), role)
         self._requests.append(fitted(build, window, self.state.dropped[role], history)[0])
         return self._calls.pop(0)

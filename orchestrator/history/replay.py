@@ -3,6 +3,7 @@
 Replies, results and their order are taken from the recording, so the way that parallel steps interleaved cannot matter.
 """
 
+import contextlib
 import difflib
 import json
 from collections.abc import Iterable, Sequence
@@ -12,6 +13,7 @@ from itertools import zip_longest
 from orchestrator import events as ev
 from orchestrator.calls import digest, fitted, window_of
 from orchestrator.engine import addressed, guarded
+from orchestrator.errors import TeamError
 from orchestrator.history.recording import Recording
 from orchestrator.history.rehearsal import Rehearsal
 from orchestrator.models.base import Request
@@ -58,7 +60,8 @@ class _Side:
         if isinstance(event, ev.Configured):
             if self._given:
                 self.team = replace(self._given, model=event.model, base_url=event.base_url)
-                event = replace(event, rules=self.team.rules(worker.card for worker in self._workers.values()))
+                rules = self.team.rules(worker.card for worker in self._workers.values())
+                event = replace(event, team=self.team.data, rules=rules)
             else:
                 self.team, self._workers = recorded_team(event), {}
         self.state.apply(event)
@@ -67,7 +70,8 @@ class _Side:
         """None if it cannot be rehearsed without running code that a transcript names, or without side effects."""
         options = self.team.data["workers"][name]
         if name not in self._workers and not imports_code(options):
-            self._workers[name] = self.team.make_worker(name, for_rehearsal=True)
+            with contextlib.suppress(TeamError):  # such as a variable that is not set here
+                self._workers[name] = self.team.make_worker(name, for_rehearsal=True)
         worker = self._workers.get(name)
         return worker if worker and worker.rehearsable else None
 
@@ -161,6 +165,7 @@ class _Walk:
             return  # its first calls were checked before it was interrupted
         options = [
             {key: value for key, value in side.team.data["workers"][name].items() if key not in _NOT_SENT}
+            | {"critic": side.team.data.get("critic")}
             for side in (self.old, self.new)
         ]
         before = await self._rehearse(self.old, job, inside)
@@ -209,7 +214,7 @@ def _joined(messages: Iterable[ev.Message]) -> str:
 
 def _text(request: Request) -> str:
     schema = f"[schema]\n{json.dumps(request.schema, indent=1)}" if request.schema else ""
-    return _joined(request.messages) + request.opening + schema
+    return _joined(request.messages) + request.opening + schema + "".join(f"[tool] {tool}\n" for tool in request.tools)
 
 
 def _compare(role: str, before: Iterable[str], after: Iterable[str]) -> None:

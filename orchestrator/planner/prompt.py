@@ -26,7 +26,8 @@ class Prompt:
         compact = self.spec.profile == "compact"
         schema = dispatch_schema(state.cards) if compact else plan_schema(state.cards)
         static = as_messages(
-            self.templates.render(f"planner/{self.spec.profile}", workers=state.rules.cards, schema=schema)
+            self.templates.render(f"planner/{self.spec.profile}", workers=state.rules.cards, schema=schema),
+            state.config.team.get("planner", {}),
         )
         entries = [*state.dialogue, *state.unreported()]
         pieces = [*self._digest(entries[:dropped], state.turn, window)]
@@ -49,6 +50,7 @@ class Prompt:
                     date=opening.date,
                     system=opening.system,
                     files=shown,
+                    skills=opening.skills,
                     more_files=opening.more_files + len(entry.files) - len(shown or ()),
                 )
             case ModelCalled(complete=True, reply=reply) if reply.strip():

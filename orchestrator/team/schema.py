@@ -28,10 +28,15 @@ _MODEL = _keys(
     "model",
 ) | {"type": ["object", "string"]}
 
+_EXAMPLE = _keys({"user": _TEXT, "reply": {"type": ["string", "object"]}}, "user", "reply")
+_ROLE = {"model": _TEXT, "instructions": _TEXT, "examples": {"type": "array", "items": _EXAMPLE}}
+
 TEAM = _keys(
     {
         "models": {"type": "object", "additionalProperties": _MODEL},
-        "planner": _keys({"model": _TEXT, "review": {"enum": ["always", "auto"]}}),
+        "planner": _keys(_ROLE | {"review": {"enum": ["always", "auto"]}}),
+        "critic": _keys(_ROLE),
+        "skills": _keys({"folder": _TEXT, "save_score": {"type": "integer", "minimum": 1, "maximum": 10}}),
         "user_code": {"enum": ["refuse", "allow"]},
         "default_agent": _TEXT,
         "workers": {
@@ -47,5 +52,5 @@ TEAM = _keys(
 
 
 def of_worker(kind: type[Worker]) -> dict[str, Any]:
-    common = {"type": _TEXT, "description": _TEXT, "model": _TEXT, "timeout": _SECONDS, "approve": {"type": "boolean"}}
+    common = _ROLE | {"type": _TEXT, "description": _TEXT, "timeout": _SECONDS, "approve": {"type": "boolean"}}
     return _keys(common | kind.options_schema, *kind.required_options)

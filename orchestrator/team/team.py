@@ -1,5 +1,6 @@
 """A checked team: its models by role, its workers and its rules."""
 
+import json
 import os
 import re
 from collections.abc import Iterable, Iterator
@@ -12,10 +13,12 @@ from typing import Any
 
 from orchestrator import templates
 from orchestrator.addressing import resolve
-from orchestrator.errors import TeamError, UsageError, did_you_mean
+from orchestrator.errors import BadReply, OptionError, TeamError, UsageError, did_you_mean
 from orchestrator.events import Configured, Limits, Rules
 from orchestrator.models import spec as specs
-from orchestrator.plan import PLANNER, USER, Card
+from orchestrator.plan import CRITIC, PLANNER, USER, Card
+from orchestrator.planner.reader import read_reply
+from orchestrator.skills import Library
 from orchestrator.team import document, schema
 from orchestrator.team.document import Document, Place
 from orchestrator.team.kinds import reaches_outside, worker_class
@@ -51,7 +54,7 @@ class Team:
         return replace(self, model=spec.name if spec.source == "file" else model, base_url=base_url)
 
     def spec_of(self, role: str) -> specs.ModelSpec:
-        settings = self.data.get("planner", {}) if role == PLANNER else self.data["workers"][role]
+        settings = self.data["workers"][role] if role in self.data["workers"] else self.data.get(role.lower(), {})
         return self.spec_named(settings.get("model", DEFAULT))
 
     def spec_named(self, name: str) -> specs.ModelSpec:
@@ -64,6 +67,14 @@ class Team:
             return specs.parse({"model": self.model, "base_url": self.base_url, **key}, self.folder)
         with self._at("models", name):
             return specs.parse(self.data.get("models", {}).get(name, "embedded"), self.folder)
+
+    def roles(self, workers: Iterable[Worker]) -> list[str]:
+        """Those that may call a model."""
+        return [PLANNER, *(worker.name for worker in workers if worker.uses_model), *[CRITIC] * ("critic" in self.data)]
+
+    def library(self, sessions: Path) -> Library:
+        folder = self.data.get("skills", {}).get("folder")
+        return Library(self.folder / Path(folder).expanduser() if folder else sessions / "skills")
 
     def check_models(self, roles: Iterable[str]) -> None:
         """That the files and keys which these roles need are here."""
@@ -87,8 +98,17 @@ class Team:
             kind = worker_class(options["type"], self.folder)
         if self.source not in shipped():  # those are checked by the tests, which spares start-up the validator
             self.document.check(["workers", name], options, schema.of_worker(kind))
-        with self._at("workers", name, *kind.required_options[:1]):
-            return kind(name, options, self.folder)
+        try:
+            worker = kind(name, options, self.folder)
+            _ = worker.card, worker.secrets
+        except OptionError as error:
+            self.document.fail(["workers", name, *error.place], str(error))
+        except (TeamError, ValueError) as error:
+            self.document.fail(["workers", name, *kind.required_options[:1]], str(error))
+        except Exception as error:
+            cause = f"{type(error).__name__}: {error}"
+            self.document.fail(["workers", name], f"Making it failed with {cause}. Does it call super().__init__?")
+        return worker
 
     def rules(self, cards: Iterable[Card]) -> Rules:
         data = self.data
@@ -157,14 +177,14 @@ def team_to_continue(config: Configured) -> Team:
             raise TeamError(f"The team file {team.source} is gone, and {name} is not taken on trust. Pass --team.")
         loosened = {"sandbox", "network", "writable", "python", *(() if options.get("approve") else ["approve"])}
         workers[name] = {key: value for key, value in options.items() if key not in loosened}
-    return replace(team, document=replace(team.document, data=team.data | {"workers": workers}))
+    return replace(team, document=replace(team.document, data=team.data | {"workers": workers, "skills": {}}))
 
 
 def _check(team: Team) -> None:
     file = team.document
     file.check([], file.data, schema.TEAM)
     data = team.data
-    taken = {name.casefold(): name for name in (USER, PLANNER)}
+    taken = {name.casefold(): name for name in (USER, PLANNER, *[CRITIC] * ("critic" in data))}
     for name in data["workers"]:
         if not _NAME.fullmatch(name):
             file.fail(["workers", name], "A name must start with a letter, and hold only letters, digits, _ and -.")
@@ -174,12 +194,21 @@ def _check(team: Team) -> None:
 
     models = [*dict.fromkeys([DEFAULT, *data.get("models", {})])]
     roles: list[tuple[Place, Any]] = [(["workers", name], options) for name, options in data["workers"].items()]
-    for place, options in [(["planner"], data.get("planner", {})), *roles]:
+    for place, options in [*(([role], data.get(role, {})) for role in ("planner", "critic")), *roles]:
         if (model := options.get("model", DEFAULT)) not in models:
             advice = did_you_mean(str(model), models) or " Define it under `models`."
             file.fail([*place, "model"], f"There is no model {model!r} in this team.{advice}")
     for name in models:
         team.spec_named(name)
+    for index, example in enumerate(data.get("planner", {}).get("examples", ())):
+        try:
+            read_reply(
+                example["reply"] if isinstance(example["reply"], str) else json.dumps(example["reply"]), data["workers"]
+            )
+        except BadReply as error:
+            file.fail(["planner", "examples", index, "reply"], f"The Planner could not reply like this. {error}")
+    if "save_score" in data.get("skills", {}) and "critic" not in data:
+        file.fail(["skills", "save_score"], "Scores come from a critic. Add `critic: {}` to the team.")
     if resolve(agent := data.get("default_agent", PLANNER), data["workers"]) is None:
         advice = did_you_mean(agent, data["workers"]) or f" Use {PLANNER} or one of: {', '.join(data['workers'])}."
         file.fail(["default_agent"], f"There is no worker {agent!r}.{advice}")

@@ -31,6 +31,8 @@ def plan_tree(steps: Sequence[StepResult], *, most: int = MOST_ROWS) -> Tree:
         tree.add(Text(counted(first, "earlier step"), "dim"))
     for step in steps[first : first + most]:
         branch = tree.add(step_line(step))
+        for item in (step.checklist or ())[:most]:
+            branch.add(_line(item.status, "-", one_line(item.task, 100)))
         children = step.children or ()
         shown = sorted(children, key=lambda child: child.status not in ("running", "failed"))[: most // 2]
         for child in sorted(shown, key=lambda child: child.work_index):
@@ -52,7 +54,7 @@ def _line(status: str, name: str, detail: str) -> Text:
 
 
 def code(text: str, kind: str = "python") -> RenderableType:
-    language = {"python": "python", "shell": "bash"}.get(kind, "text")
+    language = kind if kind in ("python", "bash") else "text"
     lit = Syntax("", language, theme="ansi_dark", background_color="default").highlight(harmless(text))
     lit.rstrip()
     return Text("\n").join(Text("  ") + line for line in lit.split("\n", allow_blank=True))

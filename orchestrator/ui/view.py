@@ -79,7 +79,9 @@ class TurnView:
                 with contextlib.suppress(OSError):
                     line = f"Step {self._state.turn.graph.steps[job.key].node.id} {status}{cause}"
                     print(harmless(line), file=screen.console.file)  # rich would take longer than a quick step
-            case ev.Planned() | ev.StepStarted() | ev.StepFinished() if screen.is_live and not self._tree_is_due:
+            case ev.Planned() | ev.StepStarted() | ev.StepFinished() | ev.ChecklistChanged() if (
+                screen.is_live and not self._tree_is_due
+            ):
                 self._tree_is_due = True
                 asyncio.get_running_loop().call_later(0.05, self._draw_tree)
 

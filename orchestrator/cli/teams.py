@@ -1,0 +1,118 @@
+"""The commands that set a team up: `init`, `check` and `skills`."""
+
+import asyncio
+import json
+from argparse import Namespace
+from dataclasses import asdict, dataclass, field
+
+from orchestrator import background
+from orchestrator.errors import OrchestratorError, UsageError, did_you_mean
+from orchestrator.models import hub
+from orchestrator.models.client import ServedModel
+from orchestrator.models.pool import Pool
+from orchestrator.models.spec import ModelSpec
+from orchestrator.sandbox.policy import LABELS, choose
+from orchestrator.session import absolute
+from orchestrator.skills import Library
+from orchestrator.team.team import Team, load_team, shipped
+from orchestrator.text import one_line
+from orchestrator.ui.screen import Screen
+from orchestrator.worker import Worker
+
+
+@dataclass(slots=True)
+class Finding:
+    subject: str
+    details: list[str] = field(default_factory=list)
+    problem: str | None = None
+
+
+def init(arguments: Namespace) -> int:
+    name, target = arguments.team or "default", absolute(arguments.file)
+    if name not in shipped():
+        raise UsageError(f"--team names the shipped team to start from: {', '.join(shipped())}.")
+    target = target / "team.yaml" if target.is_dir() else target
+    try:
+        with target.open("xb") as file:
+            file.write(shipped()[name].read_bytes())
+    except FileExistsError:
+        raise UsageError(f"{target} exists already, and was left as it is. Name another file.") from None
+    except OSError as error:
+        raise UsageError(f"Cannot write {target}: {error.strerror}. Name another file.") from None
+    Screen().answer(f"Wrote {target}. Edit it, then try: orchestrator check --team {target.name}")
+    return 0
+
+
+def check(arguments: Namespace) -> int:
+    team = load_team(arguments.team).with_model(arguments.model, arguments.base_url)
+    workers = list(team.make_workers().values())
+    team.check_models(team.roles(workers))
+    findings = background.submit(_examine(team, workers)).result()
+    screen = Screen(all_to_output=True)
+    if arguments.json:
+        screen.answer(json.dumps([asdict(finding) for finding in findings]))
+    for finding in () if arguments.json else findings:
+        screen.note(f"{'FAIL' if finding.problem else 'ok':<5}{finding.subject}", "red" if finding.problem else "")
+        for line in (*(one_line(detail, 200) for detail in finding.details), *(finding.problem or "").splitlines()):
+            screen.note(f"       {line}")
+    return int(any(finding.problem for finding in findings))
+
+
+def skills(arguments: Namespace) -> int:
+    library = load_team(arguments.team).library(absolute(arguments.sessions))
+    manage_skills(Screen(as_json=arguments.json), library, arguments.action, arguments.name)
+    return 0
+
+
+def manage_skills(screen: Screen, library: Library, action: str, name: str | None) -> None:
+    if action == "list":
+        found, complaints = library.read_all()
+        for skill in found:
+            screen.answer(json.dumps(asdict(skill)) if screen.as_json else f"{skill.name}: {one_line(skill.task, 100)}")
+        for complaint in complaints or [f"There are no skills in {library.folder}. /save keeps one."] * (not found):
+            screen.note(complaint)
+    elif not name or action not in ("show", "delete"):
+        raise UsageError("Write `show NAME` or `delete NAME`.")
+    elif action == "show":
+        skill = library.get(name)
+        screen.answer(json.dumps(asdict(skill)) if screen.as_json else f"# {one_line(skill.task, 500)}\n{skill.code}")
+    else:
+        library.delete(name)
+        screen.note(f"Deleted {name}.")
+
+
+async def _examine(team: Team, workers: list[Worker]) -> list[Finding]:
+    roles: dict[ModelSpec, list[str]] = {}
+    for role in team.roles(workers):
+        roles.setdefault(team.spec_of(role), []).append(role)
+    sandbox = Finding(f"Sandbox: {LABELS.get(choose() or '', 'none, so code runs only after you approve it')}")
+    examined = [*(_model(spec, names) for spec, names in roles.items()), *map(_worker, workers)]
+    return [sandbox, *await asyncio.gather(*examined)]
+
+
+async def _model(spec: ModelSpec, roles: list[str]) -> Finding:
+    finding, pool = Finding(f"Model {spec.label}", [f"{spec.profile} prompts, for {', '.join(roles)}"]), Pool()
+    if spec.source == "hub" and not hub.is_fetched(spec.name):
+        finding.details.append("will be downloaded on first use")
+    if isinstance(model := pool.get(spec), ServedModel):
+        try:
+            listed = await model.reach()
+            if listed and not {spec.name, f"{spec.name}:latest"} & set(listed):
+                finding.details.append(f"reached, but it does not list this name.{did_you_mean(spec.name, listed)}")
+        except OrchestratorError as error:
+            finding.problem = str(error)
+    await pool.close()
+    return finding
+
+
+async def _worker(worker: Worker) -> Finding:
+    finding = Finding(f"{worker.name} ({worker.options['type']}): {one_line(worker.description, 200)}")
+    try:
+        finding.details = await worker.check()
+    except Exception as error:
+        finding.problem = str(error) or type(error).__name__
+    finally:
+        await worker.close()
+    for secret in filter(None, worker.secrets):
+        finding.problem = finding.problem and finding.problem.replace(secret, "[secret]")
+    return finding
