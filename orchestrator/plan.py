@@ -91,6 +91,7 @@ class Card:
     serial: bool = False  # runs one thing at a time
     single_call: bool = False  # takes one task per call, so its steps never merge
     runs_code: bool = False
+    writes: bool = False  # does whatever writing it is asked for
     repeatable: bool = False  # may be run again after a crash left its outcome unknown
 
 

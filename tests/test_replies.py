@@ -41,13 +41,13 @@ def test_taskweavers_form(home, server):
 
 
 def test_the_short_form_passes_on_the_users_words_and_chains_steps(home, server):
-    server.say('{"send_to":"Picky","then":["Writer"]}', "a poem")
+    server.say('{"send_to":"Picky","then":"Writer"}', "a poem")
     assert home.session("Picky", "Writer", model={"profile": "compact"}).ask("hello").message == "a poem"
     assert "HELLO" in server.last
 
 
 def test_the_short_form_can_ask_for_a_review(home, server):
-    server.say('{"send_to":"Echo","message":"look","review":true}', word("seen"))
+    server.say('{"send_to":"Echo","message":"look","then":"Planner"}', word("seen"))
     assert home.session("Echo", model={"profile": "compact"}).ask("hello").message == "seen"
 
 

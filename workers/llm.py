@@ -1,5 +1,9 @@
 """A worker that is a model with instructions."""
 
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
 from orchestrator.events import Message, Outcome
 from orchestrator.worker import StepContext, Worker
 
@@ -8,6 +12,10 @@ class LlmWorker(Worker):
     description = "Writes, rewrites, translates and summarises the text that it is given. It cannot open files."
     repeatable = True
     rehearsable = True
+
+    def __init__(self, name: str, options: Mapping[str, Any], folder: Path) -> None:
+        super().__init__(name, options, folder)
+        self.writes = "description" not in options
 
     async def run(self, step: StepContext) -> Outcome:
         system = step.render("llm/system", description=self.description)

@@ -57,22 +57,26 @@ def read_reply(text: str, workers: Collection[str], next_id: int = 1) -> Proposa
     if stop != IN_PROCESS and message:
         return Word(stop, message, reasoning)
     if normal["init_plan"] and stop in (IN_PROCESS, "Completed"):
-        return Proposal(tuple(map(_typed, normal["init_plan"])), reasoning, outline, reply.get("review") is True)
+        return Proposal(tuple(map(_typed, normal["init_plan"])), reasoning, outline, reply.get("then") == PLANNER)
     if stop == IN_PROCESS:
         raise BadReply("`stop` is InProcess, but no worker is given a step. Give one, or end with a reason code.")
     raise BadReply(f"`stop` is {stop}, but the `message` for the user is empty.")
 
 
+def read_steps(listed: list[Any], workers: Collection[str]) -> tuple[Step, ...]:
+    """Steps that a person wrote. Raises BadReply."""
+    steps = [_step(step, workers) for step in listed]
+    check(steps, plan_schema(workers)["properties"]["init_plan"])
+    return tuple(map(_typed, steps))
+
+
 def _dispatched(reply: dict[str, Any], recipient: str, next_id: int) -> list[dict[str, Any]]:
-    """A message for a worker as a step, and a further step for each worker that `then` lists."""
-    following = reply.get("then") or []
+    """A message for a worker as a step, and a second step if `then` names another worker."""
     is_short_form = "then" in reply or "stop" not in reply
     task = reply.get("message") or ("{input}" if is_short_form else "")
     steps: list[dict[str, Any]] = [{"id": next_id, "send_to": recipient, "task": task}]
-    for worker in following if isinstance(following, list) else [following]:
-        if worker != steps[-1]["send_to"]:
-            before = steps[-1]["id"]
-            steps.append({"id": before + 1, "send_to": worker, "task": "{input}", "depends_on": [before]})
+    if (following := reply.get("then")) and following not in (recipient, USER, PLANNER):
+        steps.append({"id": next_id + 1, "send_to": following, "task": "{input}", "depends_on": [next_id]})
     return steps
 
 

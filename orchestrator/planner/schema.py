@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable
 from typing import Any, get_args
 
-from orchestrator.plan import USER, Kind, Reason
+from orchestrator.plan import PLANNER, USER, Kind, Reason
 
 IN_PROCESS = "InProcess"
 STOPS = (IN_PROCESS, *get_args(Reason))
@@ -25,18 +25,12 @@ def plan_schema(workers: Iterable[str]) -> dict[str, Any]:
 
 
 def dispatch_schema(workers: Iterable[str]) -> dict[str, Any]:
-    """For small models, which invent ids and cycles when asked for a graph: one step, and who continues it."""
-    names = list(workers)
-    return _closed(
-        send_to=_one_of([*names, USER]),
-        stop=_one_of(STOPS),
-        message=_TEXT,
-        then=_list_of(_one_of(names)),
-        review={"type": "boolean"},
-    )
+    """For small models, which invent ids and cycles when asked for a graph: one step, and who gets its result."""
+    names = [*workers, USER]
+    return _closed(send_to=_one_of(names), message=_TEXT, stop=_one_of(STOPS), then=_one_of([*names, PLANNER]))
 
 
-def dispatch_grammar(workers: Iterable[str]) -> str:
+def dispatch_grammar(first: Iterable[str], workers: Iterable[str], *, must_work: bool = False) -> str:
     """`dispatch_schema` for llama.cpp, with no token spent on white space or on a field that does not apply.
 
     A worker always gets the user's own words: left to reword a task, the embedded model answers it instead.
@@ -46,11 +40,9 @@ def dispatch_grammar(workers: Iterable[str]) -> str:
         return " | ".join(json.dumps(f'"{name}"', ensure_ascii=False) for name in names)
 
     return rf"""
-root ::= "{{\"send_to\":" (work | word) "}}"
-work ::= worker ",\"then\":[" (worker ("," worker)?)? "]" ",\"review\":true"?
-word ::= "\"{USER}\",\"stop\":" ({choice(get_args(Reason))}) message
-worker ::= {choice(workers)}
-message ::= ",\"message\":\"" ([^"\\\x00-\x1f] | "\\" ["\\nt])+ "\""
+root ::= "{{\"send_to\":" ({"work" if must_work else "work | word"}) "}}"
+work ::= ({choice(first)}) ",\"then\":" ({choice([*workers, USER, PLANNER])})
+word ::= "\"{USER}\",\"message\":\"" ([^"\\\x00-\x1f] | "\\" ["\\nt])+ "\",\"stop\":" ({choice(get_args(Reason))})
 """
 
 
