@@ -5,11 +5,26 @@ workers:
     type: code
     writable: ["{workspace}"]
     examples:
-      - user: "Files: logs/app 1.txt, logs/app 2.txt\nTask: In logs, change each file's ending to .log"
+      - user: |-
+          Files: photos/cat.jpg, photos/dog.jpg
+          Task: In photos, put old_ before each name
         reply: |-
           ```python
-          for path in sorted(Path('logs').iterdir()):
-              target = path.with_name(path.stem + '.log')
+          for path in sorted(Path('photos').iterdir()):
+              target = path.with_name(f'old_{path.name}')
+              path.rename(target)
+              print(path, '->', target)
+          ```
+      - user: |-
+          letters/a.txt is a text file, which starts:
+          Ref: 77-104
+          Files: letters/a.txt, letters/b.txt
+          Task: Rename the letters by reference
+        reply: |-
+          ```python
+          for path in sorted(Path('letters').iterdir()):
+              reference = re.search(r'Ref: (\S+)', path.read_text()).group(1)
+              target = path.with_name(f'{reference}{path.suffix}')
               path.rename(target)
               print(path, '->', target)
           ```

@@ -8,7 +8,14 @@ from typing import Any, ClassVar
 
 from orchestrator.workers.confined import ConfinedWorker
 from orchestrator.workers.helpers import check_only_calls, read_helpers
-from orchestrator.workers.snippets import code_in, files_missing, files_named, table_to_reload, with_imports
+from orchestrator.workers.snippets import (
+    code_in,
+    files_in_folder_named,
+    files_missing,
+    files_named,
+    table_to_reload,
+    with_imports,
+)
 from orchestrator.workers.toolbox import MOST_TOOLS
 
 from orchestrator.errors import OptionError
@@ -97,16 +104,18 @@ class CodeWorker(ConfinedWorker):
         files = opened.files
         named = files_named(step.task, files) or files_named(step.request, files)
         named = named or files_named("\n".join(earlier.result[:2000] for earlier in step.inputs), files)
-        if not named and step.profile == "compact":
+        in_folder = [] if named else files_in_folder_named(step.task, files)
+        if not named and not in_folder and step.profile == "compact":
             named = [name for name in table_to_reload(step.memory) if name in files]
         texts = [f"{helper.signature} {helper.summary}" for helper in self._helpers]
         helpers = (
             self._helpers[n] for n in most_relevant(f"{step.task} {step.request}", texts, MOST_TOOLS[step.profile])
         )
-        seen = await kernel.look(named) | self.grants(step.setting)
+        seen = await kernel.look(named or in_folder[:1]) | self.grants(step.setting)
         seen |= {
             "missing": files_missing(step.task, files),
-            "listing": [] if named else files[:_LISTED_FILES],
+            "listing": [] if named else (in_folder or files)[:_LISTED_FILES],
+            "is_sample": bool(in_folder),
             "lost": opened.lost,
             "helpers": [{"signature": helper.signature, "summary": helper.summary} for helper in helpers],
         }

@@ -107,6 +107,11 @@ def files_missing(text: str, files: Sequence[str]) -> dict[str, str | None]:
     return missing
 
 
+def files_in_folder_named(text: str, files: Sequence[str]) -> list[str]:
+    words = set(re.findall(r"[\w-]+", _folded(text)))
+    return [file for file in files if words.intersection(_folded(file).split("/")[:-1])]
+
+
 def table_to_reload(memory: Sequence[Sequence[Message]]) -> list[str]:
     """The file behind `df`, unless a task since it was read asked for a change to the data.
 

@@ -23,6 +23,7 @@ MOST_ITEMS = 10_000
 
 _shell = get_ipython()
 _last: list[Any] = []
+_helpers: dict[str, Any] = {}
 _home = os.getcwd()
 
 
@@ -36,7 +37,7 @@ def set_up() -> None:
     _shell.showtraceback = _shell.showsyntaxerror = lambda *_, **__: None
     _shell.displayhook.do_full_cache = False
     _shell.events.register("post_run_cell", _last.append)
-    _shell.events.register("pre_run_cell", lambda _: setattr(builtins, "input", _no_input))
+    _shell.events.register("pre_run_cell", _before_cell)
     variables.ignore(_shell.user_ns)
     sys.addaudithook(_copy_on_write)
 
@@ -62,10 +63,10 @@ def define(namespace: dict[str, Any], helpers: list[dict[str, str]]) -> str | No
                 sys.modules[name] = module = types.ModuleType(name)
                 module.__file__ = helper["module"]
                 exec(compile(helper["source"], helper["module"], "exec"), vars(module))
-            namespace[helper["name"]] = getattr(importlib.import_module(name), helper["name"])
+            _helpers[helper["name"]] = getattr(importlib.import_module(name), helper["name"])
         except Exception as error:
             return f"Importing {helper['module']} in the sandbox failed with {type(error).__name__}: {error}"
-    variables.ignore(namespace)
+    variables.ignore(_helpers)
     return None
 
 
@@ -113,6 +114,11 @@ def _described(error: BaseException, code: str) -> str:
     where = f"Line {number}: {lines[number - 1].strip()}\n" if 0 < number <= len(lines) else ""
     message = re.sub(r"\s+", " ", str(error))[:1000]
     return f"{where}{type(error).__name__}{': ' if message else ''}{message}"
+
+
+def _before_cell(_: object) -> None:
+    builtins.input = _no_input
+    _shell.user_ns.update(_helpers)  # `total = total(df)` must not cost the next step its function
 
 
 def _no_input(*_: object) -> str:
