@@ -7,11 +7,14 @@ from collections.abc import Sequence
 
 _WORD = re.compile(r"[A-Z]?[a-z]+|[^\W\d_]+")
 _ENDING = re.compile(r"(?<=...)(ations?|ing|ies|ed|es|ly|[esy])$")
-_COMMON = "a all an and are as at be by csv do for from how i in is it me my of on or that the this to what which with"
+_COMMON = """a about all an and any are as at be been by can csv did do does for from has have how i if in into is
+it its me my of on or so such than that the their there these they this to was were what when where which who why
+will with"""
+COMMON_WORDS = frozenset(_COMMON.split())
 
 
 def terms(text: str) -> set[str]:
-    words = {word.casefold() for word in _WORD.findall(text)}.difference(_COMMON.split())
+    words = {word.casefold() for word in _WORD.findall(text)} - COMMON_WORDS
     return {_ENDING.sub("", word) for word in words}
 
 

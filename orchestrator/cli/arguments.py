@@ -15,6 +15,7 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "--sessions": {"metavar": "DIR", "default": "sessions", "help": "where sessions are kept (default: ./sessions)"},
     "--json": {"action": "store_true", "help": "print JSON"},
     "--yes": {"action": "store_true", "help": "approve whatever a worker asks to do"},
+    "--index": {"metavar": "FILE", "default": "kb.sqlite", "help": "the knowledge base (default: kb.sqlite)"},
     "--session": {"metavar": "ID", "help": "continue this session"},
     "--output": {"metavar": "DIR", "help": "also copy the turn's artifacts here"},
 }
@@ -70,6 +71,12 @@ def build() -> argparse.ArgumentParser:
     skills = command("skills", "teams:skills", "list, show or delete saved skills", "--team", "--sessions", "--json")
     skills.add_argument("action", nargs="?", choices=("list", "show", "delete"), default="list")
     skills.add_argument("name", metavar="NAME", nargs="?")
+
+    ingest = command("ingest", "knowledge:ingest", "add documents to a knowledge base", "--index", "--team", "--json")
+    ingest.add_argument("paths", metavar="PATH", nargs="+", help="files and folders")
+    search = command("search", "knowledge:search", "search a knowledge base", "--index", "--team", "--json")
+    search.add_argument("query", metavar="QUERY", type=_typed_text, help="`-` reads one query a line")
+    search.add_argument("-k", type=int, default=5, metavar="N", help="how many passages (default: 5)")
     return parser
 
 

@@ -8,7 +8,6 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
-from urllib.parse import urlsplit
 
 from orchestrator.errors import ContextOverflow, ModelError
 from orchestrator.events import Notice, Usage
@@ -106,14 +105,13 @@ class ServedModel:
     def _connect(self) -> "openai.AsyncOpenAI":
         import openai
 
-        host = urlsplit(self.spec.base_url).hostname
         client = openai.AsyncOpenAI(
             base_url=self.spec.base_url,
             api_key=self._key or "none",  # never None: the client would send OPENAI_API_KEY to whatever server this is
             max_retries=0,
             timeout=openai.Timeout(self.spec.timeout, connect=10),
             http_client=openai.DefaultAsyncHttpxClient(
-                trust_env=host not in ("127.0.0.1", "localhost", "::1"),  # a proxy has no business with loopback
+                trust_env=not self.spec.is_loopback,  # a proxy has no business with loopback
                 event_hooks={"request": [_drop_telemetry]},
             ),
         )
@@ -163,13 +161,15 @@ class ServedModel:
         return draft
 
 
+def drop_telemetry(request: Any) -> None:
+    """The client describes this machine in headers that no server needs. It reads one of them back itself."""
+    for name in list(request.headers):
+        if name.startswith("x-stainless") and name != "x-stainless-raw-response":
+            del request.headers[name]
+
+
 async def _drop_telemetry(request: Any) -> None:
-    """The client describes this machine in headers that no server needs."""
-    for name in [name for name in request.headers if name.startswith("x-stainless") and name != _RAW_RESPONSE]:
-        del request.headers[name]
-
-
-_RAW_RESPONSE = "x-stainless-raw-response"  # the client reads this one back itself
+    drop_telemetry(request)
 
 
 def _parsed(arguments: str) -> Any:

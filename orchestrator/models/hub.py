@@ -56,6 +56,13 @@ def fetch_model(name: str, report: Report) -> Path:
     return paths[0]
 
 
+def downloaded(repository: str, file: str) -> Path | None:
+    """Looks in the cache alone."""
+    with _hub(repository) as hub:
+        found = hub.try_to_load_from_cache(repository, file)
+    return Path(found) if isinstance(found, str) else None
+
+
 def download(repository: str, file: str, report: Report) -> Path:
     with _hub(repository) as hub:
         from tqdm import tqdm

@@ -28,6 +28,10 @@ class ModelSpec:
     timeout: float = 180  # seconds of silence before a call counts as stalled
 
     @property
+    def is_loopback(self) -> bool:
+        return urlsplit(self.base_url).hostname in ("127.0.0.1", "localhost", "::1")
+
+    @property
     def label(self) -> str:
         if self.source == "server":
             return f"{self.name} at {urlsplit(self.base_url).netloc}"

@@ -36,7 +36,7 @@ def plan_tree(steps: Sequence[StepResult], *, most: int = MOST_ROWS) -> Tree:
         children = step.children or ()
         shown = sorted(children, key=lambda child: child.status not in ("running", "failed"))[: most // 2]
         for child in sorted(shown, key=lambda child: child.work_index):
-            branch.add(_line(child.status, f"[{child.work_index}]", one_line(child.result, 50)))
+            branch.add(_line(child.status, f"[{child.work_index}]", one_line(child.result or child.item, 60)))
         if len(children) > len(shown):
             done = sum(child.status == "done" for child in children)
             branch.add(Text(f"{done:,} of {len(children):,} done", "dim"))

@@ -5,7 +5,7 @@ import contextlib
 import json
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from rich.console import Group, RenderableType
 from rich.live import Live
@@ -106,6 +106,14 @@ class TurnView:
             parts.append(row)
         self._spinner.update(text=Text(f"{time.monotonic() - (self._started or 0):.0f} s, Ctrl-C to stop", "dim"))
         return Group(*parts, self.prompt or self._spinner)
+
+
+@contextlib.contextmanager
+def working(screen: Screen) -> Iterator[Callable[[ev.Notice | ev.Progress], None]]:
+    """A progress bar for work that is not a turn."""
+    view = TurnView(screen, State())
+    with view.showing():
+        yield view.observe
 
 
 def _message_so_far(reply: str) -> str:

@@ -1,0 +1,1 @@
+"""Knowledge bases: reading documents, storing their passages and searching them."""
