@@ -61,8 +61,9 @@ class Engine:
                 case Wait():
                     job = await ended.get()
                     journal.record(tasks.pop(job).result())
-                case Consult():
-                    decision = guarded(state, addressed(state) or await self.consult(journal))
+                case Consult() | ev.Planned() as move:
+                    fixed = move if isinstance(move, ev.Planned) else addressed(state)
+                    decision = guarded(state, fixed or await self.consult(journal))
                     if isinstance(decision, ev.TurnEnded):
                         return decision
                     journal.record(decision)

@@ -170,6 +170,7 @@ class Planned(_Event):
     plan: tuple[Node, ...]
     kept: tuple[int, ...] = ()
     reasoning: str = ""
+    takes_over: int | None = None  # these are that step's fixed steps, and replace nothing
     review: bool = False  # the Planner asked to see the results, whatever the team's `review`
     direct: bool = False  # addressed to a worker, so that the Planner has no part in this turn
 

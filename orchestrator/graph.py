@@ -7,7 +7,7 @@ import json
 import re
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from orchestrator.events import Ending, Item, Job, Outcome
@@ -47,6 +47,7 @@ class Graph:
         self.by_id = {step_id: step for step in self.inherited.values() for step_id in step.node.ids}
         self.ready: dict[str, list[tuple[Priority, Job]]] = defaultdict(list)  # a heap for each worker
         self.unseen: set[int] = set()  # ended since the Planner's last call
+        self.handing_over: list[int] = []  # done, with fixed steps that are not yet in the plan
         self._most_children = most_children
 
     def revise(self, plan: Iterable[Node], kept: Iterable[int]) -> None:
@@ -60,16 +61,36 @@ class Graph:
             if key not in self.steps:
                 self.steps[key] = self.inherited[key]
 
+        added = self._add(plan)
+        for step in added:
+            self.by_id.update(dict.fromkeys(step.node.ids, step))
+        self._advance(added)
+
+    def hand_over(self, key: int, plan: Iterable[Node]) -> None:
+        """Add a step's fixed steps. Whatever waited for it now waits for the last of them."""
+        parent, added = self.steps[key], self._add(plan)
+        last = added[-1].node.key
+        self.handing_over.remove(key)
+        for dependent in parent.dependents:
+            node = dependent.node
+            links = tuple(replace(link, key=last) if link.key == key else link for link in node.links)
+            dependent.node = replace(node, links=links, for_each=last if node.for_each == key else node.for_each)
+            dependent.waits_for = dependent.waits_for - {key} | {last}
+        added[-1].dependents, parent.dependents = parent.dependents, added
+        for later in [own for own, step in self.steps.items() if step.status == "pending" and own < added[0].node.key]:
+            self.steps[later] = self.steps.pop(later)  # to keep the plan in order
+        self._advance(added)
+
+    def _add(self, plan: Iterable[Node]) -> list[StepState]:
         added = [StepState(node, rank=node.key) for node in plan]
         for step in added:
             self.steps.pop(step.node.key, None)
             self.steps[step.node.key] = step
-            self.by_id.update(dict.fromkeys(step.node.ids, step))
             for link in step.node.links:
                 if self.steps[link.key].status != "done" and link.key not in step.waits_for:
                     step.waits_for.add(link.key)
                     self.steps[link.key].dependents.append(step)
-        self._advance(added)
+        return added
 
     def start(self, job: Job) -> None:
         queue = self.ready[self.steps[job.key].node.send_to]
@@ -85,7 +106,10 @@ class Graph:
         part.status, part.outcome = status, outcome
         if job.index is None:
             self.unseen.add(job.key)
-            self._advance(self._released_by(step))
+            if status == "done" and outcome.steps:
+                self.handing_over.append(job.key)
+            else:
+                self._advance(self._released_by(step))
         else:
             self._advance(self._child_ended(step, job.index))
 

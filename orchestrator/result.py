@@ -18,6 +18,7 @@ class ChildResult:
     work_index: int
     status: Status
     result: str
+    item: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,7 +84,7 @@ def steps_of(turn: Turn, ending: TurnEnded | None) -> tuple[StepResult, ...]:
         children = None
         if node.for_each is not None:
             children = tuple(
-                ChildResult(index, _settle(child.status, ending), child.outcome.text)
+                ChildResult(index, _settle(child.status, ending), child.outcome.text, child.item or "")
                 for index, child in enumerate(step.children or ())
             )
         steps.append(StepResult(node.id, task, node.send_to, node.ids, status, text, children, step.checklist))

@@ -45,6 +45,14 @@ def revise(state: State, init_plan: Sequence[Step], reasoning: str = "", *, dire
     return Planned(tuple(init_plan), plan, tuple(dict.fromkeys(kept)), reasoning, direct=direct)
 
 
+def hand_over(state: State, key: int) -> Planned:
+    """The fixed steps that a step came back with, merged like any others."""
+    steps = state.turn.graph.steps[key].outcome.steps
+    groups = merge(in_order(steps), state.cards)
+    keys = _assign_keys(groups, {}, state.next_key)
+    return Planned(steps, tuple(_node(group, keys, {}) for group in groups), takes_over=key)
+
+
 def _unchanged(step: Step, before: StepState) -> bool:
     node = before.node
     tasks = (node.tasks[node.ids.index(step.id)], node.task)

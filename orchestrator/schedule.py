@@ -3,9 +3,10 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from orchestrator.events import Job, TurnEnded
+from orchestrator.events import Job, Planned, TurnEnded
 from orchestrator.graph import UNSUCCESSFUL, StepState
 from orchestrator.plan import USER
+from orchestrator.revision import hand_over
 from orchestrator.state import State, Turn
 from orchestrator.text import clip, counted, last_line, one_line
 
@@ -27,13 +28,15 @@ class Consult:
     """Ask the Planner."""
 
 
-Command = Start | Wait | Consult | TurnEnded
+Command = Start | Wait | Consult | Planned | TurnEnded
 
 
 def decide(state: State) -> Command:
     turn, limits = state.turn, state.rules.limits
     if turn.unread is not None:
         return Consult()
+    if turn.graph.handing_over:
+        return hand_over(state, turn.graph.handing_over[0])
 
     job = _next_job(state)
     obstacle = turn.going_in_circles or out_of_tokens(state)
@@ -97,7 +100,7 @@ def _natural_ending(state: State) -> TurnEnded | None:
         for step in steps:
             if step.status in UNSUCCESSFUL:
                 return TurnEnded("TaskFailure", step.outcome.text)
-        return TurnEnded("Completed", steps[-1].outcome.output)
+        return _answer(steps[-1])
 
     if state.rules.review == "always" or turn.wants_review or not graph.unseen:
         return None
@@ -106,8 +109,12 @@ def _natural_ending(state: State) -> TurnEnded | None:
     clean = all(part.status == "done" for step in recent for part in (step, *(step.children or ())))
     final = [step for step in recent if all(dependent.node.send_to == USER for dependent in step.dependents)]
     if clean and pending in ([], [USER]) and len(final) == 1 and final[0].outcome.output.strip():
-        return TurnEnded("Completed", final[0].outcome.output)
+        return _answer(final[0])
     return None
+
+
+def _answer(step: StepState) -> TurnEnded:
+    return TurnEnded("Clarification" if step.outcome.question else "Completed", step.outcome.output)
 
 
 def _rerun_report(turn: Turn) -> TurnEnded:

@@ -211,6 +211,10 @@ class State:
 
     def _planned(self, event: ev.Planned) -> None:
         turn = self.turn
+        self.next_key = max([self.next_key, *(node.key + 1 for node in event.plan)])
+        if event.takes_over is not None:
+            turn.graph.hand_over(event.takes_over, event.plan)
+            return
         turn.graph.revise(event.plan, event.kept)
         turn.first_plan = turn.first_plan or event
         turn.reasoning = turn.reasoning or event.reasoning
@@ -218,7 +222,6 @@ class State:
         turn.wants_review = event.review
         turn.unread = None
         turn.complaints.clear()
-        self.next_key = max([self.next_key, *(node.key + 1 for node in event.plan)])
 
     def _step_finished(self, event: ev.StepFinished) -> None:
         turn, job, outcome = self.turn, event.job, event.outcome

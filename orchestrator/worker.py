@@ -52,6 +52,7 @@ class Worker:
     serial = False
     single_call = False
     runs_code = False
+    writes = False
     repeatable = False
     uses_model = True
     acts = False  # reaches outside only through `StepContext.act`, where approval and timeout then apply
@@ -72,7 +73,12 @@ class Worker:
 
     @property
     def card(self) -> Card:
-        return Card(self.name, self.description, self.serial, self.single_call, self.runs_code, self.repeatable)
+        return Card(
+            self.name, self.description, self.serial, self.single_call, self.runs_code, self.writes, self.repeatable
+        )
+
+    def join(self, team: Mapping[str, "Worker"]) -> None:
+        """Meet the other workers. Raise OptionError if an option names one wrongly."""
 
     async def prepare(self, setting: Setting) -> None:
         """Get ready ahead of a first step. It may never be called."""
@@ -130,7 +136,7 @@ class StepContext:
 
     def __init__(self, host: Host, worker: Worker, job: ev.Job) -> None:
         self._host, self._worker, self._job = host, worker, job
-        self._state = state = host.state
+        self.state = state = host.state
         graph = state.turn.graph
         node, part = graph.steps[job.key].node, graph.part(job)
         item: str | None = getattr(part, "item", None)
@@ -143,6 +149,7 @@ class StepContext:
         self.skills = state.turn.opening.skills
         self.last_action = ""  # the latest code or call
         self.feedback = ""  # the critic's, on an earlier try
+        self.team = state.config.team
         self.item = item
         self.task = fill(node.task, self.request, item, results)
         needed = {link.key: graph.steps[link.key] for link in node.links if link.key != node.for_each}
@@ -150,6 +157,7 @@ class StepContext:
             Input(fill(step.node.task, self.request, None, {}), step.outcome.output) for step in needed.values()
         )
         self.setting = host.setting
+        self._loop = asyncio.get_running_loop()
         self.attempts = state.rules.limits.attempts
 
     @property
@@ -159,17 +167,17 @@ class StepContext:
     @property
     def window(self) -> int:
         """The model's context window, in tokens."""
-        return window_of(self._state, self._host.spec_of(self._worker.name), self._worker.name)
+        return window_of(self.state, self._host.spec_of(self._worker.name), self._worker.name)
 
     @property
     def memory(self) -> Sequence[tuple[Message, ...]]:
         """What this worker's earlier steps kept in `Outcome.memory`."""
-        return self._state.memory[self._worker.name]
+        return self.state.memory[self._worker.name]
 
     @property
     def saved_variables(self) -> str:
         """The `variables` of this worker's latest checkpoint."""
-        return self._state.variables.get(self._worker.name, "")
+        return self.state.variables.get(self._worker.name, "")
 
     def track(self, items: Sequence[tuple[str, str]]) -> None:
         """Show the worker's own checklist under its step, as pairs of task and status."""
@@ -178,8 +186,12 @@ class StepContext:
     def render(self, template: str, /, **values: Any) -> str:
         return self._host.templates.render(template, step=self, **values)
 
+    def report(self, signal: ev.Notice | ev.Progress) -> None:
+        """Safe from any thread."""
+        self._loop.call_soon_threadsafe(self._host.show, signal)
+
     def notify(self, text: str) -> None:
-        self._host.show(ev.Notice(text))
+        self.report(ev.Notice(text))
 
     async def ask(
         self,

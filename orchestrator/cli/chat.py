@@ -8,6 +8,7 @@ from orchestrator import background
 from orchestrator.cli import records, teams
 from orchestrator.cli.terminal import EXIT_CODES, Terminal
 from orchestrator.conversation import Choices
+from orchestrator.diagram import mermaid
 from orchestrator.errors import OrchestratorError, UsageError, did_you_mean
 from orchestrator.history.fork import fork
 from orchestrator.history.recording import Recording, find, load
@@ -30,7 +31,7 @@ class Chat:
         self._interactive = terminal.attendant.has_terminal
         self._commands: dict[str, tuple[Callable[[str], None], str]] = {
             "/help": (self._help, "this list"),
-            "/plan": (self._plan, "the latest plan, with the Planner's reasoning"),
+            "/plan": (self._plan, "[mermaid] the latest plan, with the Planner's reasoning"),
             "/stop": (self._stop, "stop the running turn, as Ctrl-C does"),
             "/new": (self._new, "start a new session that carries nothing over"),
             "/sessions": (lambda _: records.list_sessions(self.screen, terminal.sessions), "list sessions"),
@@ -104,10 +105,13 @@ class Chat:
             self.screen.note(f"@{card.name}: {card.description}", "")
         self.screen.note("\nTab completes names and paths. Alt-Enter starts a new line.")
 
-    def _plan(self, _: str) -> None:
+    def _plan(self, form: str) -> None:
         turn = next((turn for turn in reversed(self.terminal.conversation.state.turns) if turn.first_plan), None)
         if turn is None:
             self.screen.note("There is no plan yet.")
+            return
+        if form.lower() == "mermaid":
+            self.screen.answer(mermaid(turn))
             return
         if turn.reasoning:
             self.screen.note(turn.reasoning, "")

@@ -22,7 +22,7 @@ def deeds_of(turn: Turn) -> list[tuple[StepState, dict[str | None, list[Deed]]]]
     steps: dict[int, tuple[StepState, dict[str | None, list[Deed]]]] = {}
     for job, run in sorted(turn.finished.items(), key=lambda pair: (pair[1].started, pair[0].key)):
         step, part = turn.graph.steps[job.key], turn.graph.part(job)
-        if step.status == part.status == "done":
+        if step.status == part.status == "done" and not step.outcome.steps:
             steps.setdefault(job.key, (step, {}))[1][item_of(turn, job)] = _successes(run.actions)
     for key, step in turn.graph.steps.items():
         if step.status == "done" and step.children == []:

@@ -126,7 +126,9 @@ class _Walk:
         if isinstance(now, Consult):
             unread = state.turn.unread
             decision = addressed(state) or (unread and decision_in(state, unread))
-            now = guarded(state, decision) if decision else now
+            now = decision or now
+        if isinstance(now, ev.Planned):
+            now = guarded(state, now)
         before, after = self._described(recorded), self._described(now)
         if before != after:
             raise _Differs(f"the engine does something else.\n{_diff(before, after)}")

@@ -10,10 +10,8 @@ from orchestrator.loading import load
 from orchestrator.worker import Worker
 
 ENTRY_POINTS = "orchestrator.workers"
-BUILT_IN = {
-    kind: f"orchestrator.workers.{kind}:{kind.title()}Worker"
-    for kind in ("agent", "code", "function", "http", "llm", "mcp", "shell")
-}
+_KINDS = ("agent", "arxiv", "code", "dag", "function", "http", "keywords", "llm", "mcp", "rag", "router", "shell")
+BUILT_IN = {kind: f"orchestrator.workers.{kind}:{kind.title()}Worker" for kind in _KINDS}
 
 
 def worker_class(kind: str, folder: Path) -> type[Worker]:

@@ -35,6 +35,7 @@ TEAM = _keys(
     {
         "models": {"type": "object", "additionalProperties": _MODEL},
         "planner": _keys(_ROLE | {"review": {"enum": ["always", "auto"]}}),
+        "embeddings": _MODEL,
         "critic": _keys(_ROLE),
         "skills": _keys({"folder": _TEXT, "save_score": {"type": "integer", "minimum": 1, "maximum": 10}}),
         "user_code": {"enum": ["refuse", "allow"]},

@@ -85,10 +85,19 @@ class Team:
                 specs.check_available(spec)
             with self._at("models", name, "api_key_env"):
                 specs.check_available(spec)
+        if "embeddings" in self.data:
+            with self._at("embeddings", "api_key_env"):
+                specs.check_available(specs.parse(self.data["embeddings"], self.folder))
 
     def make_workers(self) -> dict[str, Worker]:
         """This imports the team's own code."""
-        return {name: self.make_worker(name) for name in self.data["workers"]}
+        workers = {name: self.make_worker(name) for name in self.data["workers"]}
+        for name, worker in workers.items():
+            try:
+                worker.join(workers)
+            except OptionError as error:
+                self.document.fail(["workers", name, *error.place], str(error))
+        return workers
 
     def make_worker(self, name: str, *, for_rehearsal: bool = False) -> Worker:
         options = self.data["workers"][name]
@@ -200,6 +209,10 @@ def _check(team: Team) -> None:
             file.fail([*place, "model"], f"There is no model {model!r} in this team.{advice}")
     for name in models:
         team.spec_named(name)
+    if "embeddings" in data:
+        with team._at("embeddings"):
+            if specs.parse(data["embeddings"], team.folder).source != "server":
+                raise TeamError("Name a model on a server: ollama:NAME, openai:NAME, or a model with a base_url.")
     for index, example in enumerate(data.get("planner", {}).get("examples", ())):
         try:
             read_reply(

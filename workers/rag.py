@@ -1,0 +1,113 @@
+"""A worker that answers from a knowledge base, with citations that are checked in code."""
+
+import asyncio
+import json
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, ClassVar
+
+from orchestrator.errors import UsageError
+from orchestrator.events import Outcome
+from orchestrator.knowledge.index import Index
+from orchestrator.knowledge.search import Hit, search
+from orchestrator.models.embeddings import embedder_for
+from orchestrator.relevance import terms
+from orchestrator.text import counted, one_line
+from orchestrator.worker import StepContext, StepError, Worker
+
+NO_ANSWER = "The documents do not hold the answer."
+LEAST_SIMILARITY = 0.25
+LEAST_SUPPORT = 0.5  # the share of an answer's words that must be in the passages
+
+_NOT_FOUND = "NOT FOUND"
+_CITATION = re.compile(r" ?\[(\d{1,4}(?:\s*,\s*\d{1,4})*)\]")
+_DECLINES = re.compile(
+    r"not.found|(?:passages?|documents?|texts?)\b[^.]{0,30}\b(?:not|n't) (?:hold|contain|mention|provide|say)", re.I
+)
+
+
+class RagWorker(Worker):
+    description = "Answers a question from the documents in the knowledge base, with citations."
+    options_schema: ClassVar[dict[str, Any]] = {
+        "index": {"type": "string"},
+        "passages": {"type": "integer", "minimum": 1},
+    }
+    required_options = ("index",)
+    single_call = True
+    repeatable = True
+    rehearsable = True
+
+    def __init__(self, name: str, options: Mapping[str, Any], folder: Path) -> None:
+        super().__init__(name, options, folder)
+        self._path = folder / Path(options["index"]).expanduser()
+
+    async def check(self) -> list[str]:
+        return [f"index: {self._path}{'' if self._path.exists() else ', which is not made yet'}"]
+
+    async def run(self, step: StepContext) -> Outcome:
+        count = self.options.get("passages", 3 if step.profile == "compact" else min(8, step.window // 1000))
+        found = await step.act("look", "search", lambda: asyncio.to_thread(self._search, step, count))
+        if found.error:
+            raise StepError(found.error)
+        hits = [Hit(**hit) for hit in json.loads(found.output)][:count]
+        if not hits:
+            return Outcome(NO_ANSWER)
+        answer = await step.ask(step.render("rag/system", not_found=_NOT_FOUND), step.render("rag/question", hits=hits))
+        return _with_sources(answer, hits)
+
+    def _search(self, step: StepContext, count: int) -> Outcome:
+        embedder, asked = embedder_for(step.team), terms(step.task)
+        try:
+            index = Index(self._path, embedder.name)
+            hits = search(index, step.task, embedder.embed([step.task], step.report)[0], count)
+        except UsageError as error:
+            return Outcome(error=str(error))
+        near = [
+            hit for hit in hits if hit.similarity >= LEAST_SIMILARITY or len(asked & terms(hit.text)) * 2 > len(asked)
+        ]
+        return Outcome(json.dumps([asdict(hit) for hit in near], ensure_ascii=False))
+
+
+def _with_sources(answer: str, hits: Sequence[Hit]) -> Outcome:
+    """Keep only the citations that resolve. An answer that has none must be traceable to a passage by its words."""
+    cited: dict[int, None] = {}
+    invented = 0
+
+    def resolve(citation: re.Match[str]) -> str:
+        nonlocal invented
+        numbers = [int(number) for number in citation[1].split(",")]
+        valid = [number for number in numbers if 1 <= number <= len(hits)]
+        invented += len(numbers) - len(valid)
+        cited.update(dict.fromkeys(valid))
+        return " " + "".join(f"[{number}]" for number in valid) if valid else ""
+
+    answer = _CITATION.sub(resolve, answer).strip()
+    warnings = [f"{counted(invented, 'citation')} of no retrieved passage was removed."] if invented else []
+    if answer.upper().startswith(_NOT_FOUND) or (not cited and _DECLINES.search(answer)):
+        return Outcome(NO_ANSWER)
+    said = terms(answer) | set(re.findall(r"\d+", _CITATION.sub("", answer)))
+    shared = [said & (terms(hit.text) | set(re.findall(r"\d+", hit.text))) for hit in hits]
+    is_supported = len(set().union(*shared)) >= LEAST_SUPPORT * len(said)
+    if not cited:
+        if not is_supported:
+            return Outcome(
+                NO_ANSWER, warnings=("The model's reply was set aside: it cited nothing, and no passage backs it.",)
+            )
+        closest = max(range(len(hits)), key=lambda index: len(shared[index])) + 1
+        answer, cited = f"{answer} [{closest}]", {closest: None}
+        warnings.append("The model cited nothing, so the passage closest to its wording is given.")
+    elif not is_supported:
+        warnings.append("Much of this answer's wording is in none of the passages. Check it against them.")
+    return Outcome(
+        "\n".join([answer, "", "Sources:", *(_reference(n, hits[n - 1]) for n in sorted(cited))]),
+        warnings=tuple(warnings),
+    )
+
+
+def _reference(number: int, hit: Hit) -> str:
+    place = ", ".join(
+        filter(None, [hit.source, hit.title, f"page {hit.page}" if hit.page else "", f"passage {hit.passage}"])
+    )
+    return f'[{number}] {place}: "{one_line(hit.text.removeprefix(hit.title), 100)}"'
