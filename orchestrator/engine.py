@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from orchestrator import events as ev
 from orchestrator.addressing import resolve, split_tag
 from orchestrator.errors import NeedsModel, OrchestratorError, StorageError, did_you_mean
+from orchestrator.honesty import doubts_about
 from orchestrator.journal import Journal
 from orchestrator.plan import PLANNER, Step
 from orchestrator.planner.planner import Decision
@@ -103,7 +104,8 @@ def close_orphans(journal: Journal) -> None:
 
 
 def end_turn(journal: Journal, ending: ev.TurnEnded) -> None:
-    journal.record(replace(ending, warnings=warnings_for(journal.state.turn, ending)))
+    doubts = doubts_about(journal.state, ending.message) if ending.stop == "Completed" else []
+    journal.record(replace(ending, warnings=(*warnings_for(journal.state.turn, ending), *doubts)))
 
 
 def _cut_short(state: State, job: ev.Job, status: ev.Ending, why: str) -> ev.StepFinished:

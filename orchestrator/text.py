@@ -2,6 +2,10 @@
 
 import re
 
+FILE_NAME = re.compile(
+    r"(?<![\w./-])[\w./-]{0,200}\w\.(?:csv|tsv|xlsx?|jsonl?|txt|md|db|sqlite3?|parquet|png|jpe?g|svg|pdf|html|docx|zip)\b",
+    re.IGNORECASE,
+)
 _TOKEN = re.compile(r"[A-Za-z]{1,6}|\S|\n")
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 

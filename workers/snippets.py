@@ -9,11 +9,11 @@ import warnings
 from collections.abc import Collection, Sequence
 
 from orchestrator.events import Message
+from orchestrator.text import FILE_NAME
 
 MOST_FILES = 6
 
 _BLOCK = re.compile(r"^[ \t]*(`{3,})[ \t]*(\w*)[^\n`]*\n(.*?)(?:^[ \t]*\1|\1[ \t]*\Z)", re.DOTALL | re.MULTILINE)
-_FILE_NAME = re.compile(r"[\w./-]*\w\.(?:csv|tsv|xlsx?|json|jsonl|txt|md|db|sqlite3?|parquet)\b", re.IGNORECASE)
 _LOADS = re.compile(r"""^df = read_table\((['"])(.+?)\1\)""", re.MULTILINE)
 _ASKS_FOR_CHANGE = re.compile(
     r"\b(add|clean|convert|create|delete|drop|exclude|fill|filter|join|keep|merge|only|remove|rename|replace|sort)\b",
@@ -99,7 +99,7 @@ def files_missing(text: str, files: Sequence[str]) -> dict[str, str | None]:
     """Names in `text` that look like files and are none of `files`, each with the nearest that is."""
     known = {_folded(file): file for file in files}
     missing: dict[str, str | None] = {}
-    for name in _FILE_NAME.findall(text)[:MOST_FILES]:
+    for name in FILE_NAME.findall(text)[:MOST_FILES]:
         wanted = _folded(name).removeprefix("./")
         if not any(file.endswith(wanted) or wanted.endswith(f"/{file}") for file in known):
             close = difflib.get_close_matches(wanted, list(known)[:5000], n=1, cutoff=0.8)

@@ -5,6 +5,7 @@ from dataclasses import replace
 from orchestrator.calls import call_model
 from orchestrator.errors import BadReply, ModelError
 from orchestrator.events import ModelCalled, Planned, ReplyRejected, TurnEnded
+from orchestrator.honesty import claims_work, is_vague
 from orchestrator.journal import Journal
 from orchestrator.models.base import Model
 from orchestrator.plan import PLANNER
@@ -18,6 +19,9 @@ from orchestrator.templates import Templates
 from orchestrator.text import counted
 
 Decision = Planned | ReplyRejected | TurnEnded
+LARGEST_PLAN = 1000
+
+_NOTHING_DONE = "It says that work was done, but no step has run. Give a worker the step, or say that it was not done."
 
 
 class Planner:
@@ -54,7 +58,15 @@ def _decision(state: State, call: ModelCalled) -> Decision:
         raise BadReply(CUT_OFF)
     reply = read_reply(call.reply, state.cards, next_id=max(turn.graph.by_id, default=0) + 1)
     if isinstance(reply, Word):
+        if reply.stop == "Completed" and claims_work(turn, reply.message):
+            if is_vague(turn.request) or _NOTHING_DONE in turn.complaints:
+                return TurnEnded(
+                    "Clarification", "Nothing has been done yet. What exactly should be done, and to what?"
+                )
+            raise BadReply(_NOTHING_DONE)
         return TurnEnded(reply.stop, reply.message, reasoning=reply.reasoning)
+    if len(reply.steps) > (most := max(LARGEST_PLAN, limits.steps)):
+        raise BadReply(f"The plan has {len(reply.steps):,} steps, and the limit is {most:,}. Use `for_each` for lists.")
     if turn.rounds >= limits.rounds:
         return give_up(turn, f"The turn reached its limit of {counted(limits.rounds, 'plan')} (limits.rounds).")
     planned = revise(state, reply.steps, reply.reasoning)

@@ -6,6 +6,7 @@ from typing import Any
 
 from orchestrator.events import Message, ModelCalled, ReplyRejected
 from orchestrator.graph import StepState
+from orchestrator.honesty import is_vague
 from orchestrator.models.base import Request
 from orchestrator.models.spec import ModelSpec
 from orchestrator.planner.schema import dispatch_grammar, dispatch_schema, plan_schema
@@ -94,11 +95,13 @@ def _grammar(state: State) -> str:
     turn, cards = state.turn, state.rules.cards
     if turn.rounds:
         return dispatch_grammar(state.cards, state.cards)
+    if turn.number == 1 and is_vague(turn.request):
+        return dispatch_grammar([], state.cards, stops=["Clarification"])
     request, asked = turn.request.casefold(), terms(turn.request)
     if any("." in name and name.rpartition("/")[2].casefold() in request for name in turn.files):
         # Its own answer about one of the user's files could only be invented.
         readers = [card.name for card in cards if not card.writes] or list(state.cards)
-        return dispatch_grammar(readers, state.cards, must_work=True)
+        return dispatch_grammar(readers, state.cards, stops=[])
     # It gives a coder whatever it is unsure of, even when another worker's description speaks of the very thing.
     shared = {card.name: len(asked & terms(f"{card.name} {card.description}")) for card in cards}
     best = max((shared[card.name] for card in cards if not card.writes), default=0)

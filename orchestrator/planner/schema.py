@@ -1,7 +1,7 @@
 """The shapes that the Planner is asked to reply in. Both keep to the strict subset that OpenAI enforces."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any, get_args
 
 from orchestrator.plan import PLANNER, USER, Kind, Reason
@@ -30,20 +30,19 @@ def dispatch_schema(workers: Iterable[str]) -> dict[str, Any]:
     return _closed(send_to=_one_of(names), message=_TEXT, stop=_one_of(STOPS), then=_one_of([*names, PLANNER]))
 
 
-def dispatch_grammar(first: Iterable[str], workers: Iterable[str], *, must_work: bool = False) -> str:
+def dispatch_grammar(first: Collection[str], workers: Iterable[str], stops: Sequence[str] = STOPS[1:]) -> str:
     """`dispatch_schema` for llama.cpp, with no token spent on white space or on a field that does not apply.
 
-    A worker always gets the user's own words: left to reword a task, the embedded model answers it instead.
+    It gives work to one of `first`, or ends in one of `stops`. A worker always gets the user's own words: left to
+    reword a task, the embedded model answers it instead.
     """
 
     def choice(names: Iterable[str]) -> str:
         return " | ".join(json.dumps(f'"{name}"', ensure_ascii=False) for name in names)
 
-    return rf"""
-root ::= "{{\"send_to\":" ({"work" if must_work else "work | word"}) "}}"
-work ::= ({choice(first)}) ",\"then\":" ({choice([*workers, USER, PLANNER])})
-word ::= "\"{USER}\",\"message\":\"" ([^"\\\x00-\x1f] | "\\" ["\\nt])+ "\",\"stop\":" ({choice(get_args(Reason))})
-"""
+    work = rf'({choice(first)}) ",\"then\":" ({choice([*workers, USER, PLANNER])})'
+    word = rf'"\"{USER}\",\"message\":\"" ([^"\\\x00-\x1f] | "\\" ["\\nt])+ "\",\"stop\":" ({choice(stops)})'
+    return rf'root ::= "{{\"send_to\":" ({" | ".join([work] * bool(first) + [word] * bool(stops))}) "}}"'
 
 
 def _closed(**properties: Any) -> dict[str, Any]:
