@@ -18,7 +18,7 @@ from orchestrator.state import State
 # Builds a role's request for a window of so many tokens, leaving out so many entries of its history.
 Build = Callable[[int, int], Request]
 
-_OVERFLOW_RETRIES = 4
+_OVERFLOW_RETRIES = 6
 
 
 def room_in(window: int) -> int:
@@ -50,7 +50,7 @@ async def call_model(
             journal.record(Compacted(role, state.dropped[role], overflow.window))
             if build(overflow.window, history).messages == request.messages:
                 break
-            journal.show(Notice(f"The prompt was too long for {model.spec.label}; shortening it."))
+            journal.show(Notice(f"{overflow} Shortening it. Set the model's `context` to spare this."))
             continue
         pairs = zip(state.exchanges.get(role, ()), request.messages, strict=False)
         shared = sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], pairs))

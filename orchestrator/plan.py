@@ -71,6 +71,10 @@ class Node:
     links: tuple[Link, ...] = ()
     for_each: int | None = None  # a key
 
+    def __post_init__(self) -> None:
+        if not self.ids or len(self.ids) != len(self.tasks):
+            raise ValueError("a step needs one task for each of its ids")
+
     @property
     def id(self) -> int:
         return self.ids[0]

@@ -167,6 +167,8 @@ class State:
             case ev.TurnResumed():
                 self.turn.ending = None
             case ev.Configured():
+                if not all(isinstance(options["type"], str) for options in event.team["workers"].values()):
+                    raise ValueError("not a team")
                 self.config = event
                 self.cards = {card.name: card for card in event.rules.cards}
                 self.always_approved.clear()

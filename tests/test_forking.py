@@ -88,7 +88,9 @@ def test_a_routers_steps_are_checked_when_the_team_loads_and_obey_user_code(home
 def test_the_scheduler_keeps_its_promises_whatever_ends_first(graph, parallel, chance):
     state = State()
     state.apply(
-        ev.Configured({}, "", "", ev.Rules(tuple(CARDS.values()), "Planner", "always", "allow", ev.Limits(parallel)))
+        ev.Configured(
+            {"workers": {}}, "", "", ev.Rules(tuple(CARDS.values()), "Planner", "always", "allow", ev.Limits(parallel))
+        )
     )
     state.apply(ev.TurnStarted("go", "", "", ()))
     try:

@@ -13,7 +13,7 @@ from itertools import zip_longest
 from orchestrator import events as ev
 from orchestrator.calls import digest, fitted, window_of
 from orchestrator.engine import addressed, guarded
-from orchestrator.errors import TeamError
+from orchestrator.errors import TeamError, TranscriptError
 from orchestrator.history.recording import Recording
 from orchestrator.history.rehearsal import Rehearsal
 from orchestrator.models.base import Request
@@ -89,6 +89,8 @@ async def replay(recording: Recording, team: Team | None = None) -> Replay:
             await walk.check(line, event)
         except _Differs as difference:
             return Replay(f"Turn {len(walk.old.state.turns)}, line {line}: {difference}", tuple(walk.notices))
+        except (LookupError, ValueError, TypeError, AttributeError):
+            raise TranscriptError(f"{recording.path}: line {line} does not fit the lines before it.") from None
     return Replay(None, tuple(walk.notices))
 
 

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 CANDIDATES = 200  # from each method
 MOST_TERMS = 32
-MOST_POSTINGS = 25_000  # BM25 scores every passage that holds a term, so the commonest terms give way
+MOST_POSTINGS = 15_000  # BM25 scores every passage that holds a term, so the commonest terms give way
 FEEDBACK = 3  # the best passages pull the query's vector towards their own
 WORDS_WEIGHT = 0.3
 REPEAT_PENALTY = 0.9  # for each better passage from the same page

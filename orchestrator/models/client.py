@@ -4,10 +4,12 @@ import asyncio
 import importlib
 import json
 import random
+import re
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
+from urllib.parse import parse_qsl
 
 from orchestrator.errors import ContextOverflow, ModelError
 from orchestrator.events import Notice, Usage
@@ -24,8 +26,10 @@ RETRIES = 4
 FIRST_WAIT = 0.5  # seconds, doubled each time
 LONGEST_WAIT = 60.0
 LONGEST_REPLY = 2_000_000  # characters, reasoning included
+SMALLEST_WINDOW = 1500  # tokens
 DEADLINE_IN_TIMEOUTS = 5  # a whole call may take this many times the model's `timeout`
 
+_PIECE = re.compile(r"\w+|[^\w\s]{2,}")
 _CUT_OFF = (None, "", "length", "max_tokens", "content_filter", "error", "abort", "insufficient_system_resource")
 
 
@@ -54,14 +58,17 @@ class ServedModel:
         while True:
             body = self._dialect.body(request, self.spec) | (extra or {})
             try:
-                return (await self._send(body, stream)).reply(request)
+                reply = (await self._send(body, stream)).reply(request)
+                self._check_prompt_was_whole(request, reply.usage.prompt_tokens)
+                return reply
             except Fault as fault:
                 cause = one_line(fault.cause.replace(self._key, "[secret]") if self._key else fault.cause, 300)
                 failure = f"The model {self.spec.label} failed: {cause.rstrip('.')}."
                 if fault.is_overflow:
                     window = min(fault.stated_window or self.spec.context, size_of(request.messages))
                     raise ContextOverflow(failure, window) from None
-                if fault.status in (400, 422, 500, 501) and (lesson := self._dialect.adapt(body, fault.text)):
+                is_refusal = fault.status in (400, 422, 500, 501) and not fault.is_bad_generation
+                if is_refusal and (lesson := self._dialect.adapt(body, fault.text)):
                     report(Notice(f"{self.spec.label} {lesson}; going on without."))
                     continue
                 wait = fault.wait()
@@ -102,11 +109,21 @@ class ServedModel:
         except openai.OpenAIError as error:
             raise ModelError(f"{self.spec.label} failed: {one_line(str(error), 300)}") from None
 
+    def _check_prompt_was_whole(self, request: Request, counted: int) -> None:
+        """Ollama and LM Studio drop what does not fit, and say nothing. Only their token count gives it away."""
+        if counted < SMALLEST_WINDOW:  # some servers count only what was not in their cache, or make the number up
+            return
+        text = "\n".join(message.content for message in request.messages)
+        if counted * 5 < len(text) and counted < len(_PIECE.findall(text)) * 0.9:  # no tokenizer is that thrifty
+            raise ContextOverflow(f"{self.spec.label} read only {counted:,} tokens of a longer prompt.", counted)
+
     def _connect(self) -> "openai.AsyncOpenAI":
         import openai
 
+        base_url, _, query = self.spec.base_url.partition("?")
         client = openai.AsyncOpenAI(
-            base_url=self.spec.base_url,
+            base_url=base_url,
+            default_query=dict(parse_qsl(query)),  # Azure's api-version
             api_key=self._key or "none",  # never None: the client would send OPENAI_API_KEY to whatever server this is
             max_retries=0,
             timeout=openai.Timeout(self.spec.timeout, connect=10),

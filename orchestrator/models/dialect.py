@@ -10,7 +10,9 @@ from orchestrator.models.base import Request
 from orchestrator.models.spec import ModelSpec
 
 _FORMAT_WORDS = re.compile(r"response_format|json_schema|json_object|json mode|structured.output|grammar|schema")
-_SYSTEM_WORDS = re.compile(r"\bsystem\b|developer instruction|must alternate")
+_SYSTEM_WORDS = re.compile(
+    r"system\W{0,2}(role|message|prompt|instruction)|'system'|developer instruction|must alternate|only user and"
+)
 _NOT_STRICT = {"oneOf", "allOf", "not", "if", "default", "prefixItems", "uniqueItems"}
 _OPTIONAL = ("stream_options", "temperature", "max_completion_tokens", "max_tokens")
 
@@ -59,7 +61,7 @@ class Dialect:
         if named:
             self.refused.update(named)
             return f"does not take {' or '.join(named)}"
-        if "tools" in sent and re.search("tool|function", complaint):
+        if "tools" in sent and re.search("tool|function.?call|reasoning_content", complaint):
             self.refused.add("tools")
             return "does not take tools"
         if "response_format" in sent and _FORMAT_WORDS.search(complaint):
@@ -67,7 +69,11 @@ class Dialect:
         if sent["messages"][0]["role"] == "system" and _SYSTEM_WORDS.search(complaint):
             self.refused.add("system")
             return "does not take a system message"
-        if "stream" in sent and re.search(r"\bstream(ing)?\b", complaint):
+        if (
+            "stream" in sent
+            and re.search(r"\bstream(ing)?\b", complaint)
+            and re.search("support|verif|allow", complaint)
+        ):
             self.refused.add("stream")
             return "does not stream"
         return None

@@ -9,12 +9,20 @@ from email.utils import parsedate_to_datetime
 from orchestrator.models.spec import KEY_VARIABLE, ModelSpec
 
 _OVERFLOW = re.compile(
-    r"context[ _](length|size|window)|prompt is too long|input token count|input is too long|too many tokens", re.I
+    r"context[ _](length|size|window|limit)|(prompt|input) is too long|input token count|too many tokens"
+    r"|maximum model length|cannot truncate prompt",
+    re.I,
 )
 _WINDOW = re.compile(
-    r"(?:n_ctx\W+|context (?:length|size|window)(?: is| of| of only)? \(?|tokens allowed \(|tokens > )(\d{3,})", re.I
+    r"(?:n_ctx\W+|(?:context (?:length|size|window)|model length|configured limit)(?: is| of| of only)? \(?"
+    r"|tokens allowed \(?|(?:tokens|\d) > )(\d{3,})",
+    re.I,
 )
-_NO_QUOTA = re.compile(r"insufficient[ _](quota|balance)|credit balance|billing_hard_limit", re.I)
+_DELAY = re.compile(r"(?:retry in|retryDelay\W+)\s*([\d.]+)s")  # Gemini puts it in the body
+_BAD_KEY = re.compile(r"api.key.(not.valid|invalid|expired)|(invalid|incorrect|a valid).(x-)?api.key", re.I)
+_NO_QUOTA = re.compile(
+    r"insufficient[ _](quota|balance)|credit balance|specified api usage limits|billing_hard_limit", re.I
+)
 
 
 @dataclass
@@ -31,8 +39,15 @@ class Fault(Exception):
         return f"{self.cause} {self.body}"
 
     @property
+    def is_bad_generation(self) -> bool:
+        """The server could not parse its own model's output, and may quote it: that says nothing about our request."""
+        return bool(re.search(r"pars(e|ing) tool call", self.text))
+
+    @property
     def is_overflow(self) -> bool:
-        return self.status != 429 and (self.status == 413 or bool(_OVERFLOW.search(self.text)))
+        if self.status == 429 or self.is_bad_generation or re.search(r"max_\w*tokens'? is too large", self.text):
+            return False
+        return self.status == 413 or bool(_OVERFLOW.search(self.text))
 
     @property
     def stated_window(self) -> int | None:
@@ -41,14 +56,14 @@ class Fault(Exception):
 
     @property
     def may_pass(self) -> bool:
-        if _NO_QUOTA.search(self.text):
+        if _NO_QUOTA.search(self.text) or _BAD_KEY.search(self.text):
             return False
         return self.status is None or self.status in (408, 409, 425, 429) or self.status >= 500
 
     def wait(self) -> float | None:
         """The seconds that the server asked for, given as a number or as a date."""
         with contextlib.suppress(TypeError, ValueError):
-            return max(0.0, float(self.retry_after or ""))
+            return max(0.0, float(self.retry_after or (_DELAY.findall(self.text) or [""])[0]))
         with contextlib.suppress(TypeError, ValueError):
             return max(0.0, parsedate_to_datetime(self.retry_after or "").timestamp() - time.time())
         return None
@@ -56,12 +71,14 @@ class Fault(Exception):
     def advice(self, spec: ModelSpec) -> str:
         if self.status == 402 or _NO_QUOTA.search(self.text):
             return "The account's quota is used up. Add credit, or choose another --model."
-        if self.status in (401, 403):
+        if self.status in (401, 403) or _BAD_KEY.search(self.text):
             if spec.api_key_env:
                 return f"Check the key in {spec.api_key_env}."
             return f"No key was sent. Name its variable in api_key_env, or with --base-url set {KEY_VARIABLE}."
         if self.status == 404:
             return f"Check the model's name, and that {spec.base_url} is the API's root, which usually ends in /v1."
+        if self.status == 429:
+            return "The server is limiting requests. Wait, or run fewer at once, then ask again."
         if self.may_pass:
             return f"Check that the server at {spec.base_url} is running, then ask again."
         return "Check the model's settings."
