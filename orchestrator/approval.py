@@ -21,6 +21,10 @@ Approver = Callable[[Approval], Awaitable[bool | str]]
 _REFUSED = "The user did not approve this, so it was not done."
 
 
+async def approve_all(_: Approval) -> bool:
+    return True
+
+
 class Gate:
     """Lets one request at a time reach the user. With nobody to ask, the answer is no."""
 

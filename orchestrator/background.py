@@ -7,18 +7,45 @@ from concurrent.futures import Future
 from typing import Any, TypeVar
 
 _T = TypeVar("_T")
-_loop: asyncio.AbstractEventLoop | None = None
+_loops: dict[str, asyncio.AbstractEventLoop] = {}
 _starting = threading.Lock()
 
 
-def loop() -> asyncio.AbstractEventLoop:
-    global _loop
+def loop(name: str = "orchestrator") -> asyncio.AbstractEventLoop:
     with _starting:
-        if _loop is None:
-            _loop = asyncio.new_event_loop()
-            threading.Thread(target=_loop.run_forever, name="orchestrator", daemon=True).start()
-    return _loop
+        if name not in _loops:
+            _loops[name] = asyncio.new_event_loop()
+            threading.Thread(target=_loops[name].run_forever, name=name, daemon=True).start()
+    return _loops[name]
+
+
+async def apart(work: Coroutine[Any, Any, _T]) -> _T:
+    """Await a user's coroutine on a loop of their own, where one that blocks holds up no timeout and no Ctrl-C."""
+
+    async def guarded() -> _T:
+        try:
+            return await work
+        except (SystemExit, KeyboardInterrupt) as error:  # which would stop the loop for good
+            raise RuntimeError(repr(error)) from None
+
+    return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(guarded(), loop("functions")))
 
 
 def submit(work: Coroutine[Any, Any, _T]) -> Future[_T]:
     return asyncio.run_coroutine_threadsafe(work, loop())
+
+
+def run(work: Coroutine[Any, Any, _T]) -> _T:
+    """Wait for `work`. On Ctrl-C, cancel it and let it clean up first."""
+    task = submit(_as_task(work)).result()
+    try:
+        submit(asyncio.wait([task])).result()
+    except KeyboardInterrupt:
+        loop().call_soon_threadsafe(task.cancel)
+        submit(asyncio.wait([task])).result()
+        raise
+    return task.result()
+
+
+async def _as_task(work: Coroutine[Any, Any, _T]) -> asyncio.Task[_T]:
+    return asyncio.create_task(work)

@@ -77,6 +77,11 @@ class Worker:
             self.name, self.description, self.serial, self.single_call, self.runs_code, self.writes, self.repeatable
         )
 
+    @property
+    def is_safe_to_repeat(self) -> bool:
+        """Whether a whole session of it can be run again from nothing, if the first was lost with its machine."""
+        return self.repeatable
+
     def join(self, team: Mapping[str, "Worker"]) -> None:
         """Meet the other workers. Raise OptionError if an option names one wrongly."""
 

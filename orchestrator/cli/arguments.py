@@ -77,6 +77,13 @@ def build() -> argparse.ArgumentParser:
     search = command("search", "knowledge:search", "search a knowledge base", "--index", "--team", "--json")
     search.add_argument("query", metavar="QUERY", type=_typed_text, help="`-` reads one query a line")
     search.add_argument("-k", type=int, default=5, metavar="N", help="how many passages (default: 5)")
+
+    batch = command("batch", "batch:batch", "run many requests, each in a session of its own", *_LIVE)
+    batch.add_argument("requests", metavar="REQUESTS", help='a file with {"id": ..., "request": ...} on each line')
+    batch.add_argument("-o", "--output", metavar="RESULTS", required=True, help="the file that results are added to")
+    batch.add_argument("--jobs", type=int, default=4, metavar="N", help="how many run at once (default: 4)")
+    batch.add_argument("--retry-failed", action="store_true", help="also redo those that failed or were interrupted")
+    batch.add_argument("--ray", metavar="ADDRESS", help="run on this Ray cluster; `local` starts a private one")
     return parser
 
 

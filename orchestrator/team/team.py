@@ -35,6 +35,7 @@ class Team:
     templates: dict[str, str]
     model: str | None = None  # these two replace the default model
     base_url: str | None = None
+    moved_to: Path | None = None  # where its folder's files are on another machine
 
     @property
     def data(self) -> dict[str, Any]:
@@ -43,7 +44,7 @@ class Team:
     @property
     def folder(self) -> Path:
         """Paths are relative to the team file. A shipped team has no folder of the user's, so it takes the current."""
-        return Path(self.source).parent if Path(self.source).is_absolute() else Path.cwd()
+        return self.moved_to or (Path(self.source).parent if Path(self.source).is_absolute() else Path.cwd())
 
     def with_model(self, model: str | None, base_url: str | None) -> "Team":
         if base_url and not model:
@@ -74,7 +75,7 @@ class Team:
 
     def library(self, sessions: Path) -> Library:
         folder = self.data.get("skills", {}).get("folder")
-        return Library(self.folder / Path(folder).expanduser() if folder else sessions / "skills")
+        return Library(self.folder / Path(os.path.expanduser(folder)) if folder else sessions / "skills")
 
     def check_models(self, roles: Iterable[str]) -> None:
         """That the files and keys which these roles need are here."""
@@ -152,7 +153,7 @@ def shipped() -> dict[str, Path]:
 def load_team(name: str | os.PathLike[str] | None) -> Team:
     """A team file, or a shipped team by name. Nothing that it names is imported yet."""
     name = os.fspath(name or DEFAULT)
-    path = Path(name).expanduser()
+    path = Path(os.path.expanduser(name))
     if not path.is_file() and name in shipped():
         return Team(name, document.read(shipped()[name]), {})
     if not path.exists():

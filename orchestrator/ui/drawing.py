@@ -1,6 +1,6 @@
 """Plans, code and results as rich renderables. All outside text passes through `plain`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from rich.console import Group, RenderableType
@@ -9,9 +9,13 @@ from rich.syntax import Syntax
 from rich.text import Text
 from rich.tree import Tree
 
+from orchestrator.events import Usage
+from orchestrator.models.spec import ModelSpec
 from orchestrator.result import Result, StepResult
+from orchestrator.sandbox.policy import LABELS
 from orchestrator.state import Action
 from orchestrator.text import counted, harmless, last_line, one_line
+from orchestrator.worker import Worker
 
 MOST_ROWS = 12
 
@@ -78,12 +82,34 @@ def footer(result: Result, seconds: float | None) -> Iterator[Text]:
         yield Text(f"and {counted(len(result.artifacts) - 50, 'more file')}", "dim")
     for warning in result.warnings:
         yield plain(f"! {warning}", "yellow")
-    usage = result.usage
+    yield Text.assemble(
+        (result.stop, _STOP_STYLES.get(result.stop, "yellow")), (f" | {spending(result.usage, seconds)}", "dim")
+    )
+
+
+def spending(usage: Usage, seconds: float | None) -> str:
     figures = [counted(usage.calls, "model call")]
     if usage.calls:
         figures.append(
             f"{usage.prompt_tokens:,} tokens in ({usage.cached_tokens:,} cached), {usage.completion_tokens:,} out"
         )
-    if seconds is not None:
-        figures.append(f"{seconds:.1f} s")
-    yield Text.assemble((result.stop, _STOP_STYLES.get(result.stop, "yellow")), (f" | {' | '.join(figures)}", "dim"))
+    return " | ".join(figures if seconds is None else [*figures, f"{seconds:.1f} s"])
+
+
+def team_rows(
+    spec_of: Callable[[str], ModelSpec], roles: Iterable[str], workers: Iterable[Worker], *, approve_all: bool
+) -> Iterator[tuple[str, str]]:
+    """The part of the banner that says which models are used, and what confines code."""
+    models: dict[str, list[str]] = {}
+    for role in roles:
+        models.setdefault(spec_of(role).label, []).append(role)
+    for label, names in models.items():
+        yield "Model", label if len(models) == 1 else f"{label}, for {', '.join(names)}"
+    confined = [worker for worker in workers if worker.sandbox]
+    for kind in dict.fromkeys(worker.sandbox for worker in confined):
+        asks = not approve_all and all(worker.approve for worker in confined if worker.sandbox == kind)
+        unconfined = f"none: code runs with your rights, {'after you approve it' if asks else 'without asking'}"
+        yield "Sandbox", LABELS.get(kind or "", unconfined)
+    for worker in confined:
+        if grants := [*["the network"] * worker.options.get("network", False), *worker.options.get("writable", ())]:
+            yield "Granted", f"{', '.join(grants).replace('{workspace}', 'the workspace')}, to {worker.name}"

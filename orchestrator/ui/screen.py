@@ -1,8 +1,11 @@
 """Answers go to standard output, and everything else to standard error."""
 
+import contextlib
 import json
+import os
 import sys
 from collections.abc import Iterable
+from typing import TextIO
 
 from rich.console import Console, RenderableType
 from rich.text import Text
@@ -10,6 +13,19 @@ from rich.text import Text
 from orchestrator.result import Result
 from orchestrator.text import harmless
 from orchestrator.ui import drawing
+
+_answers: TextIO | None = None
+
+
+def reserve_output() -> None:
+    """Keep standard output for answers. What a team's own code or its children print goes to standard error."""
+    global _answers
+    with contextlib.suppress(OSError, AttributeError):
+        if _answers is None:
+            _answers = os.fdopen(
+                os.dup(sys.stdout.fileno()), "w", encoding=sys.stdout.encoding, errors="backslashreplace"
+            )
+            os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
 
 
 class Screen:
@@ -31,11 +47,11 @@ class Screen:
             self.show(Text.assemble((f"{name:<10}", "dim"), drawing.plain(value)))
 
     def answer(self, text: str) -> None:
-        print(harmless(text), flush=True)
+        print(harmless(text), file=_answers, flush=True)
 
     def result(self, result: Result, seconds: float | None = None) -> None:
         if self.as_json:
-            print(json.dumps(result.to_dict()), flush=True)
+            self.answer(json.dumps(result.to_dict()))
         else:
             self.answer(result.message)
         self.show(*drawing.footer(result, seconds))

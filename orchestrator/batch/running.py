@@ -1,0 +1,110 @@
+"""Keep a bounded number of requests going, and write each result as it comes."""
+
+import asyncio
+import itertools
+import shutil
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+from orchestrator.approval import approve_all
+from orchestrator.batch.files import FAILURES, BadLine, Item, Results
+from orchestrator.conversation import Choices, Conversation, Services
+from orchestrator.errors import OrchestratorError, StorageError
+from orchestrator.events import Event, Notice, Progress, Signal
+from orchestrator.history.recording import summary
+from orchestrator.models.base import Report
+from orchestrator.models.pool import Pool
+from orchestrator.result import Result
+from orchestrator.team.team import Team
+from orchestrator.transcript import FILE_NAME
+
+
+class Runner(Protocol):
+    async def run(self, request: str, workspace: Path, folder: Path) -> Result:
+        """Carry a request out in the session `folder`, which an earlier run may have begun."""
+
+    async def close(self) -> None: ...
+
+
+class LocalRunner:
+    """Its sessions share one pool of models, and this process's embeddings and rate limits."""
+
+    def __init__(self, team: Team, report: Report, *, approve: bool) -> None:
+        self._team, self._report, self._pool = team, report, Pool()
+        self._services = Services(self._pool.get, approve_all if approve else None, warm_up=False)
+
+    async def run(self, request: str, workspace: Path, folder: Path, known_as: Path | None = None) -> Result:
+        choices, transcript = Choices(self._team, workspace=workspace), folder / FILE_NAME
+        is_begun = transcript.exists() and summary(transcript).turns > 0
+        if is_begun:
+            conversation = Conversation.reopen(transcript, choices, self._services)
+        else:
+            shutil.rmtree(folder, ignore_errors=True)
+            conversation = Conversation(folder, *choices.settle(None), self._services, known_as=known_as)
+        conversation.journal.observers.append(self._pass_on)
+        try:
+            return await (conversation.resume() if is_begun else conversation.ask(request))
+        finally:
+            await conversation.close()
+
+    async def close(self) -> None:
+        await self._pool.close()
+
+    def _pass_on(self, event: Event | Signal) -> None:
+        if isinstance(event, Notice | Progress):
+            self._report(event)
+
+
+@dataclass(frozen=True, slots=True)
+class Batch:
+    runner: Runner
+    results: Results
+    sessions: Path
+    workspace: Path  # for the requests that name none
+    retry_failed: bool
+    on_line: Callable[[int, str | None], None]  # called once for each line, with what went wrong if anything did
+
+    async def run(self, lines: Iterator[Item | BadLine], jobs: int) -> int:
+        """Returns how many lines could not be used."""
+        try:
+            async with asyncio.TaskGroup() as group:
+                lanes = [group.create_task(self._lane(lines)) for _ in range(jobs)]
+        except* OrchestratorError as errors:
+            raise errors.exceptions[0] from None
+        finally:
+            await self.runner.close()
+        return sum(lane.result() for lane in lanes)
+
+    async def _lane(self, lines: Iterator[Item | BadLine]) -> int:
+        unusable = 0
+        for item in lines:
+            is_due = item if isinstance(item, BadLine) else self.results.claim(item)
+            problem = None
+            if isinstance(is_due, BadLine):
+                unusable, problem = unusable + 1, is_due.problem
+            elif is_due and isinstance(item, Item):
+                result = await self._attempt(item)
+                self.results.add(item, result.to_dict())
+                problem = f"{result.stop}: {result.message}" if result.stop in FAILURES else None
+            self.on_line(item.line, problem)
+        return unusable
+
+    async def _attempt(self, item: Item) -> Result:
+        try:
+            return await self.runner.run(item.request, item.workspace or self.workspace, self._folder_for(item))
+        except StorageError:
+            raise  # every other request would meet it too
+        except Exception as error:
+            cause = str(error) if isinstance(error, OrchestratorError) else f"{type(error).__name__}: {error}"
+            return Result("", "TaskFailure", cause)
+
+    def _folder_for(self, item: Item) -> Path:
+        """Its latest session, or a new one if that failed and is to be retried."""
+        folders = (self.sessions / self.results.session_name(item, attempt) for attempt in itertools.count())
+        latest, following = next(pair for pair in itertools.pairwise(folders) if not pair[1].exists())
+        if not (self.retry_failed and latest.exists()):
+            return latest
+        transcript = latest / FILE_NAME
+        return following if not transcript.exists() or summary(transcript).stop in (*FAILURES, "Damaged") else latest

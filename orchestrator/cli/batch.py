@@ -1,0 +1,83 @@
+"""`batch`."""
+
+import contextlib
+import json
+import time
+from argparse import Namespace
+from dataclasses import asdict
+
+from orchestrator import background
+from orchestrator.batch.files import Results, lines_of, read_requests
+from orchestrator.batch.running import Batch, LocalRunner, Runner
+from orchestrator.cli.terminal import choices_in, start_logging
+from orchestrator.errors import UsageError
+from orchestrator.events import Notice, Progress
+from orchestrator.session import absolute
+from orchestrator.text import counted, one_line
+from orchestrator.ui import drawing
+from orchestrator.ui.screen import Screen, reserve_output
+from orchestrator.ui.view import working
+
+MOST_JOBS = 1024
+
+
+def batch(arguments: Namespace) -> int:
+    reserve_output()
+    start_logging(arguments)
+    requests, sessions, screen = absolute(arguments.requests), absolute(arguments.sessions), Screen()
+    if not 1 <= arguments.jobs <= MOST_JOBS:
+        raise UsageError(f"--jobs is how many requests run at once. Give 1 to {MOST_JOBS:,}.")
+    if requests == absolute(arguments.output):
+        raise UsageError("The results would go into the requests' own file. Name another with -o.")
+    team, workspace = choices_in(arguments).settle(None)
+    workers = team.make_workers().values()
+    team.check_models(team.roles(workers))
+    total, done, started = sum(1 for _ in lines_of(requests)), 0, time.monotonic()
+    screen.banner(drawing.team_rows(team.spec_of, team.roles(workers), workers, approve_all=arguments.yes))
+    _allow_many_open_files()
+
+    results = Results(absolute(arguments.output), retry_failed=arguments.retry_failed)
+    with contextlib.closing(results), working(screen) as report:
+
+        def on_line(number: int, problem: str | None) -> None:
+            nonlocal done
+            done += 1
+            if problem:
+                report(Notice(f"{requests.name}: line {number}: {one_line(problem, 300)}"))
+            report(Progress(f"{done:,} of {total:,}", done, max(total, done)))
+
+        runner: Runner
+        if arguments.ray:
+            from orchestrator.batch.cluster import RayRunner
+
+            runner = RayRunner(arguments.ray, team, workspace, sessions, arguments.jobs, approve=arguments.yes)
+        else:
+            runner = LocalRunner(team, report, approve=arguments.yes)
+        work = Batch(runner, results, sessions, workspace, arguments.retry_failed, on_line)
+        try:
+            unusable = background.run(work.run(read_requests(requests), arguments.jobs))
+        except KeyboardInterrupt:
+            screen.note("Stopped. The same command goes on from here.", "yellow")
+            raise
+
+    stops = dict(results.stops.most_common())
+    if arguments.json:
+        screen.answer(json.dumps({"stops": stops, "bad_lines": unusable, "usage": asdict(results.usage)}))
+    else:
+        counts = [
+            *(f"{count:,} {stop}" for stop, count in stops.items()),
+            *[counted(unusable, "bad line")] * bool(unusable),
+        ]
+        screen.answer(
+            f"{', '.join(counts) or 'No requests'} | {drawing.spending(results.usage, time.monotonic() - started)}"
+        )
+    return int(bool(unusable or stops.keys() - {"Completed"}))
+
+
+def _allow_many_open_files() -> None:
+    """Each job holds a transcript, a lock and a connection, and a kernel a dozen more."""
+    with contextlib.suppress(ImportError, ValueError, OSError):
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, 65_536)), hard))
