@@ -12,11 +12,12 @@ from typing import Any, Self
 
 from orchestrator import __version__, transcript
 from orchestrator import events as ev
+from orchestrator.addressing import split_tag
 from orchestrator.approval import Approver
 from orchestrator.crew import Crew
 from orchestrator.engine import Engine, close_orphans, end_turn
 from orchestrator.errors import StorageError, UsageError
-from orchestrator.history.recipe import deeds_of
+from orchestrator.history.recipe import Recipe, recipes
 from orchestrator.history.recording import Recording, load, new_folder
 from orchestrator.history.rerun import Rerun
 from orchestrator.journal import Journal
@@ -58,6 +59,7 @@ class Choices:
 class Services:
     models: Callable[[ModelSpec], Model]
     approver: Approver | None = None
+    warm_up: bool = True  # start kernels while the Planner thinks, at the risk of not needing them
 
 
 class Conversation:
@@ -90,7 +92,9 @@ class Conversation:
         services: Services,
         opened: tuple[transcript.Writer, State] | None = None,
         rerun_of: str = "",
+        known_as: Path | None = None,
     ) -> None:
+        """`known_as` is the workspace to record, if `workspace` is only a copy of it."""
         workers = team.make_workers()
         roles = team.roles(workers.values())
         self.roles = [] if rerun_of else roles  # those that may call a model
@@ -115,9 +119,9 @@ class Conversation:
             team.library(folder.parent),
         )
         self._turn: asyncio.Task[None] | None = None
-        self._is_new = opened is None
+        self._is_new, self._warms_up = opened is None, services.warm_up
 
-        config = team.configured((worker.card for worker in workers.values()), workspace)
+        config = team.configured((worker.card for worker in workers.values()), known_as or workspace)
         if rerun_of:  # one at a time, as the order in which they first ran may be all that connects two steps
             config = replace(config, rules=replace(config.rules, limits=replace(config.rules.limits, parallel=1)))
         try:
@@ -160,8 +164,8 @@ class Conversation:
 
         return await self._take_turn(go_on)
 
-    async def rerun(self, turn: Turn) -> Result:
-        again = Rerun(self.crew, turn)
+    async def rerun(self, turn: Turn, recipe: Recipe) -> Result:
+        again = Rerun(self.crew, turn, recipe)
 
         async def repeat() -> None:
             await self._open_turn(turn.opening.message, rerun=True)
@@ -182,8 +186,8 @@ class Conversation:
 
     def save_skill(self, name: str | None) -> ev.Skill:
         """Keep the code that succeeded in the latest turn that had any."""
-        for turn in reversed(self.state.turns):
-            deeds = (deed for _, by_item in deeds_of(turn) for deeds in list(by_item.values())[:1] for deed in deeds)
+        for turn, recipe in reversed(list(recipes(self.state.turns))):
+            deeds = (deed for _, by_item in recipe for deeds in list(by_item.values())[:1] for deed in deeds)
             if code := "\n".join(deed.text for deed in deeds if deed.kind == "python"):
                 return self.crew.library.save(turn.request, code, name)
         raise UsageError("No code has succeeded in this session yet, so there is nothing to save.")
@@ -226,7 +230,8 @@ class Conversation:
         return result_of(state.turn, self.folder.name, self.setting.files, state.turn.ending or ending)
 
     async def _new_turn(self, message: str) -> None:
-        self.crew.warm_up(model=False)
+        if self._warms_up and not split_tag(message)[0]:
+            self.crew.warm_up(model=False)
         await self._open_turn(message)
         await Engine(self.journal, self.crew.consult, self.crew.perform).run_turn()
 

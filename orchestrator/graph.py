@@ -205,7 +205,9 @@ class Graph:
         done = [child.outcome for child in children if child.status == "done"]
         if children and not done:
             errors = [child.outcome.error for child in children if child.outcome.error]
-            if errors:
+            if errors and all(child.status == "skipped" for child in children):
+                step.status, step.outcome = "skipped", Outcome(error=errors[0])
+            elif errors:
                 step.status, step.outcome = "failed", Outcome(error=f"Every element failed. The first: {errors[0]}")
             else:
                 step.status, step.children = "pending", None  # it followed a step that failed as a whole

@@ -7,6 +7,7 @@ from orchestrator.conversation import Choices, Conversation, Services
 from orchestrator.export import Format, render
 from orchestrator.history import recording
 from orchestrator.history.fork import fork
+from orchestrator.history.recipe import recipes
 from orchestrator.history.replay import Replay, replay
 from orchestrator.models.pool import Pool
 from orchestrator.result import Result
@@ -51,7 +52,7 @@ class Transcript:
         services = Services(Pool().get, approver_for(approve))
         conversation = Conversation.start_rerun(self._recording, self._sessions, choices, services)
         try:
-            return [background.submit(conversation.rerun(turn)).result() for turn in self._recording.state.turns]
+            return [background.run(conversation.rerun(*pair)) for pair in recipes(self._recording.state.turns)]
         finally:
             background.submit(conversation.close()).result()
 

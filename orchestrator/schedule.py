@@ -134,7 +134,7 @@ def _rerun_report(turn: Turn) -> TurnEnded:
         else:
             lines.append(f"{name} was not rerun: {step.outcome.error or 'it needs a step that gave no result.'}")
             warnings.append(lines[-1])
-        if unwritten := sum(child.status == "skipped" for child in step.children or ()):
+        if unwritten := sum(child.status == "skipped" and bool(child.outcome.error) for child in step.children or ()):
             warnings.append(f"{name} was not rerun for {counted(unwritten, 'element')}, which would need a model.")
     failed = any(step.status in UNSUCCESSFUL for step in steps)
     return TurnEnded("TaskFailure" if failed else "Completed", "\n\n".join(lines), tuple(warnings))

@@ -131,3 +131,15 @@ def test_sessions_recorded_in_format_1_with_the_real_model_still_open_and_replay
     transcript = Transcript(path)
     assert transcript.replay().difference is None
     assert transcript.results[-1].message in transcript.export("md").replace("  \n", "\n")
+
+
+def test_a_rerun_repeats_what_failed_code_had_done_to_variables_that_later_code_uses(home, server):
+    failing = "df = read_table('sales.csv')\ndf.drop(columns=['region'], inplace=True)\nnope"
+    server.say(
+        python(failing), python("list(df)"), python("df = 5"), python("df"), '{"stop":"Completed","message":"\\ud800"}'
+    )
+    with home.session("Coder", limits={"attempts": 1}) as session:
+        live = [session.ask("@Coder go").message for _ in range(4)]
+        session.ask("hello")
+    assert Transcript("last").replay().matches
+    assert [result.message for result in Transcript("last").rerun()[1:4]] == live[1:] == ["['amount']", "", "5"]

@@ -8,17 +8,18 @@ from collections.abc import Coroutine, Iterator
 from typing import Any, Self
 
 from orchestrator import background, logs
-from orchestrator.approval import Approval
+from orchestrator.approval import approve_all
 from orchestrator.conversation import Choices, Conversation, Services
 from orchestrator.errors import UsageError, did_you_mean
+from orchestrator.history.recipe import recipes
 from orchestrator.history.recording import Recording, find
 from orchestrator.models.pool import Pool
 from orchestrator.result import Result
-from orchestrator.sandbox.policy import LABELS
 from orchestrator.session import absolute
 from orchestrator.text import harmless, one_line
 from orchestrator.ui.attendant import Attendant
-from orchestrator.ui.screen import Screen
+from orchestrator.ui.drawing import team_rows
+from orchestrator.ui.screen import Screen, reserve_output
 from orchestrator.ui.view import TurnView
 
 EXIT_CODES = {
@@ -36,6 +37,7 @@ class Terminal:
     view: TurnView
 
     def __init__(self, arguments: Namespace) -> None:
+        reserve_output()
         start_logging(arguments)
         self.arguments = arguments
         self.sessions = absolute(arguments.sessions)
@@ -61,9 +63,9 @@ class Terminal:
 
     def rerun(self, recording: Recording, choices: Choices) -> Iterator[Result]:
         self._switch_to(Conversation.start_rerun(recording, self.sessions, choices, self._services()))
-        for turn in recording.state.turns:
+        for turn, recipe in recipes(recording.state.turns):
             self.screen.note(f"\n> {one_line(turn.opening.message, 200)}", "bold")
-            result = self.take_turn(self.conversation.rerun(turn))
+            result = self.take_turn(self.conversation.rerun(turn, recipe))
             yield result
             if result.stop == "Interrupted":
                 return
@@ -95,28 +97,13 @@ class Terminal:
         background.loop().call_soon_threadsafe(self.conversation.stop)
 
     def _services(self) -> Services:
-        async def yes(_: Approval) -> bool:
-            return True
-
         ask = self.attendant.approve if self.attendant.has_terminal else None
-        return Services(self._pool.get, yes if self.arguments.yes else ask)
+        return Services(self._pool.get, approve_all if self.arguments.yes else ask)
 
     def _banner(self) -> Iterator[tuple[str, str]]:
         conversation = self.conversation
-        models: dict[str, list[str]] = {}
-        for role in conversation.roles:
-            models.setdefault(conversation.team.spec_of(role).label, []).append(role)
-        for label, roles in models.items():
-            yield "Model", label if len(models) == 1 else f"{label}, for {', '.join(roles)}"
-        workers = [worker for worker in conversation.crew.workers.values() if worker.sandbox]
-        for kind in dict.fromkeys(worker.sandbox for worker in workers):
-            asks = not self.arguments.yes and all(worker.approve for worker in workers if worker.sandbox == kind)
-            unconfined = f"none: code runs with your rights, {'after you approve it' if asks else 'without asking'}"
-            yield "Sandbox", LABELS.get(kind or "", unconfined)
-        for worker in workers:
-            grants = [*["the network"] * worker.options.get("network", False), *worker.options.get("writable", ())]
-            if grants:
-                yield "Granted", f"{', '.join(grants).replace('{workspace}', 'the workspace')}, to {worker.name}"
+        workers = conversation.crew.workers.values()
+        yield from team_rows(conversation.team.spec_of, conversation.roles, workers, approve_all=self.arguments.yes)
         yield "Workspace", str(conversation.setting.workspace)
         yield "Session", conversation.folder.name
 

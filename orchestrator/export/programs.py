@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from orchestrator.export.documents import as_prose
-from orchestrator.history.recipe import deeds_of
+from orchestrator.history.recipe import recipes
 from orchestrator.history.recording import Recording
 from orchestrator.sandbox.policy import GUEST
 from orchestrator.text import harmless, one_line
@@ -81,9 +81,9 @@ def _introduction(recording: Recording) -> str:
 
 
 def _cells(recording: Recording) -> Iterator[Cell]:
-    for turn in recording.state.turns:
+    for turn, recipe in recipes(recording.state.turns):
         yield Cell(f"Turn {turn.number}: {turn.opening.message}")
-        for step, by_item in deeds_of(turn):
+        for step, by_item in recipe:
             code = [deed.text for deeds in by_item.values() for deed in deeds if deed.kind == "python"]
             yield from (Cell(text, is_code=True) for text in code)
             if not code:

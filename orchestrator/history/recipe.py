@@ -2,6 +2,8 @@
 
 import ast
 import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from orchestrator.events import Job
@@ -17,26 +19,32 @@ class Deed:
     text: str
 
 
-def deeds_of(turn: Turn) -> list[tuple[StepState, dict[str | None, list[Deed]]]]:
-    """Each step that was done, in the order of their starts, with its actions by element (None if it did not fork)."""
-    steps: dict[int, tuple[StepState, dict[str | None, list[Deed]]]] = {}
-    for job, run in sorted(turn.finished.items(), key=lambda pair: (pair[1].started, pair[0].key)):
-        step, part = turn.graph.steps[job.key], turn.graph.part(job)
-        if step.status == part.status == "done" and not step.outcome.steps:
-            steps.setdefault(job.key, (step, {}))[1][item_of(turn, job)] = _successes(run.actions)
-    for key, step in turn.graph.steps.items():
-        if step.status == "done" and step.children == []:
-            steps[key] = (step, {})
-    return list(steps.values())
+Recipe = list[tuple[StepState, dict[str | None, list[Deed]]]]
+
+
+def recipes(turns: Iterable[Turn]) -> Iterator[tuple[Turn, Recipe]]:
+    """For each turn, the steps that were done, in order, with their actions by element (None if they did not fork)."""
+    groundwork: dict[str, list[ast.stmt]] = defaultdict(list)  # by worker
+    for turn in turns:
+        steps: dict[int, tuple[StepState, dict[str | None, list[Deed]]]] = {}
+        for job, run in sorted(turn.finished.items(), key=lambda pair: (pair[1].started, pair[0].key)):
+            step, part = turn.graph.steps[job.key], turn.graph.part(job)
+            deeds = _successes(run.actions, groundwork[run.worker])
+            if step.status == part.status == "done" and not step.outcome.steps:
+                steps.setdefault(job.key, (step, {}))[1][item_of(turn, job)] = deeds
+        for key, step in turn.graph.steps.items():
+            if step.status == "done" and step.children == []:
+                steps[key] = (step, {})
+        yield turn, list(steps.values())
 
 
 def item_of(turn: Turn, job: Job) -> str | None:
     return getattr(turn.graph.part(job), "item", None)
 
 
-def _successes(actions: list[Action]) -> list[Deed]:
+def _successes(actions: list[Action], groundwork: list[ast.stmt]) -> list[Deed]:
+    """`groundwork` holds the lines that failed code ran before its error, and is kept up to date."""
     deeds = []
-    groundwork: list[ast.stmt] = []
     for action in actions:
         if not (action.has_effects and action.outcome):
             continue
@@ -49,18 +57,19 @@ def _successes(actions: list[Action]) -> list[Deed]:
 
 
 def _with_groundwork(code: str, groundwork: list[ast.stmt]) -> str:
-    """A failed attempt ran up to its error, and the amended code may use what it had defined. Put that part first."""
+    """Put first the lines that define or change what `code` takes for granted, and drop those that are now spent."""
     needed: set[str] = set()
     bound: set[str] = set()
     for statement in _statements(code) if groundwork else ():
         needed |= _names(statement, ast.Load) - bound
         bound |= _bound_by(statement)
-    kept: list[str] = []
+    kept: list[ast.stmt] = []
     for statement in reversed(groundwork):
         if _bound_by(statement) & needed:
-            kept.insert(0, ast.unparse(statement))
+            kept.insert(0, statement)
             needed |= _names(statement, ast.Load)
-    return "\n".join([*kept, code])
+    groundwork[:] = [line for line in groundwork if line not in kept and not _bound_by(line) & bound]
+    return "\n".join([*map(ast.unparse, kept), code])
 
 
 def _statements(code: str) -> list[ast.stmt]:
@@ -75,11 +84,17 @@ def _names(node: ast.AST, use: type[ast.expr_context]) -> set[str]:
 
 
 def _bound_by(statement: ast.stmt) -> set[str]:
-    """The names that it assigns, imports, defines or assigns into."""
+    """The names that it assigns, imports, defines, assigns into, or calls a method of for its effect."""
     names = _names(statement, ast.Store)
     for node in ast.walk(statement):
         if isinstance(node, ast.alias | ast.FunctionDef | ast.ClassDef):
             names.add((getattr(node, "asname", None) or node.name).partition(".")[0])
         elif isinstance(node, ast.Subscript | ast.Attribute) and isinstance(node.ctx, ast.Store):
             names |= _names(node.value, ast.Load)
+        elif (
+            isinstance(node, ast.Expr)
+            and isinstance(node.value, ast.Call)
+            and isinstance(node.value.func, ast.Attribute)
+        ):
+            names |= _names(node.value.func, ast.Load)
     return names

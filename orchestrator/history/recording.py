@@ -58,7 +58,7 @@ def transcripts_in(sessions: Path) -> list[Path]:
 def find(name: str | os.PathLike[str], sessions: Path) -> Path:
     """`name` is an id, a part of one, `last`, or the path of a transcript or its folder."""
     name = os.fspath(name)
-    given = Path(name).expanduser()
+    given = Path(os.path.expanduser(name))
     for path in (sessions / name / transcript.FILE_NAME, given / transcript.FILE_NAME, given):
         if name and os.path.isfile(path):
             return path.resolve()

@@ -25,7 +25,7 @@ from orchestrator.state import State
 from orchestrator.team.kinds import imports_code
 from orchestrator.team.team import Team, recorded_team
 from orchestrator.templates import Templates, build_digest
-from orchestrator.text import clip
+from orchestrator.text import clip, well_formed
 from orchestrator.worker import Worker
 
 _DRIFT = "This release words some built-in prompts differently from the one that recorded the session."
@@ -131,7 +131,7 @@ class _Walk:
             now = decision or now
         if isinstance(now, ev.Planned):
             now = guarded(state, now)
-        before, after = self._described(recorded), self._described(now)
+        before, after = self._described(recorded), well_formed(self._described(now))
         if before != after:
             raise _Differs(f"the engine does something else.\n{_diff(before, after)}")
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from orchestrator.crew import Crew
 from orchestrator.errors import NeedsModel, TeamError
 from orchestrator.events import Job, Outcome, Planned
-from orchestrator.history.recipe import Deed, deeds_of, item_of
+from orchestrator.history.recipe import Deed, Recipe, item_of
 from orchestrator.plan import Dependency, Link, Node, Step
 from orchestrator.state import Turn
 from orchestrator.worker import StepContext
@@ -14,11 +14,10 @@ from orchestrator.worker import StepContext
 class Rerun:
     """A plan made of the steps that succeeded, and a way to perform them."""
 
-    def __init__(self, crew: Crew, turn: Turn) -> None:
+    def __init__(self, crew: Crew, turn: Turn, recorded: Recipe) -> None:
         self._crew = crew
         self._deeds: dict[int, dict[str | None, list[Deed]]] = {}
         self._stale: set[int] = set()  # steps whose recorded actions a model wrote from results that may have changed
-        recorded = deeds_of(turn)
         for step, _ in recorded:
             if step.node.send_to not in crew.workers:
                 raise TeamError(f"The session used the worker {step.node.send_to}, which the team no longer has.")
