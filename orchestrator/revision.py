@@ -56,7 +56,8 @@ def hand_over(state: State, key: int) -> Planned:
 def _unchanged(step: Step, before: StepState) -> bool:
     node = before.node
     tasks = (node.tasks[node.ids.index(step.id)], node.task)
-    return step.send_to == node.send_to and step.task.split() in [task.split() for task in tasks]
+    source = next((link.id for link in node.links if link.key == node.for_each), None)
+    return (step.send_to, step.for_each) == (node.send_to, source) and step.task.split() in map(str.split, tasks)
 
 
 def _bypass(step: Step, passed: dict[int, Step]) -> Step:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from orchestrator import events as ev
 from orchestrator.addressing import split_tag
 from orchestrator.graph import Graph, StepState
-from orchestrator.plan import PLANNER, QUESTIONS, Card, Step
+from orchestrator.plan import PLANNER, QUESTIONS, USER, Card, Step
 from orchestrator.text import last_line
 
 
@@ -88,6 +88,10 @@ class Closed:
 
 
 Entry = Turn | ev.ModelCalled | ev.ReplyRejected | Report | Closed
+
+
+def _was_put_to_user(step: StepState) -> bool:
+    return step.node.send_to == USER and step.status == "pending" and not step.waits_for
 
 
 class State:
@@ -186,7 +190,9 @@ class State:
                 self.dialogue.append(Closed(before.ending))
             files = before.files if files is None else files
             if before.ending and before.ending.stop in QUESTIONS and not before.direct:
-                inherited = [step for step in before.graph.by_id.values() if step.status == "done"]
+                inherited = [
+                    step for step in before.graph.by_id.values() if step.status == "done" or _was_put_to_user(step)
+                ]
         self.turns.append(Turn(len(self.turns) + 1, event, files or (), Graph(self.rules.limits.forks, inherited)))
         self.dialogue.append(self.turn)
 

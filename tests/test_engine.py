@@ -216,3 +216,25 @@ def test_each_request_extends_the_one_before_and_the_schema_is_strict(home, serv
         assert later["messages"][: len(earlier["messages"])] == earlier["messages"]
     wanted = server.requests[0]["response_format"]["json_schema"]
     assert wanted["strict"] and "'send_to': {'type': 'string', 'enum': ['Echo', 'User']}" in str(wanted)
+
+
+def test_a_step_over_another_list_is_a_new_step(home, server):
+    lists = step(1, "a b", "Split"), step(2, "c d", "Split")
+    server.say(
+        plan(*lists, step(3, "{item}", "Echo", for_each=1)), plan(step(3, "{item}", "Echo", for_each=2)), word(".")
+    )
+    assert home.session("Split", "Echo").ask("go").plan[-1].result == "c\nd"
+
+
+def test_the_same_plan_after_the_users_answer_means_go_on(home, server):
+    same = plan(
+        step(0, "a", "Split"), step(2, "Ask", "User", review=[0]), step(3, "{item}!", "Echo", review=[2], for_each=0)
+    )
+    server.say(same, word("Which?", "Clarification"), same, word("ok"))
+    session = home.session("Split", "Echo")
+    session.ask("go")
+    assert session.ask("that one").plan[-1].result == "a!"
+
+
+def test_an_async_function_that_blocks_still_times_out(home):
+    assert "Timed out" in home.session(workers={"B": function("block", timeout=0.1)}).ask("@B x").message

@@ -6,11 +6,10 @@ from typing import Any
 
 from orchestrator.events import Message, ModelCalled, ReplyRejected
 from orchestrator.graph import StepState
-from orchestrator.honesty import is_vague
 from orchestrator.models.base import Request
 from orchestrator.models.spec import ModelSpec
-from orchestrator.planner.schema import dispatch_grammar, dispatch_schema, plan_schema
-from orchestrator.relevance import terms
+from orchestrator.planner.narrowing import grammar_for
+from orchestrator.planner.schema import dispatch_schema, plan_schema
 from orchestrator.state import Closed, Entry, Report, State, Turn
 from orchestrator.templates import Templates, as_messages
 from orchestrator.text import clip
@@ -35,7 +34,7 @@ class Prompt:
         pieces = [*self._digest(entries[:dropped], state.turn, window)]
         for entry in entries[dropped:]:
             pieces += self._show(entry, window)
-        grammar = _grammar(state) if compact else ""
+        grammar = grammar_for(state) if compact else ""
         messages = (*static, *_alternating(pieces))
         return Request(messages, schema, len(static), grammar=grammar, vary=bool(state.turn.complaints))
 
@@ -88,26 +87,6 @@ class Prompt:
             lost = [step for entry in gone[gone.index(current) :] if isinstance(entry, Report) for step in entry.steps]
             if lost:
                 yield self._report(lost, window // 2)
-
-
-def _grammar(state: State) -> str:
-    """Narrow a small model's first choice to what the request's own words leave open."""
-    turn, cards = state.turn, state.rules.cards
-    if turn.rounds:
-        return dispatch_grammar(state.cards, state.cards)
-    if turn.number == 1 and is_vague(turn.request):
-        return dispatch_grammar([], state.cards, stops=["Clarification"])
-    request, asked = turn.request.casefold(), terms(turn.request)
-    if any("." in name and name.rpartition("/")[2].casefold() in request for name in turn.files):
-        # Its own answer about one of the user's files could only be invented.
-        readers = [card.name for card in cards if not card.writes] or list(state.cards)
-        return dispatch_grammar(readers, state.cards, stops=[])
-    # It gives a coder whatever it is unsure of, even when another worker's description speaks of the very thing.
-    shared = {card.name: len(asked & terms(f"{card.name} {card.description}")) for card in cards}
-    best = max((shared[card.name] for card in cards if not card.writes), default=0)
-    return dispatch_grammar(
-        [card.name for card in cards if not card.runs_code or shared[card.name] == best], state.cards
-    )
 
 
 def _first_names(files: Sequence[str], characters: int) -> list[str]:

@@ -52,6 +52,8 @@ def read_reply(text: str, workers: Collection[str], next_id: int = 1) -> Proposa
         "message": str(message) if type(message) in (int, float) else message or "",
     }
     check(normal, plan_schema(workers))
+    if all(step["id"] != 0 for step in normal["init_plan"]):  # with no step 0, a model's 0 means none
+        normal["init_plan"] = [step | {"for_each": step["for_each"] or None} for step in normal["init_plan"]]
     stop, message, reasoning = normal["stop"], normal["message"].strip(), normal["plan_reasoning"]
 
     if stop != IN_PROCESS and message:
@@ -114,7 +116,11 @@ def _step(step: Any, workers: Collection[str]) -> Any:
     edges = step.get("depends_on") or []
     normal = {name: step[name] for name in ("id", "task", "send_to") if name in step}
     normal["depends_on"] = [_edge(edge) for edge in (edges if isinstance(edges, list) else [edges])]
-    normal["for_each"] = _id(step.get("for_each")) if step.get("for_each") else None
+    normal["for_each"] = (
+        _id(step.get("for_each"))
+        if step.get("for_each") not in (None, "", []) and step["for_each"] is not False
+        else None
+    )
     if "id" in step:
         normal["id"] = _id(step["id"])
     if "send_to" in step:
