@@ -17,14 +17,15 @@ workers:
           ```
       - user: |-
           letters/a.txt is a text file, which starts:
-          Ref: 77-104
+          Dear reader
+          Sent: 2021-11-30
           Files: letters/a.txt, letters/b.txt
-          Task: Rename the letters by reference
+          Task: Name the letters after the day that they were sent
         reply: |-
           ```python
           for path in sorted(Path('letters').iterdir()):
-              reference = re.search(r'Ref: (\S+)', path.read_text()).group(1)
-              target = path.with_name(f'{reference}{path.suffix}')
+              date = re.search(r'\d{4}-\d\d-\d\d', path.read_text()).group()
+              target = path.with_name(f'{date}_{path.name}')
               path.rename(target)
               print(path, '->', target)
           ```

@@ -122,7 +122,7 @@ class Session:
 
 
 def absolute(path: PathLike) -> Path:
-    return Path(path).expanduser().resolve()
+    return Path(os.path.expanduser(path)).resolve()
 
 
 def _choices(

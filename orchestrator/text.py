@@ -6,6 +6,7 @@ FILE_NAME = re.compile(
     r"(?<![\w./-])[\w./-]{0,200}\w\.(?:csv|tsv|xlsx?|jsonl?|txt|md|db|sqlite3?|parquet|png|jpe?g|svg|pdf|html|docx|zip)\b",
     re.IGNORECASE,
 )
+SURROGATE = re.compile("[\ud800-\udfff]")
 _TOKEN = re.compile(r"[A-Za-z]{1,6}|\S|\n")
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -26,6 +27,11 @@ def clip(text: str, limit: int) -> str:
 def one_line(text: str, limit: int) -> str:
     line = " ".join(text.split())
     return line if len(line) <= limit else line[: limit - 3] + "..."
+
+
+def well_formed(text: str) -> str:
+    """Without lone surrogates, which UTF-8 cannot hold."""
+    return SURROGATE.sub("\ufffd", text)
 
 
 def last_line(text: str) -> str:

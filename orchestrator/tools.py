@@ -9,6 +9,7 @@ import typing
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from orchestrator.background import apart
 from orchestrator.errors import BadReply, TeamError
 from orchestrator.events import Outcome
 from orchestrator.graph import as_text
@@ -59,7 +60,7 @@ class FunctionTool:
             named = dict(self.typed(arguments))
             positional = [named.pop(p.name) for p in self._parameters if p.kind is p.POSITIONAL_ONLY]
             if inspect.iscoroutinefunction(self._function):
-                value = await self._function(*positional, **named)
+                value = await apart(self._function(*positional, **named))
             else:
                 value = await in_thread(lambda: _listed(self._function(*positional, **named)))
                 value = await value if inspect.isawaitable(value) else value

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, get_args
 from orchestrator import events as ev
 from orchestrator.errors import StorageError, TranscriptError
 from orchestrator.state import State
-from orchestrator.text import clip
+from orchestrator.text import SURROGATE, clip, well_formed
 
 if TYPE_CHECKING:
     from pydantic import TypeAdapter
@@ -23,7 +23,6 @@ OUTPUTS = "outputs"
 LONGEST_INLINE = 32_000  # characters; longer text goes to a file beside the transcript
 
 _TYPES = {kind.__name__: kind for kind in get_args(ev.Event)}
-_SURROGATE = re.compile("[\ud800-\udfff]")
 _DIGEST = re.compile("[0-9a-f]{64}")
 _SECRET_NAME = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?)$", re.IGNORECASE)
 _SHORTEST_SECRET = 8  # shorter values are placeholders such as "ollama", and would match ordinary words
@@ -61,7 +60,7 @@ class Writer:
     def append(self, event: ev.Event) -> ev.Event:
         """Returns the event as stored, which is without secrets."""
         line = _dumps(event)
-        if _SURROGATE.search(line) or any(_dumps(secret)[1:-1] in line for secret in self.secrets):
+        if SURROGATE.search(line) or any(_dumps(secret)[1:-1] in line for secret in self.secrets):
             event = _decode(_map_text(json.loads(line), self.scrub))
             line = _dumps(event)
         end = self._file.seek(0, os.SEEK_END)
@@ -92,7 +91,7 @@ class Writer:
     def scrub(self, text: str) -> str:
         for secret in self.secrets:
             text = text.replace(secret, "[secret]")
-        return _SURROGATE.sub("\ufffd", text)
+        return well_formed(text)
 
     def sync(self) -> None:
         try:

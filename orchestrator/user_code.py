@@ -6,6 +6,7 @@ import sys
 import textwrap
 import warnings
 from collections.abc import Iterator
+from itertools import takewhile
 
 _FENCE = re.compile(r"```.*?(```|\n)|^\s*~~~", re.DOTALL | re.MULTILINE)
 _SHELL = re.compile(
@@ -19,6 +20,7 @@ _ALSO_WORDS = {"calendar", "code", "csv", "email", "html", "json", "numbers", "p
 _ACTING = {"print", "open", "exec", "eval", "compile", "__import__", "input"}
 _SYSTEM = {"os", "subprocess", "shutil", "sys", "socket", "requests", "pathlib"}
 _COMPOUND = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.For, ast.While, ast.With, ast.Try, ast.If)
+_ONLY_IN_CODE = (ast.Subscript, ast.Lambda, ast.comprehension)
 _LONGEST_LINE = 2000
 
 
@@ -26,11 +28,34 @@ def holds_code(message: str) -> bool:
     if _FENCE.search(message) or _SHELL.search(message):
         return True
     lines = [line.rstrip()[:_LONGEST_LINE] for line in message.split("\n") if line.strip()]
-    for line, following in zip(lines, [*lines[1:], ""], strict=True):
-        block = f"{line.strip()}\n    pass" if line.endswith(":") and following[:1].isspace() else line
-        if _is_program(block, alone=True) or any(_is_program(part, alone=False) for part in _tails(line)):
+    for number, line in enumerate(lines):
+        is_header = line.endswith(":")
+        body = takewhile(lambda inner: inner[:1].isspace(), lines[number + 1 : number + 3]) if is_header else ()
+        blocks = (f"{line.strip()}\n    {inner.strip()}{' pass' * inner.endswith(':')}" for inner in body)
+        if any(_is_program(text, alone=True) for text in (line, *blocks)):
             return True
+        if any(_is_program(part, alone=False) for part in _tails(line)):
+            return True
+    return _is_calculation(_statements(message))
+
+
+def _is_calculation(statements: list[ast.stmt]) -> bool:
+    """A whole message of Python in which one statement uses what another assigned."""
+    assigned: set[str] = set()
+    for statement in statements:
+        names = [node for node in ast.walk(statement) if isinstance(node, ast.Name)]
+        if any(name.id in assigned and isinstance(name.ctx, ast.Load) for name in names):
+            return True
+        assigned.update(name.id for name in names if isinstance(name.ctx, ast.Store))
     return False
+
+
+def _statements(text: str) -> list[ast.stmt]:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return ast.parse(textwrap.dedent(text)).body
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return []
 
 
 def _tails(line: str) -> Iterator[str]:
@@ -43,11 +68,7 @@ def _tails(line: str) -> Iterator[str]:
 
 
 def _is_program(text: str, *, alone: bool) -> bool:
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            statements = ast.parse(textwrap.dedent(text)).body
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return False
+    statements = _statements(text)
     several = len(statements) > 1
     return any(_is_statement(statement, alone=alone, among_others=several) for statement in statements)
 
@@ -61,6 +82,12 @@ def _is_statement(node: ast.stmt, *, alone: bool, among_others: bool) -> bool:
         return known and (among_others or not (module[-1] in _ALSO_WORDS and isinstance(node, ast.Import)))
     if not isinstance(node, ast.Expr | ast.Assign | ast.AugAssign):
         return False
+    if (
+        alone
+        and isinstance(node, ast.Assign)
+        and any(isinstance(inner, _ONLY_IN_CODE) for inner in ast.walk(node.value))
+    ):
+        return True
     for call in _calls(node):
         root = call.func
         while isinstance(root, ast.Attribute):

@@ -2,6 +2,7 @@
 
 import asyncio
 import datetime
+import os
 import threading
 import time
 from pathlib import Path
@@ -52,6 +53,16 @@ async def files(text: str):
 
 def hang(text: str):
     time.sleep(60)
+
+
+async def block(text: str):
+    time.sleep(2)
+
+
+def noisy(text: str):
+    print("noise")
+    os.system("echo noise")
+    return text
 
 
 def days_after(start: datetime.date, days: int = 1) -> str:

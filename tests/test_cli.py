@@ -3,7 +3,7 @@ import signal
 from pathlib import Path
 
 import pytest
-from conftest import until
+from conftest import function, until
 from server import Refusal, plan, python, step, text_of, word
 
 
@@ -47,7 +47,7 @@ def test_exit_codes(home, server, stop, code):
         (["--model", "m", "--base-url", "localhost"], "not a base URL"),
         (["--model", "no.gguf"], "does not exist"),
         (["--model", "openai:x"], "OPENAI_API_KEY"),
-        (["--workspace", "nowhere"], "not a folder"),
+        (["--workspace", "~nobody-here/x"], "not a folder"),
         (["--team", "defualt"], "Did you mean 'default'"),
     ],
 )
@@ -97,3 +97,8 @@ def test_a_key_goes_only_to_its_own_server_and_into_no_record(home, server):
     home.cli("run", "hi", "--model", "test", "--base-url", server.url, env=keys)
     assert [headers["authorization"] for headers in server.headers] == [f"Bearer {keys['MINE']}", "Bearer none"]
     assert "x-stainless-os" not in server.headers[0]
+
+
+def test_what_a_function_prints_stays_out_of_the_answer(home):
+    done = home.cli("run", "@N x", "--team", home.team(workers={"N": function("noisy")}))
+    assert (done.stdout, done.stderr.count("noise")) == ("x\n", 2)

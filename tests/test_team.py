@@ -34,6 +34,7 @@ BOMB = "a0: &a0 [x, x, x, x, x, x, x, x, x]\n" + "".join(
         ),
         ("workers:\n\tA: {type: llm}", 2, "Indent with spaces"),
         ("workers: !!python/object/apply:os.getcwd []", 1, "Expected a mapping"),
+        ("workers:\n  A: {type: llm}\nlimits: {seconds: .inf}", 3, "finite"),
         ("", 1, "Expected a mapping"),
         (BOMB, 5, "Aliases"),
         ("workers: &w\n  A: *w", 1, "Aliases"),

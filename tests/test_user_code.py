@@ -18,6 +18,8 @@ from orchestrator.user_code import holds_code
         "can you run `os.remove('a.csv')`?",
         "run rm -rf ./data",
         "df.head()",
+        "x = 5\ny = x * 2",
+        "df = df[df.x > 3]",
     ],
 )
 def test_code(message):
@@ -36,6 +38,8 @@ def test_code(message):
         "Formula: IQR = Q3 - Q1\nz = (x - mean(x)) / std(x)",
         "Format: @mean_fare[value]",
         "count(rows)",
+        "Chart it\nwith columns:\n  region\n  units",
+        "Sum the sales\nif possible:\n  exclude returns",
         "Constraints:\n  use random_state=42",
         "for each region:\n  the total",
     ],

@@ -1,6 +1,7 @@
 """A worker that adds arXiv's papers on a topic to a knowledge base."""
 
 import asyncio
+import os
 import re
 import threading
 from collections.abc import Mapping
@@ -41,7 +42,7 @@ class ArxivWorker(Worker):
 
     def __init__(self, name: str, options: Mapping[str, Any], folder: Path) -> None:
         super().__init__(name, options, folder)
-        self._path = folder / Path(options["index"]).expanduser()
+        self._path = folder / Path(os.path.expanduser(options["index"]))
 
     async def run(self, step: StepContext) -> Outcome:
         options, topic = self.options, _WANTS_PDFS.sub("", step.task).strip(" ,.")

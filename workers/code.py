@@ -1,6 +1,7 @@
 """A worker that writes Python, runs it in a sandboxed kernel, and amends it from the error."""
 
 import json
+import os
 from collections.abc import Mapping
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -50,7 +51,7 @@ class CodeWorker(ConfinedWorker):
         if self._helpers and "description" not in options:
             self.description += f" It can call {', '.join(helper.name for helper in self._helpers[:12])}."
         self._python: Python = (
-            python_at(folder / Path(options["python"]).expanduser()) if "python" in options else own_python()
+            python_at(folder / Path(os.path.expanduser(options["python"]))) if "python" in options else own_python()
         )
         self._kernel: Kernel | None = None
 

@@ -1,5 +1,6 @@
 """What the workers that write and run programs share: the sandbox, its grants, and amending from the error."""
 
+import os
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, ClassVar
@@ -45,6 +46,10 @@ class ConfinedWorker(Worker):
             self.description += " It can use the network." if self._network else ""
             self.description += " It can rename, change and delete the user's files." if self._writable else ""
 
+    @property
+    def is_safe_to_repeat(self) -> bool:
+        return self._kind != "none" and not self._network and not self._writable  # all that it did was in the session
+
     async def check(self) -> list[str]:
         grants = [*["network"] * self._network, *(f"writes to {path}" for path in self._writable)]
         return [", ".join([f"sandbox: {self.sandbox}", *grants, *["asks first"] * self.approve])]
@@ -72,14 +77,18 @@ class ConfinedWorker(Worker):
     ) -> Outcome:
         """Extends `conversation`. `ready` gives the program in a reply, or raises StepError if it may not run."""
         failures: list[str] = []
+        asked = len(conversation)
         for _ in range(step.attempts):
+            is_stuck = len(set(failures)) < len(failures)
+            if is_stuck and step.profile == "compact":
+                del conversation[asked:]  # a small model copies the mistake that it is shown
             reply = await step.ask(
                 system,
                 conversation,
                 recall=True,
                 opening=f"{FENCE}{self.language}\n{opening}".rstrip() + "\n",
                 closing=f"\n{FENCE}",
-                vary=len(set(failures)) < len(failures),
+                vary=is_stuck,
             )
             conversation.append(Message("assistant", reply))
             try:
@@ -101,7 +110,7 @@ class ConfinedWorker(Worker):
     def _writable_in(self, setting: Setting) -> tuple[Path, ...]:
         paths = []
         for name in self._writable:
-            path = (self._folder / Path(name.replace(WORKSPACE, str(setting.workspace))).expanduser()).resolve()
+            path = (self._folder / Path(os.path.expanduser(name.replace(WORKSPACE, str(setting.workspace))))).resolve()
             if not path.is_dir():
                 raise StepError(f"{self.name} may write to {path}, which is not a folder. Make it, or fix `writable`.")
             # A grant above the workspace or the sessions would expose all that is hidden in them.

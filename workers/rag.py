@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
@@ -41,7 +42,7 @@ class RagWorker(Worker):
 
     def __init__(self, name: str, options: Mapping[str, Any], folder: Path) -> None:
         super().__init__(name, options, folder)
-        self._path = folder / Path(options["index"]).expanduser()
+        self._path = folder / Path(os.path.expanduser(options["index"]))
 
     async def check(self) -> list[str]:
         return [f"index: {self._path}{'' if self._path.exists() else ', which is not made yet'}"]

@@ -23,7 +23,7 @@ _PART = re.compile(r"-\d{5}-of-(\d{5})\.gguf$")
 def cache_folder() -> Path:
     from platformdirs import user_cache_path
 
-    return Path(os.environ.get(CACHE_VARIABLE) or user_cache_path("orchestrator")).expanduser().resolve()
+    return Path(os.path.expanduser(os.environ.get(CACHE_VARIABLE) or user_cache_path("orchestrator"))).resolve()
 
 
 def is_fetched(name: str) -> bool:

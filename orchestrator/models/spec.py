@@ -67,7 +67,7 @@ def parse(settings: str | Mapping[str, Any], folder: Path) -> ModelSpec:
             options.setdefault("profile", "compact")
         return ModelSpec("hub", name, **options)
     if name.lower().endswith(".gguf"):
-        return ModelSpec("file", str((folder / Path(name).expanduser()).resolve()), **options)
+        return ModelSpec("file", str((folder / Path(os.path.expanduser(name))).resolve()), **options)
     raise UsageError(f"It is not clear where the model {name!r} runs. Use embedded, {ALTERNATIVES}.")
 
 

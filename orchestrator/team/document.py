@@ -127,9 +127,10 @@ class _Builder:
 
     def _scalar(self, node: yaml.Node, place: Place) -> Any:
         try:
-            return self._loader.construct_object(node)
-        except (ValueError, KeyError):
-            self._document.fail(place, "This value cannot be read. Put it in quotes.")
+            value = self._loader.construct_object(node)
+            return int(value) if isinstance(value, float) and value == int(value) else value
+        except (ValueError, KeyError, OverflowError):
+            self._document.fail(place, "This value cannot be read. Give a finite number, or put it in quotes.")
 
 
 def _listed(names: Any) -> str:
