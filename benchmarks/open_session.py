@@ -8,9 +8,9 @@ from pathlib import Path
 from orchestrator import ScriptedModel, Session
 
 TEAM = "workers:\n  Echo: {type: function, function: 'echo.py:echo'}\n"
-STEPS = [{"id": n, "task": f"Step {n} " + "x" * 200, "send_to": "Echo"} for n in range(1, 5)]
+STEPS = [{"id": n, "task": f"Step {n} " + "x" * 200, "send_to": "Echo"} for n in range(1, 21)]
 TURN = [{"stop": "InProcess", "init_plan": STEPS}, {"stop": "Completed", "message": "Finished."}]
-EVENTS_IN_A_TURN = 21
+EVENTS_IN_A_TURN = 85
 OPEN = """
 import time
 from orchestrator import Session

@@ -2,6 +2,7 @@
 
 import contextlib
 import datetime
+import gc
 import hashlib
 import json
 import os
@@ -121,6 +122,8 @@ class Results:
             while data:
                 data = data[self._file.write(data) :]
         self._count(result)
+        if self.stops.total() % 200 == 0:
+            gc.collect()  # a closed session is a cycle, and Python would let thousands of them pile up
 
     def close(self) -> None:
         self._file.close()
