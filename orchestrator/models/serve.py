@@ -46,8 +46,6 @@ def _exit_with_parent() -> None:
 
 
 def _serve(path: Path, context: int) -> tuple[object, dict[str, str]]:
-    # Threads that spin while they wait slow to a crawl when anything else wants a core.
-    os.environ.setdefault("GOMP_SPINCOUNT", "10000")
     import psutil
     import xllamacpp as llama
 
