@@ -33,6 +33,8 @@ def test_one_table_however_it_was_saved(path):
         ("b\n1,5\n2,25", [1.5, 2.25], "1,5 is 1.5"),
         ("a,b\nx,1/31/25\ny,2/1/25", [pd.Timestamp(2025, 1, 31), pd.Timestamp(2025, 2, 1)], "month first"),
         ("Report\nFrom:,May\n\na,b,c\nx,1,2\ny,2,3", [1, 2], "starts on line 4"),
+        ("a,b,c\n,kg,$\nx,1,2\ny,2,3", [1, 2], "taken for units"),
+        ("```\na,b\nx,\uff11\ny,\uff12\n```", [1, 2], "closing line"),
         ("a,b\nx,1\ny,2\nTotal,3", [1, 2], "adds up"),
         ("a,b\nx,1\ny,2\nz,?", ["1", "2", "?"], "'?' stands among"),
     ],

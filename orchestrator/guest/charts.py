@@ -4,8 +4,11 @@ import itertools
 import os
 from typing import Any
 
+from matplotlib import rcParams
 from matplotlib.backend_bases import FigureManagerBase
 from matplotlib.backends.backend_agg import FigureCanvasAgg
+
+rcParams["savefig.bbox"] = "tight"  # or long labels are cut off
 
 # Saving waits for the end of the cell, since code often saves a figure itself after showing it.
 _shown: list[Any] = []
@@ -19,7 +22,7 @@ def close_all(*, save: bool) -> None:
         for figure in _shown if save else ():
             if any(axes.has_data() for axes in figure.axes) and not getattr(figure, "was_saved", False):
                 names = (f"chart-{count}.png" for count in itertools.count(1))
-                figure.savefig(next(name for name in names if not os.path.lexists(name)), bbox_inches="tight")
+                figure.savefig(next(name for name in names if not os.path.lexists(name)))
     finally:
         _shown.clear()
         pyplot.close("all")

@@ -52,6 +52,8 @@ def decimal_marks(text: Any) -> list[str]:
 def typed(text: Any, habits: Habits) -> tuple[Any, str | None]:
     """The column, and a note for the user if anything was assumed or left undecided."""
     values = text.dropna()
+    if _all_match(values, r"[\uff10-\uff19\uff0b-\uff0e]+"):  # full-width digits
+        return typed(text.str.normalize("NFKC"), habits)
     if values.empty:
         return text.astype(float), None
     if _has_leading_zeros(values):

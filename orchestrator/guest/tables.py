@@ -215,7 +215,7 @@ def _tidy(file: Path, frame: Any, habits: columns.Habits) -> Any:
     filled = frame.drop(columns=unnamed).dropna(how="all")
     if len(filled) < len(frame):
         _note(file, "empty rows are left out")
-    frame = _without_footer(file, filled).reset_index(drop=True)
+    frame = _without_units(file, _without_footer(file, filled)).reset_index(drop=True)
 
     habits = _with_decimal(frame, habits)
     for name in frame:
@@ -234,7 +234,9 @@ def _without_footer(file: Path, frame: Any) -> Any:
         cells, above = frame.iloc[-1].dropna(), frame.iloc[:-1]
         label = str(cells.iloc[0])
         is_note = len(cells) == 1 and frame.shape[1] > 2 and " " in label and cells.index[0] == frame.columns[0]
-        if is_note and (frame.index[-1] - frame.index[-2] > 1 or re.search(r":|\.$|^[*#]|(\S+ ){3}", label)):
+        if label == "```" or (
+            is_note and (frame.index[-1] - frame.index[-2] > 1 or re.search(r":|\.$|^[*#]|(\S+ ){3}", label))
+        ):
             _note(file, f"the closing line {label[:60]!r} is left out")
         elif _TOTAL.fullmatch(label.rstrip(":")) and any(_adds_up(frame[name]) for name in cells.index[1:]):
             _note(file, f"the last row, {label!r}, adds up the others and is left out")
@@ -242,6 +244,22 @@ def _without_footer(file: Path, frame: Any) -> Any:
             break
         frame = above
     return frame
+
+
+def _without_units(file: Path, frame: Any) -> Any:
+    """Drop a first row that only has words or signs, each above a column of figures."""
+    cells = frame.iloc[0].dropna() if len(frame) > 2 else ()
+    if len(cells) < 2 or any(
+        not isinstance(cell, str) or re.search(r"^[-+]?[\d.]|^(?i:inf|true|false)", cell) for cell in cells
+    ):
+        return frame
+    below = frame.iloc[1:200]
+    if not all(
+        below[name].count() and below[name].dropna().astype(str).str.match(r"[-+(]?[\d.]").all() for name in cells.index
+    ):
+        return frame
+    _note(file, f"the row under the header ({', '.join(cells)[:60]}) is taken for units and left out")
+    return frame.iloc[1:]
 
 
 def _adds_up(values: Any) -> bool:
