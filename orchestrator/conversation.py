@@ -49,7 +49,7 @@ class Choices:
             team = self.team
         else:
             team = team_to_continue(config) if config and not self.team else load_team(self.team)
-        workspace = self.workspace or (Path(config.workspace) if config else Path.cwd().resolve())
+        workspace = self.workspace or Path(config.workspace if config else ".").resolve()
         if not workspace.is_dir():
             raise UsageError(f"The workspace {workspace} is not a folder. Name one with --workspace.")
         return team.with_model(self.model, self.base_url), workspace

@@ -8,7 +8,7 @@ import pytest
 from conftest import ROOT, function, statuses
 from server import plan, python, step, word
 
-from orchestrator import OrchestratorError, Session, Transcript, templates
+from orchestrator import OrchestratorError, ScriptedModel, Session, Transcript, templates
 
 RECORDED = sorted(path for path in (ROOT / "sessions").glob("*/transcript.jsonl") if path.parent.name[0] != "2")
 
@@ -130,7 +130,15 @@ def test_the_chat_has_the_same_commands(home, report):
 def test_sessions_recorded_in_format_1_with_the_real_model_still_open_and_replay(path):
     transcript = Transcript(path)
     assert transcript.replay().difference is None
-    assert transcript.results[-1].message in transcript.export("md").replace("  \n", "\n")
+    assert transcript.results[-1].stop == "Completed" and path.parent.name in transcript.export("html")
+
+
+def test_a_session_in_format_1_forks_resumes_with_its_variables_and_reruns(home):
+    recorded = Transcript(ROOT / "sessions/sales")
+    model = ScriptedModel([python("region_units.idxmax()")])
+    with Session.open(recorded.fork(2).id, model=model, workspace=ROOT / "examples") as session:
+        assert session.ask("@Coder again").message == "North"
+    assert recorded.rerun(workspace=ROOT / "examples")[0].message == "33881"
 
 
 def test_a_rerun_repeats_what_failed_code_had_done_to_variables_that_later_code_uses(home, server):
