@@ -248,7 +248,9 @@ def _without_footer(file: Path, frame: Any) -> Any:
 
 def _without_units(file: Path, frame: Any) -> Any:
     """Drop a first row that only has words or signs, each above a column of figures."""
-    cells = frame.iloc[0].dropna() if len(frame) > 2 else ()
+    if len(frame) < 3:
+        return frame
+    cells = frame.iloc[0].dropna()
     if len(cells) < 2 or any(
         not isinstance(cell, str) or re.search(r"^[-+]?[\d.]|^(?i:inf|true|false)", cell) for cell in cells
     ):
