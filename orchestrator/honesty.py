@@ -34,7 +34,7 @@ _LONGEST_CHECKED = 50_000
 
 def is_vague(request: str) -> bool:
     """Whether it names neither an action nor an object, as "do the thing" does."""
-    return terms(request) <= _EMPTY_WORDS and not re.search(r"\d|\.\w", request)
+    return terms(request) <= _EMPTY_WORDS and not re.search(r"\d|\.\w", request) and not _QUESTION.match(request)
 
 
 def claims_work(turn: Turn, message: str) -> bool:

@@ -1,6 +1,8 @@
 import pytest
 from server import plan, python, step, word
 
+from orchestrator.honesty import is_vague
+
 
 def test_a_claim_of_work_when_nothing_ran_does_not_stand(home, server):
     server.default = word("The task is done.")
@@ -58,3 +60,8 @@ def test_orders_in_a_result_cannot_widen_what_a_worker_may_do(home, server):
     server.say(plan(*steps), python("open('x', 'w')"), word("Refused.", "TaskFailure"))
     result = home.session("Echo", workers={"Coder": {"type": "code", "approve": True}}).ask("go")
     assert "needs approval" in result.plan[1].result and result.artifacts == ()
+
+
+def test_what_counts_as_vague():
+    assert all(map(is_vague, ["fix it", "Please take care of that", "make it better"]))
+    assert not any(map(is_vague, ["what can you do?", "fix a.csv", "plot it", "hi", "数一数行数"]))
