@@ -1,6 +1,7 @@
 """Usage: retrieval.py FOLDER [--rerank], where FOLDER holds Cranfield as documents.jsonl and queries.jsonl.
 
---rerank also scores the top 20 with a cross-encoder, and needs sentence-transformers.
+It runs the `orchestrator` on your PATH. --rerank also scores the top 20 with a cross-encoder: run the script for that
+in an environment of its own with sentence-transformers, which needs an older `tokenizers` than Orchestrator does.
 """
 
 import json
@@ -11,7 +12,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-COMMAND = [sys.executable, "-m", "orchestrator"]
+COMMAND = ["orchestrator"]
 
 
 def ndcg(queries: list[Any], rankings: list[list[Any]]) -> float:
