@@ -11,13 +11,13 @@ import secrets
 import shutil
 import tempfile
 import zipfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from orchestrator import __version__
-from orchestrator.batch.running import LocalRunner
+from orchestrator.batch.running import LocalRunner, overall
 from orchestrator.errors import OrchestratorError, UsageError
 from orchestrator.history.recording import load
 from orchestrator.models.spec import KEY_VARIABLE
@@ -104,9 +104,9 @@ class RayRunner:
             found = ", ".join(releases) or "no node with a CPU"
             raise UsageError(f"Install Orchestrator {__version__} on every node of the cluster. Found: {found}.")
 
-    async def run(self, request: str, workspace: Path, folder: Path) -> Result:
+    async def run(self, turns: Sequence[str], workspace: Path, folder: Path) -> Result:
         if (folder / FILE_NAME).exists():  # it came back just before an earlier run was killed
-            return load(folder / FILE_NAME).results()[-1]
+            return overall(load(folder / FILE_NAME).results())
         if folder.exists() and not self._is_safe:
             return Result("", "Interrupted", _LOST)
         if workspace == self._workspace:
@@ -121,9 +121,7 @@ class RayRunner:
             post = await self._least_busy()
             post.load += 1
             try:
-                answer = await post.actor.run.remote(
-                    request, workspace, files, workspace == self._workspace, folder.name
-                )
+                answer = await post.actor.run.remote(turns, workspace, files, workspace == self._workspace, folder.name)
                 break
             except self._ray.exceptions.RayError:
                 post.recovery = post.recovery or asyncio.create_task(self._await_restart(post))
@@ -135,7 +133,7 @@ class RayRunner:
             folder.rmdir()
             return Result("", "TaskFailure", answer)
         await asyncio.to_thread(_unpack_whole, answer, folder)
-        return load(folder / FILE_NAME).results()[-1]
+        return overall(load(folder / FILE_NAME).results())
 
     async def close(self) -> None:
         with contextlib.suppress(self._ray.exceptions.RayError, TimeoutError):
@@ -190,7 +188,9 @@ class _Station:
 
         return installed
 
-    async def run(self, request: str, known_as: Path, files: list[Any], is_shared: bool, name: str) -> bytes | str:
+    async def run(
+        self, turns: Sequence[str], known_as: Path, files: list[Any], is_shared: bool, name: str
+    ) -> bytes | str:
         """The session's folder, packed, or why it could not start."""
         own = Path(tempfile.mkdtemp(dir=self._root))
         workspace, folder = (self._root if is_shared else own) / "workspace", own / "sessions" / name
@@ -198,7 +198,7 @@ class _Station:
             async with self._unpacking:
                 if not workspace.exists():
                     await asyncio.to_thread(_unpack_whole, await files[0], workspace)
-            await self._runner.run(request, workspace, folder, known_as)
+            await self._runner.run(turns, workspace, folder, known_as)
             kept = (path for path in folder.rglob("*") if path.is_file() and not path.is_symlink())
             return await asyncio.to_thread(_pack, folder, [path.relative_to(folder).as_posix() for path in kept])
         except OrchestratorError as error:

@@ -25,12 +25,20 @@ LONGEST_LINE = 5_000_000  # bytes
 class Item:
     line: int
     id: str | int
-    request: str
+    turns: tuple[str, ...]
     workspace: Path | None
+    files: tuple[Path, ...] | None  # to be copied into a workspace of its own
+    group: str
+    expect: Any
+    mark: str = ""  # tells apart results that share an id
 
     @property
     def key(self) -> str:
-        return json.dumps(self.id)
+        return json.dumps(self.id) + self.mark
+
+
+def key_of(result: dict[str, Any]) -> str:
+    return json.dumps(result["id"]) + str(result.get("mark", ""))
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,23 +64,40 @@ def lines_of(path: Path) -> Iterator[tuple[int, bytes]]:
 
 
 def read_requests(path: Path) -> Iterator[Item | BadLine]:
-    """A line without an id is known by its number. A workspace is relative to the file."""
+    """A line without an id is known by its number. Paths are relative to the file."""
     for number, line in lines_of(path):
         try:
             fields = json.loads(line.decode("utf-8-sig"))
         except (ValueError, RecursionError):
             yield BadLine(number, "It is not valid JSON in UTF-8, or it is over 5 MB.")
-            continue
-        if not isinstance(fields, dict) or not isinstance(fields.get("request"), str):
-            yield BadLine(number, 'It has no request. Write it as {"id": "a", "request": "..."}.')
-        elif type(fields.get("id", number)) not in (str, int) or not isinstance(fields.get("workspace") or "", str):
-            yield BadLine(number, "Its id must be text or a whole number, and its workspace a path.")
         else:
-            named = fields.get("workspace")
-            workspace = (
-                Path(os.path.realpath(path.parent / os.path.expanduser(named.replace("\0", "")))) if named else None
-            )
-            yield Item(number, fields.get("id", number), fields["request"], workspace)
+            yield _item(number, fields if isinstance(fields, dict) else {}, path.parent)
+
+
+def _item(number: int, fields: dict[str, Any], folder: Path) -> Item | BadLine:
+    def located(name: str) -> Path:
+        return Path(os.path.abspath(folder / os.path.expanduser(name.replace("\0", ""))))
+
+    def are_texts(value: Any) -> bool:
+        return isinstance(value, list) and all(isinstance(each, str) for each in value)
+
+    turns, workspace, names = fields.get("turns", [fields.get("request")]), fields.get("workspace"), fields.get("files")
+    if not (turns and are_texts(turns)):
+        return BadLine(number, 'It has no request. Write it as {"id": "a", "request": "..."}, or list "turns".')
+    if type(fields.get("id", number)) not in (str, int) or not isinstance(workspace or "", str):
+        return BadLine(number, "Its id must be text or a whole number, and its workspace a path.")
+    if ("turns" in fields and "request" in fields) or (workspace and names is not None):
+        return BadLine(number, 'Give it "request" or "turns", and "workspace" or "files", but not both of a pair.')
+    if names is not None and not are_texts(names):
+        return BadLine(number, 'Its files must be a list of paths, as in "files": ["sales.csv"].')
+    files = None if names is None else tuple(map(located, names))
+    if missing := [path for path in files or () if not os.path.exists(path)]:
+        return BadLine(number, f"There is no {missing[0]}. Paths are relative to the file that lists them.")
+    if files and len({path.name for path in files}) < len(files):
+        return BadLine(number, "Two of its files have the same name. List the folders that hold them instead.")
+    place = Path(os.path.realpath(located(workspace))) if workspace else None
+    group = str(fields.get("group", ""))
+    return Item(number, fields.get("id", number), tuple(turns), place, files, group, fields.get("expect"))
 
 
 class Results:
@@ -105,7 +130,7 @@ class Results:
 
     def session_name(self, item: Item, attempt: int) -> str:
         """The same each time that this batch is run, so that a request which was cut short is found and resumed."""
-        mark = json.dumps([item.id, item.request, str(item.workspace), attempt])
+        mark = json.dumps([item.key, item.turns, str(item.workspace), attempt])
         return f"{self._batch}-{hashlib.sha256(mark.encode()).hexdigest()[:12]}"
 
     def claim(self, item: Item) -> bool | BadLine:
@@ -116,8 +141,9 @@ class Results:
         self._ids.execute("insert or replace into ids values (?, ?)", (item.key, item.line))
         return known is None
 
-    def add(self, item: Item, result: dict[str, Any]) -> None:
-        data = memoryview(f"{json.dumps({'id': item.id} | result)}\n".encode())
+    def add(self, item: Item, result: dict[str, Any], seconds: float) -> None:
+        head = {"id": item.id, "seconds": round(seconds, 2)} | ({"mark": item.mark} if item.mark else {})
+        data = memoryview(f"{json.dumps(head | result)}\n".encode())
         with self._writing():
             while data:
                 data = data[self._file.write(data) :]
@@ -148,7 +174,7 @@ class Results:
                         result = json.loads(line)
                         if not (retry_failed and result["stop"] in FAILURES):
                             self._count(result)
-                            self._ids.execute("insert or ignore into ids values (?, 0)", (json.dumps(result["id"]),))
+                            self._ids.execute("insert or ignore into ids values (?, 0)", (key_of(result),))
                             new.write(line.rstrip() + b"\n")
                     except (ValueError, LookupError, TypeError):
                         self._lock.release()

@@ -1,10 +1,14 @@
 """Keep a bounded number of requests going, and write each result as it comes."""
 
 import asyncio
+import contextlib
 import itertools
+import os
 import shutil
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+import tempfile
+import time
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Protocol
 
@@ -12,18 +16,18 @@ from orchestrator.approval import approve_all
 from orchestrator.batch.files import FAILURES, BadLine, Item, Results
 from orchestrator.conversation import Choices, Conversation, Services
 from orchestrator.errors import OrchestratorError, StorageError
-from orchestrator.events import Event, Notice, Progress, Signal
+from orchestrator.events import Event, Notice, Progress, Signal, Usage
 from orchestrator.history.recording import summary
 from orchestrator.models.base import Report
 from orchestrator.models.pool import Pool
-from orchestrator.result import Result
+from orchestrator.result import Result, result_of
 from orchestrator.team.team import Team
 from orchestrator.transcript import FILE_NAME
 
 
 class Runner(Protocol):
-    async def run(self, request: str, workspace: Path, folder: Path) -> Result:
-        """Carry a request out in the session `folder`, which an earlier run may have begun."""
+    async def run(self, turns: Sequence[str], workspace: Path, folder: Path) -> Result:
+        """Carry the turns out in the session `folder`, which an earlier run may have begun."""
 
     async def close(self) -> None: ...
 
@@ -32,20 +36,23 @@ class LocalRunner:
     """Its sessions share one pool of models, and this process's embeddings and rate limits."""
 
     def __init__(self, team: Team, report: Report, *, approve: bool) -> None:
-        self._team, self._report, self._pool = team, report, Pool()
+        self._team, self._report, self._pool = team, report, Pool(is_long_job=True)
         self._services = Services(self._pool.get, approve_all if approve else None, warm_up=False)
 
-    async def run(self, request: str, workspace: Path, folder: Path, known_as: Path | None = None) -> Result:
+    async def run(self, turns: Sequence[str], workspace: Path, folder: Path, known_as: Path | None = None) -> Result:
         choices, transcript = Choices(self._team, workspace=workspace), folder / FILE_NAME
-        is_begun = transcript.exists() and summary(transcript).turns > 0
-        if is_begun:
+        begun = summary(transcript).turns if transcript.exists() else 0
+        if begun:
             conversation = Conversation.reopen(transcript, choices, self._services)
         else:
             shutil.rmtree(folder, ignore_errors=True)
             conversation = Conversation(folder, *choices.settle(None), self._services, known_as=known_as)
         conversation.journal.observers.append(self._pass_on)
         try:
-            return await (conversation.resume() if is_begun else conversation.ask(request))
+            earlier = conversation.state.turns[: max(begun - 1, 0)]
+            results = [result_of(turn, folder.name, conversation.setting.files) for turn in earlier]
+            results += [await conversation.resume()] if begun else []
+            return overall(results + [await conversation.ask(message) for message in turns[begun:]])
         finally:
             await conversation.close()
 
@@ -85,15 +92,17 @@ class Batch:
             if isinstance(is_due, BadLine):
                 unusable, problem = unusable + 1, is_due.problem
             elif is_due and isinstance(item, Item):
+                started = time.monotonic()
                 result = await self._attempt(item)
-                self.results.add(item, result.to_dict())
+                self.results.add(item, result.to_dict(), time.monotonic() - started)
                 problem = f"{result.stop}: {result.message}" if result.stop in FAILURES else None
             self.on_line(item.line, problem)
         return unusable
 
     async def _attempt(self, item: Item) -> Result:
         try:
-            return await self.runner.run(item.request, item.workspace or self.workspace, self._folder_for(item))
+            async with _workspace_of(item) as workspace:
+                return await self.runner.run(item.turns, workspace or self.workspace, self._folder_for(item))
         except StorageError:
             raise  # every other request would meet it too
         except Exception as error:
@@ -108,3 +117,27 @@ class Batch:
             return latest
         transcript = latest / FILE_NAME
         return following if not transcript.exists() or summary(transcript).stop in (*FAILURES, "Damaged") else latest
+
+
+def overall(results: Sequence[Result]) -> Result:
+    """The last turn's result, with the artifacts and the usage of all."""
+    artifacts = tuple(dict.fromkeys(path for result in results for path in result.artifacts))
+    return replace(results[-1], artifacts=artifacts, usage=sum((result.usage for result in results), Usage()))
+
+
+@contextlib.asynccontextmanager
+async def _workspace_of(item: Item) -> AsyncIterator[Path | None]:
+    if item.files is None:
+        yield item.workspace
+        return
+    with tempfile.TemporaryDirectory(prefix="orchestrator-", ignore_cleanup_errors=True) as name:
+        for path in item.files:
+            await asyncio.to_thread(_copy, path, Path(name, path.name))
+        yield Path(os.path.realpath(name))
+
+
+def _copy(source: Path, target: Path) -> None:
+    if source.is_dir():
+        shutil.copytree(source, target, symlinks=True)
+    else:
+        shutil.copyfile(source, target)

@@ -81,9 +81,13 @@ def build() -> argparse.ArgumentParser:
     batch = command("batch", "batch:batch", "run many requests, each in a session of its own", *_LIVE)
     batch.add_argument("requests", metavar="REQUESTS", help='a file with {"id": ..., "request": ...} on each line')
     batch.add_argument("-o", "--output", metavar="RESULTS", required=True, help="the file that results are added to")
-    batch.add_argument("--jobs", type=int, default=4, metavar="N", help="how many run at once (default: 4)")
-    batch.add_argument("--retry-failed", action="store_true", help="also redo those that failed or were interrupted")
-    batch.add_argument("--ray", metavar="ADDRESS", help="run on this Ray cluster; `local` starts a private one")
+    score = command("eval", "evaluate:evaluate", "score a team on cases with known outcomes", *_LIVE)
+    score.add_argument("requests", metavar="CASES", help='a file with {"request": ..., "expect": ...} on each line')
+    score.add_argument("-o", "--output", metavar="RESULTS", help="the file of results (default: beside the sessions)")
+    for many, jobs in ((batch, 4), (score, 1)):
+        many.add_argument("--jobs", type=int, default=jobs, metavar="N", help=f"how many run at once (default: {jobs})")
+        many.add_argument("--retry-failed", action="store_true", help="also redo any TaskFailure or Interrupted")
+        many.add_argument("--ray", metavar="ADDRESS", help="run on this Ray cluster; `local` starts a private one")
     return parser
 
 

@@ -4,15 +4,18 @@ import contextlib
 import json
 import time
 from argparse import Namespace
+from collections.abc import Iterator
 from dataclasses import asdict
+from pathlib import Path
 
 from orchestrator import background
-from orchestrator.batch.files import Results, lines_of, read_requests
+from orchestrator.batch.files import BadLine, Item, Results, lines_of, read_requests
 from orchestrator.batch.running import Batch, LocalRunner, Runner
 from orchestrator.cli.terminal import choices_in, start_logging
 from orchestrator.errors import UsageError
 from orchestrator.events import Notice, Progress
 from orchestrator.session import absolute
+from orchestrator.team.team import Team
 from orchestrator.text import counted, one_line
 from orchestrator.ui import drawing
 from orchestrator.ui.screen import Screen, reserve_output
@@ -22,17 +25,41 @@ MOST_JOBS = 1024
 
 
 def batch(arguments: Namespace) -> int:
+    team, workspace = set_up(arguments)
+    requests, screen, started = absolute(arguments.requests), Screen(), time.monotonic()
+    total = sum(1 for _ in lines_of(requests))
+    results, unusable = carry_out(arguments, team, workspace, read_requests(requests), total)
+    stops = dict(results.stops.most_common())
+    if arguments.json:
+        screen.answer(json.dumps({"stops": stops, "bad_lines": unusable, "usage": asdict(results.usage)}))
+    else:
+        counts = [
+            *(f"{count:,} {stop}" for stop, count in stops.items()),
+            *[counted(unusable, "bad line")] * bool(unusable),
+        ]
+        screen.answer(
+            f"{', '.join(counts) or 'No requests'} | {drawing.spending(results.usage, time.monotonic() - started)}"
+        )
+    return int(bool(unusable or stops.keys() - {"Completed"}))
+
+
+def set_up(arguments: Namespace) -> tuple[Team, Path]:
     reserve_output()
     start_logging(arguments)
-    requests, sessions, screen = absolute(arguments.requests), absolute(arguments.sessions), Screen()
     if not 1 <= arguments.jobs <= MOST_JOBS:
         raise UsageError(f"--jobs is how many requests run at once. Give 1 to {MOST_JOBS:,}.")
-    if requests == absolute(arguments.output):
+    if absolute(arguments.requests) == absolute(arguments.output):
         raise UsageError("The results would go into the requests' own file. Name another with -o.")
-    team, workspace = choices_in(arguments).settle(None)
+    return choices_in(arguments).settle(None)
+
+
+def carry_out(
+    arguments: Namespace, team: Team, workspace: Path, lines: Iterator[Item | BadLine], total: int
+) -> tuple[Results, int]:
+    """Do what is still to be done. Also returns how many lines could not be used."""
+    requests, sessions, screen, done = absolute(arguments.requests), absolute(arguments.sessions), Screen(), 0
     workers = team.make_workers().values()
     team.check_models(team.roles(workers))
-    total, done, started = sum(1 for _ in lines_of(requests)), 0, time.monotonic()
     screen.banner(drawing.team_rows(team.spec_of, team.roles(workers), workers, approve_all=arguments.yes))
     _allow_many_open_files()
 
@@ -55,23 +82,10 @@ def batch(arguments: Namespace) -> int:
             runner = LocalRunner(team, report, approve=arguments.yes)
         work = Batch(runner, results, sessions, workspace, arguments.retry_failed, on_line)
         try:
-            unusable = background.run(work.run(read_requests(requests), arguments.jobs))
+            return results, background.run(work.run(lines, arguments.jobs))
         except KeyboardInterrupt:
             screen.note("Stopped. The same command goes on from here.", "yellow")
             raise
-
-    stops = dict(results.stops.most_common())
-    if arguments.json:
-        screen.answer(json.dumps({"stops": stops, "bad_lines": unusable, "usage": asdict(results.usage)}))
-    else:
-        counts = [
-            *(f"{count:,} {stop}" for stop, count in stops.items()),
-            *[counted(unusable, "bad line")] * bool(unusable),
-        ]
-        screen.answer(
-            f"{', '.join(counts) or 'No requests'} | {drawing.spending(results.usage, time.monotonic() - started)}"
-        )
-    return int(bool(unusable or stops.keys() - {"Completed"}))
 
 
 def _allow_many_open_files() -> None:

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import hashlib
 import json
+import os
 import sys
 import tempfile
 from collections.abc import Callable
@@ -22,8 +23,9 @@ KEPT_PREFIXES = 8  # each takes about 0.2 MB a token with the embedded model
 
 
 class LocalModel:
-    def __init__(self, spec: ModelSpec) -> None:
+    def __init__(self, spec: ModelSpec, *, is_long_job: bool = False) -> None:
         self.spec = spec
+        self._use = "long" if is_long_job else "short"
         self._starting: asyncio.Task[ServedModel] | None = None
         self._process: asyncio.subprocess.Process | None = None
         self._report: Report = lambda _: None
@@ -77,7 +79,9 @@ class LocalModel:
         self._loaded_prefixes.clear()
         with tempfile.TemporaryFile() as log:
             self._process = process = await asyncio.create_subprocess_exec(
-                *(sys.executable, "-P", "-m", "orchestrator.models.serve", spec.source, spec.name, str(spec.context)),
+                *(sys.executable, "-P", "-m", "orchestrator.models.serve"),
+                *(spec.source, spec.name, str(spec.context), self._use),
+                env={"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1", **os.environ},  # ask for huge pages
                 stdin=asyncio.subprocess.PIPE,
                 stdout=asyncio.subprocess.PIPE,
                 stderr=log,

@@ -10,16 +10,18 @@ from orchestrator.models.spec import ModelSpec
 
 
 class Pool:
-    def __init__(self, script: ScriptedModel | None = None) -> None:
-        self._script = script
+    def __init__(self, script: ScriptedModel | None = None, *, is_long_job: bool = False) -> None:
+        self._script, self._is_long_job = script, is_long_job
         self._models: dict[ModelSpec, Model] = {}
 
     def get(self, spec: ModelSpec) -> Model:
         if spec.source == "script":
             return Performance(self._script, spec)
-        if spec not in self._models:
+        if spec not in self._models and spec.source == "server":
             key = os.environ.get(spec.api_key_env, "").strip() if spec.api_key_env else None
-            self._models[spec] = ServedModel(spec, key) if spec.source == "server" else LocalModel(spec)
+            self._models[spec] = ServedModel(spec, key)
+        elif spec not in self._models:
+            self._models[spec] = LocalModel(spec, is_long_job=self._is_long_job)
         return self._models[spec]
 
     async def close(self) -> None:

@@ -13,7 +13,7 @@ from orchestrator.events import Notice, Progress
 from orchestrator.models import hub
 
 
-def main(source: str, name: str, context: str) -> None:
+def main(source: str, name: str, context: str, use: str) -> None:
     channel = os.fdopen(os.dup(1), "w", encoding="utf-8", buffering=1)
     os.dup2(2, 1)  # whatever libraries print must not pass for a report
 
@@ -30,7 +30,7 @@ def main(source: str, name: str, context: str) -> None:
     watcher.start()
     try:
         path = Path(name) if source == "file" else hub.fetch_model(name, report)
-        _server, details = _serve(path, int(context))
+        _server, details = _serve(path, int(context), is_long_job=use == "long")
     except ModelError as error:
         tell(error=str(error))
     except OSError as error:
@@ -45,7 +45,7 @@ def _exit_with_parent() -> None:
     os._exit(0)
 
 
-def _serve(path: Path, context: int) -> tuple[object, dict[str, str]]:
+def _serve(path: Path, context: int, *, is_long_job: bool) -> tuple[object, dict[str, str]]:
     import psutil
     import xllamacpp as llama
 
@@ -63,6 +63,9 @@ def _serve(path: Path, context: int) -> tuple[object, dict[str, str]]:
     settings.n_batch = 128  # a request can be cancelled only between batches
     threads = min(usable, max(psutil.cpu_count(logical=False) or usable, 2))
     settings.cpuparams.n_threads = settings.cpuparams_batch.n_threads = threads
+    settings.flash_attn_type = llama.llama_flash_attn_type(0)  # off: on a CPU it writes a third slower
+    if is_long_job:  # copying the weights into huge pages takes seconds, and reads prompts a quarter faster
+        settings.load_mode = type(settings.load_mode).LLAMA_LOAD_MODE_NONE
     settings.hostnames = ["127.0.0.1"]
     settings.api_keys = [key]
     settings.slot_save_path = f"{prefixes}{os.sep}"
@@ -73,7 +76,7 @@ def _serve(path: Path, context: int) -> tuple[object, dict[str, str]]:
     server = llama.Server(settings)
 
     status = path.stat()
-    identity = f"{path}:{status.st_size}:{status.st_mtime_ns}:{llama.__version__}"
+    identity = f"{path}:{status.st_size}:{status.st_mtime_ns}:{llama.__version__}:{settings.flash_attn_type}"
     return server, {"url": server.listening_address, "key": key, "prefixes": str(prefixes), "identity": identity}
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from rich.console import Group, RenderableType
 from rich.style import Style
 from rich.syntax import Syntax
+from rich.table import Table
 from rich.text import Text
 from rich.tree import Tree
 
@@ -113,3 +114,14 @@ def team_rows(
     for worker in confined:
         if grants := [*["the network"] * worker.options.get("network", False), *worker.options.get("writable", ())]:
             yield "Granted", f"{', '.join(grants).replace('{workspace}', 'the workspace')}, to {worker.name}"
+
+
+def scores(groups: Iterable[tuple[str, dict[str, float]]]) -> Table:
+    table = Table("Group", box=None, pad_edge=False)
+    for heading in ("Passed", "Accuracy", "Calls a case", "Tokens a case", "Seconds a case"):
+        table.add_column(heading, justify="right")
+    for name, row in groups:
+        calls, tokens, seconds = (row[key] / max(row["cases"], 1) for key in ("calls", "tokens", "seconds"))
+        passed = f"{row['passed']}/{row['cases']}"
+        table.add_row(plain(name), passed, f"{row['accuracy']:.0%}", f"{calls:.1f}", f"{tokens:,.0f}", f"{seconds:.1f}")
+    return table

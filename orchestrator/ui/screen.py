@@ -49,6 +49,9 @@ class Screen:
     def answer(self, text: str) -> None:
         print(harmless(text), file=_answers, flush=True)
 
+    def answer_with(self, drawn: RenderableType) -> None:
+        Console(file=_answers, markup=False, emoji=False, highlight=False).print(drawn)
+
     def result(self, result: Result, seconds: float | None = None) -> None:
         if self.as_json:
             self.answer(json.dumps(result.to_dict()))

@@ -1,0 +1,42 @@
+"""`eval`."""
+
+import json
+from argparse import Namespace
+from typing import Any
+
+from orchestrator.batch.files import Item
+from orchestrator.batch.scoring import read_cases, score
+from orchestrator.cli.batch import carry_out, set_up
+from orchestrator.errors import UsageError
+from orchestrator.session import absolute
+from orchestrator.templates import build_digest
+from orchestrator.text import counted, one_line
+from orchestrator.ui.drawing import scores
+from orchestrator.ui.screen import Screen
+
+
+def evaluate(arguments: Namespace) -> int:
+    path = absolute(arguments.requests)
+    arguments.output = arguments.output or absolute(arguments.sessions) / f"{path.stem}.results.jsonl"
+    team, workspace = set_up(arguments)
+    setup = [team.data, team.model, team.base_url, team.templates, build_digest(), str(workspace), arguments.yes]
+    lines = list(read_cases(path, json.dumps(setup, sort_keys=True, default=str)))
+    if not lines:
+        raise UsageError(f'{path} has no cases. Write each as {{"request": "...", "expect": {{"contains": "..."}}}}.')
+    results, unusable = carry_out(arguments, team, workspace, iter(lines), len(lines))
+    report = score([line for line in lines if isinstance(line, Item)], results.path) | {"bad_lines": unusable}
+    if arguments.json:
+        Screen().answer(json.dumps(report))
+    else:
+        _show(report)
+    return int(bool(unusable or report["failures"]))
+
+
+def _show(report: dict[str, Any]) -> None:
+    screen = Screen()
+    for failure in report["failures"]:
+        why = one_line("; ".join(failure["why"]), 300)
+        screen.answer(f"Failed {failure['id']}: {why} (session {failure['session'] or 'not started'})")
+    screen.answer_with(scores([*report["groups"].items(), ("all", report["total"])]))
+    if report["bad_lines"]:
+        screen.note(f"{counted(report['bad_lines'], 'bad line')} not scored.", "yellow")
