@@ -231,7 +231,7 @@ class Conversation:
 
     async def _new_turn(self, message: str) -> None:
         if self._warms_up and not split_tag(message)[0]:
-            self.crew.warm_up(model=False)
+            self.crew.warm_up()
         await self._open_turn(message)
         await Engine(self.journal, self.crew.consult, self.crew.perform).run_turn()
 

@@ -117,12 +117,12 @@ class Crew:
     def _worker_of(self, job: ev.Job) -> Worker:
         return self.workers[self.state.turn.running[job].worker]
 
-    def warm_up(self, *, model: bool) -> None:
+    def warm_up(self) -> None:
         """Start what is slow to start. A failure here comes up again, and is reported, when the thing is needed."""
         if self._warming:
             return
         work = [worker.prepare(self.setting) for worker in self.workers.values()]
-        if model and self.state.rules.default_agent == PLANNER:
+        if self.state.rules.default_agent == PLANNER:
             work.append(self.model_of(PLANNER).prepare(self.journal.show))
         self._warming = [asyncio.create_task(job) for job in work]
 

@@ -24,8 +24,8 @@ _QUESTION = re.compile(
     r"\W*(?:who|what|when|where|why|how|which|did|was|were|has|have|is|are|explain|tell|write)\b", re.IGNORECASE
 )
 _EMPTY_WORDS = terms(
-    "again before better deal done fix go handle help here just make now one out please something sort stuff take care "
-    "task thing those up usual work you could would need want whatever"
+    "again ahead analyse analyze before better change deal done fix go handle help here just make now one other out "
+    "please something sort stuff take care task thing those up usual work you could would need want whatever"
 )
 _FIGURE = re.compile(r"(?<![\w.])\d+(?:,\d{3})*(?:\.\d+)?(?:[eE][-+]?\d{1,3})?")
 _SENTENCE_END = re.compile(r"(?<=[.!?;])\s+|\n")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from orchestrator.events import Job, Planned, TurnEnded
 from orchestrator.graph import UNSUCCESSFUL, StepState
-from orchestrator.plan import USER
+from orchestrator.plan import USER, fill
 from orchestrator.revision import hand_over
 from orchestrator.state import State, Turn
 from orchestrator.text import clip, counted, last_line, one_line
@@ -67,16 +67,18 @@ def give_up(turn: Turn, cause: str) -> TurnEnded:
     tried = [step for step in turn.graph.work() if step.status != "pending"]
     lines = [cause]
     if tried:
-        lines += ["", "What was tried:", *map(_summary, tried[-_MOST_LISTED:]), "", "Tell me how you want to go on."]
+        summaries = (_summary(step, turn.request) for step in tried[-_MOST_LISTED:])
+        lines += ["", "What was tried:", *summaries, "", "Tell me how you want to go on."]
     return TurnEnded("TaskFailure", "\n".join(lines))
 
 
-def _summary(step: StepState) -> str:
+def _summary(step: StepState, request: str) -> str:
     result = step.outcome.output if step.status == "done" else last_line(step.outcome.text)
     if step.status == "running":
         result = "\n".join(child.outcome.output for child in step.children or () if child.status == "done")
     status = "unfinished" if step.status == "running" else step.status
-    return f"- {one_line(step.node.task, 100)} ({status}){': ' if result else ''}{clip(result, 600)}"
+    task = one_line(fill(step.node.task, request, None, {}), 100)
+    return f"- {task} ({status}){': ' if result else ''}{clip(result, 600)}"
 
 
 def _next_job(state: State) -> Job | None:

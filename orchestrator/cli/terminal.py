@@ -85,7 +85,7 @@ class Terminal:
     def warm_up(self) -> None:
         """Call on the engine's loop."""
         if self._is_open:
-            self.conversation.crew.warm_up(model=True)
+            self.conversation.crew.warm_up()
 
     def take_turn(self, work: Coroutine[Any, Any, Result]) -> Result:
         started = time.monotonic()

@@ -20,6 +20,7 @@ from orchestrator.models.base import Request
 from orchestrator.plan import PLANNER, Node
 from orchestrator.planner.planner import decision_in
 from orchestrator.planner.prompt import Prompt
+from orchestrator.planner.settling import settled
 from orchestrator.schedule import Command, Consult, Start, Wait, decide
 from orchestrator.state import State
 from orchestrator.team.kinds import imports_code
@@ -128,6 +129,8 @@ class _Walk:
         if isinstance(now, Consult):
             unread = state.turn.unread
             decision = addressed(state) or (unread and decision_in(state, unread))
+            if not (decision or isinstance(recorded, Consult)) and self.new.team.spec_of(PLANNER).is_narrowed:
+                decision = settled(state)
             now = decision or now
         if isinstance(now, ev.Planned):
             now = guarded(state, now)

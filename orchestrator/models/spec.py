@@ -32,6 +32,11 @@ class ModelSpec:
         return urlsplit(self.base_url).hostname in ("127.0.0.1", "localhost", "::1")
 
     @property
+    def is_narrowed(self) -> bool:
+        """Whether its choices as Planner are limited by a grammar, which only our own server is sure to obey."""
+        return self.profile == "compact" and self.source in ("hub", "file")
+
+    @property
     def label(self) -> str:
         if self.source == "server":
             return f"{self.name} at {urlsplit(self.base_url).netloc}"

@@ -5,35 +5,59 @@ import re
 from collections.abc import Sequence
 
 from orchestrator.honesty import is_vague
-from orchestrator.planner.schema import dispatch_grammar
+from orchestrator.plan import PLANNER, USER
+from orchestrator.planner.schema import STOPS, dispatch_grammar
 from orchestrator.relevance import terms
 from orchestrator.state import State
 from orchestrator.text import FILE_NAME
 
 _MAKES_A_FILE = re.compile(r"\b(save|write|create|export|store|make|put|generate|download|into)\b")
+_ATTACHED = re.compile(r"\b(?:the attach(?:ed|ment)|i(?:'ve| have)? (?:attached|uploaded))\b")
+_PROSE = (
+    r"(?:(?:write|draft|compose|tell|make|turn|put) (?:[\w-]+ ){0,5}(?:advert|announcement|e-?mail|essay|haiku|headline"
+    r"|joke|letter|limerick|memo|message|note|paragraph|poem|post|rhyme|sentences?|slogan|song|speech|story|tweet)\b"
+    r"(?!.*\b(?:to|in|into|as) \S+\.\w)|translate|rewrite|rephrase|reword|proofread)"
+)
+_STARTS_WITH_PROSE = re.compile(rf"(?:please |(?:can|could|would) you )*{_PROSE}", re.IGNORECASE)
+_ENDS_WITH_PROSE = re.compile(rf"(?:\b(?:and|then|also)|[.?]) {_PROSE}", re.IGNORECASE)
+
+
+def asks_for_prose_after(request: str) -> bool:
+    return bool(_ENDS_WITH_PROSE.search(request))
 
 
 def grammar_for(state: State) -> str:
+    workers, stops = left_open(state)
+    writers = [card.name for card in state.rules.cards if card.writes]
+    others = [name for name in workers if name not in writers]
+    if writers and others and not state.turn.rounds and asks_for_prose_after(state.turn.request):
+        return dispatch_grammar(others, writers, stops)  # left to itself, it never passes a result on
+    return dispatch_grammar(workers, [*state.cards, USER, PLANNER], stops)
+
+
+def left_open(state: State) -> tuple[Sequence[str], Sequence[str]]:
+    """The workers that may get the request, and the reason codes with which it may be answered at once."""
     turn, cards = state.turn, state.rules.cards
     if turn.rounds:
-        return dispatch_grammar(state.cards, state.cards)
+        return list(state.cards), STOPS[1:]
     if turn.number == 1 and is_vague(turn.request):
-        return dispatch_grammar([], state.cards, stops=["Clarification"])
+        return [], ["Clarification"]
     request, asked = turn.request.casefold(), terms(turn.request)
     is_present = any("." in name and name.rpartition("/")[2].casefold() in request for name in turn.files)
     if is_present or FILE_NAME.search(request):
         may_exist = is_present or turn.opening.more_files or any(earlier.artifacts for earlier in state.turns)
         if not (may_exist or _MAKES_A_FILE.search(request) or _has_near_match(request, turn.files)):
-            return dispatch_grammar([], state.cards, stops=["AdditionalInformation"])
+            return [], ["AdditionalInformation"]
         # Its own answer about a file could only be invented.
-        readers = [card.name for card in cards if not card.writes] or list(state.cards)
-        return dispatch_grammar(readers, state.cards, stops=[])
+        return [card.name for card in cards if not card.writes] or list(state.cards), []
+    if _ATTACHED.search(request) and "\n" not in request:
+        return [], ["AdditionalInformation"]
+    if _STARTS_WITH_PROSE.match(request) and (writers := [card.name for card in cards if card.writes]):
+        return writers, STOPS[1:]
     # It gives a coder whatever it is unsure of, even when another worker's description speaks of the very thing.
     shared = {card.name: len(asked & terms(f"{card.name} {card.description}")) for card in cards}
     best = max((shared[card.name] for card in cards if not card.writes), default=0)
-    return dispatch_grammar(
-        [card.name for card in cards if not card.runs_code or shared[card.name] == best], state.cards
-    )
+    return [card.name for card in cards if not card.runs_code or shared[card.name] == best], STOPS[1:]
 
 
 def _has_near_match(request: str, files: Sequence[str]) -> bool:

@@ -11,6 +11,7 @@ from orchestrator.models.base import Model
 from orchestrator.plan import PLANNER
 from orchestrator.planner.prompt import Prompt
 from orchestrator.planner.reader import Word, read_reply
+from orchestrator.planner.settling import settled
 from orchestrator.replies import CUT_OFF
 from orchestrator.revision import revise
 from orchestrator.schedule import give_up
@@ -31,6 +32,8 @@ class Planner:
 
     async def consult(self, journal: Journal) -> Decision:
         state = journal.state
+        if self.model.spec.is_narrowed and not state.turn.unread and (decision := settled(state)):
+            return decision
         try:
             call = state.turn.unread or await call_model(
                 journal,

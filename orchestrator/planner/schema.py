@@ -30,17 +30,17 @@ def dispatch_schema(workers: Iterable[str]) -> dict[str, Any]:
     return _closed(send_to=_one_of(names), message=_TEXT, stop=_one_of(STOPS), then=_one_of([*names, PLANNER]))
 
 
-def dispatch_grammar(first: Collection[str], workers: Iterable[str], stops: Sequence[str] = STOPS[1:]) -> str:
+def dispatch_grammar(first: Collection[str], then: Iterable[str], stops: Sequence[str]) -> str:
     """`dispatch_schema` for llama.cpp, with no token spent on white space or on a field that does not apply.
 
-    It gives work to one of `first`, or ends in one of `stops`. A worker always gets the user's own words: left to
-    reword a task, the embedded model answers it instead.
+    It gives work to one of `first`, whose result goes to one of `then`, or it ends in one of `stops`. A worker always
+    gets the user's own words: left to reword a task, the embedded model answers it instead.
     """
 
     def choice(names: Iterable[str]) -> str:
         return " | ".join(json.dumps(f'"{name}"', ensure_ascii=False) for name in names)
 
-    work = rf'({choice(first)}) ",\"then\":" ({choice([*workers, USER, PLANNER])})'
+    work = rf'({choice(first)}) ",\"then\":" ({choice(then)})'
     word = rf'"\"{USER}\",\"message\":\"" ([^"\\\x00-\x1f] | "\\" ["\\nt])+ "\",\"stop\":" ({choice(stops)})'
     return rf'root ::= "{{\"send_to\":" ({" | ".join([work] * bool(first) + [word] * bool(stops))}) "}}"'
 
