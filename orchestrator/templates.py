@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, cast
 
 from orchestrator.errors import TeamError
 from orchestrator.events import Message
+from orchestrator.relevance import terms
 from orchestrator.text import clip, one_line
 
 if TYPE_CHECKING:
@@ -60,6 +61,7 @@ def _environment(overrides: tuple[tuple[str, str], ...]) -> "Environment":
         loader=DictLoader(built_in() | dict(overrides)), undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
     environment.filters |= {"clip": clip, "one_line": one_line, "json": _json}
+    environment.tests["spoken_of"] = lambda name, text: bool(terms(name) & terms(text))
     return environment
 
 

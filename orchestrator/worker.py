@@ -209,6 +209,7 @@ class StepContext:
         opening: str = "",
         closing: str = "",
         vary: bool = False,
+        grammar: str = "",
     ) -> str:
         """The model's whole reply: one that was cut off is asked for again, and never returned.
 
@@ -223,7 +224,8 @@ class StepContext:
             def build(window: int, dropped: int, last: Message = last, again: bool = attempt > 0) -> Request:
                 recalled = [message for block in memory[dropped:] for message in block]
                 messages = (*static, *recalled, *earlier, last)
-                return Request(messages, schema, len(static), opening, closing, tools=tuple(tools), vary=vary or again)
+                request = Request(messages, schema, len(static), opening, closing, grammar=grammar)
+                return replace(request, tools=tuple(tools), vary=vary or again)
 
             call = await self._host.call(self._worker.name, self._job, build, len(memory))
             if call.complete and (text := call.reply if schema else without_thinking(call.reply)):

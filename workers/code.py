@@ -2,33 +2,44 @@
 
 import json
 import os
-from collections.abc import Mapping
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, ClassVar
 
+from orchestrator.workers.answer_format import form_in, with_blanks_tidied
+from orchestrator.workers.code_grammar import code_grammar
 from orchestrator.workers.confined import ConfinedWorker
 from orchestrator.workers.helpers import check_only_calls, read_helpers
+from orchestrator.workers.repairs import with_columns, with_imports, with_narrow_dropna, without_gaps
 from orchestrator.workers.snippets import (
+    MOST_FILES,
     code_in,
     files_in_folder_named,
     files_missing,
     files_named,
+    is_housekeeping,
     table_to_reload,
-    with_imports,
+    texts_just_named,
 )
 from orchestrator.workers.toolbox import MOST_TOOLS
 
-from orchestrator.errors import OptionError
+from orchestrator.errors import OptionError, did_you_mean
 from orchestrator.events import Message, Outcome
 from orchestrator.kernel.kernel import Kernel
 from orchestrator.relevance import most_relevant
 from orchestrator.sandbox.policy import Policy
 from orchestrator.sandbox.python import Python, own_python, python_at
+from orchestrator.templates import as_messages
+from orchestrator.text import FILE_NAME
 from orchestrator.worker import Setting, StepContext
 from orchestrator.workspace import Listing
 
 _LISTED_FILES = 30
+_THE_SAME = re.compile(r"\b(?:same|that)\b", re.IGNORECASE)
+_NO_SUCH_KEY = re.compile(r"KeyError: '(.+)'$")
+_MET_A_GAP = re.compile(r"\bnan\b|contains? (?:infs or )?NaN")  # pandas prints a table's gaps as NaN
 
 
 class CodeWorker(ConfinedWorker):
@@ -72,17 +83,40 @@ class CodeWorker(ConfinedWorker):
         seen = json.loads((await step.act("look", "", lambda: self._look(step))).output)
         restricted = self.options.get("only_functions", False)
 
+        is_compact = step.profile == "compact"  # a small model imitates whatever it is shown, its own mistakes included
+        columns = [column for file in seen["files"] for table in file["tables"] for column in table["columns"]]
+        names = [column["name"] for column in columns]
+        gappy = [column["name"] for column in columns if column["has_gaps"]]
+
+        form = None if restricted else form_in(step.task)
+
         def ready(reply: str) -> str | None:
             code = code_in(reply)
             if code and restricted:
                 check_only_calls(code, [helper.name for helper in self._helpers], seen["names"])
+            if code and is_compact:
+                code = with_narrow_dropna(with_columns(code, names), names, step.task)
+                code = with_blanks_tidied(code, step.task) if form else code
             return code and with_imports(code, seen["names"])
 
-        conversation = [Message("user", step.render("code/task", restricted=restricted, **seen))]
+        async def run(code: str) -> Outcome:
+            outcome = await self.redo(step, self.language, code)
+            mended = without_gaps(code, gappy) if _MET_A_GAP.search(outcome.text) else None
+            if mended and is_compact and self.is_safe_to_repeat:
+                outcome = await self.redo(step, self.language, mended[0])
+                note = f"Rows with no value in {' or '.join(mended[1])} were left out."
+                outcome = replace(outcome, warnings=(*outcome.warnings, note))
+            if unknown := _NO_SUCH_KEY.search(outcome.error or ""):
+                return replace(outcome, error=f"{outcome.error}{did_you_mean(unknown[1], names)}")
+            return outcome
+
+        task = Message("user", step.render("code/task", restricted=restricted, **seen))
+        conversation = [*(_example_for(step) if is_compact and columns and not restricted else ()), task]
         system, opening = step.render(f"code/{step.profile}", **seen), step.render("code/opening", **seen)
-        outcome = await self.write_and_run(step, system, conversation, opening, ready)
-        if step.profile == "compact":  # a small model imitates whatever it is shown, its own mistakes included
-            return replace(outcome, memory=() if outcome.error else (conversation[0], conversation[-1]))
+        grammar = code_grammar(form) if is_compact else ""
+        outcome = await self.write_and_run(step, system, conversation, opening, ready, run, grammar)
+        if is_compact:
+            return replace(outcome, memory=() if outcome.error else (task, conversation[-1]))
         return replace(outcome, memory=tuple(conversation[: len(conversation) // 2 * 2]))
 
     async def redo(self, step: StepContext, kind: str, text: str) -> Outcome:
@@ -105,22 +139,47 @@ class CodeWorker(ConfinedWorker):
         files = opened.files
         named = files_named(step.task, files) or files_named(step.request, files)
         named = named or files_named("\n".join(earlier.result[:2000] for earlier in step.inputs), files)
+        mentioned: list[str] = []
         in_folder = [] if named else files_in_folder_named(step.task, files)
         if not named and not in_folder and step.profile == "compact":
             named = [name for name in table_to_reload(step.memory) if name in files]
+            named = texts_just_named(step.memory, files) if _THE_SAME.search(step.task) and not named else named
+        if step.profile == "compact" and is_housekeeping(step.task):
+            named, mentioned = [], named  # shown a table's columns, it deletes one of those
         texts = [f"{helper.signature} {helper.summary}" for helper in self._helpers]
         helpers = (
             self._helpers[n] for n in most_relevant(f"{step.task} {step.request}", texts, MOST_TOOLS[step.profile])
         )
+        if step.profile == "compact" and not (named or in_folder or step.memory or FILE_NAME.search(step.task)):
+            named = await _tables_spoken_of(step.task, files, kernel)
         seen = await kernel.look(named or in_folder[:1]) | self.grants(step.setting)
         seen |= {
             "missing": files_missing(step.task, files),
-            "listing": [] if named else (in_folder or files)[:_LISTED_FILES],
+            "listing": [] if named else (mentioned or in_folder or files)[:_LISTED_FILES],
             "is_sample": bool(in_folder),
             "lost": opened.lost,
             "helpers": [{"signature": helper.signature, "summary": helper.summary} for helper in helpers],
         }
         return Outcome(json.dumps(seen, ensure_ascii=False), warnings=_lost(opened.lost))
+
+
+async def _tables_spoken_of(task: str, files: Sequence[str], kernel: Kernel) -> list[str]:
+    """Of a few tables, the one whose columns the task mentions. Shown only its name, a small model invents them."""
+    tables = [name for name in files if name.lower().endswith((".csv", ".tsv"))]
+    if not 0 < len(tables) <= MOST_FILES:
+        return []
+    headers = [
+        " ".join(column["name"] for table in file["tables"] for column in table["columns"])
+        for file in (await kernel.look(tables))["files"]
+    ]
+    return [tables[n] for n in most_relevant(task, headers, 1, least_shared=1)]
+
+
+def _example_for(step: StepContext) -> Iterator[Message]:
+    _, *turns = as_messages(step.render("code/examples"), {})
+    topics, _, tasks = zip(*(turn.content.partition("\n") for turn in turns[::2]), strict=True)
+    for closest in most_relevant(step.task, topics, 1, least_shared=1):
+        yield from (Message("user", tasks[closest]), turns[2 * closest + 1])
 
 
 def _lost(names: list[str]) -> tuple[str, ...]:

@@ -1,7 +1,8 @@
 """What the workers that write and run programs share: the sandbox, its grants, and amending from the error."""
 
 import os
-from collections.abc import Callable, Mapping
+import re
+from collections.abc import Awaitable, Callable, Mapping
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -74,21 +75,26 @@ class ConfinedWorker(Worker):
         conversation: list[Message],
         opening: str,
         ready: Callable[[str], str | None],
+        run: Callable[[str], Awaitable[Outcome]] | None = None,
+        grammar: str = "",
     ) -> Outcome:
         """Extends `conversation`. `ready` gives the program in a reply, or raises StepError if it may not run."""
         failures: list[str] = []
         asked = len(conversation)
+        is_compact = step.profile == "compact"
+        start = opening = f"{FENCE}{self.language}\n{opening}".rstrip() + "\n"
         for _ in range(step.attempts):
-            is_stuck = len(set(failures)) < len(failures)
-            if is_stuck and step.profile == "compact":
+            is_stuck = len(set(failures)) < len(failures) or (is_compact and len(failures) > 1)
+            if is_stuck and is_compact:
                 del conversation[asked:]  # a small model copies the mistake that it is shown
             reply = await step.ask(
                 system,
                 conversation,
                 recall=True,
-                opening=f"{FENCE}{self.language}\n{opening}".rstrip() + "\n",
+                opening=opening if is_stuck or not is_compact else start,
                 closing=f"\n{FENCE}",
                 vary=is_stuck,
+                grammar=grammar,
             )
             conversation.append(Message("assistant", reply))
             try:
@@ -100,10 +106,11 @@ class ConfinedWorker(Worker):
                     outcome = Outcome(error=f"The model wrote no code. It said: {reply}")
                     conversation.append(Message("user", step.render(f"{self.prompts}/no_code")))
                     continue
-                outcome = await self.redo(step, self.language, program)
+                outcome = await (run(program) if run else self.redo(step, self.language, program))
             if outcome.error is None or outcome.error.startswith((READ_ONLY, "Timed out")):
                 break
             failures.append(outcome.error)
+            start = max(opening, _before_failure(reply, outcome.error), key=len)
             conversation.append(Message("user", step.render("code/amend", outcome=outcome)))
         return outcome
 
@@ -121,3 +128,10 @@ class ConfinedWorker(Worker):
                 raise StepError(f"{path} holds the workspace or the sessions. Make a narrower folder `writable`.")
             paths.append(path)
         return tuple(paths)
+
+
+def _before_failure(reply: str, error: str) -> str:
+    """The lines that ran. A small model would copy them anyway, and it reads them four times as fast as it writes."""
+    failed = re.match(r"Line \d+: (.+)", error)
+    kept, found, _ = reply.partition(f"\n{failed[1]}\n") if failed else ("", "", "")
+    return f"{kept}\n" if found and reply.startswith(FENCE) else ""

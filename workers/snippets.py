@@ -6,7 +6,7 @@ import re
 import textwrap
 import unicodedata
 import warnings
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
 from orchestrator.events import Message
 from orchestrator.text import FILE_NAME
@@ -15,20 +15,11 @@ MOST_FILES = 6
 
 _BLOCK = re.compile(r"^[ \t]*(`{3,})[ \t]*(\w*)[^\n`]*\n(.*?)(?:^[ \t]*\1|\1[ \t]*\Z)", re.DOTALL | re.MULTILINE)
 _LOADS = re.compile(r"""^df = read_table\((['"])(.+?)\1\)""", re.MULTILINE)
+_HOUSEKEEPING = re.compile(r"\b(?:copy|delete|erase|move|remove|rename) (?:the |my )?(?:file )?['\"`]?", re.I)
 _ASKS_FOR_CHANGE = re.compile(
     r"\b(add|clean|convert|create|delete|drop|exclude|fill|filter|join|keep|merge|only|remove|rename|replace|sort)\b",
     re.I,
 )
-_IMPORTS = {
-    "plt": "import matplotlib.pyplot as plt",
-    "Path": "from pathlib import Path",
-    "Counter": "from collections import Counter",
-    "stats": "from scipy import stats",
-    **{
-        name: f"import {name}"
-        for name in ("os", "re", "json", "math", "glob", "random", "sqlite3", "statistics", "scipy")
-    },
-}
 
 
 def code_in(reply: str) -> str | None:
@@ -60,20 +51,6 @@ def parse(code: str) -> ast.Module | None:
         return None
 
 
-def with_imports(code: str, defined: Collection[str]) -> str:
-    """Add the customary imports that the code takes for granted, which costs less than asking again."""
-    used: dict[str, None] = {}
-    bound = set(defined)
-    for node in ast.walk(parse(code) or ast.Module([], [])):
-        if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load):
-            used[node.id] = None
-        elif isinstance(node, ast.alias):
-            bound.add(node.asname or node.name.partition(".")[0])
-        else:
-            bound.update(str(getattr(node, field, "")) for field in ("id", "arg", "name"))
-    return "\n".join([*(_IMPORTS[name] for name in used if name in _IMPORTS and name not in bound), code])
-
-
 def files_named(text: str, files: Sequence[str]) -> list[str]:
     """Those of `files` that `text` names, by path, by name or by a distinctive name without its ending."""
     text = _folded(text)
@@ -101,7 +78,7 @@ def files_missing(text: str, files: Sequence[str]) -> dict[str, str | None]:
     missing: dict[str, str | None] = {}
     for name in FILE_NAME.findall(text)[:MOST_FILES]:
         wanted = _folded(name).removeprefix("./")
-        if not any(file.endswith(wanted) or wanted.endswith(f"/{file}") for file in known):
+        if not any(f"/{file}".endswith((f"/{wanted}", f" {wanted}")) or wanted.endswith(f"/{file}") for file in known):
             close = difflib.get_close_matches(wanted, list(known)[:5000], n=1, cutoff=0.8)
             missing[name] = known[close[0]] if close else None
     return missing
@@ -123,6 +100,18 @@ def table_to_reload(memory: Sequence[Sequence[Message]]) -> list[str]:
         if loaded := _LOADS.search(reply.content):
             return [loaded[2]]
     return []
+
+
+def texts_just_named(memory: Sequence[Sequence[Message]], files: Sequence[str]) -> list[str]:
+    """The text files of the latest task, where a value that was never given a name can still be found."""
+    task = memory[-1][0].content.rpartition("Task:")[2] if memory else ""
+    return [name for name in files_named(task, files) if name.endswith(".txt")]
+
+
+def is_housekeeping(task: str) -> bool:
+    """Whether it is about a file as a whole, and not about what the file holds."""
+    found = _HOUSEKEEPING.search(task)
+    return bool(found and FILE_NAME.match(task, found.end()))
 
 
 def _base_name(path: str) -> str:

@@ -21,6 +21,8 @@ from . import peek, tables, variables
 LONGEST_VALUE = 1_000_000
 MOST_ITEMS = 10_000
 
+_ONLY_WRITES = re.compile(r".*\.write(?:_text|_bytes)?\(.*\)$")  # its value, a length, would pass for the answer
+
 _shell = get_ipython()
 _last: list[Any] = []
 _helpers: dict[str, Any] = {}
@@ -76,7 +78,7 @@ def finish(namespace: dict[str, Any], code: str, end_mark: str) -> dict[str, Any
     error = result and (result.error_before_exec or result.error_in_exec)
     if isinstance(error, SystemExit) and not error.code:
         error = None
-    value = result.result if result else None
+    value = result.result if result and not _ONLY_WRITES.match(code.rstrip().rpartition("\n")[2]) else None
     try:
         if charts := sys.modules.get(f"{__package__}.charts"):
             charts.close_all(save=error is None)

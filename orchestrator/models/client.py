@@ -30,6 +30,8 @@ SMALLEST_WINDOW = 1500  # tokens
 DEADLINE_IN_TIMEOUTS = 5  # a whole call may take this many times the model's `timeout`
 
 _PIECE = re.compile(r"\w+|[^\w\s]{2,}")
+# On reversed text. A small model that has written the same thing four times goes on until its cap, a minute later.
+_GOES_ROUND = re.compile(r"(.{20,240}?)\1{3}", re.DOTALL)
 _CUT_OFF = (None, "", "length", "max_tokens", "content_filter", "error", "abort", "insufficient_system_resource")
 
 
@@ -161,7 +163,10 @@ class ServedModel:
                         break
                     if draft.content and (now := time.monotonic()) - shown > 0.05:
                         shown = now
-                        stream("".join(draft.content))
+                        stream(text := "".join(draft.content))
+                        if "grammar" in body and _GOES_ROUND.match(text[:-1000:-1]):
+                            draft.finish = "length"
+                            break
         except openai.APIStatusError as error:
             cause = f"HTTP {error.status_code}, {_message_in(error.body) or error.message}"
             raise Fault(error.status_code, cause, str(error.body), error.response.headers.get("retry-after")) from None
