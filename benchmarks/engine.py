@@ -14,7 +14,7 @@ from orchestrator import ScriptedModel, Session
 
 SIZES = (100, 1000, 10_000)
 RUNS = 3
-PATIENCE = 120  # seconds for one run of LangGraph
+PATIENCE = 30  # seconds for one run of LangGraph
 
 
 async def nothing(task: str) -> str:
