@@ -35,6 +35,7 @@ def test_prose_about_a_result_goes_on_to_the_writer(server, local):
     server.say(python("print(42)"), "Forty-two, hooray.")
     result = local().ask("Add up sales.csv and write a tweet about it")
     assert [step.send_to for step in result.plan][:2] == ["Coder", "Writer"]
+    assert result.plan[0].task == "Add up sales.csv"
     assert (result.message, "42" in server.last) == ("Forty-two, hooray.", True)
 
 

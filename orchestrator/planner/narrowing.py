@@ -13,6 +13,7 @@ from orchestrator.text import FILE_NAME
 
 _MAKES_A_FILE = re.compile(r"\b(save|write|create|export|store|make|put|generate|download|into)\b")
 _ATTACHED = re.compile(r"\b(?:the attach(?:ed|ment)|i(?:'ve| have)? (?:attached|uploaded))\b")
+_ORDERS_CODE = re.compile(r"(?:^|\band |\bthen )(?:please )?(?:calculate|compute|plot|print)\b")
 _PROSE = (
     r"(?:(?:write|draft|compose|tell|make|turn|put) (?:[\w-]+ ){0,5}(?:advert|announcement|e-?mail|essay|haiku|headline"
     r"|joke|letter|limerick|memo|message|note|paragraph|poem|post|rhyme|sentences?|slogan|song|speech|story|tweet)\b"
@@ -22,15 +23,17 @@ _STARTS_WITH_PROSE = re.compile(rf"(?:please |(?:can|could|would) you )*{_PROSE}
 _ENDS_WITH_PROSE = re.compile(rf"(?:\b(?:and|then|also)|[.?]) {_PROSE}", re.IGNORECASE)
 
 
-def asks_for_prose_after(request: str) -> bool:
-    return bool(_ENDS_WITH_PROSE.search(request))
+def before_prose(request: str) -> str | None:
+    """The part that comes first, if the request goes on to ask for prose."""
+    found = _ENDS_WITH_PROSE.search(request)
+    return request[: found.start()].rstrip(" ,") if found else None
 
 
 def grammar_for(state: State) -> str:
     workers, stops = left_open(state)
     writers = [card.name for card in state.rules.cards if card.writes]
     others = [name for name in workers if name not in writers]
-    if writers and others and not state.turn.rounds and asks_for_prose_after(state.turn.request):
+    if writers and others and not state.turn.rounds and before_prose(state.turn.request):
         return dispatch_grammar(others, writers, stops)  # left to itself, it never passes a result on
     return dispatch_grammar(workers, [*state.cards, USER, PLANNER], stops)
 
@@ -54,6 +57,8 @@ def left_open(state: State) -> tuple[Sequence[str], Sequence[str]]:
         return [], ["AdditionalInformation"]
     if _STARTS_WITH_PROSE.match(request) and (writers := [card.name for card in cards if card.writes]):
         return writers, STOPS[1:]
+    if _ORDERS_CODE.search(request) and [card.runs_code for card in cards if not card.writes] == [True]:
+        return [card.name for card in cards if card.runs_code], []
     # It gives a coder whatever it is unsure of, even when another worker's description speaks of the very thing.
     shared = {card.name: len(asked & terms(f"{card.name} {card.description}")) for card in cards}
     best = max((shared[card.name] for card in cards if not card.writes), default=0)

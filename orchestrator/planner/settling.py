@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from orchestrator.events import Planned, TurnEnded
 from orchestrator.plan import Dependency, Step
-from orchestrator.planner.narrowing import asks_for_prose_after, left_open
+from orchestrator.planner.narrowing import before_prose, left_open
 from orchestrator.revision import revise
 from orchestrator.schedule import give_up
 from orchestrator.state import State
@@ -27,8 +27,8 @@ def settled(state: State) -> Planned | TurnEnded | None:
         return None
     steps = [Step(1, "{input}", workers[0])]
     writers = [card.name for card in state.rules.cards if card.writes and card.name not in workers]
-    if writers and asks_for_prose_after(turn.request):
-        steps.append(Step(2, "{input}", writers[0], (Dependency(1),)))
+    if writers and (first := before_prose(turn.request)):
+        steps = [Step(1, first, workers[0]), Step(2, "{input}", writers[0], (Dependency(1),))]
     return _planned(state, steps)
 
 
