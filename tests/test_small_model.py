@@ -64,6 +64,7 @@ def test_gaps_that_spoil_a_figure_are_left_out_and_the_user_is_told(home, server
     result = home.session("Coder", model=COMPACT).ask("@Coder correlate x and y in pairs.csv")
     assert (result.message.strip(), result.usage.calls) == ("1.0", 1)
     assert "Rows with no value in y were left out." in result.warnings
+    assert Transcript(result.session).rerun()[0].message.strip() == "1.0"
     assert "stats.pearsonr" in text_of(server.requests[0])
     assert "shapiro" not in text_of(server.requests[0])
 

@@ -100,9 +100,9 @@ class CodeWorker(ConfinedWorker):
             return code and with_imports(code, seen["names"])
 
         async def run(code: str) -> Outcome:
-            outcome = await self.redo(step, self.language, code)
-            mended = without_gaps(code, gappy) if _MET_A_GAP.search(outcome.text) else None
-            if mended and is_compact and self.is_safe_to_repeat:
+            mended = without_gaps(code, gappy) if is_compact and self.is_safe_to_repeat else None
+            outcome = await self._execute(step, code, fails_on_gaps=bool(mended))
+            if mended and outcome.error and _MET_A_GAP.search(outcome.text):
                 outcome = await self.redo(step, self.language, mended[0])
                 note = f"Rows with no value in {' or '.join(mended[1])} were left out."
                 outcome = replace(outcome, warnings=(*outcome.warnings, note))
@@ -120,13 +120,18 @@ class CodeWorker(ConfinedWorker):
         return replace(outcome, memory=tuple(conversation[: len(conversation) // 2 * 2]))
 
     async def redo(self, step: StepContext, kind: str, text: str) -> Outcome:
+        return await self._execute(step, text)
+
+    async def _execute(self, step: StepContext, code: str, *, fails_on_gaps: bool = False) -> Outcome:
         async def execute() -> Outcome:
             kernel = self._kernel_in(step.setting)
             opened = await kernel.open(step.saved_variables)
-            outcome = await kernel.run(text, self.timeout)
+            outcome = await kernel.run(code, self.timeout)
+            if fails_on_gaps and not outcome.error and _MET_A_GAP.search(outcome.output):
+                outcome = replace(outcome, error="A gap in the data spoilt the result.")  # so a rerun leaves it out
             return replace(outcome, warnings=(*_lost(opened.lost), *outcome.warnings))
 
-        return await step.act(kind, text, execute)
+        return await step.act(self.language, code, execute)
 
     def _kernel_in(self, setting: Setting) -> Kernel:
         helpers = [asdict(helper) for helper in self._helpers]
