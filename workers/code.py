@@ -37,7 +37,7 @@ from orchestrator.worker import Setting, StepContext
 from orchestrator.workspace import Listing
 
 _LISTED_FILES = 30
-_THE_SAME = re.compile(r"\b(?:same|that)\b", re.IGNORECASE)
+_THE_SAME = re.compile(r"\bsame\b|^\W*(?:\w+ ){1,2}that\b", re.IGNORECASE)
 _NO_SUCH_KEY = re.compile(r"KeyError: '(.+)'$")
 _MET_A_GAP = re.compile(r"\bnan\b|contains? (?:infs or )?NaN")  # pandas prints a table's gaps as NaN
 
@@ -147,8 +147,10 @@ class CodeWorker(ConfinedWorker):
         mentioned: list[str] = []
         in_folder = [] if named else files_in_folder_named(step.task, files)
         if not named and not in_folder and step.profile == "compact":
-            named = [name for name in table_to_reload(step.memory) if name in files]
-            named = texts_just_named(step.memory, files) if _THE_SAME.search(step.task) and not named else named
+            if _THE_SAME.search(step.task):  # a table loaded afresh would draw it away from the last result
+                named = texts_just_named(step.memory, files)
+            else:
+                named = [name for name in table_to_reload(step.memory) if name in files]
         if step.profile == "compact" and is_housekeeping(step.task):
             named, mentioned = [], named  # shown a table's columns, it deletes one of those
         texts = [f"{helper.signature} {helper.summary}" for helper in self._helpers]
