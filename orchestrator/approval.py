@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
+from orchestrator.errors import CORRECTED
 from orchestrator.events import ApprovalAnswered, ApprovalAsked, Job
 from orchestrator.journal import Journal
 from orchestrator.worker import StepError
@@ -46,7 +47,7 @@ class Gate:
                 answer = await self._approver(request)
             answered = journal.record(_read(job, answer))
         if answered.correction:
-            raise StepError(f"This was not done. The user wants it changed: {answered.correction}")
+            raise StepError(f"{CORRECTED} {answered.correction}")
         if answered.verdict == "no":
             raise StepError(_REFUSED if self._approver else _NOBODY)
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 from orchestrator.workers.answer_format import form_in, with_blanks_tidied
 from orchestrator.workers.repairs import with_columns, with_narrow_dropna
-from server import Stream, python, text_of
+from server import Stream, python, text_of, word
 
 from orchestrator import Transcript, background
 from orchestrator.events import Message
@@ -21,7 +21,7 @@ COMPACT = {"profile": "compact"}
 def local(home, server, monkeypatch):
     """A session on the embedded model's settings, with the loopback server in llama.cpp's place."""
     monkeypatch.setattr(pool, "LocalModel", lambda spec, **_: ServedModel(replace(spec, base_url=server.url), None))
-    return lambda: home.session("Coder", "Writer", models={"default": "embedded"})
+    return lambda **keys: home.session("Coder", "Writer", models={"default": "embedded"}, **keys)
 
 
 def test_a_request_that_names_a_file_costs_one_call_and_replays(home, server, local):
@@ -135,3 +135,15 @@ def test_a_reply_that_goes_round_in_circles_is_cut_off(server):
     reply = background.run(call)
     background.run(model.close())
     assert (reply.complete, "end" in reply.text) == (False, False)
+
+
+def test_braces_in_a_request_are_no_placeholders(server, local):
+    server.say(python("print(42)"), "Hooray.")
+    assert local().ask("Count {item} in sales.csv and write a tweet about it").message == "Hooray."
+
+
+def test_a_correction_still_reaches_the_planner(server, local):
+    server.say(python("print(42)"), word("Which rows?", "Clarification"))
+    session = local(workers={"Coder": {"type": "code", "approve": True}}, approve=lambda _: "only the north")
+    assert session.ask("Add up sales.csv").stop == "Clarification"
+    assert "only the north" in server.last

@@ -3,6 +3,7 @@
 import re
 from dataclasses import replace
 
+from orchestrator.errors import CORRECTED
 from orchestrator.events import Planned, TurnEnded
 from orchestrator.plan import Dependency, Step
 from orchestrator.planner.narrowing import before_prose, left_open
@@ -28,6 +29,7 @@ def settled(state: State) -> Planned | TurnEnded | None:
     steps = [Step(1, "{input}", workers[0])]
     writers = [card.name for card in state.rules.cards if card.writes and card.name not in workers]
     if writers and (first := before_prose(turn.request)):
+        first = "{input}" if "{" in first else first  # braces in the user's own words are no placeholders
         steps = [Step(1, first, workers[0]), Step(2, "{input}", writers[0], (Dependency(1),))]
     return _planned(state, steps)
 
@@ -44,7 +46,8 @@ def _after_results(state: State) -> Planned | TurnEnded | None:
     turn = state.turn
     steps = list(turn.graph.work())
     failed = [step for step in steps if step.status == "failed"]
-    if failed and sum(not card.writes for card in state.rules.cards) == 1:
+    is_corrected = any(CORRECTED in step.outcome.text for step in failed)
+    if failed and not is_corrected and sum(not card.writes for card in state.rules.cards) == 1:
         # It cannot reword a task, so it could only send the same words to the same worker.
         return give_up(turn, f"{failed[-1].node.send_to} could not do it.")
     if not (steps and steps[-1].status == "done" and _FOLLOWS.search(turn.request)) or state.rules.review == "always":
