@@ -2,7 +2,8 @@ import sqlite3
 from pathlib import Path
 
 import pytest
-from orchestrator.workers.snippets import code_in, files_named
+from orchestrator.workers.mentions import files_named
+from orchestrator.workers.snippets import code_in
 from server import plan, python, step, text_of, word
 
 

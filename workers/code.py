@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, ClassVar
@@ -12,17 +12,9 @@ from orchestrator.workers.answer_format import form_in, with_blanks_tidied
 from orchestrator.workers.code_grammar import code_grammar
 from orchestrator.workers.confined import ConfinedWorker
 from orchestrator.workers.helpers import check_only_calls, read_helpers
+from orchestrator.workers.looking import look
 from orchestrator.workers.repairs import with_columns, with_imports, with_narrow_dropna, without_gaps
-from orchestrator.workers.snippets import (
-    MOST_FILES,
-    code_in,
-    files_in_folder_named,
-    files_missing,
-    files_named,
-    is_housekeeping,
-    table_to_reload,
-    texts_just_named,
-)
+from orchestrator.workers.snippets import code_in
 from orchestrator.workers.toolbox import MOST_TOOLS
 
 from orchestrator.errors import OptionError, did_you_mean
@@ -32,12 +24,9 @@ from orchestrator.relevance import most_relevant
 from orchestrator.sandbox.policy import Policy
 from orchestrator.sandbox.python import Python, own_python, python_at
 from orchestrator.templates import as_messages
-from orchestrator.text import FILE_NAME
 from orchestrator.worker import Setting, StepContext
 from orchestrator.workspace import Listing
 
-_LISTED_FILES = 30
-_THE_SAME = re.compile(r"\bsame\b|^\W*(?:\w+ ){1,2}that\b", re.IGNORECASE)
 _NO_SUCH_KEY = re.compile(r"KeyError: '(.+)'$")
 _MET_A_GAP = re.compile(r"\bnan\b|contains? (?:infs or )?NaN")  # pandas prints a table's gaps as NaN
 
@@ -88,7 +77,7 @@ class CodeWorker(ConfinedWorker):
         names = [column["name"] for column in columns]
         gappy = [column["name"] for column in columns if column["has_gaps"]]
 
-        form = None if restricted else form_in(step.task)
+        form = form_in(step.task) if is_compact and not restricted else None
 
         def ready(reply: str) -> str | None:
             code = code_in(reply)
@@ -141,45 +130,16 @@ class CodeWorker(ConfinedWorker):
     async def _look(self, step: StepContext) -> Outcome:
         kernel = self._kernel_in(step.setting)
         opened = await kernel.open(step.saved_variables)
-        files = opened.files
-        named = files_named(step.task, files) or files_named(step.request, files)
-        named = named or files_named("\n".join(earlier.result[:2000] for earlier in step.inputs), files)
-        mentioned: list[str] = []
-        in_folder = [] if named else files_in_folder_named(step.task, files)
-        if not named and not in_folder and step.profile == "compact":
-            if _THE_SAME.search(step.task):  # a table loaded afresh would draw it away from the last result
-                named = texts_just_named(step.memory, files)
-            else:
-                named = [name for name in table_to_reload(step.memory) if name in files]
-        if step.profile == "compact" and is_housekeeping(step.task):
-            named, mentioned = [], named  # shown a table's columns, it deletes one of those
         texts = [f"{helper.signature} {helper.summary}" for helper in self._helpers]
         helpers = (
             self._helpers[n] for n in most_relevant(f"{step.task} {step.request}", texts, MOST_TOOLS[step.profile])
         )
-        if step.profile == "compact" and not (named or in_folder or step.memory or FILE_NAME.search(step.task)):
-            named = await _tables_spoken_of(step.task, files, kernel)
-        seen = await kernel.look(named or in_folder[:1]) | self.grants(step.setting)
+        seen = await look(step, opened.files, kernel) | self.grants(step.setting)
         seen |= {
-            "missing": files_missing(step.task, files),
-            "listing": [] if named else (mentioned or in_folder or files)[:_LISTED_FILES],
-            "is_sample": bool(in_folder),
             "lost": opened.lost,
             "helpers": [{"signature": helper.signature, "summary": helper.summary} for helper in helpers],
         }
         return Outcome(json.dumps(seen, ensure_ascii=False), warnings=_lost(opened.lost))
-
-
-async def _tables_spoken_of(task: str, files: Sequence[str], kernel: Kernel) -> list[str]:
-    """Of a few tables, the one whose columns the task mentions. Shown only its name, a small model invents them."""
-    tables = [name for name in files if name.lower().endswith((".csv", ".tsv"))]
-    if not 0 < len(tables) <= MOST_FILES:
-        return []
-    headers = [
-        " ".join(column["name"] for table in file["tables"] for column in table["columns"])
-        for file in (await kernel.look(tables))["files"]
-    ]
-    return [tables[n] for n in most_relevant(task, headers, 1, least_shared=1)]
 
 
 def _example_for(step: StepContext) -> Iterator[Message]:
