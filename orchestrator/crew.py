@@ -34,9 +34,8 @@ class Crew:
     ) -> None:
         self.journal, self.setting, self.templates, self.workers = journal, setting, templates, workers
         self.state, self.library = journal.state, library
-        self._unused: dict[
-            ev.Job, Run
-        ] = {}  # what a job had recorded before it was interrupted, so as not to repeat it
+        # What a job had recorded before it was interrupted, so as not to repeat it.
+        self._unused: dict[ev.Job, Run] = {}
         self._model_of = model_of
         self._models: dict[str, Model] = {}
         self._gate = Gate(journal, approver)

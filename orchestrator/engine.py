@@ -9,7 +9,7 @@ from orchestrator.addressing import resolve, split_tag
 from orchestrator.errors import NeedsModel, OrchestratorError, StorageError, did_you_mean
 from orchestrator.honesty import doubts_about
 from orchestrator.journal import Journal
-from orchestrator.plan import PLANNER, Step
+from orchestrator.plan import PLANNER, Step, as_task
 from orchestrator.planner.planner import Decision
 from orchestrator.result import warnings_for
 from orchestrator.revision import revise
@@ -133,8 +133,7 @@ def addressed(state: State) -> ev.Planned | ev.TurnEnded | None:
         return ev.TurnEnded("Clarification", f"What should {name} do? Write it after the name.")
     if name == PLANNER:
         return None
-    task = "{input}" if "{" in request else request  # braces in the user's own words are no placeholders
-    return revise(state, [Step(1, task, name)], direct=True)
+    return revise(state, [Step(1, as_task(request), name)], direct=True)
 
 
 def guarded(state: State, decision: Decision) -> Decision:

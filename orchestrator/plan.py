@@ -136,6 +136,11 @@ def in_order(steps: Sequence[Step], finished: Collection[int] = ()) -> list[Step
     return ordered
 
 
+def as_task(words: str) -> str:
+    """The user's own words as a task. Braces in them are no placeholders, so then the whole message stands in."""
+    return "{input}" if "{" in words else words
+
+
 def fill(task: str, message: str, item: str | None, results: Mapping[int, str]) -> str:
     """Replace the placeholders in one pass, so that text inside a result is never taken for one."""
 

@@ -118,6 +118,10 @@ class State:
     def rules(self) -> ev.Rules:
         return self.config.rules
 
+    @property
+    def writers(self) -> list[str]:
+        return [card.name for card in self.rules.cards if card.writes]
+
     def unreported(self) -> list[Report]:
         graph = self.turn.graph
         if not graph.unseen:

@@ -17,12 +17,14 @@ class Pool:
     def get(self, spec: ModelSpec) -> Model:
         if spec.source == "script":
             return Performance(self._script, spec)
-        if spec not in self._models and spec.source == "server":
-            key = os.environ.get(spec.api_key_env, "").strip() if spec.api_key_env else None
-            self._models[spec] = ServedModel(spec, key)
-        elif spec not in self._models:
-            self._models[spec] = LocalModel(spec, is_long_job=self._is_long_job)
+        if spec not in self._models:
+            self._models[spec] = self._make(spec)
         return self._models[spec]
+
+    def _make(self, spec: ModelSpec) -> Model:
+        if spec.source == "server":
+            return ServedModel(spec, os.environ.get(spec.api_key_env, "").strip() if spec.api_key_env else None)
+        return LocalModel(spec, is_long_job=self._is_long_job)
 
     async def close(self) -> None:
         while self._models:

@@ -31,7 +31,7 @@ def before_prose(request: str) -> str | None:
 
 def grammar_for(state: State) -> str:
     workers, stops = left_open(state)
-    writers = [card.name for card in state.rules.cards if card.writes]
+    writers = state.writers
     others = [name for name in workers if name not in writers]
     if writers and others and not state.turn.rounds and before_prose(state.turn.request):
         return dispatch_grammar(others, writers, stops)  # left to itself, it never passes a result on
@@ -55,8 +55,8 @@ def left_open(state: State) -> tuple[Sequence[str], Sequence[str]]:
         return [card.name for card in cards if not card.writes] or list(state.cards), []
     if _ATTACHED.search(request) and "\n" not in request:
         return [], ["AdditionalInformation"]
-    if _STARTS_WITH_PROSE.match(request) and (writers := [card.name for card in cards if card.writes]):
-        return writers, STOPS[1:]
+    if _STARTS_WITH_PROSE.match(request) and state.writers:
+        return state.writers, STOPS[1:]
     if _ORDERS_CODE.search(request) and [card.runs_code for card in cards if not card.writes] == [True]:
         return [card.name for card in cards if card.runs_code], []
     # It gives a coder whatever it is unsure of, even when another worker's description speaks of the very thing.

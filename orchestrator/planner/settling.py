@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from orchestrator.errors import CORRECTED
 from orchestrator.events import Planned, TurnEnded
-from orchestrator.plan import Dependency, Step
+from orchestrator.plan import Dependency, Step, as_task
 from orchestrator.planner.narrowing import before_prose, left_open
 from orchestrator.revision import revise
 from orchestrator.schedule import give_up
@@ -27,10 +27,9 @@ def settled(state: State) -> Planned | TurnEnded | None:
     if len(workers) != 1 or stops:
         return None
     steps = [Step(1, "{input}", workers[0])]
-    writers = [card.name for card in state.rules.cards if card.writes and card.name not in workers]
+    writers = [name for name in state.writers if name not in workers]
     if writers and (first := before_prose(turn.request)):
-        first = "{input}" if "{" in first else first  # braces in the user's own words are no placeholders
-        steps = [Step(1, first, workers[0]), Step(2, "{input}", writers[0], (Dependency(1),))]
+        steps = [Step(1, as_task(first), workers[0]), Step(2, "{input}", writers[0], (Dependency(1),))]
     return _planned(state, steps)
 
 
