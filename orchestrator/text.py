@@ -40,7 +40,7 @@ def last_line(text: str) -> str:
 
 def estimate_tokens(text: str) -> int:
     """A count on the high side for most tokenizers, which spend a token on each digit and sign."""
-    return sum(1 for _ in _TOKEN.finditer(text))
+    return _TOKEN.subn("", text)[1]
 
 
 def counted(number: int, noun: str) -> str:

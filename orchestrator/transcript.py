@@ -57,13 +57,21 @@ class Writer:
             self._lock.release()
             raise self._failure(error) from None
 
+    @property
+    def secrets(self) -> list[str]:
+        return self._secrets
+
+    @secrets.setter
+    def secrets(self, values: list[str]) -> None:
+        self._secrets = values
+        self._escaped = [_dumps(value)[1:-1] for value in values]
+
     def append(self, event: ev.Event) -> ev.Event:
         """Returns the event as stored, which is without secrets."""
         line = _dumps(event)
-        if SURROGATE.search(line) or any(_dumps(secret)[1:-1] in line for secret in self.secrets):
+        if any(secret in line for secret in self._escaped) or (not line.isascii() and SURROGATE.search(line)):
             event = _decode(_map_text(json.loads(line), self.scrub))
             line = _dumps(event)
-        end = self._file.seek(0, os.SEEK_END)
         try:
             if len(line) > LONGEST_INLINE:
                 line = _dumps(_map_text(json.loads(line), self._spill))
@@ -72,7 +80,7 @@ class Writer:
                 data = data[self._file.write(data) :]
         except OSError as error:
             with contextlib.suppress(OSError):
-                self._file.truncate(end)
+                self.drop_torn_line()
             raise self._failure(error) from None
         return event
 
@@ -177,8 +185,10 @@ def _check_header(path: Path, record: dict[str, Any]) -> None:
 
 
 def _fields(value: Any) -> dict[str, Any]:
-    fields = {name: getattr(value, name) for name in value.__dataclass_fields__}
-    return {"type": type(value).__name__, **fields} if type(value).__name__ in _TYPES else fields
+    fields = {"type": kind} if (kind := type(value).__name__) in _TYPES else {}
+    for name in value.__dataclass_fields__:
+        fields[name] = getattr(value, name)
+    return fields
 
 
 _dumps = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=_fields).encode

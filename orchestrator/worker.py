@@ -259,6 +259,8 @@ class StepContext:
 
     async def in_time(self, work: Awaitable[Outcome]) -> Outcome:
         """Await `work` within the worker's `timeout`."""
+        if self._worker.timeout is None:
+            return await work
         deadline = asyncio.timeout(self._worker.timeout)
         try:
             async with deadline:

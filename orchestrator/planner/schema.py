@@ -8,12 +8,13 @@ from orchestrator.plan import PLANNER, USER, Kind, Reason
 
 IN_PROCESS = "InProcess"
 STOPS = (IN_PROCESS, *get_args(Reason))
+KINDS = get_args(Kind)
 
 _TEXT = {"type": "string"}
 
 
 def plan_schema(workers: Iterable[str]) -> dict[str, Any]:
-    dependency = _closed(step={"type": "integer"}, kind=_one_of(get_args(Kind)))
+    dependency = _closed(step={"type": "integer"}, kind=_one_of(KINDS))
     step = _closed(
         id={"type": "integer"},
         send_to=_one_of([*workers, USER]),
