@@ -36,7 +36,8 @@ def test_prose_about_a_result_goes_on_to_the_writer(server, local):
     result = local().ask("Add up sales.csv and write a tweet about it")
     assert [step.send_to for step in result.plan][:2] == ["Coder", "Writer"]
     assert result.plan[0].task == "Add up sales.csv"
-    assert (result.message, "42" in server.last) == ("Forty-two, hooray.", True)
+    assert result.message == "Forty-two, hooray."
+    assert server.last == "Question: Add up sales.csv\nAnswer: 42\n\nWrite a tweet about it, giving that answer."
 
 
 def test_a_file_is_followed_only_on_request_and_never_in_a_circle(home, server, local):
