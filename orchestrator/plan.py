@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
-from typing import Literal
+from typing import Literal, get_args
 
 from orchestrator.errors import BadReply
 
@@ -17,6 +17,7 @@ CRITIC = "Critic"
 Kind = Literal["sequential", "interactive"]
 Reason = Literal["Completed", "Clarification", "AdditionalInformation", "SecurityRisks", "TaskFailure"]
 Stop = Reason | Literal["Interrupted"]
+REASONS: tuple[Reason, ...] = get_args(Reason)
 QUESTIONS: tuple[Reason, ...] = ("Clarification", "AdditionalInformation")
 
 _PLACEHOLDER = re.compile(r"\{(input|item|result:(\d{1,9}))\}")

@@ -31,6 +31,11 @@ def object_in(text: str) -> dict[str, Any]:
     return found[0]
 
 
+def closed(**properties: Any) -> dict[str, Any]:
+    """The schema of an object that has exactly these properties."""
+    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
+
+
 def check(value: Any, schema: dict[str, Any]) -> None:
     """Raises BadReply, naming the place, if `value` does not fit `schema`."""
     from jsonschema import Draft202012Validator

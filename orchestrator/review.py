@@ -7,18 +7,14 @@ from pathlib import Path
 from orchestrator.errors import ModelError
 from orchestrator.events import Job, Outcome
 from orchestrator.plan import CRITIC
+from orchestrator.replies import closed
 from orchestrator.worker import Host, StepContext, StepError, Worker
 
-_VERDICT = {
-    "type": "object",
-    "properties": {
-        "feedback": {"type": "string"},
-        "verdict": {"type": "string", "enum": ["complete", "amend", "replan"]},
-        "score": {"type": "integer", "enum": list(range(1, 11))},
-    },
-    "required": ["feedback", "verdict", "score"],
-    "additionalProperties": False,
-}
+_VERDICT = closed(
+    feedback={"type": "string"},
+    verdict={"type": "string", "enum": ["complete", "amend", "replan"]},
+    score={"type": "integer", "enum": list(range(1, 11))},
+)
 
 
 async def reviewed(

@@ -3,16 +3,13 @@
 import hashlib
 import json
 import os
-import re
 import shutil
 import stat
 import uuid
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from orchestrator.transcript import write_whole
-
-_DIGEST = re.compile("[0-9a-f]{64}")
+from orchestrator.transcript import DIGEST, write_whole
 
 
 class Store:
@@ -21,7 +18,7 @@ class Store:
 
     def path(self, digest: str) -> Path:
         """Raises OSError for anything but a digest: manifests may come from someone else's session."""
-        if not _DIGEST.fullmatch(digest):
+        if not DIGEST.fullmatch(digest):
             raise FileNotFoundError(digest)
         return self.folder / digest
 

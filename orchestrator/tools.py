@@ -13,6 +13,7 @@ from orchestrator.background import apart
 from orchestrator.errors import BadReply, TeamError
 from orchestrator.events import Outcome
 from orchestrator.graph import as_text
+from orchestrator.replies import closed
 
 _VARIADIC = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
 
@@ -28,15 +29,14 @@ class FunctionTool:
             self._parameters = [p for p in inspect.signature(function).parameters.values() if p.kind not in _VARIADIC]
             self._hints = typing.get_type_hints(function, include_extras=True) if inspect.isroutine(function) else {}
             self._model = self._arguments_model() if self._parameters and not self.takes_text else None
-            self.schema: dict[str, Any] = self._model.model_json_schema() if self._model else _NO_ARGUMENTS
+            self.schema: dict[str, Any] = self._model.model_json_schema() if self._model else closed()
         except Exception as error:
             cause = str(error).partition(". ")[0]
             raise TeamError(
                 f"A model cannot fill the arguments of {self.name}: {cause}. Use JSON-like types."
             ) from None
         if self.takes_text:
-            only = self._parameters[0].name
-            self.schema = _NO_ARGUMENTS | {"properties": {only: {"type": "string"}}, "required": [only]}
+            self.schema = closed(**{self._parameters[0].name: {"type": "string"}})
 
     @property
     def takes_text(self) -> bool:
@@ -81,9 +81,6 @@ class FunctionTool:
             for index, p in enumerate(self._parameters)
         }
         return create_model(self.name, __config__=ConfigDict(extra="forbid"), **fields)
-
-
-_NO_ARGUMENTS: dict[str, Any] = {"type": "object", "properties": {}, "required": [], "additionalProperties": False}
 
 
 def describe_call(name: str, arguments: dict[str, Any]) -> str:

@@ -23,7 +23,7 @@ OUTPUTS = "outputs"
 LONGEST_INLINE = 32_000  # characters; longer text goes to a file beside the transcript
 
 _TYPES = {kind.__name__: kind for kind in get_args(ev.Event)}
-_DIGEST = re.compile("[0-9a-f]{64}")
+DIGEST = re.compile("[0-9a-f]{64}")
 _SECRET_NAME = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?)$", re.IGNORECASE)
 _SHORTEST_SECRET = 8  # shorter values are placeholders such as "ollama", and would match ordinary words
 
@@ -145,7 +145,7 @@ def read(path: Path, state: State) -> Iterator[ev.Event]:
     """Yield each event once it has been applied to `state`. A last line with no end is ignored."""
 
     def restore(value: dict[str, Any]) -> Any:
-        if not _DIGEST.fullmatch(str(value.get("$output"))):
+        if not DIGEST.fullmatch(str(value.get("$output"))):
             return value
         try:
             return (path.parent / OUTPUTS / f"{value['$output']}.txt").read_bytes().decode()

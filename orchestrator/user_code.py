@@ -4,9 +4,10 @@ import ast
 import re
 import sys
 import textwrap
-import warnings
 from collections.abc import Iterator
 from itertools import takewhile
+
+from orchestrator.syntax import statements_in
 
 _FENCE = re.compile(r"```.*?(```|\n)|^\s*~~~", re.DOTALL | re.MULTILINE)
 _SHELL = re.compile(
@@ -51,11 +52,7 @@ def _is_calculation(statements: list[ast.stmt]) -> bool:
 
 
 def _statements(text: str) -> list[ast.stmt]:
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            return ast.parse(textwrap.dedent(text)).body
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return []
+    return statements_in(textwrap.dedent(text))
 
 
 def _tails(line: str) -> Iterator[str]:

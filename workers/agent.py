@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from orchestrator.workers.mcp import SERVER_OPTIONS, Server
-from orchestrator.workers.toolbox import Source, ToolInfo, ToolWorker, closed
+from orchestrator.workers.toolbox import Source, ToolInfo, ToolWorker
 
 from orchestrator.checklist import Checklist
 from orchestrator.errors import BadReply, OptionError, TeamError
 from orchestrator.events import Message, Outcome
 from orchestrator.loading import load
-from orchestrator.replies import check, object_in
+from orchestrator.replies import check, closed, object_in
 from orchestrator.tools import FunctionTool, describe_call
 from orchestrator.worker import StepContext
 

@@ -6,9 +6,8 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from orchestrator.workers.snippets import parse
-
 from orchestrator.errors import OptionError, did_you_mean
+from orchestrator.syntax import parse
 from orchestrator.worker import StepError
 
 _ALWAYS_ALLOWED = {"print", "len", "read_table"}

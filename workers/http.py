@@ -7,11 +7,12 @@ from pathlib import Path
 from typing import Any, ClassVar
 from urllib.parse import quote, urlsplit
 
-from orchestrator.workers.toolbox import STRINGS, ToolInfo, ToolWorker, closed, expanded
+from orchestrator.workers.toolbox import STRINGS, ToolInfo, ToolWorker, expanded
 
 from orchestrator.errors import OptionError
 from orchestrator.events import Outcome
 from orchestrator.graph import as_text
+from orchestrator.replies import closed
 from orchestrator.worker import StepError
 
 LARGEST_RESPONSE = 2_000_000  # bytes

@@ -2,9 +2,8 @@
 
 import re
 
-from orchestrator.workers.toolbox import closed
-
 from orchestrator.events import Outcome
+from orchestrator.replies import closed
 from orchestrator.worker import StepContext, Worker
 
 MOST_TOPICS = 20

@@ -85,7 +85,11 @@ def _with_sources(answer: str, hits: Sequence[Hit]) -> Outcome:
         return " " + "".join(f"[{number}]" for number in valid) if valid else ""
 
     answer = _CITATION.sub(resolve, answer).strip()
-    warnings = [f"{counted(invented, 'citation')} of no retrieved passage was removed."] if invented else []
+    warnings = (
+        [f"{counted(invented, 'citation')} of no retrieved passage {'was' if invented == 1 else 'were'} removed."]
+        if invented
+        else []
+    )
     if answer.upper().startswith(_NOT_FOUND) or (not cited and _DECLINES.search(answer)):
         return Outcome(NO_ANSWER)
     said = terms(answer) | set(re.findall(r"\d+", _CITATION.sub("", answer)))

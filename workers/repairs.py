@@ -4,7 +4,7 @@ import ast
 import re
 from collections.abc import Collection, Sequence
 
-from orchestrator.workers.snippets import parse
+from orchestrator.syntax import parse
 
 _MODULES = "csv glob itertools json math os random re scipy shutil sqlite3 statistics string sys"
 _HOMES = {

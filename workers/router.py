@@ -5,13 +5,12 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from orchestrator.workers.toolbox import closed
-
 from orchestrator.errors import BadReply, OptionError
 from orchestrator.events import Outcome
 from orchestrator.models.embeddings import embedder_for
 from orchestrator.plan import Step, in_order
 from orchestrator.planner.reader import read_steps
+from orchestrator.replies import closed
 from orchestrator.worker import StepContext, StepError, Worker
 
 if TYPE_CHECKING:

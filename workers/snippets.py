@@ -3,7 +3,8 @@
 import ast
 import re
 import textwrap
-import warnings
+
+from orchestrator.syntax import parse
 
 _BLOCK = re.compile(r"^[ \t]*(`{3,})[ \t]*(\w*)[^\n`]*\n(.*?)(?:^[ \t]*\1|\1[ \t]*\Z)", re.DOTALL | re.MULTILINE)
 
@@ -27,11 +28,3 @@ def code_in(reply: str) -> str | None:
 def commands_in(reply: str) -> str | None:
     blocks = [body for _, language, body in _BLOCK.findall(reply) if language.lower() in ("bash", "sh", "shell", "")]
     return textwrap.dedent(blocks[0]).strip() or None if blocks and "```" not in _BLOCK.sub("", reply) else None
-
-
-def parse(code: str) -> ast.Module | None:
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            return ast.parse(code)
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return None

@@ -10,6 +10,7 @@ from typing import Any, ClassVar, Protocol
 from orchestrator.errors import OptionError
 from orchestrator.events import Outcome
 from orchestrator.relevance import most_relevant
+from orchestrator.replies import closed
 from orchestrator.tools import describe_call, read_call
 from orchestrator.worker import StepContext, StepError, Worker
 
@@ -103,10 +104,6 @@ class ToolWorker(Worker):
         if self.sources and not tools:
             raise StepError(f"{self.name} has no tools. Check its server, and its `tools` list.")
         return tools
-
-
-def closed(**properties: Any) -> dict[str, Any]:
-    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
 
 
 def expanded(values: Mapping[str, str], place: Sequence[str | int], secrets: list[str]) -> dict[str, str]:

@@ -7,8 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from orchestrator.errors import did_you_mean
-from orchestrator.plan import USER
-from orchestrator.planner.schema import STOPS
+from orchestrator.plan import REASONS, USER
 
 TOLERANCE = 1e-6
 
@@ -34,8 +33,8 @@ def fault_in(expect: Any) -> str | None:
             return f"`expect` has no key {key}.{did_you_mean(key, _KEYS)} The keys: {', '.join(_KEYS)}."
         if key in _LISTS and any(type(each) not in _LISTS[key] for each in _listed(value)):
             return f"`expect.{key}` must be {'text' if _LISTS[key] is _TEXT else 'a number'}, or a list of such."
-    if any(stop not in STOPS[1:] for stop in _listed(expect.get("stop", []))):
-        return f"`expect.stop` must be among {', '.join(STOPS[1:])}."
+    if any(stop not in REASONS for stop in _listed(expect.get("stop", []))):
+        return f"`expect.stop` must be among {', '.join(REASONS)}."
     if type(tolerance := expect.get("tolerance", 0)) not in _FIGURE or tolerance < 0:
         return "`expect.tolerance` must be a number, 0 or more."
     if not isinstance(values := expect.get("values", {}), dict):

@@ -13,6 +13,7 @@ from orchestrator.export.documents import as_prose
 from orchestrator.history.recipe import recipes
 from orchestrator.history.recording import Recording
 from orchestrator.sandbox.policy import GUEST
+from orchestrator.syntax import statements_in
 from orchestrator.text import harmless, one_line
 
 _SHOW = '''
@@ -124,10 +125,7 @@ def _comment(text: str) -> str:
 
 
 def _showing_last(code: str) -> str:
-    try:
-        last = ast.parse(code).body[-1]
-    except (SyntaxError, ValueError, IndexError):
-        return code
+    last = next(reversed(statements_in(code)), None)
     if not isinstance(last, ast.Expr) or last.col_offset or code.rstrip().endswith(";"):
         return code
     expression = ast.get_source_segment(code, last) or ""

@@ -28,7 +28,6 @@ class Layout:
     encoding: str
     separator: str
     skipped_lines: int
-    titles: int  # how many of the skipped lines hold something
     regular: bool  # whether nearly every row is as wide as the header
 
 
@@ -70,10 +69,10 @@ def layout_of(path: Path, encoding: str | None = None) -> Layout:
     rows = [row for row, _ in parsed[separator]]
     fit = _fit(rows)
     if not fit:
-        return Layout(encoding, ONE_COLUMN, int(bool(declared)), 0, regular=False)
+        return Layout(encoding, ONE_COLUMN, int(bool(declared)), regular=False)
     header = header_index(rows)
     skipped = (parsed[separator][header - 1][1] if header else 0) + bool(declared)
-    return Layout(encoding, separator, skipped, sum(1 for row in rows[:header] if _filled(row)), fit > 0.7)
+    return Layout(encoding, separator, skipped, regular=fit > 0.7)
 
 
 def header_index(rows: Sequence[Sequence[str]]) -> int:

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from orchestrator.events import Job
 from orchestrator.graph import StepState
 from orchestrator.state import Action, Turn
+from orchestrator.syntax import statements_in
 
 _FAILING_LINE = re.compile(r"Line (\d+):")
 
@@ -52,7 +53,7 @@ def _successes(actions: list[Action], groundwork: list[ast.stmt]) -> list[Deed]:
             text = _with_groundwork(action.text, groundwork) if action.kind == "python" else action.text
             deeds.append(Deed(action.kind, text))
         elif failing := _FAILING_LINE.match(action.outcome.error):
-            groundwork += [line for line in _statements(action.text) if (line.end_lineno or 0) < int(failing[1])]
+            groundwork += [line for line in statements_in(action.text) if (line.end_lineno or 0) < int(failing[1])]
     return deeds
 
 
@@ -60,7 +61,7 @@ def _with_groundwork(code: str, groundwork: list[ast.stmt]) -> str:
     """Put first the lines that define or change what `code` takes for granted, and drop those that are now spent."""
     needed: set[str] = set()
     bound: set[str] = set()
-    for statement in _statements(code) if groundwork else ():
+    for statement in statements_in(code) if groundwork else ():
         needed |= _names(statement, ast.Load) - bound
         bound |= _bound_by(statement)
     kept: list[ast.stmt] = []
@@ -70,13 +71,6 @@ def _with_groundwork(code: str, groundwork: list[ast.stmt]) -> str:
             needed |= _names(statement, ast.Load)
     groundwork[:] = [line for line in groundwork if line not in kept and not _bound_by(line) & bound]
     return "\n".join([*map(ast.unparse, kept), code])
-
-
-def _statements(code: str) -> list[ast.stmt]:
-    try:
-        return ast.parse(code).body
-    except (SyntaxError, ValueError, RecursionError):
-        return []
 
 
 def _names(node: ast.AST, use: type[ast.expr_context]) -> set[str]:

@@ -5,8 +5,8 @@ import re
 from collections.abc import Sequence
 
 from orchestrator.honesty import is_vague
-from orchestrator.plan import PLANNER, USER
-from orchestrator.planner.schema import STOPS, dispatch_grammar
+from orchestrator.plan import PLANNER, REASONS, USER
+from orchestrator.planner.schema import dispatch_grammar
 from orchestrator.relevance import terms
 from orchestrator.state import State
 from orchestrator.text import FILE_NAME
@@ -42,7 +42,7 @@ def left_open(state: State) -> tuple[Sequence[str], Sequence[str]]:
     """The workers that may get the request, and the reason codes with which it may be answered at once."""
     turn, cards = state.turn, state.rules.cards
     if turn.rounds:
-        return list(state.cards), STOPS[1:]
+        return list(state.cards), REASONS
     if turn.number == 1 and is_vague(turn.request):
         return [], ["Clarification"]
     request, asked = turn.request.casefold(), terms(turn.request)
@@ -56,13 +56,13 @@ def left_open(state: State) -> tuple[Sequence[str], Sequence[str]]:
     if _ATTACHED.search(request) and "\n" not in request:
         return [], ["AdditionalInformation"]
     if _STARTS_WITH_PROSE.match(request) and state.writers:
-        return state.writers, STOPS[1:]
+        return state.writers, REASONS
     if _ORDERS_CODE.search(request) and [card.runs_code for card in cards if not card.writes] == [True]:
         return [card.name for card in cards if card.runs_code], []
     # It gives a coder whatever it is unsure of, even when another worker's description speaks of the very thing.
     shared = {card.name: len(asked & terms(f"{card.name} {card.description}")) for card in cards}
     best = max((shared[card.name] for card in cards if not card.writes), default=0)
-    return [card.name for card in cards if not card.runs_code or shared[card.name] == best], STOPS[1:]
+    return [card.name for card in cards if not card.runs_code or shared[card.name] == best], REASONS
 
 
 def _has_near_match(request: str, files: Sequence[str]) -> bool:

@@ -4,31 +4,32 @@ import json
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any, get_args
 
-from orchestrator.plan import PLANNER, USER, Kind, Reason
+from orchestrator.plan import PLANNER, REASONS, USER, Kind
+from orchestrator.replies import closed
 
 IN_PROCESS = "InProcess"
-STOPS = (IN_PROCESS, *get_args(Reason))
+STOPS = (IN_PROCESS, *REASONS)
 KINDS = get_args(Kind)
 
 _TEXT = {"type": "string"}
 
 
 def plan_schema(workers: Iterable[str]) -> dict[str, Any]:
-    dependency = _closed(step={"type": "integer"}, kind=_one_of(KINDS))
-    step = _closed(
+    dependency = closed(step={"type": "integer"}, kind=_one_of(KINDS))
+    step = closed(
         id={"type": "integer"},
         send_to=_one_of([*workers, USER]),
         task=_TEXT,
         depends_on=_list_of(dependency),
         for_each={"type": ["integer", "null"]},
     )
-    return _closed(plan_reasoning=_TEXT, stop=_one_of(STOPS), init_plan=_list_of(step), message=_TEXT)
+    return closed(plan_reasoning=_TEXT, stop=_one_of(STOPS), init_plan=_list_of(step), message=_TEXT)
 
 
 def dispatch_schema(workers: Iterable[str]) -> dict[str, Any]:
     """For small models, which invent ids and cycles when asked for a graph: one step, and who gets its result."""
     names = [*workers, USER]
-    return _closed(send_to=_one_of(names), message=_TEXT, stop=_one_of(STOPS), then=_one_of([*names, PLANNER]))
+    return closed(send_to=_one_of(names), message=_TEXT, stop=_one_of(STOPS), then=_one_of([*names, PLANNER]))
 
 
 def dispatch_grammar(first: Collection[str], then: Iterable[str], stops: Sequence[str]) -> str:
@@ -44,10 +45,6 @@ def dispatch_grammar(first: Collection[str], then: Iterable[str], stops: Sequenc
     work = rf'({choice(first)}) ",\"then\":" ({choice(then)})'
     word = rf'"\"{USER}\",\"message\":\"" ([^"\\\x00-\x1f] | "\\" ["\\nt])+ "\",\"stop\":" ({choice(stops)})'
     return rf'root ::= "{{\"send_to\":" ({" | ".join([work] * bool(first) + [word] * bool(stops))}) "}}"'
-
-
-def _closed(**properties: Any) -> dict[str, Any]:
-    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
 
 
 def _one_of(names: Iterable[str]) -> dict[str, Any]:
