@@ -49,6 +49,8 @@ class Choices:
             team = self.team
         else:
             team = team_to_continue(config) if config and not self.team else load_team(self.team)
+        if config:
+            team = replace(team, embedded=config.embedded)
         workspace = self.workspace or Path(config.workspace if config else ".").resolve()
         if not workspace.is_dir():
             raise UsageError(f"The workspace {workspace} is not a folder. Name one with --workspace.")

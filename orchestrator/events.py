@@ -6,6 +6,7 @@ from typing import Any, Literal
 from orchestrator.plan import Card, Node, Step, Stop
 
 FORMAT = 1
+ENGINE = 2  # engine 1 also decided from the wording of requests and answers, which a replay cannot work out again
 
 Ending = Literal["done", "failed", "cancelled", "interrupted", "skipped"]
 Verdict = Literal["yes", "no", "always"]
@@ -133,6 +134,9 @@ class Configured(_Event):
     base_url: str | None = None
     templates: dict[str, str] = field(default_factory=dict)  # the team's own
     build: str = ""  # a digest of Orchestrator's own code and prompts
+    # The defaults are those of the release that did not yet record these two.
+    embedded: str = "HuggingFaceTB/SmolLM2-1.7B-Instruct"  # the model that `embedded` names
+    engine: int = 1  # see ENGINE
 
 
 @dataclass(frozen=True, slots=True)

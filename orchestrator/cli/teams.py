@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass, field
 
 from orchestrator import background
 from orchestrator.errors import OrchestratorError, UsageError, did_you_mean
-from orchestrator.models import hub
+from orchestrator.models import checkpoints
 from orchestrator.models.client import ServedModel
 from orchestrator.models.pool import Pool
 from orchestrator.models.spec import ModelSpec
@@ -92,7 +92,7 @@ async def _examine(team: Team, workers: list[Worker]) -> list[Finding]:
 
 async def _model(spec: ModelSpec, roles: list[str]) -> Finding:
     finding, pool = Finding(f"Model {spec.label}", [f"{spec.profile} prompts, for {', '.join(roles)}"]), Pool()
-    if spec.source == "hub" and not hub.is_fetched(spec.name):
+    if spec.source == "hub" and not checkpoints.is_fetched(spec.name):
         finding.details.append("will be downloaded on first use")
     if isinstance(model := pool.get(spec), ServedModel):
         try:

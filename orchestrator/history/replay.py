@@ -60,7 +60,7 @@ class _Side:
     def apply(self, event: ev.Event) -> None:
         if isinstance(event, ev.Configured):
             if self._given:
-                self.team = replace(self._given, model=event.model, base_url=event.base_url)
+                self.team = replace(self._given, model=event.model, base_url=event.base_url, embedded=event.embedded)
                 rules = self.team.rules(worker.card for worker in self._workers.values())
                 event = replace(event, team=self.team.data, rules=rules)
             else:
@@ -129,7 +129,7 @@ class _Walk:
         if isinstance(now, Consult):
             unread = state.turn.unread
             decision = addressed(state) or (unread and decision_in(state, unread))
-            if not (decision or isinstance(recorded, Consult)) and self.new.team.spec_of(PLANNER).is_narrowed:
+            if not (decision or isinstance(recorded, Consult)) and self.new.team.spec_of(PLANNER).follows_grammar:
                 decision = settled(state)
             now = decision or now
         if isinstance(now, ev.Planned):

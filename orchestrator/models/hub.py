@@ -4,20 +4,28 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from orchestrator.errors import ModelError
 from orchestrator.events import Notice, Progress
 from orchestrator.models.base import Report
-from orchestrator.models.spec import ALTERNATIVES, EMBEDDED, EMBEDDED_FAMILY
+from orchestrator.models.spec import ALTERNATIVES
 from orchestrator.text import one_line
 
 CACHE_VARIABLE = "ORCHESTRATOR_CACHE"
-QUANTIZATION = "Q8_0"
 
 _PREFERRED = ("q4_k_m", "q4_0", "q5_k_m", "q8_0")
 _PART = re.compile(r"-\d{5}-of-(\d{5})\.gguf$")
+
+
+@dataclass(frozen=True, slots=True)
+class RemoteFile:
+    repository: str
+    url: str
+    size: int
+    sha256: str | None  # known for large files only
 
 
 def cache_folder() -> Path:
@@ -26,24 +34,18 @@ def cache_folder() -> Path:
     return Path(os.path.expanduser(os.environ.get(CACHE_VARIABLE) or user_cache_path("orchestrator"))).resolve()
 
 
-def is_fetched(name: str) -> bool:
-    return any(Path(f"{_stem(name)}{ending}").exists() for ending in (".path", f".{QUANTIZATION}.gguf"))
-
-
-def _stem(name: str) -> Path:
+def stem_of(name: str) -> Path:
     return cache_folder() / "models" / name.replace("/", "--")
 
 
-def fetch_model(name: str, report: Report) -> Path:
-    """The GGUF file for `OWNER/REPO[/FILE]`. Once it has been fetched, the network is not touched."""
-    owner, repository, *file = name.split("/", 2)
-    repository = f"{owner}/{repository}"
-    stem = _stem(name)
-    stem.parent.mkdir(parents=True, exist_ok=True)
-    if repository.startswith(EMBEDDED_FAMILY) and not file and "gguf" not in repository.lower():
-        return _converted(repository, Path(f"{stem}.{QUANTIZATION}.gguf"), report)
+def pointer_to(name: str) -> Path:
+    """Holds the path of a downloaded GGUF file."""
+    return Path(f"{stem_of(name)}.path")
 
-    pointer = Path(f"{stem}.path")
+
+def fetch_gguf(name: str, report: Report) -> Path:
+    owner, repository, *file = name.split("/", 2)
+    repository, pointer = f"{owner}/{repository}", pointer_to(name)
     if pointer.exists() and (path := Path(pointer.read_text(encoding="utf-8"))).is_file():
         return path
     chosen = file[0] if file else _choose_gguf(repository)
@@ -56,66 +58,56 @@ def fetch_model(name: str, report: Report) -> Path:
     return paths[0]
 
 
-def downloaded(repository: str, file: str) -> Path | None:
+def downloaded(repository: str, file: str, revision: str = "main") -> Path | None:
     """Looks in the cache alone."""
     with _hub(repository) as hub:
-        found = hub.try_to_load_from_cache(repository, file)
+        found = hub.try_to_load_from_cache(repository, file, revision=revision)
     return Path(found) if isinstance(found, str) else None
 
 
 def download(repository: str, file: str, report: Report) -> Path:
     with _hub(repository) as hub:
-        from tqdm import tqdm
-
-        class Bar(tqdm):  # type: ignore[misc]
-            def __init__(self, *args: Any, **options: Any) -> None:
-                options.pop("name", None)
-                super().__init__(*args, **options | {"disable": False})
-
-            def display(self, *args: Any, **options: Any) -> None:
-                if self.total and self.total > 10_000_000:
-                    report(Progress(f"Downloading {self.total / 1e9:.2f} GB", int(self.n), int(self.total)))
-
-            def close(self) -> None:
-                self.display()
-                self.disable = True
-
-        return Path(hub.hf_hub_download(repository, file, tqdm_class=Bar))
+        return Path(hub.hf_hub_download(repository, file, tqdm_class=_progress_bar(report)))
 
 
-def _converted(repository: str, target: Path, report: Report) -> Path:
-    if target.exists():
-        return target
-    from filelock import FileLock, Timeout
-
-    lock = FileLock(f"{target}.lock")
-    try:
-        lock.acquire(blocking=False)
-    except Timeout:
-        report(Notice("Another Orchestrator is preparing this model; waiting for it."))
-        lock.acquire()
-    try:
-        if not target.exists():
-            _download_and_convert(repository, target, report)
-    finally:
-        lock.release()
-    return target
+def describe(repository: str, file: str, revision: str) -> RemoteFile:
+    with _hub(repository) as hub:
+        url = hub.hf_hub_url(repository, file, revision=revision)
+        found = hub.get_hf_file_metadata(url)
+        return RemoteFile(repository, url, int(found.size), found.etag if len(found.etag) == 64 else None)
 
 
-def _download_and_convert(repository: str, target: Path, report: Report) -> None:
-    from orchestrator.models.convert import CHECKPOINT_FILES, convert
+def resume_download(remote: RemoteFile, target: Path, report: Report) -> None:
+    """Add to `target` what it lacks. `hf_hub_download` would start from nothing in each new process."""
+    with _hub(remote.repository) as hub, target.open("ab") as file:
+        if file.tell() < remote.size:
+            hub.file_download.http_get(
+                remote.url,
+                file,
+                resume_size=file.tell(),
+                expected_size=remote.size,
+                headers=hub.utils.build_hf_headers(),
+                tqdm_class=_progress_bar(report),
+            )
 
-    size = " (3.4 GB, and 1.8 GB more once converted)" if repository == EMBEDDED else ""
-    report(Notice(f"First run: downloading {repository}{size}. To use another model, pass --model {ALTERNATIVES}."))
-    checkpoint = [download(repository, file, report) for file in CHECKPOINT_FILES][-1].parent
-    partial = target.with_suffix(".partial")
-    try:
-        convert(checkpoint, partial, QUANTIZATION, lambda done, total: report(Progress("Converting", done, total)))
-        with partial.open("rb+") as file:
-            os.fsync(file.fileno())
-        partial.replace(target)
-    finally:
-        partial.unlink(missing_ok=True)
+
+def _progress_bar(report: Report) -> type:
+    from tqdm import tqdm
+
+    class Bar(tqdm):  # type: ignore[misc]
+        def __init__(self, *args: Any, **options: Any) -> None:
+            options.pop("name", None)
+            super().__init__(*args, **options | {"disable": False})
+
+        def display(self, *args: Any, **options: Any) -> None:
+            if self.total and self.total > 10_000_000:
+                report(Progress(f"Downloading {self.total / 1e9:.2f} GB", int(self.n), int(self.total)))
+
+        def close(self) -> None:
+            self.display()
+            self.disable = True
+
+    return Bar
 
 
 def _choose_gguf(repository: str) -> str:

@@ -10,7 +10,7 @@ from typing import Any
 
 from orchestrator.errors import ModelError
 from orchestrator.events import Notice, Progress
-from orchestrator.models import hub
+from orchestrator.models import checkpoints, hub
 
 
 def main(source: str, name: str, context: str, use: str) -> None:
@@ -29,7 +29,7 @@ def main(source: str, name: str, context: str, use: str) -> None:
     watcher = threading.Thread(target=_exit_with_parent, daemon=True)
     watcher.start()
     try:
-        path = Path(name) if source == "file" else hub.fetch_model(name, report)
+        path = Path(name) if source == "file" else checkpoints.fetch_model(name, report)
         _server, details = _serve(path, int(context), is_long_job=use == "long")
     except ModelError as error:
         tell(error=str(error))

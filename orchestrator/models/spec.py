@@ -9,8 +9,7 @@ from urllib.parse import urlsplit
 
 from orchestrator.errors import UsageError
 
-EMBEDDED_FAMILY = "HuggingFaceTB/SmolLM2-"
-EMBEDDED = f"{EMBEDDED_FAMILY}1.7B-Instruct"
+EMBEDDED = "HuggingFaceTB/SmolLM3-3B"
 ALTERNATIVES = "FILE.gguf, hf:REPO[/FILE], ollama:NAME, openai:NAME, or NAME with --base-url URL"
 SCRIPTED = "scripted"
 KEY_VARIABLE = "ORCHESTRATOR_API_KEY"
@@ -32,8 +31,8 @@ class ModelSpec:
         return urlsplit(self.base_url).hostname in ("127.0.0.1", "localhost", "::1")
 
     @property
-    def is_narrowed(self) -> bool:
-        """Whether its choices as Planner are limited by a grammar, which only our own server is sure to obey."""
+    def follows_grammar(self) -> bool:
+        """Whether it is a small model on our own server, the only one that is sure to obey a grammar."""
         return self.profile == "compact" and self.source in ("hub", "file")
 
     @property
@@ -42,11 +41,16 @@ class ModelSpec:
             return f"{self.name} at {urlsplit(self.base_url).netloc}"
         if self.source == "script":
             return "scripted replies"
-        where = "embedded" if self.name == EMBEDDED else "local"
+        where = "embedded" if is_embedded(self.name) else "local"
         return f"{Path(self.name).name} ({where}, on this machine)"
 
 
-def parse(settings: str | Mapping[str, Any], folder: Path) -> ModelSpec:
+def is_embedded(name: str) -> bool:
+    """Whether it is the default model or a size of SmolLM2, which we convert ourselves."""
+    return name == EMBEDDED or name.startswith("HuggingFaceTB/SmolLM2-")
+
+
+def parse(settings: str | Mapping[str, Any], folder: Path, embedded: str = EMBEDDED) -> ModelSpec:
     """`settings` is a name, or a mapping with one under `model`. A relative file is looked for in `folder`."""
     options = {"model": settings} if isinstance(settings, str) else dict(settings)
     name, base_url = options.pop("model"), options.pop("base_url", None)
@@ -67,8 +71,8 @@ def parse(settings: str | Mapping[str, Any], folder: Path) -> ModelSpec:
 
     options = {"context": 8192} | options
     if name == "embedded" or (provider == "hf" and "/" in rest):
-        name = rest or EMBEDDED
-        if name.startswith(EMBEDDED_FAMILY):
+        name = rest or embedded
+        if is_embedded(name):
             options.setdefault("profile", "compact")
         return ModelSpec("hub", name, **options)
     if name.lower().endswith(".gguf"):

@@ -32,7 +32,7 @@ class Planner:
 
     async def consult(self, journal: Journal) -> Decision:
         state = journal.state
-        if self.model.spec.is_narrowed and not state.turn.unread and (decision := settled(state)):
+        if self.model.spec.follows_grammar and not state.turn.unread and (decision := settled(state)):
             return decision
         try:
             call = state.turn.unread or await call_model(

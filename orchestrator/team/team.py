@@ -14,7 +14,7 @@ from typing import Any
 from orchestrator import templates
 from orchestrator.addressing import resolve
 from orchestrator.errors import BadReply, OptionError, TeamError, UsageError, did_you_mean
-from orchestrator.events import Configured, Limits, Rules
+from orchestrator.events import ENGINE, Configured, Limits, Rules
 from orchestrator.models import spec as specs
 from orchestrator.plan import CRITIC, PLANNER, USER, Card
 from orchestrator.planner.reader import read_reply
@@ -36,6 +36,7 @@ class Team:
     model: str | None = None  # these two replace the default model
     base_url: str | None = None
     moved_to: Path | None = None  # where its folder's files are on another machine
+    embedded: str = specs.EMBEDDED  # a session keeps the one that it began with
 
     @property
     def data(self) -> dict[str, Any]:
@@ -52,7 +53,9 @@ class Team:
         if not model:
             return self
         spec = specs.parse({"model": model, "base_url": base_url}, Path.cwd())
-        return replace(self, model=spec.name if spec.source == "file" else model, base_url=base_url)
+        name = spec.name if spec.source == "file" else model
+        embedded = specs.EMBEDDED if model == "embedded" else self.embedded
+        return replace(self, model=name, base_url=base_url, embedded=embedded)
 
     def spec_of(self, role: str) -> specs.ModelSpec:
         settings = self.data["workers"][role] if role in self.data["workers"] else self.data.get(role.lower(), {})
@@ -65,9 +68,9 @@ class Team:
         if name == DEFAULT and self.model:
             has_key = self.base_url and os.environ.get(specs.KEY_VARIABLE)
             key = {"api_key_env": specs.KEY_VARIABLE} if has_key else {}
-            return specs.parse({"model": self.model, "base_url": self.base_url, **key}, self.folder)
+            return specs.parse({"model": self.model, "base_url": self.base_url, **key}, self.folder, self.embedded)
         with self._at("models", name):
-            return specs.parse(self.data.get("models", {}).get(name, "embedded"), self.folder)
+            return specs.parse(self.data.get("models", {}).get(name, "embedded"), self.folder, self.embedded)
 
     def roles(self, workers: Iterable[Worker]) -> list[str]:
         """Those that may call a model."""
@@ -132,9 +135,17 @@ class Team:
         )
 
     def configured(self, cards: Iterable[Card], workspace: Path) -> Configured:
-        rules, build = self.rules(cards), templates.build_digest()
         return Configured(
-            self.data, self.source, str(workspace), rules, self.model, self.base_url, self.templates, build
+            team=self.data,
+            team_source=self.source,
+            workspace=str(workspace),
+            rules=self.rules(cards),
+            model=self.model,
+            base_url=self.base_url,
+            templates=self.templates,
+            build=templates.build_digest(),
+            embedded=self.embedded,
+            engine=ENGINE,
         )
 
     @contextmanager
@@ -170,7 +181,7 @@ def recorded_team(config: Configured) -> Team:
     """The team exactly as a transcript has it."""
     team = Team(config.team_source, Document("the recorded team", config.team), config.templates)
     _check(team)
-    return replace(team, model=config.model, base_url=config.base_url)
+    return replace(team, model=config.model, base_url=config.base_url, embedded=config.embedded)
 
 
 def team_to_continue(config: Configured) -> Team:
