@@ -17,10 +17,9 @@ from orchestrator.errors import TeamError, TranscriptError
 from orchestrator.history.recording import Recording
 from orchestrator.history.rehearsal import Rehearsal
 from orchestrator.models.base import Request
-from orchestrator.plan import PLANNER, Node
+from orchestrator.plan import PLANNER, USER, Node
 from orchestrator.planner.planner import decision_in
 from orchestrator.planner.prompt import Prompt
-from orchestrator.planner.settling import settled
 from orchestrator.schedule import Command, Consult, Start, Wait, decide
 from orchestrator.state import State
 from orchestrator.team.kinds import imports_code
@@ -28,6 +27,8 @@ from orchestrator.team.team import Team, recorded_team
 from orchestrator.templates import Templates, build_digest
 from orchestrator.text import clip, well_formed
 from orchestrator.worker import Worker
+
+_Move = Command | ev.ReplyRejected
 
 _DRIFT = "This release words some built-in prompts differently from the one that recorded the session."
 _NOT_SENT = ("timeout", "approve", "repeatable")  # options that no prompt can show
@@ -123,22 +124,35 @@ class _Walk:
         if isinstance(event, ev.StepStarted) and not state.turn.opening.rerun:
             await self._check_worker_requests(event.job, self._inside[line])
 
-    def _expect(self, recorded: Command | ev.Planned | ev.ReplyRejected) -> None:
+    def _expect(self, recorded: _Move) -> None:
         state = self.new.state
-        now: Command | ev.Planned | ev.ReplyRejected = decide(state)
-        if isinstance(now, Consult):
-            unread = state.turn.unread
-            decision = addressed(state) or (unread and decision_in(state, unread))
-            if not (decision or isinstance(recorded, Consult)) and self.new.team.spec_of(PLANNER).follows_grammar:
-                decision = settled(state)
-            now = decision or now
-        if isinstance(now, ev.Planned):
+        now = _next_move(state)
+        if self._is_taken_from_recording(recorded, now):
+            return
+        was_guarded_by_wording = state.config.engine == 1 and self.old.state.rules.user_code == "refuse"
+        if isinstance(now, ev.Planned) and not was_guarded_by_wording:
             now = guarded(state, now)
         before, after = self._described(recorded), well_formed(self._described(now))
         if before != after:
             raise _Differs(f"the engine does something else.\n{_diff(before, after)}")
 
-    def _described(self, move: Command | ev.Planned | ev.ReplyRejected) -> str:
+    def _is_taken_from_recording(self, recorded: _Move, now: _Move) -> bool:
+        """Whether no model's reply explains `recorded`, so that there is nothing to work it out from."""
+        state = self.new.state
+        by_wording = state.config.engine == 1
+        match recorded, now:
+            case ev.Planned(plan=plan), Consult():
+                is_possible = all(node.send_to in (*state.cards, USER) for node in plan)
+                return is_possible and _next_move(self.old.state) == Consult()
+            case ev.TurnEnded(), Consult():
+                return by_wording and _next_move(self.old.state) == Consult()
+            case ev.TurnEnded(stop="SecurityRisks"), ev.Planned():
+                return by_wording and state.rules.user_code == "refuse"
+            case ev.ReplyRejected() | ev.TurnEnded(stop="Clarification"), ev.TurnEnded(stop="Completed"):
+                return by_wording and not state.turn.steps_started  # the answer seemed to claim work
+        return False
+
+    def _described(self, move: _Move) -> str:
         match move:
             case ev.Planned(plan=plan):
                 return "\n".join(map(_planned, plan))
@@ -196,6 +210,13 @@ class _Walk:
     async def _rehearse(side: _Side, job: ev.Job, inside: list[ev.Event]) -> list[Request] | None:
         worker = side.worker(side.state.turn.running[job].worker)
         return await Rehearsal(side.state, side.team, inside).requests(worker, job) if worker else None
+
+
+def _next_move(state: State) -> _Move:
+    move = decide(state)
+    if not isinstance(move, Consult):
+        return move
+    return addressed(state) or (state.turn.unread and decision_in(state, state.turn.unread)) or move
 
 
 def _events_by_step(events: Sequence[ev.Event]) -> dict[int, list[ev.Event]]:
