@@ -118,3 +118,20 @@ def test_the_scheduler_keeps_its_promises_whatever_ends_first(graph, parallel, c
         assert left.status != "running"
         if left.status == "pending":
             assert any(link.kind == "interactive" or steps[link.key].status != "done" for link in left.node.links)
+
+
+def test_a_routers_threshold_comes_from_its_examples_unless_it_is_set(home):
+    examples = {
+        "Check my balance": ["what is my account balance", "how much is in my account", "show my bank balance"],
+        "Move money": ["transfer money to my account", "send money between my accounts", "make a bank transfer"],
+    }
+    steps = [{"id": 1, "send_to": "Echo", "task": "routed"}]
+    intents = [{"description": name, "examples": lines, "steps": steps} for name, lines in examples.items()]
+
+    def stops(intents, **options):
+        session = home.session("Echo", workers={"R": {"type": "router", "intents": intents, **options}})
+        return [session.ask(f"@R {text}").stop for text in ("what's my balance?", "when does the bank open?")]
+
+    assert stops(intents) == ["Completed", "Clarification"]
+    assert stops(intents, threshold=0.3) == ["Completed", "Completed"]
+    assert stops([intent | {"examples": intent["examples"][1:]} for intent in intents]) == ["Completed", "Completed"]

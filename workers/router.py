@@ -1,7 +1,8 @@
 """A worker that picks an intent by meaning, with no language model, and hands over to that intent's fixed steps."""
 
 import asyncio
-from collections.abc import Mapping
+import statistics
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -16,7 +17,8 @@ from orchestrator.worker import StepContext, StepError, Worker
 if TYPE_CHECKING:
     from orchestrator.models.embeddings import Vectors
 
-THRESHOLD = 0.33  # for the local embedding model
+THRESHOLD = 0.33  # for the local embedding model, where there are too few examples to work one out
+FEWEST_EXAMPLES = 3  # of each intent
 
 _TEXT = {"type": "string"}
 _STEP = closed(
@@ -46,7 +48,8 @@ class RouterWorker(Worker):
             self.description or f"Handles: {'; '.join(intent['description'] for intent in self._intents)}."
         )
         self._steps: list[tuple[Step, ...]] = []
-        self._centres: list[Vectors] = []
+        self._vectors: list[Vectors] = []  # of each intent's description and examples
+        self._threshold: float = options.get("threshold", THRESHOLD)
 
     def join(self, team: Mapping[str, Worker]) -> None:
         others = [name for name, worker in team.items() if not isinstance(worker, RouterWorker)]
@@ -71,7 +74,7 @@ class RouterWorker(Worker):
             raise StepError("A router cannot be forked. Put `for_each` inside its intent's steps.")
         similarities = await asyncio.to_thread(self._similarities, step)
         best = max(range(len(similarities)), key=similarities.__getitem__)
-        if similarities[best] < self.options.get("threshold", THRESHOLD):
+        if similarities[best] < self._threshold:
             choices = "".join(f"\n- {intent['description']}" for intent in self._intents)
             return Outcome(f"Which of these do you mean? Write to @{self.name} again.{choices}", question=True)
         return Outcome(
@@ -80,14 +83,31 @@ class RouterWorker(Worker):
 
     def _similarities(self, step: StepContext) -> list[float]:
         embedder = embedder_for(step.team)
-        if not self._centres:
+        if not self._vectors:
             texts = ([intent["description"], *intent.get("examples", ())] for intent in self._intents)
-            self._centres = [embedder.embed(group, step.report) for group in texts]
+            vectors = [embedder.embed(group, step.report) for group in texts]
+            if "threshold" not in self.options and all(len(group) > FEWEST_EXAMPLES for group in vectors):
+                self._threshold = threshold_for(vectors)
+            self._vectors = vectors
         request = embedder.embed([step.task], step.report)[0]
-        return [_closeness(request, vectors) for vectors in self._centres]
+        return [_cosine(request, vectors.sum(axis=0)) for vectors in self._vectors]
 
 
-def _closeness(request: "Vectors", intent: "Vectors") -> float:
-    """The cosine to the centre of the intent's description and examples."""
-    centre = intent.mean(axis=0)
-    return float(request @ centre / max(float(centre @ centre) ** 0.5, 1e-9))
+def threshold_for(intents: Sequence["Vectors"]) -> float:
+    """Each example stands in for a request twice: one for its own intent, and a stray one for the other intents.
+
+    Real strays are further off than those, so the threshold lies only a little above them. With few intents they are
+    no guide, and half of what an example scores at home is the least.
+    """
+    centres = [vectors.sum(axis=0) for vectors in intents]
+    at_home, astray = [], []
+    for index, vectors in enumerate(intents):
+        others = centres[:index] + centres[index + 1 :]
+        at_home += [_cosine(example, centres[index] - example) for example in vectors]
+        astray += [max((_cosine(example, centre) for centre in others), default=0) for example in vectors]
+    own, stray = statistics.median(at_home), statistics.median(astray)
+    return max(stray + (own - stray) / 6, own / 2)
+
+
+def _cosine(unit: "Vectors", direction: "Vectors") -> float:
+    return float(unit @ direction / max(float(direction @ direction) ** 0.5, 1e-9))
