@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
-from orchestrator.errors import CORRECTED
 from orchestrator.events import ApprovalAnswered, ApprovalAsked, Job
 from orchestrator.journal import Journal
 from orchestrator.worker import StepError
@@ -18,7 +17,15 @@ class Approval:
     text: str
 
 
-Approver = Callable[[Approval], Awaitable[bool | str]]
+@dataclass(frozen=True, slots=True)
+class Correction:
+    """What the user wants changed, whatever its words are."""
+
+    text: str
+
+
+Answer = bool | str | Correction
+Approver = Callable[[Approval], Awaitable[Answer]]
 _REFUSED = "The user did not approve this, so it was not done."
 
 
@@ -42,12 +49,12 @@ class Gate:
             raise StepError(_REFUSED if self._approver else _NOBODY)
         journal.record(ApprovalAsked(job, request.text))
         async with self._queue:
-            answer: bool | str = request.worker in state.always_approved
+            answer: Answer = request.worker in state.always_approved
             if not answer and self._approver:
                 answer = await self._approver(request)
             answered = journal.record(_read(job, answer))
         if answered.correction:
-            raise StepError(f"{CORRECTED} {answered.correction}")
+            raise StepError(f"This was not done. The user wants it changed: {answered.correction}")
         if answered.verdict == "no":
             raise StepError(_REFUSED if self._approver else _NOBODY)
 
@@ -55,7 +62,10 @@ class Gate:
 _NOBODY = "This needs approval and there is no terminal to ask in, so it was not done. Pass --yes to approve it."
 
 
-def _read(job: Job, answer: bool | str) -> ApprovalAnswered:
+def _read(job: Job, answer: Answer) -> ApprovalAnswered:
+    """A program's function gives one of the keys as text, and any other text is its correction."""
+    if isinstance(answer, Correction):
+        return ApprovalAnswered(job, "no", answer.text)
     word = answer.strip().lower() if isinstance(answer, str) else "yes" if answer is True else "no"
     if word in ("y", "yes"):
         return ApprovalAnswered(job, "yes")

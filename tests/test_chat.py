@@ -73,3 +73,13 @@ def test_pasted_text_never_approves(chat):
     time.sleep(0.4)
     terminal.send("y\r")
     until(Path("y").exists)
+
+
+def test_only_a_key_answers_and_a_correction_is_one_of_the_choices(chat, home):
+    terminal = chat(workers={"Files": function("files", approve=True)})
+    say(terminal, "@Files touch:x\r", "Approve?")
+    for keys, shown in [("ok", "not one of the choices"), ("c", "What should change?"), ("yes", "wants it changed")]:
+        time.sleep(0.4)
+        say(terminal, f"{keys}\r", shown)
+    assert not Path("x").exists()
+    assert [event["correction"] for event in home.events() if event["type"] == "ApprovalAnswered"] == ["yes"]

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from rich.text import Text
 
-from orchestrator.approval import Approval
+from orchestrator.approval import Answer, Approval, Correction
 from orchestrator.result import Result
 from orchestrator.text import one_line
 from orchestrator.ui import drawing
@@ -20,18 +20,22 @@ from orchestrator.ui.view import TurnView
 if TYPE_CHECKING:
     from orchestrator.ui.keyboard import Keyboard
 
+_CHOICES = "Approve? y (yes), n (no), a (always) or c (change it): "
+_KEYS = ("y", "yes", "n", "no", "a", "always")
+
 
 class Attendant:
     def __init__(self, screen: Screen) -> None:
         self.queued: deque[str] = deque()  # messages typed during a turn
         self.has_terminal = screen.is_live and sys.stdin is not None and sys.stdin.isatty()
         self._screen = screen
-        self._requests: deque[tuple[Approval, Future[str]]] = deque()
-        self._open: Future[str] | None = None
+        self._requests: deque[tuple[Approval, Future[Answer]]] = deque()
+        self._open: Future[Answer] | None = None
+        self._is_correcting = False
         self._keyboard: Keyboard | None = None
 
-    async def approve(self, request: Approval) -> bool | str:
-        answer: Future[str] = Future()
+    async def approve(self, request: Approval) -> Answer:
+        answer: Future[Answer] = Future()
         self._requests.append((request, answer))
         return await asyncio.wrap_future(answer)
 
@@ -69,14 +73,14 @@ class Attendant:
                 stop()
             elif not line.is_answer:
                 self.queued.append(line.text)
-            elif self._open and self._open.set_running_or_notify_cancel():
-                self._screen.note(f"You answered: {line.text}")
-                self._open.set_result(line.text)
+            elif self._open:
+                self._take_answer(self._open, line.text)
         if self._open and self._open.done():
             self._open = None
             keyboard.expect_messages()
         if self._open is None and self._requests:
             request, self._open = self._requests.popleft()
+            self._is_correcting = False
             self._screen.show(
                 drawing.plain(f"{request.worker} asks to run:", "bold yellow"), drawing.code(request.text)
             )
@@ -84,6 +88,16 @@ class Attendant:
 
         typed = drawing.plain(one_line(keyboard.typed[-200:], 200))
         if self._open:
-            view.prompt = Text.assemble(("Approve? yes, no, always, or say what to change: ", "bold yellow"), typed)
+            question = "What should change? " if self._is_correcting else _CHOICES
+            view.prompt = Text.assemble((question, "bold yellow"), typed)
         else:
             view.prompt = Text.assemble(("> ", "bold"), typed) if keyboard.typed else None
+
+    def _take_answer(self, question: Future[Answer], text: str) -> None:
+        if not self._is_correcting and text.lower() in ("c", "change"):
+            self._is_correcting = True
+        elif not self._is_correcting and text.lower() not in _KEYS:
+            self._screen.note(f"{one_line(text, 60)!r} is not one of the choices. Type y, n, a or c.", "yellow")
+        elif not question.done() and question.set_running_or_notify_cancel():
+            self._screen.note(f"You answered: {text}")
+            question.set_result(Correction(text) if self._is_correcting else text)
