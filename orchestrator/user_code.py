@@ -1,43 +1,38 @@
-"""Tell whether a message holds code, as opposed to naming a column or a function."""
+"""Tell whether a message holds code, from its parse tree. Naming a file, a column or a function is not code."""
 
 import ast
 import re
 import sys
 import textwrap
 from collections.abc import Iterator
-from itertools import takewhile
+from importlib.machinery import PathFinder
+from itertools import islice, takewhile
 
 from orchestrator.syntax import statements_in
 
 _FENCE = re.compile(r"```.*?(```|\n)|^\s*~~~", re.DOTALL | re.MULTILINE)
-_SHELL = re.compile(
-    r"(^|[:;`&$!]|\b(?:run|execute)\b)[ \t]*"
-    r"(sudo \w|rm -\w|chmod [-+\d]|(curl|wget) (-\w|http)|(ba)?sh -c|python3? -c)",
-    re.IGNORECASE | re.MULTILINE,
-)
-_STARTS = re.compile(r"[:`]\s*|\b(?:run|execute|eval|evaluate)\s+(?:this\s+)?|(?=\b(?:import|from)\s)", re.IGNORECASE)
-_LIBRARIES = {"matplotlib", "numpy", "openpyxl", "pandas", "requests", "scipy", "seaborn", "sklearn"}
-_ALSO_WORDS = {"calendar", "code", "csv", "email", "html", "json", "numbers", "profile", "statistics", "this", "xml"}
-_ACTING = {"print", "open", "exec", "eval", "compile", "__import__", "input"}
-_SYSTEM = {"os", "subprocess", "shutil", "sys", "socket", "requests", "pathlib"}
+_NAME_START = re.compile(r"(?<=[\s:`])(?=[^\W\d])")
+_SYNTAX = re.compile(r"[(\[=;]|\bimport\b")  # no statement that acts on one line is without one of these
+_BUILT_IN_EFFECTS = {"print", "exec", "eval", "compile", "__import__", "input", "open"}
 _COMPOUND = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.For, ast.While, ast.With, ast.Try, ast.If)
 _ONLY_IN_CODE = (ast.Subscript, ast.Lambda, ast.comprehension)
 _LONGEST_LINE = 2000
+_MOST_STARTS = 60
 
 
 def holds_code(message: str) -> bool:
-    if _FENCE.search(message) or _SHELL.search(message):
+    if _FENCE.search(message):
         return True
     lines = [line.rstrip()[:_LONGEST_LINE] for line in message.split("\n") if line.strip()]
     for number, line in enumerate(lines):
         is_header = line.endswith(":")
         body = takewhile(lambda inner: inner[:1].isspace(), lines[number + 1 : number + 3]) if is_header else ()
         blocks = (f"{line.strip()}\n    {inner.strip()}{' pass' * inner.endswith(':')}" for inner in body)
-        if any(_is_program(text, alone=True) for text in (line, *blocks)):
+        if any(_acts(text, alone=True) for text in (line.strip(), *blocks)):
             return True
-        if any(_is_program(part, alone=False) for part in _tails(line)):
+        if any(_acts(ending, alone=False, set_off=set_off) for ending, set_off in _endings(line)):
             return True
-    return _is_calculation(_statements(message))
+    return _is_calculation(statements_in(textwrap.dedent(message)))
 
 
 def _is_calculation(statements: list[ast.stmt]) -> bool:
@@ -51,53 +46,59 @@ def _is_calculation(statements: list[ast.stmt]) -> bool:
     return False
 
 
-def _statements(text: str) -> list[ast.stmt]:
-    return statements_in(textwrap.dedent(text))
+def _endings(line: str) -> Iterator[tuple[str, bool]]:
+    """The line from each word on, up to any backtick; and whether a colon or a backtick sets that off."""
+    for start in islice(_NAME_START.finditer(line), _MOST_STARTS):
+        ending = line[start.end() :].partition("`")[0].rstrip(" .?")
+        if _SYNTAX.search(ending):
+            set_off = line[: start.end()].rstrip().endswith((":", "`"))
+            yield ending, set_off
+            if ";" in ending:
+                yield f"{ending.rpartition(';')[0]}; pass", set_off
 
 
-def _tails(line: str) -> Iterator[str]:
-    """The places inside a sentence where code would start."""
-    for start, _ in zip(_STARTS.finditer(line), range(20), strict=False):
-        tail = line[start.end() :].partition("`")[0].rstrip(" .?")
-        yield tail
-        if ";" in tail:
-            yield f"{tail.rpartition(';')[0]}; pass"
-
-
-def _is_program(text: str, *, alone: bool) -> bool:
-    statements = _statements(text)
-    several = len(statements) > 1
-    return any(_is_statement(statement, alone=alone, among_others=several) for statement in statements)
-
-
-def _is_statement(node: ast.stmt, *, alone: bool, among_others: bool) -> bool:
-    if isinstance(node, _COMPOUND):
-        return any(not isinstance(inner, ast.Expr) or _calls(inner) for inner in node.body)
-    if isinstance(node, ast.Import | ast.ImportFrom):
-        module = (node.module or "" if isinstance(node, ast.ImportFrom) else node.names[0].name).split(".")
-        known = module[0] in sys.stdlib_module_names or module[0] in _LIBRARIES
-        return known and (among_others or not (module[-1] in _ALSO_WORDS and isinstance(node, ast.Import)))
-    if not isinstance(node, ast.Expr | ast.Assign | ast.AugAssign):
-        return False
-    if (
-        alone
-        and isinstance(node, ast.Assign)
-        and any(isinstance(inner, _ONLY_IN_CODE) for inner in ast.walk(node.value))
-    ):
-        return True
-    for call in _calls(node):
-        root = call.func
-        while isinstance(root, ast.Attribute):
-            root = root.value
-        name = root.id if isinstance(root, ast.Name) else ""
-        is_method = isinstance(call.func, ast.Attribute)
-        if call.args and name in (_SYSTEM if is_method else _ACTING):
-            return True
-        # In a sentence, `df.describe()` names a function. On its own line, or assigned, it is a statement.
-        if is_method and (alone or among_others or not isinstance(node, ast.Expr)):
+def _acts(text: str, *, alone: bool, set_off: bool = False) -> bool:
+    """`alone`: it is a whole line, and not the end of a sentence."""
+    statements = statements_in(text)
+    alone = alone or len(statements) > 1
+    for node in statements:
+        if isinstance(node, ast.With | ast.If) and not alone:  # as in "tickets with status: open(new)"
+            acts = any(_has_effect(call, is_statement=False) for call in _calls(node, text))
+        elif isinstance(node, _COMPOUND):
+            acts = any(not isinstance(inner, ast.Expr) or _calls(inner, text) for inner in node.body)
+        elif isinstance(node, ast.ImportFrom):
+            acts = _is_module(node.module or "")
+        elif isinstance(node, ast.Import):  # a sentence can end in "the average import time"
+            acts = _is_module(node.names[0].name) and (alone or set_off or bool(node.names[0].asname))
+        elif isinstance(node, ast.Assign) and alone and any(isinstance(n, _ONLY_IN_CODE) for n in ast.walk(node.value)):
+            acts = True
+        else:
+            is_statement = alone or isinstance(node, ast.Assign | ast.AugAssign)
+            acts = not isinstance(node, ast.AnnAssign) and any(_has_effect(c, is_statement) for c in _calls(node, text))
+        if acts:
             return True
     return False
 
 
-def _calls(node: ast.AST) -> list[ast.Call]:
-    return [inner for inner in ast.walk(node) if isinstance(inner, ast.Call)]
+def _has_effect(call: ast.Call, is_statement: bool) -> bool:
+    if isinstance(call.func, ast.Attribute):  # in a sentence, `df.describe()` names a function
+        return is_statement or bool(call.args or call.keywords)
+    is_built_in = isinstance(call.func, ast.Name) and call.func.id in _BUILT_IN_EFFECTS
+    return is_built_in and any(not isinstance(argument, ast.Name) for argument in call.args)
+
+
+def _calls(node: ast.AST, text: str) -> list[ast.Call]:
+    """Not those with a space before the bracket, as in "sales.csv (2024)"."""
+    lines = text.encode(errors="replace").split(b"\n")
+
+    def is_tight(function: ast.expr) -> bool:
+        return not lines[(function.end_lineno or 1) - 1][function.end_col_offset :][:1].isspace()
+
+    return [inner for inner in ast.walk(node) if isinstance(inner, ast.Call) and is_tight(inner.func)]
+
+
+def _is_module(name: str) -> bool:
+    """Looks only at what is installed, and imports nothing."""
+    top = name.partition(".")[0]
+    installed = [folder for folder in sys.path if folder.endswith("-packages")]
+    return top in sys.stdlib_module_names or PathFinder.find_spec(top, installed) is not None
