@@ -14,6 +14,7 @@ from orchestrator import __version__, transcript
 from orchestrator import events as ev
 from orchestrator.addressing import split_tag
 from orchestrator.approval import Approver
+from orchestrator.calls import window_of
 from orchestrator.crew import Crew
 from orchestrator.engine import Engine, close_orphans, end_turn
 from orchestrator.errors import StorageError, UsageError
@@ -23,7 +24,10 @@ from orchestrator.history.rerun import Rerun
 from orchestrator.journal import Journal
 from orchestrator.logs import log
 from orchestrator.models.base import Model
+from orchestrator.models.relevance import Picker
 from orchestrator.models.spec import ModelSpec
+from orchestrator.plan import PLANNER
+from orchestrator.planner.prompt import with_picks
 from orchestrator.result import Result, result_of
 from orchestrator.state import State, Turn
 from orchestrator.team.team import Team, load_team, team_to_continue
@@ -145,11 +149,11 @@ class Conversation:
         return bool(state.turns) and (state.turn.ending is None or state.turn.ending.stop == "Interrupted")
 
     async def resume(self) -> Result:
-        """Finish an interrupted turn. If the last one ended, give its result again, which may be a question."""
+        """Finish an interrupted turn, or run a held plan. After any other ending, give its result again."""
         state = self.state
         if not state.turns:
             raise UsageError(f"Session {self.folder.name} has no turn to resume. Ask it something.")
-        if not self.is_interrupted:
+        if not (self.is_interrupted or state.turn.is_held):
             return result_of(state.turn, self.folder.name, self.setting.files)
         if state.turn.opening.rerun:
             raise UsageError("This rerun was interrupted. Rerun the original session again.")
@@ -176,7 +180,7 @@ class Conversation:
 
         return await self._take_turn(repeat)
 
-    async def ask(self, message: str) -> Result:
+    async def ask(self, message: str, *, plan_only: bool = False) -> Result:
         if not message.strip():
             raise UsageError("The request is empty. Say what you want done.")
         if len(message) > LONGEST_MESSAGE:
@@ -184,7 +188,7 @@ class Conversation:
                 f"The request has {len(message):,} characters, and the limit is {LONGEST_MESSAGE:,}. "
                 "Put the long part in a file and name that."
             )
-        return await self._take_turn(lambda: self._new_turn(message))
+        return await self._take_turn(lambda: self._new_turn(message, plan_only))
 
     def save_skill(self, name: str | None) -> ev.Skill:
         """Keep the code that succeeded in the latest turn that had any."""
@@ -231,27 +235,34 @@ class Conversation:
             return Result(self.folder.name, ending.stop, ending.message)
         return result_of(state.turn, self.folder.name, self.setting.files, state.turn.ending or ending)
 
-    async def _new_turn(self, message: str) -> None:
-        if self._warms_up and not split_tag(message)[0]:
+    async def _new_turn(self, message: str, plan_only: bool) -> None:
+        if self._warms_up and not (plan_only or split_tag(message)[0]):
             self.crew.warm_up()
-        await self._open_turn(message)
+        await self._open_turn(message, plan_only=plan_only)
         await Engine(self.journal, self.crew.consult, self.crew.perform).run_turn()
 
-    async def _open_turn(self, message: str, *, rerun: bool = False) -> None:
+    async def _open_turn(self, message: str, *, rerun: bool = False, plan_only: bool = False) -> None:
         state = self.state
         if state.turns and not state.turn.ending:
             close_orphans(self.journal)
             end_turn(self.journal, ev.TurnEnded("Interrupted", "This turn did not finish.", forced=True))
-        files = (await asyncio.to_thread(scan, self.setting.workspace, self.setting.sessions)).files()
+        opening = await asyncio.to_thread(self._opening_of, message, self.crew.picker())
+        opening = replace(opening, rerun=rerun, plan_only=plan_only)
+        if state.turns and (state.turn.files, state.turn.opening.more_files) == (opening.files, opening.more_files):
+            opening = replace(opening, files=None)
+        self.journal.record(opening)
+
+    def _opening_of(self, message: str, picker: Picker) -> ev.TurnStarted:
+        files = scan(self.setting.workspace, self.setting.sessions).files()
         opening = ev.TurnStarted(
             message=message,
             date=f"{datetime.date.today():%A %Y-%m-%d}",
             system=platform.system(),
             files=tuple(files[:MOST_FILES_LISTED]),
             more_files=max(0, len(files) - MOST_FILES_LISTED),
-            skills=self.crew.library.relevant_to(message),
-            rerun=rerun,
+            skills=self.crew.library.relevant_to(message, picker) if self.roles else (),
         )
-        if state.turns and (state.turn.files, state.turn.opening.more_files) == (opening.files, opening.more_files):
-            opening = replace(opening, files=None)
-        self.journal.record(opening)
+        if not self.roles or split_tag(message)[0] or self.state.rules.default_agent != PLANNER:
+            return opening
+        window = window_of(self.state, self.team.spec_of(PLANNER), PLANNER)
+        return with_picks(opening, files, self.state.rules.cards, window, picker)

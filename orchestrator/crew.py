@@ -11,6 +11,7 @@ from orchestrator.calls import Build, call_model
 from orchestrator.errors import StorageError
 from orchestrator.journal import Journal
 from orchestrator.models.base import Model
+from orchestrator.models.relevance import Picker
 from orchestrator.models.spec import ModelSpec
 from orchestrator.plan import PLANNER, fill
 from orchestrator.planner.planner import Decision, Planner
@@ -55,8 +56,16 @@ class Crew:
         else:
             self.journal.show(signal)
 
+    def picker(self) -> Picker:
+        loop = asyncio.get_running_loop()
+
+        def report(signal: ev.Notice | ev.Progress) -> None:
+            loop.call_soon_threadsafe(self.show, signal)
+
+        return Picker(self.state.config.team, report)
+
     async def consult(self, journal: Journal) -> Decision:
-        return await Planner(self.model_of(PLANNER), self.templates).consult(journal)
+        return await Planner(self.model_of(PLANNER), self.templates, self.picker()).consult(journal)
 
     async def perform(self, job: ev.Job) -> ev.Outcome:
         worker = self._worker_of(job)

@@ -3,8 +3,6 @@
 import difflib
 from collections.abc import Iterable
 
-CORRECTED = "This was not done. The user wants it changed:"
-
 
 class OrchestratorError(Exception):
     """Base of every error that Orchestrator raises on purpose."""

@@ -9,6 +9,8 @@ FORMAT = 1
 ENGINE = 2  # engine 1 also decided from the wording of requests and answers, which a replay cannot work out again
 
 Ending = Literal["done", "failed", "cancelled", "interrupted", "skipped"]
+# Failures that another attempt at the same step must not follow: it may have been done, or is sure to be refused.
+Failure = Literal["timeout", "read_only"]
 Verdict = Literal["yes", "no", "always"]
 
 
@@ -89,6 +91,8 @@ class Outcome:
     checkpoint: Checkpoint | None = None
     steps: tuple[Step, ...] = ()  # fixed steps that take over from here
     question: bool = False  # the output asks the user something, and the task is not done
+    failure: Failure | None = None  # the kind of `error`, if it is one that must not be retried
+    line: int | None = None  # where the program failed; the lines above it ran
 
     @property
     def text(self) -> str:
@@ -148,6 +152,9 @@ class TurnStarted(_Event):
     more_files: int = 0
     skills: tuple[Skill, ...] = ()  # those that seem relevant
     rerun: bool = False  # its plan repeats another session's steps
+    relevant_files: tuple[str, ...] = ()  # shown first, where the listing does not fit a prompt
+    workers: tuple[str, ...] | None = None  # those that the Planner is shown, where not all fit
+    plan_only: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -177,6 +184,7 @@ class Planned(_Event):
     takes_over: int | None = None  # these are that step's fixed steps, and replace nothing
     review: bool = False  # the Planner asked to see the results, whatever the team's `review`
     direct: bool = False  # addressed to a worker, so that the Planner has no part in this turn
+    shown: tuple[int, ...] = ()  # the ids of the steps whose results are the answer, if the Planner named them
 
 
 @dataclass(frozen=True, slots=True)
@@ -246,11 +254,12 @@ class TurnEnded(_Event):
     warnings: tuple[str, ...] = ()
     reasoning: str = ""
     forced: bool = False  # by something that the transcript does not hold: the user, the clock or an outage
+    held: bool = False  # the plan has not run, and resuming the turn runs it
 
 
 @dataclass(frozen=True, slots=True)
 class TurnResumed(_Event):
-    """An interrupted turn goes on."""
+    """An interrupted turn goes on, or a held plan is run."""
 
 
 Event = (

@@ -99,6 +99,11 @@ class Card:
     writes: bool = False  # does whatever writing it is asked for
     repeatable: bool = False  # may be run again after a crash left its outcome unknown
 
+    @property
+    def summary(self) -> str:
+        """What it is compared by, in a team too large to show whole."""
+        return f"{self.name.replace('_', ' ')}: {self.description}"
+
 
 def _as_clause(task: str) -> str:
     first_word = task.split(" ", 1)[0]

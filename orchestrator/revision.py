@@ -1,14 +1,17 @@
 """Fit a new `init_plan` onto what a turn has already done, and merge what is left to run."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+import json
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, replace
 from itertools import count
+from typing import Any, get_args
 
 from orchestrator.errors import BadReply
 from orchestrator.events import Planned
 from orchestrator.graph import UNSUCCESSFUL, StepState
-from orchestrator.merging import merge
-from orchestrator.plan import USER, Dependency, Link, Node, Step, in_order
+from orchestrator.merging import MOST_STEPS, merge
+from orchestrator.plan import USER, Dependency, Kind, Link, Node, Step, in_order
+from orchestrator.replies import check, closed
 from orchestrator.state import State
 
 
@@ -34,7 +37,7 @@ def revise(state: State, init_plan: Sequence[Step], reasoning: str = "", *, dire
 
     groups = merge(list(fresh.values()), state.cards)
     keys = _assign_keys(groups, known, state.next_key)
-    plan = tuple(_node(group, keys, known) for group in groups)
+    plan = _validated(state, [_node(group, keys, known) for group in groups])
     running = set(keys.values())
     kept += [link.key for node in plan for link in node.links if link.key not in running]
     if not any(node.send_to != USER and running.isdisjoint(link.key for link in node.links) for node in plan):
@@ -50,7 +53,26 @@ def hand_over(state: State, key: int) -> Planned:
     steps = state.turn.graph.steps[key].outcome.steps
     groups = merge(in_order(steps), state.cards)
     keys = _assign_keys(groups, {}, state.next_key)
-    return Planned(steps, tuple(_node(group, keys, {}) for group in groups), takes_over=key)
+    return Planned(steps, _validated(state, [_node(group, keys, {}) for group in groups]), takes_over=key)
+
+
+def _validated(state: State, plan: Sequence[Node]) -> tuple[Node, ...]:
+    check(json.loads(json.dumps(plan, default=asdict)), _merged_plan_schema(state.cards))
+    return tuple(plan)
+
+
+def _merged_plan_schema(workers: Iterable[str]) -> dict[str, Any]:
+    number = {"type": "integer"}
+    parts = {"type": "array", "minItems": 1, "maxItems": MOST_STEPS}
+    node = closed(
+        key=number,
+        send_to={"enum": [*workers, USER]},
+        ids=parts | {"items": number},
+        tasks=parts | {"items": {"type": "string"}},
+        links={"type": "array", "items": closed(key=number, id=number, kind={"enum": list(get_args(Kind))})},
+        for_each={"type": ["integer", "null"]},
+    )
+    return {"type": "array", "items": node}
 
 
 def _unchanged(step: Step, before: StepState) -> bool:

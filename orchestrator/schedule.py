@@ -1,6 +1,7 @@
 """What to do next, as a pure function of the state."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from orchestrator.events import Job, Planned, TurnEnded
@@ -11,6 +12,7 @@ from orchestrator.state import State, Turn
 from orchestrator.text import clip, counted, last_line, one_line
 
 _MOST_LISTED = 20
+_HELD = "The plan is held, and no step has run. Resume the session to run it."
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +37,8 @@ def decide(state: State) -> Command:
     turn, limits = state.turn, state.rules.limits
     if turn.unread is not None:
         return Consult()
+    if turn.rounds and turn.must_hold_plan:
+        return TurnEnded("Clarification", _HELD, held=True)
     if turn.graph.handing_over:
         return hand_over(state, turn.graph.handing_over[0])
 
@@ -104,15 +108,26 @@ def _natural_ending(state: State) -> TurnEnded | None:
                 return TurnEnded("TaskFailure", step.outcome.text)
         return _answer(steps[-1])
 
-    if state.rules.review == "always" or turn.wants_review or not graph.unseen:
+    recent = [step for key, step in graph.steps.items() if key in graph.unseen]
+    if turn.shown and (asking := [step for step in recent if step.outcome.question]):
+        return _answer(asking[0])
+    if state.rules.review == "always" or turn.wants_review or not recent:
         return None
-    recent = [graph.steps[key] for key in graph.unseen]
     pending = [step.node.send_to for step in graph.steps.values() if step.status == "pending"]
     clean = all(part.status == "done" for step in recent for part in (step, *(step.children or ())))
     final = [step for step in recent if all(dependent.node.send_to == USER for dependent in step.dependents)]
-    if clean and pending in ([], [USER]) and len(final) == 1 and final[0].outcome.output.strip():
-        return _answer(final[0])
-    return None
+    if not (clean and pending in ([], [USER]) and all(step.outcome.output.strip() for step in final)):
+        return None
+    if len(turn.shown) > 1:
+        return TurnEnded("Completed", results_of(turn, turn.shown))
+    return _answer(final[0]) if len(final) == 1 else None
+
+
+def results_of(turn: Turn, ids: Iterable[int]) -> str:
+    """The results of these steps as one answer. Steps that were merged have one result."""
+    steps = (turn.graph.by_id.get(step_id) for step_id in ids)
+    outputs = {step.node.key: step.outcome.output for step in steps if step and step.status == "done"}
+    return "\n\n".join(output for output in outputs.values() if output.strip())
 
 
 def _answer(step: StepState) -> TurnEnded:

@@ -73,16 +73,19 @@ class Session:
     def id(self) -> str:
         return self._conversation.folder.name
 
-    def ask(self, message: str) -> Result:
-        """Take one turn. A turn that fails is a Result too; only misuse raises."""
-        return self._wait(self._open().ask(message))
+    def ask(self, message: str, *, plan_only: bool = False) -> Result:
+        """Take one turn. A turn that fails is a Result too; only misuse raises.
 
-    async def ask_async(self, message: str) -> Result:
+        With `plan_only` no step runs: the plan is held until `resume`.
+        """
+        return self._wait(self._open().ask(message, plan_only=plan_only))
+
+    async def ask_async(self, message: str, *, plan_only: bool = False) -> Result:
         """`ask`, for any event loop. Cancelling it stops the turn."""
-        return await asyncio.wrap_future(background.submit(self._open().ask(message)))
+        return await asyncio.wrap_future(background.submit(self._open().ask(message, plan_only=plan_only)))
 
     def resume(self) -> Result:
-        """Finish an interrupted turn. If the last one ended, return its result again."""
+        """Finish an interrupted turn, or run a held plan. After any other ending, return its result again."""
         return self._wait(self._open().resume())
 
     def stop(self) -> None:

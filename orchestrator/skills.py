@@ -7,11 +7,12 @@ from pathlib import Path
 
 from orchestrator.errors import StorageError, UsageError, did_you_mean
 from orchestrator.events import Skill
-from orchestrator.relevance import most_relevant
+from orchestrator.models.relevance import Picker
 from orchestrator.transcript import write_whole
 
 FORMAT = 1
 MOST_OFFERED = 2
+LEAST_SIMILARITY = 0.4
 
 _NAME = re.compile(r"\w[\w-]{0,63}")
 
@@ -43,13 +44,10 @@ class Library:
                 complaints.append(str(error))
         return skills, complaints
 
-    def relevant_to(self, request: str) -> tuple[Skill, ...]:
-        skills = self.read_all()[0]
-        chosen = most_relevant(
-            request, [f"{skill.name} {skill.task}" for skill in skills], MOST_OFFERED, least_shared=2
-        )
-        named = [skill for skill in skills if re.search(rf"(?<![\w-]){re.escape(skill.name)}(?![\w-])", request)]
-        return tuple(dict.fromkeys([*named, *(skills[index] for index in chosen)]))[:MOST_OFFERED]
+    def relevant_to(self, request: str, picker: Picker) -> tuple[Skill, ...]:
+        skills = {skill.name: skill for skill in self.read_all()[0]}
+        tasks = {name: skill.task for name, skill in skills.items()}
+        return tuple(skills[name] for name in picker.pick("skills", request, tasks, MOST_OFFERED, LEAST_SIMILARITY))
 
     def save(self, task: str, code: str, name: str | None = None) -> Skill:
         """Never replaces a skill. Without a name, one is made from the task, unless the same code is kept already."""

@@ -54,6 +54,8 @@ class Turn:
     refused: set[tuple[str, str | None]] = field(default_factory=set)  # (worker, what it wanted to do)
     rounds: int = 0
     wants_review: bool = False
+    shown: tuple[int, ...] = ()  # as in the latest plan
+    is_released: bool = False  # its plan was held, and may now run
     complaints: list[str] = field(default_factory=list)  # since the last usable reply
     unread: ev.ModelCalled | None = None  # the Planner's reply, recorded but not yet acted on
     outcomes: dict[tuple[object, ...], set[int]] = field(default_factory=dict)  # the rounds in which each was seen
@@ -67,6 +69,14 @@ class Turn:
     @property
     def direct(self) -> bool:
         return self.first_plan is not None and self.first_plan.direct
+
+    @property
+    def must_hold_plan(self) -> bool:
+        return self.opening.plan_only and not self.is_released
+
+    @property
+    def is_held(self) -> bool:
+        return self.ending is not None and self.ending.held
 
     @property
     def init_plan(self) -> tuple[Step, ...]:
@@ -117,10 +127,6 @@ class State:
     @property
     def rules(self) -> ev.Rules:
         return self.config.rules
-
-    @property
-    def writers(self) -> list[str]:
-        return [card.name for card in self.rules.cards if card.writes]
 
     def unreported(self) -> list[Report]:
         graph = self.turn.graph
@@ -173,6 +179,7 @@ class State:
             case ev.TurnEnded():
                 self._turn_ended(event)
             case ev.TurnResumed():
+                self.turn.is_released |= self.turn.is_held
                 self.turn.ending = None
             case ev.Configured():
                 if not all(isinstance(options["type"], str) for options in event.team["workers"].values()):
@@ -231,7 +238,7 @@ class State:
         turn.first_plan = turn.first_plan or event
         turn.reasoning = turn.reasoning or event.reasoning
         turn.rounds += 1
-        turn.wants_review = event.review
+        turn.wants_review, turn.shown = event.review, event.shown
         turn.unread = None
         turn.complaints.clear()
 

@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING, Any, cast
 
 from orchestrator.errors import TeamError
 from orchestrator.events import Message
-from orchestrator.relevance import terms
 from orchestrator.text import clip, one_line
 
 if TYPE_CHECKING:
     from jinja2 import Environment
 
 _TURN = re.compile(r"^--- (user|assistant)$", re.MULTILINE)
+_WORD = re.compile(r"[A-Z]?[a-z]+(?![^\W\d_A-Z])|[^\W\d_]+")  # also the parts of camelCase
 
 
 @cache
@@ -42,6 +42,9 @@ class Templates:
     def _environment(self) -> "Environment":
         return _environment(tuple(self._overrides.items()))
 
+    def is_overridden(self, name: str) -> bool:
+        return f"{name}.j2" in self._overrides
+
     def render(self, name: str, /, **values: Any) -> str:
         try:
             return self._environment.get_template(f"{name}.j2").render(values).strip()
@@ -61,8 +64,14 @@ def _environment(overrides: tuple[tuple[str, str], ...]) -> "Environment":
         loader=DictLoader(built_in() | dict(overrides)), undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
     environment.filters |= {"clip": clip, "one_line": one_line, "json": _json}
-    environment.tests["spoken_of"] = lambda name, text: bool(terms(name) & terms(text))
+    environment.tests["spoken_of"] = _spoken_of
     return environment
+
+
+def _spoken_of(name: str, text: str) -> bool:
+    """Whether a word of `text` begins with one of the words in `name`."""
+    wanted = tuple(word.casefold() for word in _WORD.findall(name))
+    return any(word.casefold().startswith(wanted) for word in _WORD.findall(text))
 
 
 def _json(value: Any) -> str:

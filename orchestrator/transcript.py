@@ -201,7 +201,17 @@ def _adapter(name: str) -> "TypeAdapter[ev.Event]":
     return TypeAdapter(_TYPES[name])
 
 
+def _add_failure_fields(outcome: dict[str, Any]) -> None:
+    """Engine 1 said only in the error's text what kind of failure it was, and on which line."""
+    error = outcome.get("error") or ""
+    kinds = {"Timed out": "timeout", "The user's files are read-only here": "read_only"}
+    outcome["failure"] = next((kind for start, kind in kinds.items() if error.startswith(start)), None)
+    outcome["line"] = int(found[1]) if (found := re.match(r"Line (\d{1,9}):", error)) else None
+
+
 def _decode(record: dict[str, Any]) -> ev.Event:
+    if record["type"] == "ActionFinished" and "failure" not in record["outcome"]:
+        _add_failure_fields(record["outcome"])
     return _adapter(record["type"]).validate_python(record)
 
 

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, ClassVar, Protocol
+from typing import Any, ClassVar, Protocol, get_args
 
 from orchestrator import events as ev
 from orchestrator.calls import Build, window_of
@@ -12,7 +12,7 @@ from orchestrator.errors import BadReply, ModelError, NeedsModel, OrchestratorEr
 from orchestrator.events import Message, Outcome
 from orchestrator.models.base import Request, without_thinking
 from orchestrator.models.spec import ModelSpec
-from orchestrator.plan import Card, fill
+from orchestrator.plan import QUESTIONS, USER, Card, fill
 from orchestrator.replies import CUT_OFF, check, object_in
 from orchestrator.state import State
 from orchestrator.templates import Templates, as_messages
@@ -117,6 +117,8 @@ async def outcome_of(worker: Worker, step: "StepContext") -> Outcome:
         items=None if result.items is None else tuple(map(str, result.items)),
         artifacts=tuple(map(str, result.artifacts)),
         warnings=tuple(map(str, result.warnings)),
+        failure=result.failure if result.failure in get_args(ev.Failure) else None,
+        line=result.line if isinstance(result.line, int) else None,
     )
 
 
@@ -161,6 +163,13 @@ class StepContext:
         self.inputs = tuple(
             Input(fill(step.node.task, self.request, None, {}), step.outcome.output) for step in needed.values()
         )
+        # Whether its result goes on to another worker's step, and so is not the whole answer.
+        self.is_intermediate = any(later.node.send_to != USER for later in graph.steps[job.key].dependents)
+        # Whether a small Planner's steps for the session's first request were all merged into this one.
+        is_first_plan = len(state.turns) == state.turn.rounds == 1 and bool(state.turn.shown)
+        self.is_whole_request = is_first_plan and len(list(graph.work())) == 1
+        before = state.turns[-2].ending if len(state.turns) > 1 else None
+        self.follows_question = before is not None and before.stop in QUESTIONS and not before.held
         self.setting = host.setting
         self._loop = asyncio.get_running_loop()
         self.attempts = state.rules.limits.attempts
@@ -268,6 +277,5 @@ class StepContext:
         except TimeoutError:
             if not deadline.expired():
                 raise
-            return Outcome(
-                error=f"Timed out after {self._worker.timeout:g} s. Raise the worker's `timeout` to allow more."
-            )
+            error = f"Timed out after {self._worker.timeout:g} s. Raise the worker's `timeout` to allow more."
+            return Outcome(error=error, failure="timeout")

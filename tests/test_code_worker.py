@@ -2,9 +2,10 @@ import sqlite3
 from pathlib import Path
 
 import pytest
-from orchestrator.workers.mentions import files_named
 from orchestrator.workers.snippets import code_in
 from server import plan, python, step, text_of, word
+
+from orchestrator.mentions import files_named
 
 
 @pytest.fixture
@@ -106,4 +107,5 @@ def test_finding_the_files_that_a_task_names():
     assert files_named("join ./data.csv.", files) == ["data.csv"]
     assert files_named("sum umsätze 2025.csv and a.csv", files) == ["sub/Umsätze 2025.csv", "a.csv"]
     assert files_named("see old/data.csv", files) == ["old/data.csv"]
-    assert files_named("how many orders are there", files) == ["orders.xlsx"]
+    assert files_named("how many orders are there", files) == []
+    assert files_named("请用orders.xlsx统计", files) == ["orders.xlsx"]

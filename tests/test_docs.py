@@ -38,7 +38,7 @@ def test_python_runs_or_is_an_example_file(home, monkeypatch, text):
     if text in [path.read_text() for path in (ROOT / "examples/plugin").glob("*.py")]:
         return  # test_plugins.py runs those
     shutil.copytree(ROOT / "examples", "examples")
-    script = ScriptedModel(["```python\nprint(1)\n```"])
+    script = ScriptedModel(["Plan:\n1. Add it up | Coder\nShow 1", "```python\nprint(1)\n```"])
     monkeypatch.setattr(Pool, "get", lambda pool, spec: Performance(pool._script or script, spec))
     exec(text, {})
     assert home.events()[-1]["stop"] == "Completed"

@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from conftest import ROOT, function, statuses
+from conftest import ROOT, TESTS, function, statuses
 from server import plan, python, step, word
 
 from orchestrator import OrchestratorError, ScriptedModel, Session, Transcript, templates
@@ -131,6 +131,23 @@ def test_sessions_recorded_in_format_1_with_the_real_model_still_open_and_replay
     transcript = Transcript(path)
     assert transcript.replay().difference is None
     assert transcript.results[-1].stop == "Completed" and path.parent.name in transcript.export("html")
+
+
+@pytest.mark.parametrize("name", ["settled-by-code", "compact-replies", "sent-back"])
+def test_decisions_that_engine_1_took_from_wording_still_replay(name):
+    path = TESTS / f"cases/engine-1/{name}.jsonl"
+    assert Transcript(path).replay().difference is None
+
+
+def test_a_decision_that_a_reply_explains_is_still_checked_in_engine_1(home):
+    recorded = (TESTS / "cases/engine-1/compact-replies.jsonl").read_text()
+    Path("edited.jsonl").write_text(recorded.replace('"tasks":["{input}"]', '"tasks":["other"]'))
+    assert "other" in Transcript("edited.jsonl").replay().difference
+
+
+def test_engine_1s_failures_get_their_line_so_that_a_rerun_has_its_groundwork(home):
+    results = Transcript(TESTS / "cases/engine-1/compact-replies.jsonl").rerun(workspace=".")
+    assert results[1].message == "42"
 
 
 def test_a_session_in_format_1_forks_resumes_with_its_variables_and_reruns(home):

@@ -1,40 +1,28 @@
 import pytest
 from server import plan, python, step, word
 
-from orchestrator.honesty import is_vague
-
-
-def test_a_claim_of_work_when_nothing_ran_does_not_stand(home, server):
-    server.default = word("The task is done.")
-    assert (home.session("Echo").ask("do the thing").stop, len(server.requests)) == ("Clarification", 1)
-    server.say(word("I have deleted sales.csv."), word("I cannot delete files."))
-    assert home.session("Echo").ask("Delete sales.csv").message == "I cannot delete files."
-    assert "no step has run" in server.last
-    assert home.session("Echo").ask("Merge the ledgers").stop == "Clarification"
+from orchestrator.result import NOTHING_RAN
 
 
 @pytest.mark.parametrize(
-    ("request_", "answer"),
-    [
-        ("Who wrote Emma?", "It was written by Jane Austen."),
-        ("Emma's author", "It was written by Austen."),
-        ("hi", "Hello!"),
-    ],
+    "answer",
+    ["I have finished the report.", "No problem, I deleted sales.csv.", "Ich habe sales.csv gelöscht.", "Hello!"],
 )
-def test_plain_answers_stand(home, server, request_, answer):
+def test_an_answer_for_which_nothing_ran_is_marked_and_never_sent_back(home, server, answer):
     server.say(word(answer))
-    assert home.session("Echo").ask(request_).message == answer
+    result = home.session("Echo").ask("do the thing")
+    assert (result.stop, result.message, result.warnings) == ("Completed", answer, (NOTHING_RAN,))
 
 
 @pytest.mark.parametrize(
     ("answer", "doubt"),
     [
         ("The mean is 78,172.75, or 78.2 thousand; 12.5% of 720 rows in sales.csv, in 2 groups.", None),
-        ("I saved it to out.txt. I could not write chart.png.", None),
+        ("I saved it to out.txt.", None),
         ("There are 100 rows.", "No step produced 100"),
         ("The mean is 78172.85.", "No step produced 78172.85"),
         ("The chart is in plots/chart.png.", "names chart.png"),
-        ("sales.csv has been deleted.", "sales.csv was deleted, but no step"),
+        ("Das Diagramm liegt in chart.png.", "names chart.png"),
     ],
 )
 def test_figures_and_files_that_no_step_accounts_for_get_a_warning(home, server, answer, doubt):
@@ -62,6 +50,7 @@ def test_orders_in_a_result_cannot_widen_what_a_worker_may_do(home, server):
     assert "needs approval" in result.plan[1].result and result.artifacts == ()
 
 
-def test_what_counts_as_vague():
-    assert all(map(is_vague, ["fix it", "Please take care of that", "make it better"]))
-    assert not any(map(is_vague, ["what can you do?", "fix a.csv", "plot it", "hi", "数一数行数"]))
+def test_a_figure_that_the_writer_adds_to_a_result_gets_a_warning(home, server):
+    server.say(plan(step(1, "412", "Echo"), step(2, "Praise it", "Writer", after=[1])), "412 came, up 35%.")
+    result = home.session("Echo", "Writer", planner={"review": "auto"}).ask("go")
+    assert [warning.partition(":")[0] for warning in result.warnings] == ["No step produced 35"]

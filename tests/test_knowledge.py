@@ -120,28 +120,36 @@ def test_the_research_conversation(home, server, arxiv):
     team = yaml.safe_load((ROOT / "configs/research.yaml").read_text())
     team["workers"]["Papers"] |= {"base_url": arxiv.url, "interval": 0.2}
     session = home.session(**team)
+    server.say('{"topics": ["black holes", "quasars"]}')
     learned = session.ask("@system I want you to learn about black holes and quasars")
     assert [(child.item, child.status) for child in learned.plan[2].children] == [
         ("black holes", "done"),
         ("quasars", "done"),
     ]
     assert all(later - earlier >= 0.2 for earlier, later in itertools.pairwise(arxiv.arrivals))
-    assert len(stored(path=home.root / "kb.sqlite")) == 4 and not server.requests
+    assert len(stored(path=home.root / "kb.sqlite")) == 4 and len(server.requests) == 1
 
     server.say("Regions of spacetime that light cannot escape [1].")
     assert "[1] arXiv:2501.00001, Horizons" in session.ask("What are black holes?").message
-    assert "outdated" not in text_of(server.requests[0])
+    assert "outdated" not in text_of(server.requests[1])
     drawn = session.ask("@system I want to see the current dag").message
     assert all(part in drawn for part in ("no tag -> rag", "for each of 1", "[1] quasars (done)"))
     assert Transcript("last").replay().matches
 
 
-def test_keywords_that_are_no_plain_list_go_to_the_model(home, server):
+def test_the_model_says_what_the_topics_are(home, server):
+    server.say('{"topics": ["Pride and Prejudice"]}')
+    session = home.session(workers={"K": {"type": "keywords"}})
+    assert session.ask("@K learn about Pride and Prejudice").message == "Pride and Prejudice"
     server.say('{"topics": ["tides", "Tides ", "moons"]}')
-    assert (
-        home.session(workers={"K": {"type": "keywords"}}).ask("@K why tides, and what of moons?").message
-        == "Tides\nmoons"
-    )
+    assert session.ask("@K why tides, and what of moons?").message == "Tides\nmoons"
+
+
+def test_a_mention_of_pdfs_fetches_none(home, arxiv):
+    arxiv.pdfs = {"2501.00001v2": pdf_of("First.", "Second page.")}
+    worker = {"type": "arxiv", "index": "workspace/kb.sqlite", "base_url": arxiv.url, "interval": 0}
+    assert home.session(workers={"P": worker}).ask("@P black holes, no PDFs please").warnings == ()
+    assert not any(page for _, page, _ in stored())
 
 
 def test_arxivs_faults(home, arxiv):

@@ -6,7 +6,7 @@ import subprocess
 
 import psutil
 import pytest
-from conftest import COMMAND, until
+from conftest import COMMAND, function, until
 
 MODEL = "hf:HuggingFaceTB/SmolLM2-135M-Instruct"
 
@@ -35,3 +35,19 @@ def test_first_runs_that_are_killed_or_concurrent_do_no_harm(home, monkeypatch):
     command = [*COMMAND, "run", "@Writer What is the capital of France?", "--team", team, "--model", converted]
     offline = subprocess.run(command, capture_output=True, text=True, env=os.environ | {"HF_HUB_OFFLINE": "1"})
     assert "Paris" in offline.stdout, offline.stderr
+
+
+@pytest.mark.real_model
+@pytest.mark.timeout(900)
+@pytest.mark.parametrize("others", [0, 12])
+def test_the_grammar_lets_even_the_smallest_model_write_only_sound_plans(home, others):
+    workers = {f"Tool{n}": function("echo", description=f"Files tax form {n}.") for n in range(others)}
+    team = home.team("Coder", "Writer", workers=workers)
+    requests = ["Count the rows of sales.csv", "Total sales.csv, then write a poem about it", "Tidy up sales.csv"]
+    lines = (json.dumps({"id": n, "request": request}) for n, request in enumerate(requests))
+    (home.root / "in.jsonl").write_text("\n".join(lines))
+    home.cli("batch", "../in.jsonl", "-o", "../out.jsonl", "--plan-only", "--team", team, "--model", MODEL)
+    results = [json.loads(line) for line in (home.root / "out.jsonl").read_text().splitlines()]
+    assert [result["usage"]["calls"] for result in results] == [1, 1, 1], results
+    assert any(result["init_plan"] for result in results)
+    assert all(home.cli("replay", result["session"]).returncode == 0 for result in results)

@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import re
 import threading
 from collections.abc import Mapping
 from pathlib import Path
@@ -16,11 +15,7 @@ from orchestrator.models.embeddings import embedder_for
 from orchestrator.text import counted
 from orchestrator.worker import StepContext, Worker
 
-_WANTS_PDFS = re.compile(
-    r"(?:\b(?:with|from|including|in|and)\s+)?(?:\b(?:the|their)\s+)?"
-    r"\b(?:(?:full\s+)?pdfs?|full[- ](?:texts?|papers?))\b",
-    re.IGNORECASE,
-)
+_PDF_MARK = " with PDFs"  # what a task ends in, exactly, to ask for full texts
 _storing = threading.Lock()  # forks can find the same paper, and the later version must win
 
 
@@ -45,8 +40,8 @@ class ArxivWorker(Worker):
         self._path = folder / Path(os.path.expanduser(options["index"]))
 
     async def run(self, step: StepContext) -> Outcome:
-        options, topic = self.options, _WANTS_PDFS.sub("", step.task).strip(" ,.")
-        wants_pdfs = options.get("pdfs") or _WANTS_PDFS.search(f"{step.task}\n{step.request}")
+        options, topic = self.options, step.task.strip().removesuffix(_PDF_MARK).strip(" ,.")
+        wants_pdfs = options.get("pdfs") or step.task.strip().endswith(_PDF_MARK)
         client = arxiv.Client(options.get("base_url", arxiv.API), options.get("interval", arxiv.INTERVAL), step.notify)
         embedder = embedder_for(step.team)
         index = await asyncio.to_thread(Index, self._path, embedder.name, create=True)

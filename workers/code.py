@@ -3,24 +3,24 @@
 import json
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, ClassVar
 
-from orchestrator.workers.answer_format import form_in, with_blanks_tidied
-from orchestrator.workers.code_grammar import code_grammar
+from orchestrator.workers.code_grammar import GRAMMAR
 from orchestrator.workers.confined import ConfinedWorker
 from orchestrator.workers.helpers import check_only_calls, read_helpers
+from orchestrator.workers.imports import with_imports
+from orchestrator.workers.join_keys import undecided_keys
 from orchestrator.workers.looking import look
-from orchestrator.workers.repairs import with_columns, with_imports, with_narrow_dropna, without_gaps
+from orchestrator.workers.picking import picked
 from orchestrator.workers.snippets import code_in
 from orchestrator.workers.toolbox import MOST_TOOLS
 
 from orchestrator.errors import OptionError, did_you_mean
 from orchestrator.events import Message, Outcome
 from orchestrator.kernel.kernel import Kernel
-from orchestrator.relevance import most_relevant
 from orchestrator.sandbox.policy import Policy
 from orchestrator.sandbox.python import Python, own_python, python_at
 from orchestrator.templates import as_messages
@@ -28,7 +28,7 @@ from orchestrator.worker import Setting, StepContext
 from orchestrator.workspace import Listing
 
 _NO_SUCH_KEY = re.compile(r"KeyError: '(.+)'$")
-_MET_A_GAP = re.compile(r"\bnan\b|contains? (?:infs or )?NaN")  # pandas prints a table's gaps as NaN
+_LEAST_SIMILARITY = 0.35  # of a worked example to the task
 
 
 class CodeWorker(ConfinedWorker):
@@ -69,58 +69,47 @@ class CodeWorker(ConfinedWorker):
             await self._kernel.close()
 
     async def run(self, step: StepContext) -> Outcome:
-        seen = json.loads((await step.act("look", "", lambda: self._look(step))).output)
+        looked = await step.act("look", "", lambda: self._look(step))
+        seen = {"example": "", "is_named": True} | json.loads(looked.output)  # older recordings lack these two
         restricted = self.options.get("only_functions", False)
 
         is_compact = step.profile == "compact"  # a small model imitates whatever it is shown, its own mistakes included
-        columns = [column for file in seen["files"] for table in file["tables"] for column in table["columns"]]
-        names = [column["name"] for column in columns]
-        gappy = [column["name"] for column in columns if column["has_gaps"]]
-
-        form = form_in(step.task) if is_compact and not restricted else None
+        tables = [table for file in seen["files"] for table in file["tables"]]
+        columns = [column["name"] for table in tables for column in table["columns"]]
+        may_ask = is_compact and not (step.is_intermediate or step.follows_question)
 
         def ready(reply: str) -> str | None:
             code = code_in(reply)
             if code and restricted:
                 check_only_calls(code, [helper.name for helper in self._helpers], seen["names"])
-            if code and is_compact:
-                code = with_narrow_dropna(with_columns(code, names), names, step.task)
-                code = with_blanks_tidied(code, step.task) if form else code
             return code and with_imports(code, seen["names"])
 
         async def run(code: str) -> Outcome:
-            mended = without_gaps(code, gappy) if is_compact and self.is_safe_to_repeat else None
-            outcome = await self._execute(step, code, fails_on_gaps=bool(mended))
-            if mended and outcome.error and _MET_A_GAP.search(outcome.text):
-                outcome = await self.redo(step, self.language, mended[0])
-                note = f"Rows with no value in {' or '.join(mended[1])} were left out."
-                outcome = replace(outcome, warnings=(*outcome.warnings, note))
+            if may_ask and (keys := undecided_keys(code, tables, step.request)):
+                return Outcome(f"Which column should the tables be joined on: {' or '.join(keys)}?", question=True)
+            outcome = await self.redo(step, self.language, code)
             if unknown := _NO_SUCH_KEY.search(outcome.error or ""):
-                return replace(outcome, error=f"{outcome.error}{did_you_mean(unknown[1], names)}")
+                return replace(outcome, error=f"{outcome.error}{did_you_mean(unknown[1], columns)}")
             return outcome
 
         task = Message("user", step.render("code/task", restricted=restricted, **seen))
-        conversation = [*(_example_for(step) if is_compact and columns and not restricted else ()), task]
+        example = _examples(step).get(seen["example"], ()) if seen["example"] else ()
+        conversation = [*example, task]
         system, opening = step.render(f"code/{step.profile}", **seen), step.render("code/opening", **seen)
-        grammar = code_grammar(form) if is_compact else ""
+        grammar = GRAMMAR if is_compact else ""
         outcome = await self.write_and_run(step, system, conversation, opening, ready, run, grammar)
         if is_compact:
-            return replace(outcome, memory=() if outcome.error else (task, conversation[-1]))
+            return replace(outcome, memory=() if outcome.error or outcome.question else (task, conversation[-1]))
         return replace(outcome, memory=tuple(conversation[: len(conversation) // 2 * 2]))
 
     async def redo(self, step: StepContext, kind: str, text: str) -> Outcome:
-        return await self._execute(step, text)
-
-    async def _execute(self, step: StepContext, code: str, *, fails_on_gaps: bool = False) -> Outcome:
         async def execute() -> Outcome:
             kernel = self._kernel_in(step.setting)
             opened = await kernel.open(step.saved_variables)
-            outcome = await kernel.run(code, self.timeout)
-            if fails_on_gaps and not outcome.error and _MET_A_GAP.search(outcome.output):
-                outcome = replace(outcome, error="A gap in the data spoilt the result.")  # so a rerun leaves it out
+            outcome = await kernel.run(text, self.timeout)
             return replace(outcome, warnings=(*_lost(opened.lost), *outcome.warnings))
 
-        return await step.act(self.language, code, execute)
+        return await step.act(kind, text, execute)
 
     def _kernel_in(self, setting: Setting) -> Kernel:
         helpers = [asdict(helper) for helper in self._helpers]
@@ -130,23 +119,25 @@ class CodeWorker(ConfinedWorker):
     async def _look(self, step: StepContext) -> Outcome:
         kernel = self._kernel_in(step.setting)
         opened = await kernel.open(step.saved_variables)
-        texts = [f"{helper.signature} {helper.summary}" for helper in self._helpers]
-        helpers = (
-            self._helpers[n] for n in most_relevant(f"{step.task} {step.request}", texts, MOST_TOOLS[step.profile])
-        )
+        summaries = {helper.name: f"{helper.signature} {helper.summary}" for helper in self._helpers}
+        offered = await picked(step, "functions", summaries, MOST_TOOLS[step.profile])
         seen = await look(step, opened.files, kernel) | self.grants(step.setting)
+        has_table = any(file["tables"] for file in seen["files"])
+        is_guided = step.profile == "compact" and has_table and not self.options.get("only_functions")
+        topics = {topic: f"{topic} {task.content}" for topic, (task, _) in _examples(step).items() if is_guided}
         seen |= {
             "lost": opened.lost,
-            "helpers": [{"signature": helper.signature, "summary": helper.summary} for helper in helpers],
+            "helpers": [{"signature": h.signature, "summary": h.summary} for h in self._helpers if h.name in offered],
+            "example": "".join(await picked(step, "examples", topics, 1, _LEAST_SIMILARITY)),
         }
         return Outcome(json.dumps(seen, ensure_ascii=False), warnings=_lost(opened.lost))
 
 
-def _example_for(step: StepContext) -> Iterator[Message]:
+def _examples(step: StepContext) -> dict[str, tuple[Message, Message]]:
+    """By topic, which is the first line of each task."""
     _, *turns = as_messages(step.render("code/examples"), {})
-    topics, _, tasks = zip(*(turn.content.partition("\n") for turn in turns[::2]), strict=True)
-    for closest in most_relevant(step.task, topics, 1, least_shared=1):
-        yield from (Message("user", tasks[closest]), turns[2 * closest + 1])
+    tasks = (turn.content.partition("\n") for turn in turns[::2])
+    return {topic: (Message("user", task), reply) for (topic, _, task), reply in zip(tasks, turns[1::2], strict=True)}
 
 
 def _lost(names: list[str]) -> tuple[str, ...]:

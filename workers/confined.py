@@ -1,14 +1,12 @@
 """What the workers that write and run programs share: the sandbox, its grants, and amending from the error."""
 
 import os
-import re
 from collections.abc import Awaitable, Callable, Mapping
 from pathlib import Path
 from typing import Any, ClassVar
 
 from orchestrator.errors import OptionError
 from orchestrator.events import Message, Outcome
-from orchestrator.sandbox.desk import READ_ONLY
 from orchestrator.sandbox.policy import Policy, choose
 from orchestrator.worker import Setting, StepContext, StepError, Worker
 from orchestrator.workspace import Listing
@@ -97,6 +95,7 @@ class ConfinedWorker(Worker):
                 grammar=grammar,
             )
             conversation.append(Message("assistant", reply))
+            program = None
             try:
                 program = ready(reply)
             except StepError as refusal:
@@ -107,10 +106,10 @@ class ConfinedWorker(Worker):
                     conversation.append(Message("user", step.render(f"{self.prompts}/no_code")))
                     continue
                 outcome = await (run(program) if run else self.redo(step, self.language, program))
-            if outcome.error is None or outcome.error.startswith((READ_ONLY, "Timed out")):
+            if outcome.error is None or outcome.failure:
                 break
             failures.append(outcome.error)
-            start = max(opening, _before_failure(reply, outcome.error), key=len)
+            start = max(opening, _before_failure(reply, program, outcome.line), key=len)
             conversation.append(Message("user", step.render("code/amend", outcome=outcome)))
         return outcome
 
@@ -130,8 +129,8 @@ class ConfinedWorker(Worker):
         return tuple(paths)
 
 
-def _before_failure(reply: str, error: str) -> str:
+def _before_failure(reply: str, program: str | None, line: int | None) -> str:
     """The lines that ran. A small model would copy them anyway, and it reads them four times as fast as it writes."""
-    failed = re.match(r"Line \d+: (.+)", error)
-    kept, found, _ = reply.partition(f"\n{failed[1]}\n") if failed else ("", "", "")
+    failed = program.split("\n")[line - 1 : line] if program and line else []
+    kept, found, _ = reply.partition(f"\n{failed[0].strip()}\n") if failed else ("", "", "")
     return f"{kept}\n" if found and reply.startswith(FENCE) else ""

@@ -14,19 +14,17 @@ from orchestrator.events import Outcome
 from orchestrator.knowledge.index import Index
 from orchestrator.knowledge.search import Hit, search
 from orchestrator.models.embeddings import embedder_for
-from orchestrator.relevance import terms
 from orchestrator.text import counted, one_line
 from orchestrator.worker import StepContext, StepError, Worker
 
 NO_ANSWER = "The documents do not hold the answer."
 LEAST_SIMILARITY = 0.25
-LEAST_SUPPORT = 0.5  # the share of an answer's words that must be in the passages
+LEAST_SUPPORT = 0.5  # the share of an answer's wording that must be in the passages
 
 _NOT_FOUND = "NOT FOUND"
 _CITATION = re.compile(r" ?\[(\d{1,4}(?:\s*,\s*\d{1,4})*)\]")
-_DECLINES = re.compile(
-    r"not.found|(?:passages?|documents?|texts?)\b[^.]{0,30}\b(?:not|n't) (?:hold|contain|mention|provide|say)", re.I
-)
+_WORD = re.compile(r"\w+")
+_STEM = 5  # characters: words that begin alike count as the same
 
 
 class RagWorker(Worker):
@@ -59,14 +57,14 @@ class RagWorker(Worker):
         return _with_sources(answer, hits)
 
     def _search(self, step: StepContext, count: int) -> Outcome:
-        embedder, asked = embedder_for(step.team), terms(step.task)
+        embedder = embedder_for(step.team)
         try:
             index = Index(self._path, embedder.name)
             hits = search(index, step.task, embedder.embed([step.task], step.report)[0], count)
         except UsageError as error:
             return Outcome(error=str(error))
         near = [
-            hit for hit in hits if hit.similarity >= LEAST_SIMILARITY or len(asked & terms(hit.text)) * 2 > len(asked)
+            hit for hit in hits if hit.similarity >= LEAST_SIMILARITY or _share(step.task, hit.text) > LEAST_SUPPORT
         ]
         return Outcome(json.dumps([asdict(hit) for hit in near], ensure_ascii=False))
 
@@ -90,17 +88,16 @@ def _with_sources(answer: str, hits: Sequence[Hit]) -> Outcome:
         if invented
         else []
     )
-    if answer.upper().startswith(_NOT_FOUND) or (not cited and _DECLINES.search(answer)):
+    if answer.upper().startswith(_NOT_FOUND):
         return Outcome(NO_ANSWER)
-    said = terms(answer) | set(re.findall(r"\d+", _CITATION.sub("", answer)))
-    shared = [said & (terms(hit.text) | set(re.findall(r"\d+", hit.text))) for hit in hits]
-    is_supported = len(set().union(*shared)) >= LEAST_SUPPORT * len(said)
+    said = _CITATION.sub("", answer)
+    is_supported = _share(said, "\n".join(hit.text for hit in hits)) >= LEAST_SUPPORT
     if not cited:
         if not is_supported:
             return Outcome(
                 NO_ANSWER, warnings=("The model's reply was set aside: it cited nothing, and no passage backs it.",)
             )
-        closest = max(range(len(hits)), key=lambda index: len(shared[index])) + 1
+        closest = max(range(len(hits)), key=lambda index: _share(said, hits[index].text)) + 1
         answer, cited = f"{answer} [{closest}]", {closest: None}
         warnings.append("The model cited nothing, so the passage closest to its wording is given.")
     elif not is_supported:
@@ -109,6 +106,13 @@ def _with_sources(answer: str, hits: Sequence[Hit]) -> Outcome:
         "\n".join([answer, "", "Sources:", *(_reference(n, hits[n - 1]) for n in sorted(cited))]),
         warnings=tuple(warnings),
     )
+
+
+def _share(text: str, passage: str) -> float:
+    """How much of `text` is in `passage`. Long words and figures count most, as short words are common anywhere."""
+    known = {word[:_STEM] for word in _WORD.findall(passage.casefold())}
+    weights = {word: max(len(word), _STEM * word.isdigit()) ** 2 for word in _WORD.findall(text.casefold())}
+    return sum(weight for word, weight in weights.items() if word[:_STEM] in known) / max(sum(weights.values()), 1)
 
 
 def _reference(number: int, hit: Hit) -> str:

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import shutil
+from dataclasses import replace
 
 from orchestrator.workers.confined import ConfinedWorker
 from orchestrator.workers.snippets import commands_in
@@ -58,15 +59,14 @@ class ShellWorker(ConfinedWorker):
         try:
             await asyncio.wait([process.ended, excess], timeout=self.timeout, return_when=asyncio.FIRST_COMPLETED)
             if process.ended.done():
-                error = f"Exit code {code}." if (code := process.ended.result()) else None
+                outcome = Outcome(error=f"Exit code {code}." if (code := process.ended.result()) else None)
+            elif excess.done():
+                outcome = Outcome(error=excess.result())
             else:
-                error = (
-                    excess.result()
-                    if excess.done()
-                    else f"Timed out after {self.timeout:g} s (the worker's `timeout`)."
-                )
+                error = f"Timed out after {self.timeout:g} s (the worker's `timeout`)."
+                outcome = Outcome(error=error, failure="timeout")
         finally:
             excess.cancel()
             await process.kill()
-        outcome = Outcome(capture.text.replace(f"{script}: ", "").rstrip(), error, warnings=capture.warnings)
+        outcome = replace(outcome, output=capture.text.replace(f"{script}: ", "").rstrip(), warnings=capture.warnings)
         return await asyncio.to_thread(desk.settle, outcome)

@@ -7,9 +7,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, ClassVar, Protocol
 
+from orchestrator.workers.picking import picked
+
 from orchestrator.errors import OptionError
 from orchestrator.events import Outcome
-from orchestrator.relevance import most_relevant
 from orchestrator.replies import closed
 from orchestrator.tools import describe_call, read_call
 from orchestrator.worker import StepContext, StepError, Worker
@@ -64,7 +65,7 @@ class ToolWorker(Worker):
                 break
             tried.add(call)
             outcome = await self.redo(step, "call", call)
-            if outcome.error is None or outcome.error.startswith("Timed out"):  # which may yet have been done
+            if outcome.error is None or outcome.failure:
                 break
             prompt = step.render("tools/retry", call=call, error=outcome.text)
         return outcome
@@ -90,9 +91,9 @@ class ToolWorker(Worker):
     async def relevant_tools(self, step: StepContext) -> list[ToolInfo]:
         async def look() -> Outcome:
             tools = await self._all_tools()
-            texts = [f"{tool.name} {tool.description}" for tool in tools]
-            chosen = most_relevant(f"{step.task} {step.request}", texts, MOST_TOOLS[step.profile])
-            return Outcome(json.dumps([asdict(tools[index]) for index in chosen], ensure_ascii=False))
+            summaries = {tool.name: f"{tool.name.replace('_', ' ')}: {tool.description}" for tool in tools}
+            chosen = await picked(step, "tools", summaries, MOST_TOOLS[step.profile])
+            return Outcome(json.dumps([asdict(tool) for tool in tools if tool.name in chosen], ensure_ascii=False))
 
         return [ToolInfo(**tool) for tool in json.loads((await step.act("look", "tools", look)).output)]
 

@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import Any
 
 from orchestrator import __version__
-from orchestrator.batch.running import LocalRunner, overall
+from orchestrator.batch.running import LocalRunner, Mode, overall
 from orchestrator.errors import OrchestratorError, UsageError
 from orchestrator.history.recording import load
 from orchestrator.models.spec import KEY_VARIABLE
@@ -59,7 +59,7 @@ class _Post:
 
 
 class RayRunner:
-    def __init__(self, address: str, team: Team, workspace: Path, sessions: Path, jobs: int, *, approve: bool) -> None:
+    def __init__(self, address: str, team: Team, workspace: Path, sessions: Path, jobs: int, mode: Mode) -> None:
         workers = team.make_workers()
         for name, worker in workers.items():
             if worker.options.get("writable") or worker.options["type"] == "arxiv":
@@ -89,7 +89,7 @@ class RayRunner:
         self._posts = [
             _Post(
                 remote.options(scheduling_strategy=NodeAffinitySchedulingStrategy(node["NodeID"], soft=False)).remote(
-                    team, own, variables, approve
+                    team, own, variables, mode
                 )
             )
             for node in ray.nodes()
@@ -175,12 +175,12 @@ class RayRunner:
 class _Station:
     """The actor. All of a node's requests share its models."""
 
-    def __init__(self, team: Team, own_files: bytes, variables: dict[str, str], approve: bool) -> None:
+    def __init__(self, team: Team, own_files: bytes, variables: dict[str, str], mode: Mode) -> None:
         os.environ |= variables
         self._scratch = tempfile.TemporaryDirectory(prefix="orchestrator-")
         self._root = Path(self._scratch.name).resolve()
         _unpack_whole(own_files, self._root / "team")
-        self._runner = LocalRunner(replace(team, moved_to=self._root / "team"), lambda _: None, approve=approve)
+        self._runner = LocalRunner(replace(team, moved_to=self._root / "team"), lambda _: None, mode)
         self._unpacking = asyncio.Lock()
 
     async def release(self) -> str:

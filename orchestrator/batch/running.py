@@ -32,12 +32,19 @@ class Runner(Protocol):
     async def close(self) -> None: ...
 
 
+@dataclass(frozen=True, slots=True)
+class Mode:
+    approve: bool
+    plan_only: bool
+
+
 class LocalRunner:
     """Its sessions share one pool of models, and this process's embeddings and rate limits."""
 
-    def __init__(self, team: Team, report: Report, *, approve: bool) -> None:
+    def __init__(self, team: Team, report: Report, mode: Mode) -> None:
         self._team, self._report, self._pool = team, report, Pool(is_long_job=True)
-        self._services = Services(self._pool.get, approve_all if approve else None, warm_up=False)
+        self._services = Services(self._pool.get, approve_all if mode.approve else None, warm_up=False)
+        self._plan_only = mode.plan_only
 
     async def run(self, turns: Sequence[str], workspace: Path, folder: Path, known_as: Path | None = None) -> Result:
         choices, transcript = Choices(self._team, workspace=workspace), folder / FILE_NAME
@@ -49,10 +56,12 @@ class LocalRunner:
             conversation = Conversation(folder, *choices.settle(None), self._services, known_as=known_as)
         conversation.journal.observers.append(self._pass_on)
         try:
-            earlier = conversation.state.turns[: max(begun - 1, 0)]
-            results = [result_of(turn, folder.name, conversation.setting.files) for turn in earlier]
-            results += [await conversation.resume()] if begun else []
-            return overall(results + [await conversation.ask(message) for message in turns[begun:]])
+            results = [result_of(turn, folder.name, conversation.setting.files) for turn in conversation.state.turns]
+            if begun and (not self._plan_only or _was_stopped_while_planning(conversation)):
+                results[-1] = await conversation.resume()
+            for message in turns[begun:]:
+                results.append(await conversation.ask(message, plan_only=self._plan_only))
+            return overall(results)
         finally:
             await conversation.close()
 
@@ -117,6 +126,11 @@ class Batch:
             return latest
         transcript = latest / FILE_NAME
         return following if not transcript.exists() or summary(transcript).stop in (*FAILURES, "Damaged") else latest
+
+
+def _was_stopped_while_planning(conversation: Conversation) -> bool:
+    """Only such a turn can be resumed with no step run."""
+    return conversation.is_interrupted and conversation.state.turn.must_hold_plan
 
 
 def overall(results: Sequence[Result]) -> Result:

@@ -18,6 +18,7 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "--index": {"metavar": "FILE", "default": "kb.sqlite", "help": "the knowledge base (default: kb.sqlite)"},
     "--session": {"metavar": "ID", "help": "continue this session"},
     "--output": {"metavar": "DIR", "help": "also copy the turn's artifacts here"},
+    "--plan-only": {"action": "store_true", "help": "plan, and run no step; `resume` runs the plan"},
 }
 _LIVE = ("--team", "--model", "--base-url", "--workspace", "--sessions", "--json", "--yes")
 
@@ -45,7 +46,7 @@ def build() -> argparse.ArgumentParser:
         return added
 
     command("chat", "chat:chat", "talk to a team; with piped input, each line is a turn", *_LIVE, "--session")
-    run = command("run", "turns:run", "take one turn, then exit", *_LIVE, "--session", "--output")
+    run = command("run", "turns:run", "take one turn, then exit", *_LIVE, "--session", "--output", "--plan-only")
     run.add_argument("request", metavar="REQUEST", type=_typed_text, help="what you want, in plain words")
 
     def on_session(name: str, handler: str, summary: str, *options: str) -> argparse.ArgumentParser:
@@ -55,7 +56,7 @@ def build() -> argparse.ArgumentParser:
 
     command("sessions", "records:sessions", "list sessions", "--sessions", "--json")
     on_session("show", "records:show", "display a session")
-    on_session("resume", "turns:resume", "finish an interrupted turn; on a terminal, go on chatting", *_LIVE)
+    on_session("resume", "turns:resume", "finish an interrupted turn or run a held plan; then chat", *_LIVE)
     on_session("replay", "records:replay", "check the engine, or a changed team, against a recording", "--team")
     fork = on_session("fork", "records:fork", "copy a session up to a turn, and print the new id", *_LIVE[:4])
     fork.add_argument("--turn", type=int, metavar="N", help="how many turns to keep (default: all)")
@@ -78,7 +79,7 @@ def build() -> argparse.ArgumentParser:
     search.add_argument("query", metavar="QUERY", type=_typed_text, help="`-` reads one query a line")
     search.add_argument("-k", type=int, default=5, metavar="N", help="how many passages (default: 5)")
 
-    batch = command("batch", "batch:batch", "run many requests, each in a session of its own", *_LIVE)
+    batch = command("batch", "batch:batch", "run many requests, each in a session of its own", *_LIVE, "--plan-only")
     batch.add_argument("requests", metavar="REQUESTS", help='a file with {"id": ..., "request": ...} on each line')
     batch.add_argument("-o", "--output", metavar="RESULTS", required=True, help="the file that results are added to")
     score = command("eval", "evaluate:evaluate", "score a team on cases with known outcomes", *_LIVE)

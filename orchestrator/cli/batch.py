@@ -10,7 +10,7 @@ from pathlib import Path
 
 from orchestrator import background
 from orchestrator.batch.files import BadLine, Item, Results, lines_of, read_requests
-from orchestrator.batch.running import Batch, LocalRunner, Runner
+from orchestrator.batch.running import Batch, LocalRunner, Mode, Runner
 from orchestrator.cli.terminal import choices_in, start_logging
 from orchestrator.errors import UsageError
 from orchestrator.events import Notice, Progress
@@ -40,7 +40,8 @@ def batch(arguments: Namespace) -> int:
         screen.answer(
             f"{', '.join(counts) or 'No requests'} | {drawing.spending(results.usage, time.monotonic() - started)}"
         )
-    return int(bool(unusable or stops.keys() - {"Completed"}))
+    expected = {"Completed", "Clarification"} if arguments.plan_only else {"Completed"}
+    return int(bool(unusable or stops.keys() - expected))
 
 
 def set_up(arguments: Namespace) -> tuple[Team, Path]:
@@ -74,12 +75,13 @@ def carry_out(
             report(Progress(f"{done:,} of {total:,}", done, max(total, done)))
 
         runner: Runner
+        mode = Mode(approve=arguments.yes, plan_only=bool(arguments.plan_only))
         if arguments.ray:
             from orchestrator.batch.cluster import RayRunner
 
-            runner = RayRunner(arguments.ray, team, workspace, sessions, arguments.jobs, approve=arguments.yes)
+            runner = RayRunner(arguments.ray, team, workspace, sessions, arguments.jobs, mode)
         else:
-            runner = LocalRunner(team, report, approve=arguments.yes)
+            runner = LocalRunner(team, report, mode)
         work = Batch(runner, results, sessions, workspace, arguments.retry_failed, on_line)
         try:
             return results, background.run(work.run(lines, arguments.jobs))

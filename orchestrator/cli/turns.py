@@ -19,7 +19,7 @@ def run(arguments: Namespace) -> int:
             terminal.reopen(arguments.session)
         else:
             terminal.start()
-        result = terminal.take_turn(terminal.conversation.ask(arguments.request))
+        result = terminal.take_turn(terminal.conversation.ask(arguments.request, plan_only=arguments.plan_only))
         if output:
             _copy_artifacts(terminal, result, output)
         return EXIT_CODES[result.stop]

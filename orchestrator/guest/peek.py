@@ -82,6 +82,7 @@ def _column(label: Any, values: Any) -> dict[str, Any]:
         "type": kind,
         "declared": "",
         "has_gaps": bool(values.isna().any()),
+        "is_unique": bool(values.astype(str).is_unique),
         "values": distinct if len(distinct) <= FEW_VALUES else [],
         "example": distinct[0] if distinct else "",
     }

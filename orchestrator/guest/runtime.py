@@ -91,6 +91,7 @@ def finish(namespace: dict[str, Any], code: str, end_mark: str) -> dict[str, Any
         "value": shown[:LONGEST_VALUE],
         "items": _items(value) if shown else None,
         "error": _described(error, code) if error else None,
+        "line": _failing_line(error, code) if error else None,
         "notes": tables.take_notes(),
     }
 
@@ -106,14 +107,18 @@ def _items(value: Any) -> list[str] | None:
     return [str(item) for item in value] if is_list and len(value) <= MOST_ITEMS else None
 
 
+def _failing_line(error: BaseException, code: str) -> int | None:
+    """In the cell itself. Frames inside libraries only distract."""
+    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.name == "<module>"]
+    number = error.lineno if isinstance(error, SyntaxError) else frames[0].lineno if frames else None
+    return number if number and number <= code.count("\n") + 1 else None
+
+
 def _described(error: BaseException, code: str) -> str:
-    """The line of the cell that failed, and the error. Frames inside libraries only distract."""
     if isinstance(error, SyntaxError):
         return f"Line {error.lineno}: {(error.text or '').strip()}\nSyntaxError: {error.msg}"
-    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.name == "<module>"]
-    lines = code.split("\n")
-    number = frames[0].lineno or 0 if frames else 0
-    where = f"Line {number}: {lines[number - 1].strip()}\n" if 0 < number <= len(lines) else ""
+    lines, number = code.split("\n"), _failing_line(error, code)
+    where = f"Line {number}: {lines[number - 1].strip()}\n" if number else ""
     message = re.sub(r"\s+", " ", str(error))[:1000]
     return f"{where}{type(error).__name__}{': ' if message else ''}{message}"
 

@@ -1,7 +1,6 @@
 """What succeeded in a turn, in a form that can be done again."""
 
 import ast
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -10,8 +9,6 @@ from orchestrator.events import Job
 from orchestrator.graph import StepState
 from orchestrator.state import Action, Turn
 from orchestrator.syntax import statements_in
-
-_FAILING_LINE = re.compile(r"Line (\d+):")
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,8 +49,8 @@ def _successes(actions: list[Action], groundwork: list[ast.stmt]) -> list[Deed]:
         if action.outcome.error is None:
             text = _with_groundwork(action.text, groundwork) if action.kind == "python" else action.text
             deeds.append(Deed(action.kind, text))
-        elif failing := _FAILING_LINE.match(action.outcome.error):
-            groundwork += [line for line in statements_in(action.text) if (line.end_lineno or 0) < int(failing[1])]
+        elif failing := action.outcome.line:
+            groundwork += [line for line in statements_in(action.text) if (line.end_lineno or 0) < failing]
     return deeds
 
 

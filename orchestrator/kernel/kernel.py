@@ -66,9 +66,9 @@ class Kernel:
         assert self._connection is not None
         connection, capture = self._connection, Capture(self._setting.session)
         cell: dict[str, Any] = {}
-        error = None
+        error, is_late = None, False
         try:
-            if not await connection.run(code, capture.add, timeout):
+            if is_late := not await connection.run(code, capture.add, timeout):
                 error = f"Timed out after {timeout:g} s (the worker's `timeout`)."
             cell = await connection.finish(code, capture.add)
             self._holds = await self._save(connection)
@@ -89,6 +89,8 @@ class Kernel:
             error=error,
             items=None if items is None else tuple(items),
             warnings=(*cell.get("notes", ()), *capture.warnings),
+            failure="timeout" if is_late else None,
+            line=None if is_late else cell.get("line"),
         )
         return await asyncio.to_thread(self._desk.settle, outcome, self._holds)
 

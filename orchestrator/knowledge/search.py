@@ -8,7 +8,6 @@ from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 from orchestrator.knowledge.index import Index
-from orchestrator.relevance import COMMON_WORDS
 
 if TYPE_CHECKING:
     from orchestrator.models.embeddings import Vectors
@@ -76,7 +75,7 @@ def search(index: Index, query: str, vector: "Vectors", count: int) -> list[Hit]
 
 
 def _word_matches(database: sqlite3.Connection, query: str, depth: int) -> list[tuple[int, float]]:
-    words = [word for word in dict.fromkeys(re.findall(r"\w+", query.casefold())) if word not in COMMON_WORDS]
+    words = list(dict.fromkeys(re.findall(r"\w+", query.casefold())))
     counting = "select count(*) from (select 1 from words where words match ? limit ?)"
     spread = {
         word: database.execute(counting, (f'"{word}"', MOST_POSTINGS + 1)).fetchone()[0] for word in words[:MOST_TERMS]

@@ -3,7 +3,7 @@
 import json
 import os
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
@@ -26,7 +26,7 @@ MOST_TOKENS = 256  # what that model was made for
 _REMOTE_BATCH = 64
 
 
-class Embedder(Protocol):
+class Embedder(Hashable, Protocol):
     name: str
 
     def embed(self, texts: Sequence[str], report: Report) -> "Vectors":
@@ -37,15 +37,15 @@ def embedder_for(team: Mapping[str, Any]) -> Embedder:
     """One instance for each model, whichever sessions ask."""
     settings = team.get("embeddings")
     if settings is None:
-        return _local()
+        return _embedder(None)
     spec = specs.parse(settings, Path())
     specs.check_available(spec)
-    return _Remote(spec)
+    return _embedder(spec)
 
 
 @cache
-def _local() -> "_Local":
-    return _Local()
+def _embedder(spec: specs.ModelSpec | None) -> Embedder:
+    return _Remote(spec) if spec else _Local()
 
 
 class _Local:

@@ -79,14 +79,17 @@ def describe(repository: str, file: str, revision: str) -> RemoteFile:
 
 def resume_download(remote: RemoteFile, target: Path, report: Report) -> None:
     """Add to `target` what it lacks. `hf_hub_download` would start from nothing in each new process."""
-    with _hub(remote.repository) as hub, target.open("ab") as file:
+    with _hub(remote.repository), target.open("ab") as file:
+        from huggingface_hub.file_download import http_get
+        from huggingface_hub.utils import build_hf_headers  # type: ignore[attr-defined]
+
         if file.tell() < remote.size:
-            hub.file_download.http_get(
+            http_get(
                 remote.url,
                 file,
                 resume_size=file.tell(),
                 expected_size=remote.size,
-                headers=hub.utils.build_hf_headers(),
+                headers=build_hf_headers(),
                 tqdm_class=_progress_bar(report),
             )
 

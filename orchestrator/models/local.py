@@ -13,13 +13,13 @@ from pathlib import Path
 from typing import Any
 
 from orchestrator.errors import ModelError
-from orchestrator.events import Message, Notice, Progress
+from orchestrator.events import Message, Notice, Progress, Usage
 from orchestrator.models.base import Reply, Report, Request
 from orchestrator.models.client import ServedModel
 from orchestrator.models.spec import ModelSpec
 from orchestrator.text import last_line
 
-KEPT_PREFIXES = 8  # each takes about 0.2 MB a token with the embedded model
+KEPT_PREFIXES = 8  # each takes 74 KB a token with the embedded model
 
 
 class LocalModel:
@@ -38,19 +38,17 @@ class LocalModel:
 
     async def complete(self, request: Request, stream: Callable[[str], None], report: Report) -> Reply:
         served = await self._served(report)
-        extra: dict[str, Any] = {"seed": len(request.messages)}
-        if request.opening:
-            request = replace(request, messages=(*request.messages, Message("assistant", request.opening)))
-        if request.grammar:
-            request, extra["grammar"] = replace(request, schema=None), request.grammar
-        if request.closing:
-            extra["stop"] = [request.closing]
         async with self._one_at_a_time:
             with contextlib.suppress(ModelError, OSError):  # the cache saves time; the call works without it
                 await self._load_prefix(served, request.messages[: request.static])
-            reply = await served.complete(request, stream, report, extra)
-        text = reply.text if reply.text.startswith(request.opening) else request.opening + reply.text
-        return replace(reply, text=text + request.closing if reply.complete else text)
+            reply = await _complete(served, request, stream, report)
+            while request.next_grammar and reply.complete:
+                if not (grammar := await asyncio.to_thread(request.next_grammar, reply.text)):
+                    break
+                more = await _complete(served, replace(request, opening=reply.text, grammar=grammar), stream, report)
+                usage = reply.usage + Usage(completion_tokens=more.usage.completion_tokens)
+                reply = replace(more, usage=usage)
+        return reply
 
     async def close(self) -> None:
         starting, self._starting = self._starting, None
@@ -128,6 +126,7 @@ class LocalModel:
                 saved.touch()
                 return
 
+        self._report(Notice("The model is reading its instructions. That can take a minute, and is done only once."))
         marker = "\ue000"
         messages = [{"role": m.role, "content": m.content} for m in (*prefix, Message("user", marker))]
         prompt = (await served.post(f"{url}/apply-template", {"messages": messages}))["prompt"]
@@ -137,3 +136,17 @@ class LocalModel:
         partial.replace(saved)
         for stale in sorted(folder.iterdir(), key=lambda path: path.stat().st_mtime)[:-KEPT_PREFIXES]:
             stale.unlink()
+
+
+async def _complete(served: ServedModel, request: Request, stream: Callable[[str], None], report: Report) -> Reply:
+    """One call, with the hints that llama.cpp can follow."""
+    extra: dict[str, Any] = {"seed": len(request.messages)}
+    if request.opening:
+        request = replace(request, messages=(*request.messages, Message("assistant", request.opening)))
+    if request.grammar:
+        request, extra["grammar"] = replace(request, schema=None), request.grammar
+    if request.closing:
+        extra["stop"] = [request.closing]
+    reply = await served.complete(request, stream, report, extra)
+    text = reply.text if reply.text.startswith(request.opening) else request.opening + reply.text
+    return replace(reply, text=text + request.closing if reply.complete else text)

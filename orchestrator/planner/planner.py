@@ -5,13 +5,14 @@ from dataclasses import replace
 from orchestrator.calls import call_model
 from orchestrator.errors import BadReply, ModelError
 from orchestrator.events import ModelCalled, Planned, ReplyRejected, TurnEnded
-from orchestrator.honesty import claims_work, is_vague
 from orchestrator.journal import Journal
 from orchestrator.models.base import Model
+from orchestrator.models.relevance import Picker
 from orchestrator.plan import PLANNER
+from orchestrator.planner.expansion import is_in_lines, read_lines
 from orchestrator.planner.prompt import Prompt
 from orchestrator.planner.reader import Word, read_reply
-from orchestrator.planner.settling import settled
+from orchestrator.planner.shortlist import with_shortlists
 from orchestrator.replies import CUT_OFF
 from orchestrator.revision import revise
 from orchestrator.schedule import give_up
@@ -22,25 +23,21 @@ from orchestrator.text import counted
 Decision = Planned | ReplyRejected | TurnEnded
 LARGEST_PLAN = 1000
 
-_NOTHING_DONE = "It says that work was done, but no step has run. Give a worker the step, or say that it was not done."
-
 
 class Planner:
-    def __init__(self, model: Model, templates: Templates) -> None:
-        self.model = model
+    def __init__(self, model: Model, templates: Templates, picker: Picker) -> None:
+        self.model, self.picker = model, picker
         self.prompt = Prompt(templates, model.spec)
 
     async def consult(self, journal: Journal) -> Decision:
         state = journal.state
-        if self.model.spec.follows_grammar and not state.turn.unread and (decision := settled(state)):
-            return decision
         try:
             call = state.turn.unread or await call_model(
                 journal,
                 self.model,
                 PLANNER,
                 None,
-                lambda window, dropped: self.prompt.build(state, window, dropped),
+                lambda window, dropped: with_shortlists(self.prompt.build(state, window, dropped), state, self.picker),
                 history=len(state.dialogue),
             )
         except ModelError as error:
@@ -59,18 +56,15 @@ def _decision(state: State, call: ModelCalled) -> Decision:
     turn, limits = state.turn, state.rules.limits
     if not call.complete:
         raise BadReply(CUT_OFF)
-    reply = read_reply(call.reply, state.cards, next_id=max(turn.graph.by_id, default=0) + 1)
+    if is_in_lines(call):
+        reply = read_lines(state, call.reply)
+    else:
+        reply = read_reply(call.reply, state.cards, next_id=max(turn.graph.by_id, default=0) + 1)
     if isinstance(reply, Word):
-        if reply.stop == "Completed" and claims_work(turn, reply.message):
-            if is_vague(turn.request) or _NOTHING_DONE in turn.complaints:
-                return TurnEnded(
-                    "Clarification", "Nothing has been done yet. What exactly should be done, and to what?"
-                )
-            raise BadReply(_NOTHING_DONE)
         return TurnEnded(reply.stop, reply.message, reasoning=reply.reasoning)
     if len(reply.steps) > (most := max(LARGEST_PLAN, limits.steps)):
         raise BadReply(f"The plan has {len(reply.steps):,} steps, and the limit is {most:,}. Use `for_each` for lists.")
     if turn.rounds >= limits.rounds:
         return give_up(turn, f"The turn reached its limit of {counted(limits.rounds, 'plan')} (limits.rounds).")
     planned = revise(state, reply.steps, reply.reasoning)
-    return replace(planned, init_plan=reply.outline or planned.init_plan, review=reply.review)
+    return replace(planned, init_plan=reply.outline or planned.init_plan, review=reply.review, shown=reply.shown)

@@ -7,7 +7,7 @@ from typing import Any
 
 from orchestrator.errors import BadReply
 from orchestrator.plan import PLANNER, USER, Dependency, Reason, Step
-from orchestrator.planner.schema import IN_PROCESS, KINDS, STOPS, plan_schema
+from orchestrator.planner.schema import IN_PROCESS, STOPS, plan_schema
 from orchestrator.replies import check, object_in
 
 _NUMBERED = re.compile(r"^\s*(\d{1,9})[.)]\s+(.*)", re.MULTILINE)
@@ -21,6 +21,7 @@ class Proposal:
     reasoning: str
     outline: tuple[Step, ...] = ()  # TaskWeaver's init_plan, which is recorded but not run
     review: bool = False
+    shown: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,7 +33,10 @@ class Word:
 
 def read_reply(text: str, workers: Collection[str], next_id: int = 1) -> Proposal | Word:
     """Raises BadReply. `next_id` numbers a step that is dispatched without an id."""
-    reply = object_in(text)
+    return read_object(object_in(text), workers, next_id)
+
+
+def read_object(reply: dict[str, Any], workers: Collection[str], next_id: int = 1) -> Proposal | Word:
     if isinstance(reply.get("response"), dict):
         reply = reply["response"]
     if not reply.keys() & {"stop", "init_plan", "send_to"}:
@@ -51,8 +55,7 @@ def read_reply(text: str, workers: Collection[str], next_id: int = 1) -> Proposa
         "init_plan": [_step(step, workers) for step in listed] if isinstance(listed, list) else listed,
         "message": str(message) if type(message) in (int, float) else message or "",
     }
-    if not _plainly_fits(normal):
-        check(normal, plan_schema(workers))
+    check(normal, plan_schema(workers))
     if all(step["id"] != 0 for step in normal["init_plan"]):  # with no step 0, a model's 0 means none
         normal["init_plan"] = [step | {"for_each": step["for_each"] or None} for step in normal["init_plan"]]
     stop, message, reasoning = normal["stop"], normal["message"].strip(), normal["plan_reasoning"]
@@ -71,24 +74,6 @@ def read_steps(listed: list[Any], workers: Collection[str]) -> tuple[Step, ...]:
     steps = [_step(step, workers) for step in listed]
     check(steps, plan_schema(workers)["properties"]["init_plan"])
     return tuple(map(_typed, steps))
-
-
-def _plainly_fits(normal: dict[str, Any]) -> bool:
-    """Spares a sound reply the validator, which is slow to import and to run. `_step` has checked each recipient."""
-
-    def is_step(step: Any) -> bool:
-        return (
-            isinstance(step, dict)
-            and "send_to" in step
-            and (type(step.get("id")), type(step.get("task"))) == (int, str)
-            and type(step["for_each"]) in (int, type(None))
-            and all(type(edge["step"]) is int and edge["kind"] in KINDS for edge in step["depends_on"])
-        )
-
-    steps = normal["init_plan"]
-    return (
-        normal["stop"] in STOPS and type(normal["message"]) is str and type(steps) is list and all(map(is_step, steps))
-    )
 
 
 def _dispatched(reply: dict[str, Any], recipient: str, next_id: int) -> list[dict[str, Any]]:

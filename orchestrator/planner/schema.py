@@ -1,7 +1,6 @@
 """The shapes that the Planner is asked to reply in. Both keep to the strict subset that OpenAI enforces."""
 
-import json
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any, get_args
 
 from orchestrator.plan import PLANNER, REASONS, USER, Kind
@@ -27,24 +26,9 @@ def plan_schema(workers: Iterable[str]) -> dict[str, Any]:
 
 
 def dispatch_schema(workers: Iterable[str]) -> dict[str, Any]:
-    """For small models, which invent ids and cycles when asked for a graph: one step, and who gets its result."""
+    """One step and who gets its result, which a team's own `planner/compact.j2` may ask for in place of a plan."""
     names = [*workers, USER]
     return closed(send_to=_one_of(names), message=_TEXT, stop=_one_of(STOPS), then=_one_of([*names, PLANNER]))
-
-
-def dispatch_grammar(first: Collection[str], then: Iterable[str], stops: Sequence[str]) -> str:
-    """`dispatch_schema` for llama.cpp, with no token spent on white space or on a field that does not apply.
-
-    It gives work to one of `first`, whose result goes to one of `then`, or it ends in one of `stops`. A worker always
-    gets the user's own words: left to reword a task, the embedded model answers it instead.
-    """
-
-    def choice(names: Iterable[str]) -> str:
-        return " | ".join(json.dumps(f'"{name}"', ensure_ascii=False) for name in names)
-
-    work = rf'({choice(first)}) ",\"then\":" ({choice(then)})'
-    word = rf'"\"{USER}\",\"message\":\"" ([^"\\\x00-\x1f] | "\\" ["\\nt])+ "\",\"stop\":" ({choice(stops)})'
-    return rf'root ::= "{{\"send_to\":" ({" | ".join([work] * bool(first) + [word] * bool(stops))}) "}}"'
 
 
 def _one_of(names: Iterable[str]) -> dict[str, Any]:

@@ -16,7 +16,6 @@ from orchestrator.sandbox.write_back import may_change, write_back
 from orchestrator.store import Store
 
 MOST_LINKS = 20_000  # past this, a folder with nothing hidden gets one link
-READ_ONLY = "The user's files are read-only here"
 
 
 class Desk:
@@ -76,7 +75,8 @@ class Desk:
             for name in (*removed, *moved)
             if not may_change(policy, name) or not may_change(policy, moved.get(name, name))
         ]:
-            outcome = Outcome(error=f"{READ_ONLY}: {_some(refused)} was not deleted, moved or renamed.")
+            error = f"The user's files are read-only here: {_some(refused)} was not deleted, moved or renamed."
+            outcome = Outcome(error=error, failure="read_only")
         elif policy.writable and outcome.error is None:
             theirs = [name for name in written if may_change(policy, name)]
             folders = [name for name, entry in entries.items() if entry.is_dir(follow_symlinks=False)]

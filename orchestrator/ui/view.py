@@ -15,6 +15,7 @@ from rich.table import Table
 from rich.text import Text
 
 from orchestrator import events as ev
+from orchestrator.planner.lines import message_in
 from orchestrator.result import steps_of
 from orchestrator.state import State
 from orchestrator.text import harmless, last_line, one_line
@@ -117,7 +118,9 @@ def working(screen: Screen) -> Iterator[Callable[[ev.Notice | ev.Progress], None
 
 
 def _message_so_far(reply: str) -> str:
-    """The part of the Planner's unfinished JSON that is meant for the user."""
+    """The part of the Planner's unfinished reply that is meant for the user."""
+    if said := message_in(reply):
+        return said[1]
     found = _MESSAGE.search(reply)
     with contextlib.suppress(ValueError):
         return str(json.loads(f'"{found[1]}"', strict=False)) if found else ""

@@ -1,0 +1,56 @@
+"""Where not everything fits a prompt, pick by exact name and then by embedding. The caller records the pick."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+from orchestrator.errors import ModelError, UsageError
+from orchestrator.events import Notice
+from orchestrator.mentions import is_named
+from orchestrator.models.base import Report
+from orchestrator.models.embeddings import Embedder, embedder_for
+from orchestrator.text import one_line
+
+MOST_COMPARED = 500  # embedding takes about 5 ms a text
+
+
+@dataclass(frozen=True, slots=True)
+class Picker:
+    """Its methods block, so call them in a thread."""
+
+    team: Mapping[str, Any]
+    report: Report
+
+    def pick(self, what: str, text: str, choices: Mapping[str, str], count: int, least: float = -1) -> list[str]:
+        """At most `count` names of `choices`, in their own order so that a prompt changes as little as it can.
+
+        `choices` maps each name to its description. One that `text` does not name needs a similarity of `least`.
+        """
+        if len(choices) <= count and least == -1:
+            return list(choices)
+        picked = [name for name in choices if is_named(name, text)][:count]
+        others = [name for name in choices if name not in picked][:MOST_COMPARED]
+        if others and len(picked) < count:
+            if found := self.similarities(what, text, [choices[name] for name in others]):
+                similarity = dict(zip(others, found, strict=True))
+                others = sorted((name for name in others if similarity[name] >= least), key=lambda n: -similarity[n])
+            picked += others[: count - len(picked)]
+        return [name for name in choices if name in picked]
+
+    def similarities(self, what: str, text: str, descriptions: Sequence[str]) -> list[float] | None:
+        """Of `text` to each description. With no embedder, the user is told and there are none."""
+        try:
+            embedder = embedder_for(self.team)
+            vector = embedder.embed([text], self.report)[0]
+            vectors = _embedded(embedder, tuple(descriptions))
+        except (ModelError, UsageError, ImportError) as error:
+            cause = one_line(str(error), 200)
+            self.report(Notice(f"The {what} are not ranked by meaning, so those that fit are shown. {cause}"))
+            return None
+        return [float(similarity) for similarity in vectors @ vector]
+
+
+@lru_cache(maxsize=8)
+def _embedded(embedder: Embedder, descriptions: tuple[str, ...]) -> Any:
+    return embedder.embed(descriptions, lambda _: None)
