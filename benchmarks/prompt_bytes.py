@@ -12,8 +12,7 @@ CODE = "```python\nprint(len(read_table('demo_data.csv')))\n```"
 
 def prompts(profile: str, request: str, workspace: Path) -> list[bytes]:
     plan = {"stop": "InProcess", "init_plan": [{"id": 1, "task": request, "send_to": "Coder", "depends_on": []}]}
-    first = plan if profile == "full" else {"send_to": "Coder", "then": "User"}
-    script = ScriptedModel([first, CODE, {"stop": "Completed", "message": "720"}])
+    script = ScriptedModel([plan, CODE, {"stop": "Completed", "message": "720"}])
     with tempfile.TemporaryDirectory() as scratch:
         team = Path(scratch, "team.yaml")
         team.write_text(

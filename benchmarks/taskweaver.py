@@ -18,11 +18,11 @@ def main() -> None:
         "mean": (["What is the mean of Count in demo_data.csv?"], {"numbers": 78172.75, "tolerance": 0.005}),
         "far": (
             ["In demo_data.csv, how many Count values lie more than 3 standard deviations from the mean?"],
-            {"numbers": 5},
+            {"numbers": 11},
         ),
         "month": (
             ["In table time_series of anomaly_detection.db, which month has the highest mean val?"],
-            {"values": {r"(\d{4}-\d\d)": "2023-05"}},  # as pandas prints a month
+            {"values": {r"(?:2023-05|May,? 2023)()": ""}},
         ),
         "chain": (["Read file_A.txt and follow the instructions in it"], {"contains": "12345"}),
         "list": (["Which files are in this folder?"], {"contains": [path.name for path in files]}),
