@@ -4,7 +4,8 @@ BIN = .venv/bin
 .PHONY: demo install test lint
 
 demo: install
-	$(BIN)/orchestrator run "What is the total revenue in sales.csv?" --workspace examples
+	$(BIN)/orchestrator run --workspace examples \
+	  "Chart revenue by month from sales.csv, find the region with the most revenue, and write a one-line thank-you to it"
 
 install: .venv/installed
 

@@ -102,14 +102,14 @@ def _settle(status: Status, ending: TurnEnded | None) -> Status:
 def warnings_for(turn: Turn, ending: TurnEnded) -> tuple[str, ...]:
     warnings = list(turn.warnings)
     for step in turn.graph.work():
-        warnings += _failures(step)
+        warnings += _failures(step, turn.request)
     if ending.stop == "Completed" and not (turn.steps_started or turn.opening.rerun):
         warnings.append(NOTHING_RAN)
     return (*ending.warnings, *warnings)
 
 
-def _failures(step: StepState) -> list[str]:
-    name = f"step {step.node.id} ({one_line(step.node.task, 60)})"
+def _failures(step: StepState, request: str) -> list[str]:
+    name = f"step {step.node.id} ({one_line(fill(step.node.task, request, None, {}), 60)})"
     if step.status in UNSUCCESSFUL:
         verb = "failed" if step.status == "failed" else f"was {step.status}"
         cause = one_line(last_line(step.outcome.error or ""), 300)

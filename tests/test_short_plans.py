@@ -56,8 +56,9 @@ def test_a_simple_request_costs_one_planner_call_and_keeps_the_users_words(serve
     assert replays(result)
 
 
-def test_both_parts_of_a_request_are_answered(server, local):
-    steps = "1. Add up sales.csv | Coder", "2. Write a tweet about it | Writer | after 1"
+@pytest.mark.parametrize("edge", ["after 1", "independent"])
+def test_both_parts_of_a_request_are_answered(server, local, edge):
+    steps = "1. Add up sales.csv | Coder", f"2. Write a tweet about it | Writer | {edge}"
     server.say(lines(*steps, show=1), python("print(42)"), "Hooray.")
     result = local().ask("Add up sales.csv and tweet it")
     assert (result.message, result.usage.calls) == ("42\n\nHooray.", 3)

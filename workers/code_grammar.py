@@ -11,5 +11,5 @@ root ::= line* (import line*){{0,{MOST_IMPORTS}}} "```"
 import ::= " "* ("import" | "from") " " [^\n]+ "\n"
 line ::= " "* ([^#` if\n] | not-import | not-from) [^\n]* "\n"
 not-import ::= "i" [^m\n] | "im" [^p\n] | "imp" [^o\n] | "import" [a_s]
-not-from ::= "f" [^r\n] | "fr" [^o\n] | "from_"
+not-from ::= "f" [^r\n] | "fr" [^o\n]
 """.strip()

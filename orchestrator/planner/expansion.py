@@ -67,11 +67,7 @@ def read_lines(state: State, text: str) -> Proposal | Word:
     if isinstance(reply, Word):
         return replace(reply, message=give_up(turn, reply.message).message) if reply.stop == "TaskFailure" else reply
 
-    for step in reply.steps:
-        is_blind = state.cards[step.send_to].writes and not step.prerequisites()
-        if is_blind and _coder(state) and (files := files_named(step.task, turn.files)):
-            raise BadReply(f"{step.send_to} cannot open files. First have {_coder(state)} print {files[0]}.")
-    steps = [_with_inputs(state, step) for step in reply.steps]
+    steps = [_with_inputs(state, step, reply.steps[:index]) for index, step in enumerate(reply.steps)]
     if len(state.turns) == 1 and not turn.rounds and _is_one_job(state, steps):
         steps, shown = [_in_own_words(state, steps[0])], ()
     shown = tuple(sorted({*shown, *lines.final_steps(steps)}))
@@ -128,8 +124,13 @@ def _in_own_words(state: State, step: Step) -> Step:
     return replace(step, task=f"{{input}}{hint}")
 
 
-def _with_inputs(state: State, step: Step) -> Step:
-    """A worker that takes a single call may see nothing but its task."""
+def _with_inputs(state: State, step: Step, earlier: Sequence[Step]) -> Step:
+    """A writer makes up what it is not given, and a worker that takes a single call may see nothing but its task."""
+    if state.cards[step.send_to].writes and not step.prerequisites():
+        if sources := [Dependency(other.id) for other in earlier if not state.cards[other.send_to].writes]:
+            return replace(step, depends_on=tuple(sources))
+        if _coder(state) and (files := files_named(step.task, state.turn.files)):
+            raise BadReply(f"{step.send_to} cannot open files. First have {_coder(state)} print {files[0]}.")
     if not state.cards[step.send_to].single_call:
         return step
     if step.for_each is not None:
