@@ -9,8 +9,8 @@ FORMAT = 1
 ENGINE = 2  # engine 1 also decided from the wording of requests and answers, which a replay cannot work out again
 
 Ending = Literal["done", "failed", "cancelled", "interrupted", "skipped"]
-# Failures that another attempt at the same step must not follow: it may have been done, or is sure to be refused.
-Failure = Literal["timeout", "read_only"]
+# Failures that another attempt at the same step must not follow: it may have been done, or is sure to fail again.
+Failure = Literal["timeout", "read_only", "missing_file"]
 Verdict = Literal["yes", "no", "always"]
 
 

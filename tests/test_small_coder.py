@@ -46,6 +46,12 @@ def test_a_wrong_column_gets_the_nearest_name(home, server):
     assert "Did you mean 'amount'?" in server.last
 
 
+def test_an_absent_file_is_not_tried_again(home, server):
+    server.default = python("read_table('budget.xlsx')")
+    result = home.session("Coder", model=COMPACT).ask("@Coder Add up budget.xlsx")
+    assert (result.stop, result.usage.calls) == ("TaskFailure", 1) and "budget.xlsx" in result.message
+
+
 def test_a_task_that_names_no_file_is_shown_each_table_once(home, server):
     (home.workspace / "data.csv").write_text("species,legs\ncat,4\n")
     server.default = python("print(1)")

@@ -24,6 +24,7 @@ from orchestrator.kernel.kernel import Kernel
 from orchestrator.sandbox.policy import Policy
 from orchestrator.sandbox.python import Python, own_python, python_at
 from orchestrator.templates import as_messages
+from orchestrator.text import last_line
 from orchestrator.worker import Setting, StepContext
 from orchestrator.workspace import Listing
 
@@ -88,6 +89,10 @@ class CodeWorker(ConfinedWorker):
             if may_ask and (keys := undecided_keys(code, tables, step.request)):
                 return Outcome(f"Which column should the tables be joined on: {' or '.join(keys)}?", question=True)
             outcome = await self.redo(step, self.language, code)
+            absent = [name for name, nearest in seen["missing"].items() if not nearest]
+            raised = last_line(outcome.error or "")
+            if is_compact and raised.startswith("FileNotFoundError") and any(name in raised for name in absent):
+                return replace(outcome, failure="missing_file")  # asked again, a small model hides the error
             if unknown := _NO_SUCH_KEY.search(outcome.error or ""):
                 return replace(outcome, error=f"{outcome.error}{did_you_mean(unknown[1], columns)}")
             return outcome
