@@ -129,7 +129,8 @@ class CodeWorker(ConfinedWorker):
         seen = await look(step, opened.files, kernel) | self.grants(step.setting)
         has_table = any(file["tables"] for file in seen["files"])
         is_guided = step.profile == "compact" and has_table and not self.options.get("only_functions")
-        topics = {topic: f"{topic} {task.content}" for topic, (task, _) in _examples(step).items() if is_guided}
+        examples = _examples(step) if is_guided else {}
+        topics = {topic: f"{topic} {task.content}" for topic, (task, _) in examples.items()}
         seen |= {
             "lost": opened.lost,
             "helpers": [{"signature": h.signature, "summary": h.summary} for h in self._helpers if h.name in offered],
