@@ -9,10 +9,10 @@ from pathlib import Path
 
 import numpy as np
 
-from orchestrator.knowledge.index import Index
-from orchestrator.knowledge.reading import Passage
-from orchestrator.knowledge.search import search
 from orchestrator.models.embeddings import embedder_for
+from orchestrator.workers.knowledge.index import Index
+from orchestrator.workers.knowledge.reading import Passage
+from orchestrator.workers.knowledge.search import search
 
 PASSAGES, VOCABULARY = 100_000, 30_000
 chance = np.random.default_rng(0)

@@ -7,16 +7,16 @@ import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from orchestrator.approval import Approval
-    from orchestrator.checklist import Checklist
-    from orchestrator.errors import OrchestratorError
-    from orchestrator.events import Outcome
-    from orchestrator.history.replay import Replay
+    from orchestrator.core.checklist import Checklist
+    from orchestrator.core.events import Outcome
+    from orchestrator.core.result import Result
+    from orchestrator.engine.approval import Approval
+    from orchestrator.engine.worker import StepContext, Worker
+    from orchestrator.errors import OrchestratorError, StepError
     from orchestrator.models.scripted import ScriptedModel
-    from orchestrator.recorded import Transcript
-    from orchestrator.result import Result
-    from orchestrator.session import Session
-    from orchestrator.worker import StepContext, StepError, Worker
+    from orchestrator.session.api import Session
+    from orchestrator.session.recorded import Transcript
+    from orchestrator.session.replay import Replay
 
 __version__ = "0.1.0"
 __all__ = [
@@ -36,18 +36,18 @@ __all__ = [
 
 # Imported on first use, so that `orchestrator --help` does not wait for them.
 _HOMES = {
-    "Approval": "approval",
-    "Checklist": "checklist",
+    "Approval": "engine.approval",
+    "Checklist": "core.checklist",
     "OrchestratorError": "errors",
-    "Outcome": "events",
-    "Replay": "history.replay",
-    "Result": "result",
+    "Outcome": "core.events",
+    "Replay": "session.replay",
+    "Result": "core.result",
     "ScriptedModel": "models.scripted",
-    "Session": "session",
-    "StepContext": "worker",
-    "StepError": "worker",
-    "Transcript": "recorded",
-    "Worker": "worker",
+    "Session": "session.api",
+    "StepContext": "engine.worker",
+    "StepError": "errors",
+    "Transcript": "session.recorded",
+    "Worker": "engine.worker",
 }
 
 

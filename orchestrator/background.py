@@ -2,7 +2,7 @@
 
 import asyncio
 import threading
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine
 from concurrent.futures import Future
 from typing import Any, TypeVar
 
@@ -29,6 +29,22 @@ async def apart(work: Coroutine[Any, Any, _T]) -> _T:
             raise RuntimeError(repr(error)) from None
 
     return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(guarded(), loop("functions")))
+
+
+async def in_thread(work: Callable[[], Any]) -> Any:
+    """A thread of its own, and a daemon: a function that hangs must hold up neither other steps nor the exit."""
+    future: Future[Any] = Future()
+
+    def run() -> None:
+        if future.set_running_or_notify_cancel():
+            try:
+                future.set_result(work())
+            except BaseException as error:
+                carried = isinstance(error, Exception) and not isinstance(error, StopIteration)  # by a future
+                future.set_exception(error if carried else RuntimeError(repr(error)))
+
+    threading.Thread(target=run, daemon=True).start()
+    return await asyncio.wrap_future(future)
 
 
 def submit(work: Coroutine[Any, Any, _T]) -> Future[_T]:

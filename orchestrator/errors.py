@@ -44,6 +44,10 @@ class ContextOverflow(ModelError):
         self.window = window
 
 
+class StepError(OrchestratorError):
+    """Raise this in a worker to fail the step with a plain message."""
+
+
 class NeedsModel(OrchestratorError):
     """A rerun cannot do this step, since it calls no model."""
 

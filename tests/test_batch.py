@@ -17,7 +17,7 @@ from orchestrator import Transcript
 
 # Two real nodes on loopback, with no dashboard. A line of input ends them.
 CLUSTER = """
-from orchestrator.batch.cluster import import_ray
+from orchestrator.session.batch.cluster import import_ray
 import_ray(on_loopback=True)
 from ray.cluster_utils import Cluster
 size = {"num_cpus": 1, "object_store_memory": 100_000_000}

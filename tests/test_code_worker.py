@@ -2,10 +2,10 @@ import sqlite3
 from pathlib import Path
 
 import pytest
-from orchestrator.workers.snippets import code_in
 from server import plan, python, step, text_of, word
 
-from orchestrator.mentions import files_named
+from orchestrator.core.mentions import files_named
+from orchestrator.workers.code.snippets import code_in
 
 
 @pytest.fixture

@@ -11,9 +11,9 @@ from conftest import ROOT
 
 from orchestrator import ScriptedModel
 from orchestrator.cli.arguments import parse
+from orchestrator.engine.planner.reader import read_reply
 from orchestrator.models.pool import Pool
 from orchestrator.models.scripted import Performance
-from orchestrator.planner.reader import read_reply
 from orchestrator.team.team import load_team
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -6,7 +6,7 @@ import pytest
 from conftest import until
 from server import python
 
-from orchestrator.batch.expectations import shortfalls
+from orchestrator.session.batch.expectations import shortfalls
 
 
 def write(*cases):

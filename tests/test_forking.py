@@ -8,11 +8,11 @@ from server import plan, python, step, word
 from test_merging import CARDS, graphs
 
 from orchestrator import OrchestratorError, Transcript
-from orchestrator import events as ev
+from orchestrator.core import events as ev
+from orchestrator.core.replan import revise
+from orchestrator.core.schedule import Start, Wait, decide
+from orchestrator.core.state import State
 from orchestrator.errors import BadReply
-from orchestrator.revision import revise
-from orchestrator.schedule import Start, Wait, decide
-from orchestrator.state import State
 
 ROUTER = {
     "type": "router",

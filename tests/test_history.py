@@ -8,7 +8,8 @@ import pytest
 from conftest import ROOT, TESTS, function, statuses
 from server import plan, python, step, word
 
-from orchestrator import OrchestratorError, ScriptedModel, Session, Transcript, templates
+from orchestrator import OrchestratorError, ScriptedModel, Session, Transcript
+from orchestrator.models import templates
 
 RECORDED = sorted(path for path in (ROOT / "sessions").glob("*/transcript.jsonl") if path.parent.name[0] != "2")
 

@@ -1,7 +1,7 @@
 import pytest
 from server import plan, python, step, word
 
-from orchestrator.result import NOTHING_RAN
+from orchestrator.core.result import NOTHING_RAN
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,7 @@ from conftest import ROOT, TESTS
 from server import Refusal, text_of
 
 from orchestrator import Transcript
-from orchestrator.knowledge.reading import PASSAGE, split
+from orchestrator.workers.knowledge.reading import PASSAGE, split
 
 
 def stored(query="select source, page, text from passages join documents on documents.id = document", path="kb.sqlite"):

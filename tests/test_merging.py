@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from orchestrator.core.merging import MOST_STEPS, merge
+from orchestrator.core.plan import Card, Dependency, Step, fill, in_order
 from orchestrator.errors import BadReply
-from orchestrator.merging import MOST_STEPS, merge
-from orchestrator.plan import Card, Dependency, Step, fill, in_order
 
 CARDS = {"C": Card("C", "", serial=True), "W": Card("W", ""), "F": Card("F", "", single_call=True)}
 

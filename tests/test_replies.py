@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from server import Stream, plan, python, step, word
 
+from orchestrator.engine.planner.reader import read_reply
 from orchestrator.errors import BadReply
-from orchestrator.planner.reader import read_reply
 
 CASES = [json.loads(line) for line in (TESTS / "cases/replies.jsonl").read_text().splitlines()]
 

@@ -13,7 +13,7 @@ from conftest import COMMAND, function, statuses, until
 from server import plan, python, step, text_of, word
 
 from orchestrator import OrchestratorError, ScriptedModel, Session, Transcript
-from orchestrator.events import Message
+from orchestrator.core.events import Message
 from orchestrator.models.base import size_of
 
 

@@ -4,7 +4,7 @@ import pytest
 from server import Stream, python, text_of
 
 from orchestrator import Transcript, background
-from orchestrator.events import Message
+from orchestrator.core.events import Message
 from orchestrator.models.base import Request
 from orchestrator.models.client import ServedModel
 from orchestrator.models.spec import ModelSpec

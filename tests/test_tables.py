@@ -3,7 +3,7 @@ import pytest
 from conftest import TESTS
 from server import python
 
-from orchestrator.guest.tables import read_table, take_notes
+from orchestrator.sandbox.guest.tables import read_table, take_notes
 
 SAVED = sorted(path for path in (TESTS / "cases/tables").iterdir() if "ambiguous" not in path.name)
 

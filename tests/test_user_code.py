@@ -1,7 +1,7 @@
 import pytest
 from server import plan, python, step, word
 
-from orchestrator.user_code import holds_code
+from orchestrator.engine.user_code import holds_code
 
 
 @pytest.mark.parametrize(

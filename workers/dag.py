@@ -1,7 +1,7 @@
 """A worker that draws the team's routes and the latest plan."""
 
-from orchestrator.diagram import overview
-from orchestrator.worker import StepContext, Worker
+from orchestrator.core.diagram import overview
+from orchestrator.engine.worker import StepContext, Worker
 
 
 class DagWorker(Worker):

@@ -1,8 +1,8 @@
 """A worker that lists the topics in a request."""
 
-from orchestrator.events import Outcome
-from orchestrator.replies import closed
-from orchestrator.worker import StepContext, Worker
+from orchestrator.core.events import Outcome
+from orchestrator.core.json_schema import closed
+from orchestrator.engine.worker import StepContext, Worker
 
 MOST_TOPICS = 20
 

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from orchestrator.events import Message, Outcome
-from orchestrator.worker import StepContext, Worker
+from orchestrator.core.events import Message, Outcome
+from orchestrator.engine.worker import StepContext, Worker
 
 
 class LlmWorker(Worker):

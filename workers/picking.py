@@ -3,8 +3,8 @@
 import asyncio
 from collections.abc import Mapping
 
+from orchestrator.engine.worker import StepContext
 from orchestrator.models.relevance import Picker
-from orchestrator.worker import StepContext
 
 
 async def picked(step: StepContext, what: str, choices: Mapping[str, str], count: int, least: float = -1) -> list[str]:

@@ -6,13 +6,13 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from orchestrator.errors import BadReply, OptionError
-from orchestrator.events import Outcome
+from orchestrator.core.events import Outcome
+from orchestrator.core.json_schema import closed
+from orchestrator.core.plan import Step, in_order
+from orchestrator.engine.planner.reader import read_steps
+from orchestrator.engine.worker import StepContext, Worker
+from orchestrator.errors import BadReply, OptionError, StepError
 from orchestrator.models.embeddings import embedder_for
-from orchestrator.plan import Step, in_order
-from orchestrator.planner.reader import read_steps
-from orchestrator.replies import closed
-from orchestrator.worker import StepContext, StepError, Worker
 
 if TYPE_CHECKING:
     from orchestrator.models.embeddings import Vectors

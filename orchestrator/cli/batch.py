@@ -9,17 +9,17 @@ from dataclasses import asdict
 from pathlib import Path
 
 from orchestrator import background
-from orchestrator.batch.files import BadLine, Item, Results, lines_of, read_requests
-from orchestrator.batch.running import Batch, LocalRunner, Mode, Runner
 from orchestrator.cli.terminal import choices_in, start_logging
+from orchestrator.cli.ui import drawing
+from orchestrator.cli.ui.screen import Screen, reserve_output
+from orchestrator.cli.ui.view import working
+from orchestrator.core.events import Notice, Progress
 from orchestrator.errors import UsageError
-from orchestrator.events import Notice, Progress
-from orchestrator.session import absolute
+from orchestrator.session.api import absolute
+from orchestrator.session.batch.files import BadLine, Item, Results, lines_of, read_requests
+from orchestrator.session.batch.running import Batch, LocalRunner, Mode, Runner
 from orchestrator.team.team import Team
 from orchestrator.text import counted, one_line
-from orchestrator.ui import drawing
-from orchestrator.ui.screen import Screen, reserve_output
-from orchestrator.ui.view import working
 
 MOST_JOBS = 1024
 
@@ -77,7 +77,7 @@ def carry_out(
         runner: Runner
         mode = Mode(approve=arguments.yes, plan_only=bool(arguments.plan_only))
         if arguments.ray:
-            from orchestrator.batch.cluster import RayRunner
+            from orchestrator.session.batch.cluster import RayRunner
 
             runner = RayRunner(arguments.ray, team, workspace, sessions, arguments.jobs, mode)
         else:

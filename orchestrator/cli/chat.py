@@ -7,13 +7,13 @@ from collections.abc import Callable, Iterator
 from orchestrator import background
 from orchestrator.cli import records, teams
 from orchestrator.cli.terminal import EXIT_CODES, Terminal
-from orchestrator.conversation import Choices
-from orchestrator.diagram import mermaid
+from orchestrator.cli.ui import drawing
+from orchestrator.core.diagram import mermaid
+from orchestrator.core.result import steps_of
 from orchestrator.errors import OrchestratorError, UsageError, did_you_mean
-from orchestrator.history.fork import fork
-from orchestrator.history.recording import Recording, find, load
-from orchestrator.result import steps_of
-from orchestrator.ui import drawing
+from orchestrator.session.fork import fork
+from orchestrator.session.live import Choices
+from orchestrator.transcript.load import Recording, find, load
 
 
 def chat(arguments: Namespace) -> int:
@@ -66,7 +66,7 @@ class Chat:
         return 0 if self._interactive else code
 
     def _typed(self) -> Iterator[str]:
-        from orchestrator.ui.editor import Editor
+        from orchestrator.cli.ui.editor import Editor
 
         terminal = self.terminal
         editor = Editor(

@@ -4,15 +4,15 @@ import json
 from argparse import Namespace
 from typing import Any
 
-from orchestrator.batch.files import Item
-from orchestrator.batch.scoring import read_cases, score
 from orchestrator.cli.batch import carry_out, set_up
+from orchestrator.cli.ui.drawing import scores
+from orchestrator.cli.ui.screen import Screen
 from orchestrator.errors import UsageError
-from orchestrator.session import absolute
-from orchestrator.templates import build_digest
+from orchestrator.models.templates import build_digest
+from orchestrator.session.api import absolute
+from orchestrator.session.batch.files import Item
+from orchestrator.session.batch.scoring import read_cases, score
 from orchestrator.text import counted, one_line
-from orchestrator.ui.drawing import scores
-from orchestrator.ui.screen import Screen
 
 
 def evaluate(arguments: Namespace) -> int:

@@ -5,16 +5,16 @@ import sys
 from argparse import Namespace
 from dataclasses import asdict
 
+from orchestrator.cli.ui.screen import Screen
+from orchestrator.cli.ui.view import working
 from orchestrator.errors import UsageError
-from orchestrator.knowledge import ingest as ingesting
-from orchestrator.knowledge import search as searching
-from orchestrator.knowledge.index import Index
 from orchestrator.models.embeddings import embedder_for
-from orchestrator.session import absolute
+from orchestrator.session.api import absolute
 from orchestrator.team.team import load_team
 from orchestrator.text import one_line
-from orchestrator.ui.screen import Screen
-from orchestrator.ui.view import working
+from orchestrator.workers.knowledge import ingest as ingesting
+from orchestrator.workers.knowledge import search as searching
+from orchestrator.workers.knowledge.index import Index
 
 
 def ingest(arguments: Namespace) -> int:

@@ -9,18 +9,18 @@ from pathlib import Path
 
 from orchestrator import background
 from orchestrator.cli.terminal import choices_in
-from orchestrator.conversation import Choices, Conversation, Services
+from orchestrator.cli.ui import drawing
+from orchestrator.cli.ui.screen import Screen
 from orchestrator.errors import UsageError
-from orchestrator.export import FORMATS, render
-from orchestrator.history import fork as forking
-from orchestrator.history import replay as replaying
-from orchestrator.history.recording import Recording, find, load, summary, transcripts_in
 from orchestrator.models.pool import Pool
-from orchestrator.session import absolute
+from orchestrator.session import fork as forking
+from orchestrator.session import replay as replaying
+from orchestrator.session.api import absolute
+from orchestrator.session.export import FORMATS, render
+from orchestrator.session.live import Choices, Conversation, Services
 from orchestrator.team.team import Team, load_team
 from orchestrator.text import counted, harmless, one_line
-from orchestrator.ui import drawing
-from orchestrator.ui.screen import Screen
+from orchestrator.transcript.load import Recording, find, load, summary, transcripts_in
 
 
 def sessions(arguments: Namespace) -> int:

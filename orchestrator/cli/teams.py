@@ -6,18 +6,18 @@ from argparse import Namespace
 from dataclasses import asdict, dataclass, field
 
 from orchestrator import background
+from orchestrator.cli.ui.screen import Screen
+from orchestrator.engine.skills import Library
+from orchestrator.engine.worker import Worker
 from orchestrator.errors import OrchestratorError, UsageError, did_you_mean
 from orchestrator.models import checkpoints
 from orchestrator.models.client import ServedModel
 from orchestrator.models.pool import Pool
 from orchestrator.models.spec import ModelSpec
 from orchestrator.sandbox.policy import LABELS, choose
-from orchestrator.session import absolute
-from orchestrator.skills import Library
+from orchestrator.session.api import absolute
 from orchestrator.team.team import Team, load_team, shipped
 from orchestrator.text import one_line
-from orchestrator.ui.screen import Screen
-from orchestrator.worker import Worker
 
 
 @dataclass(slots=True)

@@ -7,20 +7,21 @@ from argparse import Namespace
 from collections.abc import Coroutine, Iterator
 from typing import Any, Self
 
-from orchestrator import background, logs
-from orchestrator.approval import approve_all
-from orchestrator.conversation import Choices, Conversation, Services
+from orchestrator import background
+from orchestrator.cli.ui.drawing import team_rows
+from orchestrator.cli.ui.screen import Screen, reserve_output
+from orchestrator.cli.ui.turn_input import Attendant
+from orchestrator.cli.ui.view import TurnView
+from orchestrator.core.result import Result
+from orchestrator.engine.approval import approve_all
 from orchestrator.errors import UsageError, did_you_mean
-from orchestrator.history.recipe import recipes
-from orchestrator.history.recording import Recording, find
 from orchestrator.models.pool import Pool
-from orchestrator.result import Result
-from orchestrator.session import absolute
+from orchestrator.session.api import absolute
+from orchestrator.session.live import Choices, Conversation, Services
+from orchestrator.session.recipe import recipes
 from orchestrator.text import harmless, one_line
-from orchestrator.ui.attendant import Attendant
-from orchestrator.ui.drawing import team_rows
-from orchestrator.ui.screen import Screen, reserve_output
-from orchestrator.ui.view import TurnView
+from orchestrator.transcript import logs
+from orchestrator.transcript.load import Recording, find
 
 EXIT_CODES = {
     "Completed": 0,

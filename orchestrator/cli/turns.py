@@ -5,11 +5,11 @@ from pathlib import Path
 
 from orchestrator.cli.chat import Chat
 from orchestrator.cli.terminal import EXIT_CODES, Terminal, choices_in
+from orchestrator.core.result import Result
 from orchestrator.errors import UsageError
-from orchestrator.history.recording import find, load
-from orchestrator.result import Result
-from orchestrator.session import absolute
-from orchestrator.store import copy_regular
+from orchestrator.session.api import absolute
+from orchestrator.transcript.checkpoints import copy_regular
+from orchestrator.transcript.load import find, load
 
 
 def run(arguments: Namespace) -> int:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from orchestrator.events import Message, Notice, Progress, Usage
+from orchestrator.core.events import Message, Notice, Progress, Usage
 from orchestrator.models.spec import ModelSpec
 from orchestrator.text import estimate_tokens
 

@@ -6,8 +6,8 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
+from orchestrator.core.events import Notice, Progress
 from orchestrator.errors import ModelError
-from orchestrator.events import Notice, Progress
 from orchestrator.models import hub
 from orchestrator.models.base import Report
 from orchestrator.models.spec import ALTERNATIVES, EMBEDDED, is_embedded

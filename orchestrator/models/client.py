@@ -11,8 +11,8 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 from urllib.parse import parse_qsl
 
+from orchestrator.core.events import Notice, Usage
 from orchestrator.errors import ContextOverflow, ModelError
-from orchestrator.events import Notice, Usage
 from orchestrator.models.base import Reply, Report, Request, size_of
 from orchestrator.models.dialect import Dialect
 from orchestrator.models.faults import Fault

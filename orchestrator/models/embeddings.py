@@ -8,8 +8,8 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
+from orchestrator.core.events import Notice
 from orchestrator.errors import ModelError
-from orchestrator.events import Notice
 from orchestrator.models import hub
 from orchestrator.models import spec as specs
 from orchestrator.models.base import Report

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from orchestrator.core.events import Notice, Progress
 from orchestrator.errors import ModelError
-from orchestrator.events import Notice, Progress
 from orchestrator.models.base import Report
 from orchestrator.models.spec import ALTERNATIVES
 from orchestrator.text import one_line

@@ -12,8 +12,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from orchestrator.core.events import Message, Notice, Progress, Usage
 from orchestrator.errors import ModelError
-from orchestrator.events import Message, Notice, Progress, Usage
 from orchestrator.models.base import Reply, Report, Request
 from orchestrator.models.client import ServedModel
 from orchestrator.models.spec import ModelSpec

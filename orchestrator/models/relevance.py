@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
+from orchestrator.core.events import Notice
+from orchestrator.core.mentions import is_named
 from orchestrator.errors import ModelError, UsageError
-from orchestrator.events import Notice
-from orchestrator.mentions import is_named
 from orchestrator.models.base import Report
 from orchestrator.models.embeddings import Embedder, embedder_for
 from orchestrator.text import one_line

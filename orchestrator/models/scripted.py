@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from orchestrator.core.events import Usage
 from orchestrator.errors import ModelError
-from orchestrator.events import Usage
 from orchestrator.models.base import Reply, Report, Request, size_of
 from orchestrator.models.spec import ModelSpec
 from orchestrator.text import estimate_tokens, one_line

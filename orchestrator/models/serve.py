@@ -8,8 +8,8 @@ import threading
 from pathlib import Path
 from typing import Any
 
+from orchestrator.core.events import Notice, Progress
 from orchestrator.errors import ModelError
-from orchestrator.events import Notice, Progress
 from orchestrator.models import checkpoints, hub
 
 

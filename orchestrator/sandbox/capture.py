@@ -4,7 +4,7 @@ import contextlib
 import uuid
 from pathlib import Path
 
-from orchestrator.transcript import OUTPUTS
+from orchestrator.transcript.file import OUTPUTS
 
 KEPT_AT_EACH_END = 10_000  # characters
 LARGEST_FILE = 20_000_000

@@ -13,13 +13,13 @@ from functools import cache
 from pathlib import Path
 from typing import Literal
 
+from orchestrator.sandbox.listing import Folder, Listing
 from orchestrator.sandbox.python import Python, own_python
-from orchestrator.workspace import Folder, Listing
 
 Kind = Literal["bubblewrap", "landlock", "none"]
 
 LABELS = {"bubblewrap": "bubblewrap", "landlock": "Landlock with seccomp"}
-GUEST = Path(__file__).parent.parent / "guest"
+GUEST = Path(__file__).parent / "guest"
 GUEST_PACKAGE = "_orchestrator"
 MOST_MASKS = 1000  # bubblewrap spends a mount on each hidden path
 

@@ -10,9 +10,9 @@ import shutil
 import uuid
 from collections.abc import Collection, Mapping
 
+from orchestrator.sandbox.listing import is_private
 from orchestrator.sandbox.policy import Policy
-from orchestrator.store import copy_regular
-from orchestrator.workspace import is_private
+from orchestrator.transcript.checkpoints import copy_regular
 
 
 def may_change(policy: Policy, name: str) -> bool:

@@ -3,8 +3,8 @@
 from dataclasses import fields
 from typing import Any
 
-from orchestrator.events import Limits
-from orchestrator.worker import Worker
+from orchestrator.core.events import Limits
+from orchestrator.engine.worker import Worker
 
 _TEXT = {"type": "string"}
 _SECONDS = {"type": "number", "exclusiveMinimum": 0}

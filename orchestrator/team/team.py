@@ -11,18 +11,18 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from orchestrator import templates
-from orchestrator.addressing import resolve
+from orchestrator.core.addressing import resolve
+from orchestrator.core.events import ENGINE, Configured, Limits, Rules
+from orchestrator.core.plan import CRITIC, PLANNER, USER, Card
+from orchestrator.engine.planner.reader import read_reply
+from orchestrator.engine.skills import Library
+from orchestrator.engine.worker import Worker
 from orchestrator.errors import BadReply, OptionError, TeamError, UsageError, did_you_mean
-from orchestrator.events import ENGINE, Configured, Limits, Rules
 from orchestrator.models import spec as specs
-from orchestrator.plan import CRITIC, PLANNER, USER, Card
-from orchestrator.planner.reader import read_reply
-from orchestrator.skills import Library
-from orchestrator.team import document, schema
-from orchestrator.team.document import Document, Place
-from orchestrator.team.kinds import reaches_outside, worker_class
-from orchestrator.worker import Worker
+from orchestrator.models import templates
+from orchestrator.team import schema, yaml_file
+from orchestrator.team.registry import reaches_outside, worker_class
+from orchestrator.team.yaml_file import Document, Place
 
 DEFAULT = "default"
 _NAME = re.compile(r"[^\W\d][\w-]{0,63}")
@@ -166,13 +166,13 @@ def load_team(name: str | os.PathLike[str] | None) -> Team:
     name = os.fspath(name or DEFAULT)
     path = Path(os.path.expanduser(name))
     if not path.is_file() and name in shipped():
-        return Team(name, document.read(shipped()[name]), {})
+        return Team(name, yaml_file.read(shipped()[name]), {})
     if not path.exists():
         nearby = [*shipped(), *(str(file) for file in path.parent.glob("*.y*ml"))]
         raise TeamError(
             f"There is no team {name!r}.{did_you_mean(name, nearby)} Give a file, or one of: {', '.join(shipped())}."
         )
-    team = Team(str(path.resolve()), document.read(path), {})
+    team = Team(str(path.resolve()), yaml_file.read(path), {})
     _check(team)
     return replace(team, templates=_own_templates(team))
 

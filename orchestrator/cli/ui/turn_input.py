@@ -1,0 +1,103 @@
+"""Stay with a running turn on the main thread, where Ctrl-C and the keyboard are."""
+
+import asyncio
+import contextlib
+import sys
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import Future, wait
+from typing import TYPE_CHECKING
+
+from rich.text import Text
+
+from orchestrator.cli.ui import drawing
+from orchestrator.cli.ui.screen import Screen
+from orchestrator.cli.ui.view import TurnView
+from orchestrator.core.result import Result
+from orchestrator.engine.approval import Answer, Approval, Correction
+from orchestrator.text import one_line
+
+if TYPE_CHECKING:
+    from orchestrator.cli.ui.keyboard import Keyboard
+
+_CHOICES = "Approve? y (yes), n (no), a (always) or c (change it): "
+_KEYS = ("y", "yes", "n", "no", "a", "always")
+
+
+class Attendant:
+    def __init__(self, screen: Screen) -> None:
+        self.queued: deque[str] = deque()  # messages typed during a turn
+        self.has_terminal = screen.is_live and sys.stdin is not None and sys.stdin.isatty()
+        self._screen = screen
+        self._requests: deque[tuple[Approval, Future[Answer]]] = deque()
+        self._open: Future[Answer] | None = None
+        self._is_correcting = False
+        self._keyboard: Keyboard | None = None
+
+    async def approve(self, request: Approval) -> Answer:
+        answer: Future[Answer] = Future()
+        self._requests.append((request, answer))
+        return await asyncio.wrap_future(answer)
+
+    def take_draft(self) -> str:
+        """What was typed during the last turn and not sent."""
+        if self._keyboard is None:
+            return ""
+        draft, self._keyboard.typed = self._keyboard.typed, ""
+        return draft
+
+    def follow(self, turn: Future[Result], view: TurnView, stop: Callable[[], None]) -> Result:
+        if self.has_terminal and self._keyboard is None:
+            from orchestrator.cli.ui.keyboard import Keyboard
+
+            self._keyboard = Keyboard()
+        keyboard = self._keyboard
+        with keyboard.listening() if keyboard else contextlib.nullcontext(), view.showing():
+            while not turn.done():
+                try:
+                    wait([turn], timeout=0.03 if keyboard else 1)
+                    if keyboard:
+                        self._attend(keyboard, view, stop)
+                except KeyboardInterrupt:
+                    self.queued.clear()
+                    stop()
+        self._open = view.prompt = None
+        self._requests.clear()
+        if keyboard:
+            keyboard.expect_messages()
+        return turn.result()
+
+    def _attend(self, keyboard: "Keyboard", view: TurnView, stop: Callable[[], None]) -> None:
+        for line in keyboard.read():
+            if line.text == "/stop":
+                stop()
+            elif not line.is_answer:
+                self.queued.append(line.text)
+            elif self._open:
+                self._take_answer(self._open, line.text)
+        if self._open and self._open.done():
+            self._open = None
+            keyboard.expect_messages()
+        if self._open is None and self._requests:
+            request, self._open = self._requests.popleft()
+            self._is_correcting = False
+            self._screen.show(
+                drawing.plain(f"{request.worker} asks to run:", "bold yellow"), drawing.code(request.text)
+            )
+            keyboard.expect_answer()
+
+        typed = drawing.plain(one_line(keyboard.typed[-200:], 200))
+        if self._open:
+            question = "What should change? " if self._is_correcting else _CHOICES
+            view.prompt = Text.assemble((question, "bold yellow"), typed)
+        else:
+            view.prompt = Text.assemble(("> ", "bold"), typed) if keyboard.typed else None
+
+    def _take_answer(self, question: Future[Answer], text: str) -> None:
+        if not self._is_correcting and text.lower() in ("c", "change"):
+            self._is_correcting = True
+        elif not self._is_correcting and text.lower() not in _KEYS:
+            self._screen.note(f"{one_line(text, 60)!r} is not one of the choices. Type y, n, a or c.", "yellow")
+        elif not question.done() and question.set_running_or_notify_cancel():
+            self._screen.note(f"You answered: {text}")
+            question.set_result(Correction(text) if self._is_correcting else text)

@@ -1,0 +1,127 @@
+"""Show a turn as it happens: redrawn in place on a terminal, line by line elsewhere."""
+
+import asyncio
+import contextlib
+import json
+import re
+import time
+from collections.abc import Callable, Iterator
+
+from rich.console import Group, RenderableType
+from rich.live import Live
+from rich.progress_bar import ProgressBar
+from rich.spinner import Spinner
+from rich.table import Table
+from rich.text import Text
+
+from orchestrator.cli.ui import drawing
+from orchestrator.cli.ui.screen import Screen
+from orchestrator.core import events as ev
+from orchestrator.core.result import steps_of
+from orchestrator.core.state import State
+from orchestrator.engine.planner.lines import message_in
+from orchestrator.text import harmless, last_line, one_line
+
+_MESSAGE = re.compile(r'"message"\s*:\s*"((?:[^"\\]|\\u[0-9a-fA-F]{4}|\\[^u])*+)')
+_STREAMED_LINES = 8
+
+
+class TurnView:
+    """`observe` runs on the engine's loop and prepares what the redrawing thread shows."""
+
+    def __init__(self, screen: Screen, state: State) -> None:
+        self.prompt: RenderableType | None = None  # what the user is typing meanwhile
+        self._screen, self._state = screen, state
+        self._tree: RenderableType | None = None
+        self._tree_is_due = False
+        self._streamed = ""
+        self._progress: ev.Progress | None = None
+        self._started: float | None = None
+        self._spinner = Spinner("line" if screen.console.options.ascii_only else "dots", style="cyan")
+
+    @contextlib.contextmanager
+    def showing(self) -> Iterator[None]:
+        self._started, self._tree, self._streamed = time.monotonic(), None, ""
+        live = Live(console=self._screen.console, get_renderable=self._frame, transient=True, redirect_stdout=False)
+        try:
+            with live if self._screen.is_live else contextlib.nullcontext():
+                yield
+        finally:
+            self._started = None
+
+    @property
+    def status(self) -> str:
+        """Slow work that is going on between turns."""
+        progress = self._progress
+        return f"{progress.label}: {progress.done / progress.total:.0%}" if progress else ""
+
+    def observe(self, event: ev.Event | ev.Signal) -> None:
+        screen = self._screen
+        match event:
+            case ev.Streamed(job, text):
+                self._streamed = text if job else _message_so_far(text)
+            case ev.ModelCalled():
+                self._streamed = ""
+            case ev.Notice(text):
+                screen.note(text, "yellow")
+            case ev.Progress():
+                self._advance(event)
+            case ev.ReplyRejected(complaint):
+                screen.note(f"The Planner's reply was sent back: {complaint}")
+            case ev.ActionFinished(job) if (action := self._state.turn.running[job].actions[-1]).has_effects:
+                if not job.index or job.index < 3 or event.outcome.error:
+                    screen.show(drawing.action(action))
+            case ev.Planned() | ev.TurnEnded() if screen.is_live == isinstance(event, ev.TurnEnded):
+                self._tree = None
+                if steps := steps_of(self._state.turn, self._state.turn.ending):
+                    screen.show(drawing.plan_tree(steps))
+            case ev.StepFinished(job, status, outcome) if not screen.is_live and (job.index is None or outcome.error):
+                cause = f": {one_line(last_line(outcome.error), 200)}" if outcome.error else ""
+                with contextlib.suppress(OSError):
+                    line = f"Step {self._state.turn.graph.steps[job.key].node.id} {status}{cause}"
+                    print(harmless(line), file=screen.console.file)  # rich would take longer than a quick step
+            case ev.Planned() | ev.StepStarted() | ev.StepFinished() | ev.ChecklistChanged() if (
+                screen.is_live and not self._tree_is_due
+            ):
+                self._tree_is_due = True
+                asyncio.get_running_loop().call_later(0.05, self._draw_tree)
+
+    def _advance(self, progress: ev.Progress) -> None:
+        before, self._progress = self._progress, progress if progress.done < progress.total else None
+        tenth = progress.done * 10 // progress.total
+        if not self._screen.is_live and (before.done * 10 // before.total != tenth if before else tenth < 10):
+            self._screen.note(f"{progress.label} [{'#' * tenth:<10}] {tenth * 10}%")
+
+    def _draw_tree(self) -> None:
+        self._tree_is_due = False
+        if not self._state.turn.ending:
+            self._tree = drawing.plan_tree(steps_of(self._state.turn, None))
+
+    def _frame(self) -> RenderableType:
+        parts = [self._tree] if self._tree else []
+        if streamed := self._streamed[-self._screen.console.width * _STREAMED_LINES :].strip():
+            parts.append(drawing.plain("\n".join(streamed.split("\n")[-_STREAMED_LINES:]), "dim"))
+        if progress := self._progress:
+            row = Table.grid(padding=(0, 1))
+            row.add_row(drawing.plain(self.status), ProgressBar(progress.total, progress.done, width=30))
+            parts.append(row)
+        self._spinner.update(text=Text(f"{time.monotonic() - (self._started or 0):.0f} s, Ctrl-C to stop", "dim"))
+        return Group(*parts, self.prompt or self._spinner)
+
+
+@contextlib.contextmanager
+def working(screen: Screen) -> Iterator[Callable[[ev.Notice | ev.Progress], None]]:
+    """A progress bar for work that is not a turn."""
+    view = TurnView(screen, State())
+    with view.showing():
+        yield view.observe
+
+
+def _message_so_far(reply: str) -> str:
+    """The part of the Planner's unfinished reply that is meant for the user."""
+    if said := message_in(reply):
+        return said[1]
+    found = _MESSAGE.search(reply)
+    with contextlib.suppress(ValueError):
+        return str(json.loads(f'"{found[1]}"', strict=False)) if found else ""
+    return ""

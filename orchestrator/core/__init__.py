@@ -1,0 +1,1 @@
+"""Plans, events, and the state that they fold into. Nothing here does input or output."""

@@ -1,0 +1,239 @@
+"""The progress of one turn's plan. Each change costs time in proportion to the edges that it touches."""
+
+import ast
+import contextlib
+import heapq
+import json
+import re
+from collections import defaultdict, deque
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+from orchestrator.core.events import Ending, Item, Job, Outcome
+from orchestrator.core.plan import USER, Node
+
+Status = Ending | Literal["pending", "running"]
+Priority = tuple[int, int, int]
+UNSUCCESSFUL: tuple[Status, ...] = ("failed", "interrupted", "cancelled")
+
+_BULLET = re.compile(r"^(?:[-*•]|\d+[.)])\s+")
+
+
+@dataclass(slots=True)
+class Child:
+    item: str | None  # None until the child that this one follows is done
+    status: Status = "pending"
+    outcome: Outcome = field(default_factory=Outcome)
+
+
+@dataclass(slots=True)
+class StepState:
+    node: Node
+    status: Status = "pending"
+    outcome: Outcome = field(default_factory=Outcome)
+    children: list[Child] | None = None
+    checklist: tuple[Item, ...] | None = None
+    open_children: int = 0
+    rank: int = 0  # its key, or for a fork that follows another, that one's rank
+    waits_for: set[int] = field(default_factory=set)
+    dependents: list["StepState"] = field(default_factory=list, repr=False, compare=False)
+
+
+class Graph:
+    def __init__(self, most_children: int, inherited: Iterable[StepState] = ()) -> None:
+        self.steps: dict[int, StepState] = {}  # by key, in plan order
+        self.inherited = {step.node.key: step for step in inherited}  # finished before the user was asked something
+        self.by_id = {step_id: step for step in self.inherited.values() for step_id in step.node.ids}
+        self.ready: dict[str, list[tuple[Priority, Job]]] = defaultdict(list)  # a heap for each worker
+        self.unseen: set[int] = set()  # ended since the Planner's last call
+        self.handing_over: list[int] = []  # done, with fixed steps that are not yet in the plan
+        self._most_children = most_children
+
+    def revise(self, plan: Iterable[Node], kept: Iterable[int]) -> None:
+        for step in self.steps.values():
+            step.dependents = []
+            if step.status == "pending":
+                step.status = "skipped"
+        self.by_id = {step_id: step for step_id, step in self.by_id.items() if step.status != "skipped"}
+        self.ready.clear()
+        for key in kept:
+            if key not in self.steps:
+                self.steps[key] = self.inherited[key]
+
+        added = self._add(plan)
+        for step in added:
+            self.by_id.update(dict.fromkeys(step.node.ids, step))
+        self._advance(added)
+
+    def hand_over(self, key: int, plan: Iterable[Node]) -> None:
+        """Add a step's fixed steps. Whatever waited for it now waits for the last of them."""
+        parent, added = self.steps[key], self._add(plan)
+        last = added[-1].node.key
+        self.handing_over.remove(key)
+        for dependent in parent.dependents:
+            node = dependent.node
+            links = tuple(replace(link, key=last) if link.key == key else link for link in node.links)
+            dependent.node = replace(node, links=links, for_each=last if node.for_each == key else node.for_each)
+            dependent.waits_for = dependent.waits_for - {key} | {last}
+        added[-1].dependents, parent.dependents = parent.dependents, added
+        for later in [own for own, step in self.steps.items() if step.status == "pending" and own < added[0].node.key]:
+            self.steps[later] = self.steps.pop(later)  # to keep the plan in order
+        self._advance(added)
+
+    def _add(self, plan: Iterable[Node]) -> list[StepState]:
+        added = [StepState(node, rank=node.key) for node in plan]
+        for step in added:
+            self.steps.pop(step.node.key, None)
+            self.steps[step.node.key] = step
+            for link in step.node.links:
+                if self.steps[link.key].status != "done" and link.key not in step.waits_for:
+                    step.waits_for.add(link.key)
+                    self.steps[link.key].dependents.append(step)
+        return added
+
+    def start(self, job: Job) -> None:
+        queue = self.ready[self.steps[job.key].node.send_to]
+        if queue[0][1] == job:
+            heapq.heappop(queue)
+        else:
+            queue.remove((self._priority(job), job))
+            heapq.heapify(queue)
+        self.part(job).status = "running"
+
+    def finish(self, job: Job, status: Ending, outcome: Outcome) -> None:
+        step, part = self.steps[job.key], self.part(job)
+        part.status, part.outcome = status, outcome
+        if job.index is None:
+            self.unseen.add(job.key)
+            if status == "done" and outcome.steps:
+                self.handing_over.append(job.key)
+            else:
+                self._advance(self._released_by(step))
+        else:
+            self._advance(self._child_ended(step, job.index))
+
+    def requeue(self, job: Job) -> None:
+        self.part(job).status = "interrupted"
+        self._enqueue(job)
+
+    def part(self, job: Job) -> StepState | Child:
+        step = self.steps[job.key]
+        return step if job.index is None or step.children is None else step.children[job.index]
+
+    def work(self) -> Iterator[StepState]:
+        """The steps that are meant for workers and were not replaced."""
+        return (step for step in self.steps.values() if step.node.send_to != USER and step.status != "skipped")
+
+    def is_ready(self, job: Job) -> bool:
+        return any(queued == job for _, queued in self.ready[self.steps[job.key].node.send_to])
+
+    def _enqueue(self, job: Job) -> None:
+        heapq.heappush(self.ready[self.steps[job.key].node.send_to], (self._priority(job), job))
+
+    def _priority(self, job: Job) -> Priority:
+        """Plan order, except that each element's sub-graph is finished before the next element is begun."""
+        return self.steps[job.key].rank, job.index or 0, job.key
+
+    def _advance(self, candidates: Iterable[StepState]) -> None:
+        # A queue, not recursion: forks over an empty list end at once, and a chain of them can be long.
+        queue = deque(candidates)
+        while queue:
+            step = queue.popleft()
+            node = step.node
+            gated = node.send_to == USER or any(link.kind == "interactive" for link in node.links)
+            if step.status != "pending" or gated:
+                continue
+            if node.for_each is None:
+                if not step.waits_for:
+                    self._enqueue(Job(node.key))
+                continue
+            source = self.steps[node.for_each]
+            source_is_open = source.status == "running" and source.children is not None
+            if not step.waits_for or (source_is_open and step.waits_for == {node.for_each}):
+                queue.extend(self._fork(step, source))
+
+    def _released_by(self, step: StepState) -> list[StepState]:
+        if step.status != "done":
+            return []
+        for dependent in step.dependents:
+            dependent.waits_for.discard(step.node.key)
+        return [dependent for dependent in step.dependents if dependent.waits_for <= {dependent.node.for_each}]
+
+    def _fork(self, step: StepState, source: StepState) -> list[StepState]:
+        """Give `step` its children. Returns the steps that may be able to move as a result."""
+        items = [None] * len(source.children) if source.children is not None else as_list(source.outcome)
+        if len(items) > self._most_children:
+            error = f"The list has {len(items):,} elements, and limits.forks allows {self._most_children:,}."
+            step.status, step.outcome = "failed", Outcome(error=error)
+            self.unseen.add(step.node.key)
+            return []
+        step.children = [Child(item) for item in items]
+        step.status, step.open_children = "running", len(items)
+        step.rank = source.rank if source.children is not None else step.rank
+        if not items:
+            return self._join(step)
+        moved = [follower for follower in step.dependents if follower.node.for_each == step.node.key]
+        for index in range(len(items)):
+            if source.children is None:
+                self._enqueue(Job(step.node.key, index))
+            elif source.children[index].status not in ("pending", "running"):
+                moved += self._follow(step, source.children[index], index)
+        return moved
+
+    def _follow(self, step: StepState, leader: Child, index: int) -> list[StepState]:
+        child = self.part(Job(step.node.key, index))
+        assert isinstance(child, Child)
+        if leader.status == "done":
+            child.item = leader.outcome.output
+            self._enqueue(Job(step.node.key, index))
+            return []
+        child.status = "skipped"
+        return self._child_ended(step, index)
+
+    def _child_ended(self, step: StepState, index: int) -> list[StepState]:
+        assert step.children is not None
+        moved: list[StepState] = []
+        for follower in step.dependents:
+            if follower.node.for_each == step.node.key and follower.children is not None:
+                moved += self._follow(follower, step.children[index], index)
+        step.open_children -= 1
+        return moved if step.open_children else moved + self._join(step)
+
+    def _join(self, step: StepState) -> list[StepState]:
+        children = step.children or []
+        done = [child.outcome for child in children if child.status == "done"]
+        if children and not done:
+            errors = [child.outcome.error for child in children if child.outcome.error]
+            if errors and all(child.status == "skipped" for child in children):
+                step.status, step.outcome = "skipped", Outcome(error=errors[0])
+            elif errors:
+                step.status, step.outcome = "failed", Outcome(error=f"Every element failed. The first: {errors[0]}")
+            else:
+                step.status, step.children = "pending", None  # it followed a step that failed as a whole
+                return []
+        else:
+            outputs = tuple(outcome.output for outcome in done)
+            step.status, step.outcome = "done", Outcome("\n".join(outputs), items=outputs)
+        self.unseen.add(step.node.key)
+        return self._released_by(step)
+
+
+def as_list(outcome: Outcome) -> list[str]:
+    """A result's elements: its own list, a list written out as text, or else its lines."""
+    if outcome.items is not None:
+        return list(outcome.items)
+    lines = [line.strip() for line in outcome.output.split("\n") if line.strip() and not line.startswith("```")]
+    for text in ("\n".join(lines), *lines[-1:]):
+        for parse in (json.loads, ast.literal_eval) if text.startswith("[") else ():
+            with contextlib.suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+                if isinstance(value := parse(text), list):
+                    return [as_text(element) for element in value]
+    return [_BULLET.sub("", line) for line in lines]
+
+
+def as_text(value: object) -> str:
+    if isinstance(value, dict | list | tuple):
+        with contextlib.suppress(TypeError, ValueError):
+            return json.dumps(value, ensure_ascii=False, default=str)
+    return str(value)

@@ -1,0 +1,135 @@
+"""Fit a new `init_plan` onto what a turn has already done, and merge what is left to run."""
+
+import json
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, replace
+from itertools import count
+from typing import Any, get_args
+
+from orchestrator.core.events import Planned
+from orchestrator.core.graph import UNSUCCESSFUL, StepState
+from orchestrator.core.json_schema import check, closed
+from orchestrator.core.merging import MOST_STEPS, merge
+from orchestrator.core.plan import USER, Dependency, Kind, Link, Node, Step, in_order
+from orchestrator.core.state import State
+from orchestrator.errors import BadReply
+
+
+def revise(state: State, init_plan: Sequence[Step], reasoning: str = "", *, direct: bool = False) -> Planned:
+    """Raises BadReply if the steps are no valid graph, or if none of them could start."""
+    known = state.turn.graph.by_id
+    ended = {step_id for step_id, step in known.items() if step.status != "pending"}
+    fresh: dict[int, Step] = {}
+    kept: list[int] = []
+    passed: dict[int, Step] = {}  # the User's steps that the Planner has reached, and so has done itself
+
+    for step in in_order(init_plan, ended):
+        step = _bypass(step, passed)
+        before = known.get(step.id)
+        settled = fresh.keys().isdisjoint(step.prerequisites())
+        if before is not None and settled and _unchanged(step, before):
+            if before.status == "done":
+                kept.append(before.node.key)
+                continue
+            if step.send_to == USER:
+                passed[step.id] = step
+        fresh[step.id] = step
+
+    groups = merge(list(fresh.values()), state.cards)
+    keys = _assign_keys(groups, known, state.next_key)
+    plan = _validated(state, [_node(group, keys, known) for group in groups])
+    running = set(keys.values())
+    kept += [link.key for node in plan for link in node.links if link.key not in running]
+    if not any(node.send_to != USER and running.isdisjoint(link.key for link in node.links) for node in plan):
+        raise BadReply(
+            "No step of this plan can start: each is done already, or is the User's, or waits for the User. "
+            "Give a worker something new, or end the turn with a message and a reason code."
+        )
+    return Planned(tuple(init_plan), plan, tuple(dict.fromkeys(kept)), reasoning, direct=direct)
+
+
+def hand_over(state: State, key: int) -> Planned:
+    """The fixed steps that a step came back with, merged like any others."""
+    steps = state.turn.graph.steps[key].outcome.steps
+    groups = merge(in_order(steps), state.cards)
+    keys = _assign_keys(groups, {}, state.next_key)
+    return Planned(steps, _validated(state, [_node(group, keys, {}) for group in groups]), takes_over=key)
+
+
+def _validated(state: State, plan: Sequence[Node]) -> tuple[Node, ...]:
+    check(json.loads(json.dumps(plan, default=asdict)), _merged_plan_schema(state.cards))
+    return tuple(plan)
+
+
+def _merged_plan_schema(workers: Iterable[str]) -> dict[str, Any]:
+    number = {"type": "integer"}
+    parts = {"type": "array", "minItems": 1, "maxItems": MOST_STEPS}
+    node = closed(
+        key=number,
+        send_to={"enum": [*workers, USER]},
+        ids=parts | {"items": number},
+        tasks=parts | {"items": {"type": "string"}},
+        links={"type": "array", "items": closed(key=number, id=number, kind={"enum": list(get_args(Kind))})},
+        for_each={"type": ["integer", "null"]},
+    )
+    return {"type": "array", "items": node}
+
+
+def _unchanged(step: Step, before: StepState) -> bool:
+    node = before.node
+    tasks = (node.tasks[node.ids.index(step.id)], node.task)
+    source = next((link.id for link in node.links if link.key == node.for_each), None)
+    return (step.send_to, step.for_each) == (node.send_to, source) and step.task.split() in map(str.split, tasks)
+
+
+def _bypass(step: Step, passed: dict[int, Step]) -> Step:
+    if not passed:
+        return step
+    edges = [
+        inherited
+        for edge in step.depends_on
+        for inherited in (map(Dependency, passed[edge.step].prerequisites()) if edge.step in passed else [edge])
+    ]
+    return replace(step, depends_on=tuple(edges))
+
+
+def _assign_keys(groups: Sequence[Sequence[Step]], known: dict[int, StepState], first: int) -> dict[int, int]:
+    """A step takes the place of one that never started, or of its own failed attempt. Any other is new."""
+    unused = count(first)
+    keys: dict[int, int] = {}
+    for group in groups:
+        before = known.get(group[0].id)
+        key = None
+        if before is not None and before.node.id == group[0].id:
+            retried = before.status in UNSUCCESSFUL and _unchanged(group[0], before)
+            key = before.node.key if before.status == "pending" or retried else None
+        keys.update(dict.fromkeys((step.id for step in group), key or next(unused)))
+    return keys
+
+
+def _node(group: Sequence[Step], keys: dict[int, int], known: dict[int, StepState]) -> Node:
+    first = group[0]
+    links: dict[int, Link] = {}
+    for step in group:
+        for needed, kind in step.prerequisites().items():
+            if keys.get(needed) == keys[first.id]:
+                continue
+            if needed in keys:
+                if needed not in links or kind == "interactive":
+                    links[needed] = Link(keys[needed], needed, kind)
+            elif known[needed].status == "done" or step.send_to == USER:
+                # The Planner has just seen this result, which clears an interactive edge.
+                links[needed] = Link(known[needed].node.key, needed)
+            else:
+                raise BadReply(
+                    f"Step {step.id} depends on step {needed}, which did not succeed. "
+                    f"List step {needed} again to retry it, or do without it."
+                )
+    return Node(
+        key=keys[first.id],
+        send_to=first.send_to,
+        ids=tuple(step.id for step in group),
+        tasks=tuple(step.task for step in group),
+        links=tuple(links.values()),
+        for_each=None if first.for_each is None else links[first.for_each].key,
+    )

@@ -1,0 +1,121 @@
+"""What a turn came to, in the shape that `--json` prints."""
+
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from orchestrator.core.events import Item, TurnEnded, Usage
+from orchestrator.core.graph import UNSUCCESSFUL, Status, StepState
+from orchestrator.core.plan import QUESTIONS, USER, Step, Stop, fill
+from orchestrator.core.state import Turn
+from orchestrator.text import last_line, one_line
+
+NOTHING_RAN = "Nothing ran: this answer comes from the model alone."
+
+
+@dataclass(frozen=True, slots=True)
+class ChildResult:
+    work_index: int
+    status: Status
+    result: str
+    item: str
+
+
+@dataclass(frozen=True, slots=True)
+class StepResult:
+    id: int
+    task: str
+    send_to: str
+    merged_from: tuple[int, ...]
+    status: Status
+    result: str
+    children: tuple[ChildResult, ...] | None = None
+    checklist: tuple[Item, ...] | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    """The outcome of one turn. `stop` is its reason code, and `message` the answer or the question."""
+
+    session: str
+    stop: Stop
+    message: str
+    init_plan: tuple[Step, ...] = ()
+    plan: tuple[StepResult, ...] = ()
+    plan_reasoning: str = ""
+    warnings: tuple[str, ...] = ()
+    artifacts: tuple[Path, ...] = ()
+    usage: Usage = field(default_factory=Usage)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain JSON values."""
+
+        def plain(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+            return {
+                key: list(value) if isinstance(value, tuple) else value for key, value in pairs if value is not None
+            }
+
+        return asdict(self, dict_factory=plain) | {"artifacts": [str(path) for path in self.artifacts]}
+
+
+def result_of(turn: Turn, session: str, files: Path, ending: TurnEnded | None = None) -> Result:
+    ending = ending or turn.ending or TurnEnded("Interrupted", "This turn did not finish.")
+    return Result(
+        session=session,
+        stop=ending.stop,
+        message=ending.message,
+        init_plan=turn.init_plan,
+        plan=steps_of(turn, ending),
+        plan_reasoning=turn.reasoning,
+        warnings=ending.warnings,
+        artifacts=tuple(files / name for name in turn.artifacts if (files / name).is_file()),
+        usage=turn.usage,
+    )
+
+
+def steps_of(turn: Turn, ending: TurnEnded | None) -> tuple[StepResult, ...]:
+    """The plan as it stands, or as `ending` leaves it."""
+    steps = []
+    for step in turn.graph.steps.values():
+        node, status, text = step.node, _settle(step.status, ending), step.outcome.text
+        if node.send_to == USER and step.status == "pending" and ending and ending.stop == "Completed":
+            status, text = "done", ending.message
+        task = fill(node.task, turn.request, None, {})
+        children = None
+        if node.for_each is not None:
+            children = tuple(
+                ChildResult(index, _settle(child.status, ending), child.outcome.text, child.item or "")
+                for index, child in enumerate(step.children or ())
+            )
+        steps.append(StepResult(node.id, task, node.send_to, node.ids, status, text, children, step.checklist))
+    return tuple(steps)
+
+
+def _settle(status: Status, ending: TurnEnded | None) -> Status:
+    if ending is None or status not in ("pending", "running") or ending.stop in QUESTIONS:
+        return status
+    if status == "running":
+        return "interrupted" if ending.stop == "Interrupted" else "cancelled"
+    return "cancelled" if ending.stop == "Interrupted" else "skipped"
+
+
+def warnings_for(turn: Turn, ending: TurnEnded) -> tuple[str, ...]:
+    warnings = list(turn.warnings)
+    for step in turn.graph.work():
+        warnings += _failures(step, turn.request)
+    if ending.stop == "Completed" and not (turn.steps_started or turn.opening.rerun):
+        warnings.append(NOTHING_RAN)
+    return (*ending.warnings, *warnings)
+
+
+def _failures(step: StepState, request: str) -> list[str]:
+    name = f"step {step.node.id} ({one_line(fill(step.node.task, request, None, {}), 60)})"
+    if step.status in UNSUCCESSFUL:
+        verb = "failed" if step.status == "failed" else f"was {step.status}"
+        cause = one_line(last_line(step.outcome.error or ""), 300)
+        return [f"S{name[1:]} {verb}{': ' if cause else '.'}{cause}"]
+    lost = [child for child in step.children or () if child.status in UNSUCCESSFUL]
+    if not lost:
+        return []
+    first = f"{one_line(lost[0].item or '', 40)}: {one_line(last_line(lost[0].outcome.error or ''), 200)}"
+    return [f"{len(lost)} of the {len(step.children or ())} elements of {name} failed. The first was {first}"]

@@ -1,0 +1,284 @@
+"""A session's state, which is the fold of its events and nothing else."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field, replace
+
+from orchestrator.core import events as ev
+from orchestrator.core.addressing import split_tag
+from orchestrator.core.graph import Graph, StepState
+from orchestrator.core.plan import PLANNER, QUESTIONS, USER, Card, Step
+from orchestrator.text import last_line
+
+
+@dataclass(slots=True)
+class Action:
+    job: ev.Job
+    worker: str
+    kind: str
+    text: str
+    outcome: ev.Outcome | None = None
+
+    @property
+    def has_effects(self) -> bool:
+        return self.kind != "look"
+
+
+@dataclass(slots=True)
+class Run:
+    """One job, from its start to its end."""
+
+    worker: str
+    started: float
+    actions: list[Action] = field(default_factory=list)
+    calls: list[ev.ModelCalled] = field(default_factory=list)
+    awaiting_approval: str | None = None
+
+
+@dataclass(slots=True, eq=False)
+class Turn:
+    number: int
+    opening: ev.TurnStarted
+    files: tuple[str, ...]
+    graph: Graph
+    first_plan: ev.Planned | None = None
+    reasoning: str = ""
+    ending: ev.TurnEnded | None = None
+    usage: ev.Usage = field(default_factory=ev.Usage)
+    running: dict[ev.Job, Run] = field(default_factory=dict)
+    finished: dict[ev.Job, Run] = field(default_factory=dict)  # each job's latest run
+    cut_short: dict[ev.Job, Run] = field(default_factory=dict)  # queued again after an interruption
+    actions: list[Action] = field(default_factory=list)
+    artifacts: dict[str, None] = field(default_factory=dict)  # dicts as ordered sets
+    warnings: dict[str, None] = field(default_factory=dict)
+    steps_started: set[tuple[int, int]] = field(default_factory=set)  # (round, key)
+    refused: set[tuple[str, str | None]] = field(default_factory=set)  # (worker, what it wanted to do)
+    rounds: int = 0
+    wants_review: bool = False
+    shown: tuple[int, ...] = ()  # as in the latest plan
+    is_released: bool = False  # its plan was held, and may now run
+    complaints: list[str] = field(default_factory=list)  # since the last usable reply
+    unread: ev.ModelCalled | None = None  # the Planner's reply, recorded but not yet acted on
+    outcomes: dict[tuple[object, ...], set[int]] = field(default_factory=dict)  # the rounds in which each was seen
+    going_in_circles: str | None = None
+
+    @property
+    def request(self) -> str:
+        """The user's message without its @name."""
+        return split_tag(self.opening.message)[1]
+
+    @property
+    def direct(self) -> bool:
+        return self.first_plan is not None and self.first_plan.direct
+
+    @property
+    def must_hold_plan(self) -> bool:
+        return self.opening.plan_only and not self.is_released
+
+    @property
+    def is_held(self) -> bool:
+        return self.ending is not None and self.ending.held
+
+    @property
+    def init_plan(self) -> tuple[Step, ...]:
+        return self.first_plan.init_plan if self.first_plan else ()
+
+
+@dataclass(frozen=True, slots=True)
+class Report:
+    """Results, as they stood when the Planner was shown them."""
+
+    steps: tuple[StepState, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Closed:
+    """A turn that ended without the Planner's say."""
+
+    ending: ev.TurnEnded
+
+
+Entry = Turn | ev.ModelCalled | ev.ReplyRejected | Report | Closed
+
+
+def _was_put_to_user(step: StepState) -> bool:
+    return step.node.send_to == USER and step.status == "pending" and not step.waits_for
+
+
+class State:
+    config: ev.Configured
+
+    def __init__(self) -> None:
+        self.turns: list[Turn] = []
+        self.cards: dict[str, Card] = {}
+        self.dialogue: list[Entry] = []  # the Planner's view of the session
+        self.memory: dict[str, list[tuple[ev.Message, ...]]] = defaultdict(list)  # by worker
+        self.dropped: Counter[str] = Counter()  # by role
+        self.windows: dict[str, int] = {}  # by role
+        self.exchanges: dict[str, tuple[ev.Message, ...]] = {}  # each role's last request and reply
+        self.always_approved: set[str] = set()
+        self.files = ""  # the digest of the latest manifest
+        self.variables: dict[str, str] = {}  # likewise, by worker
+        self.next_key = 1
+
+    @property
+    def turn(self) -> Turn:
+        return self.turns[-1]
+
+    @property
+    def rules(self) -> ev.Rules:
+        return self.config.rules
+
+    def unreported(self) -> list[Report]:
+        graph = self.turn.graph
+        if not graph.unseen:
+            return []
+        return [Report(tuple(replace(step) for key, step in graph.steps.items() if key in graph.unseen))]
+
+    def apply(self, event: ev.Event) -> None:
+        match event:
+            case ev.StepStarted(job):
+                turn = self.turn
+                turn.graph.start(job)
+                turn.running[job] = Run(turn.graph.steps[job.key].node.send_to, event.at)
+                turn.steps_started.add((turn.rounds, job.key))
+            case ev.StepFinished():
+                self._step_finished(event)
+            case ev.ActionStarted(job, kind, text):
+                run = self.turn.running[job]
+                run.actions.append(Action(job, run.worker, kind, text))
+                self.turn.actions.append(run.actions[-1])
+            case ev.ActionFinished(job, outcome):
+                self.turn.running[job].actions[-1].outcome = outcome
+                self._collect(outcome)
+                if outcome.checkpoint:
+                    self.files = outcome.checkpoint.files
+                    self.variables[self.turn.running[job].worker] = outcome.checkpoint.variables
+            case ev.ChecklistChanged(job, items):
+                self.turn.graph.steps[job.key].checklist = items
+            case ev.ModelCalled():
+                self._model_called(event)
+            case ev.ApprovalAsked(job, text):
+                self.turn.running[job].awaiting_approval = text
+            case ev.ApprovalAnswered(job, verdict):
+                run = self.turn.running[job]
+                if verdict == "always":
+                    self.always_approved.add(run.worker)
+                elif verdict == "no":
+                    self.turn.refused.add((run.worker, run.awaiting_approval))
+                run.awaiting_approval = None
+            case ev.Planned():
+                self._planned(event)
+            case ev.ReplyRejected(complaint):
+                self.turn.unread = None
+                self.turn.complaints.append(complaint)
+                self.dialogue.append(event)
+            case ev.Compacted(role, dropped, window):
+                self.dropped[role], self.windows[role] = dropped, window
+            case ev.TurnStarted():
+                self._turn_started(event)
+            case ev.TurnEnded():
+                self._turn_ended(event)
+            case ev.TurnResumed():
+                self.turn.is_released |= self.turn.is_held
+                self.turn.ending = None
+            case ev.Configured():
+                if not all(isinstance(options["type"], str) for options in event.team["workers"].values()):
+                    raise ValueError("not a team")
+                self.config = event
+                self.cards = {card.name: card for card in event.rules.cards}
+                self.always_approved.clear()
+                self.windows.clear()
+            case ev.SessionStarted():
+                pass
+
+    def _turn_started(self, event: ev.TurnStarted) -> None:
+        inherited: list[StepState] = []
+        files = event.files
+        if self.turns:
+            before = self.turn
+            self._report()
+            if before.ending and (before.unread is None or before.ending.stop not in ("Completed", *QUESTIONS)):
+                self.dialogue.append(Closed(before.ending))
+            files = before.files if files is None else files
+            if before.ending and before.ending.stop in QUESTIONS and not before.direct:
+                inherited = [
+                    step for step in before.graph.by_id.values() if step.status == "done" or _was_put_to_user(step)
+                ]
+        self.turns.append(Turn(len(self.turns) + 1, event, files or (), Graph(self.rules.limits.forks, inherited)))
+        self.dialogue.append(self.turn)
+
+    def _turn_ended(self, event: ev.TurnEnded) -> None:
+        turn = self.turn
+        turn.ending = event
+        turn.reasoning = turn.reasoning or event.reasoning
+
+    def _report(self) -> None:
+        self.dialogue += self.unreported()
+        self.turn.graph.unseen.clear()
+
+    def _model_called(self, event: ev.ModelCalled) -> None:
+        turn = self.turn
+        turn.usage += event.usage
+        shared = self.exchanges.get(event.role, ())[: event.shared]
+        self.exchanges[event.role] = (*shared, *event.messages, ev.Message("assistant", event.reply))
+        if event.job is not None:
+            turn.running[event.job].calls.append(event)
+        elif event.role == PLANNER:
+            self._report()
+            self.dialogue.append(event)
+            turn.unread = event
+
+    def _planned(self, event: ev.Planned) -> None:
+        turn = self.turn
+        self.next_key = max([self.next_key, *(node.key + 1 for node in event.plan)])
+        if event.takes_over is not None:
+            turn.graph.hand_over(event.takes_over, event.plan)
+            return
+        turn.graph.revise(event.plan, event.kept)
+        turn.first_plan = turn.first_plan or event
+        turn.reasoning = turn.reasoning or event.reasoning
+        turn.rounds += 1
+        turn.wants_review, turn.shown = event.review, event.shown
+        turn.unread = None
+        turn.complaints.clear()
+
+    def _step_finished(self, event: ev.StepFinished) -> None:
+        turn, job, outcome = self.turn, event.job, event.outcome
+        run = turn.running.pop(job)
+        earlier = turn.cut_short.pop(job, None)
+        untouched = run.awaiting_approval is not None and not any(action.has_effects for action in run.actions)
+        if event.status == "interrupted" and (self.cards[run.worker].repeatable or untouched):
+            if earlier:
+                run.calls, run.actions = earlier.calls + run.calls, earlier.actions + run.actions
+            turn.cut_short[job] = run
+            turn.graph.requeue(job)
+            return
+        turn.graph.finish(job, event.status, outcome)
+        turn.finished[job] = run
+        self._collect(outcome)
+        if outcome.memory:
+            self.memory[run.worker].append(outcome.memory)
+        if job.index is None:
+            self._watch_for_circles(turn.graph.steps[job.key])
+
+    def _collect(self, outcome: ev.Outcome) -> None:
+        self.turn.artifacts.update(dict.fromkeys(outcome.artifacts))
+        self.turn.warnings.update(dict.fromkeys(outcome.warnings))
+
+    def _watch_for_circles(self, step: StepState) -> None:
+        """Rounds are counted, not steps: siblings that hit one error together are not a repetition."""
+        turn, node = self.turn, step.node
+        name, instruction = node.send_to, (node.send_to, node.task)
+        signs: list[tuple[tuple[object, ...], int, str]] = []  # what was seen, how often it may be, and what that means
+        if step.status == "failed":
+            signs.append(((name, None, last_line(step.outcome.error or "")), 1, "failed in the same way twice"))
+            signs.append(((*instruction, node.links), 1, "failed twice at the same task"))
+        elif step.status == "done":
+            signs.append(
+                ((*instruction, step.outcome.output), 2, "kept being given the same task, with the same result")
+            )
+        for sign, allowed, finding in signs:
+            rounds = turn.outcomes.setdefault(sign, set())
+            rounds.add(turn.rounds)
+            if len(rounds) > allowed:
+                turn.going_in_circles = f"{name} {finding}."

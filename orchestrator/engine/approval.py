@@ -1,0 +1,74 @@
+"""Ask the user before a worker acts."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+
+from orchestrator.core.events import ApprovalAnswered, ApprovalAsked, Job
+from orchestrator.errors import StepError
+from orchestrator.transcript.recorder import Journal
+
+
+@dataclass(frozen=True, slots=True)
+class Approval:
+    """A worker's request for permission. `text` is the exact code or call."""
+
+    worker: str
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Correction:
+    """What the user wants changed, whatever its words are."""
+
+    text: str
+
+
+Answer = bool | str | Correction
+Approver = Callable[[Approval], Awaitable[Answer]]
+_REFUSED = "The user did not approve this, so it was not done."
+
+
+async def approve_all(_: Approval) -> bool:
+    return True
+
+
+class Gate:
+    """Lets one request at a time reach the user. With nobody to ask, the answer is no."""
+
+    def __init__(self, journal: Journal, approver: Approver | None) -> None:
+        self._journal, self._approver = journal, approver
+        self._queue = asyncio.Lock()
+
+    async def let_through(self, job: Job, request: Approval) -> None:
+        """Raises StepError unless the answer is yes."""
+        journal, state = self._journal, self._journal.state
+        if request.worker in state.always_approved:
+            return
+        if (request.worker, request.text) in state.turn.refused:
+            raise StepError(_REFUSED if self._approver else _NOBODY)
+        journal.record(ApprovalAsked(job, request.text))
+        async with self._queue:
+            answer: Answer = request.worker in state.always_approved
+            if not answer and self._approver:
+                answer = await self._approver(request)
+            answered = journal.record(_read(job, answer))
+        if answered.correction:
+            raise StepError(f"This was not done. The user wants it changed: {answered.correction}")
+        if answered.verdict == "no":
+            raise StepError(_REFUSED if self._approver else _NOBODY)
+
+
+_NOBODY = "This needs approval and there is no terminal to ask in, so it was not done. Pass --yes to approve it."
+
+
+def _read(job: Job, answer: Answer) -> ApprovalAnswered:
+    """A program's function gives one of the keys as text, and any other text is its correction."""
+    if isinstance(answer, Correction):
+        return ApprovalAnswered(job, "no", answer.text)
+    word = answer.strip().lower() if isinstance(answer, str) else "yes" if answer is True else "no"
+    if word in ("y", "yes"):
+        return ApprovalAnswered(job, "yes")
+    if word in ("a", "always"):
+        return ApprovalAnswered(job, "always")
+    return ApprovalAnswered(job, "no", "" if word in ("", "n", "no") else str(answer).strip())

@@ -1,0 +1,42 @@
+"""The optional critic, which judges each result as complete, as one to amend, or as a reason to replan."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
+from pathlib import Path
+
+from orchestrator.core.events import Job, Outcome
+from orchestrator.core.json_schema import closed
+from orchestrator.core.plan import CRITIC
+from orchestrator.engine.worker import Host, StepContext, Worker
+from orchestrator.errors import ModelError, StepError
+
+_VERDICT = closed(
+    feedback={"type": "string"},
+    verdict={"type": "string", "enum": ["complete", "amend", "replan"]},
+    score={"type": "integer", "enum": list(range(1, 11))},
+)
+
+
+async def reviewed(
+    host: Host, worker: Worker, job: Job, attempt: Callable[[StepContext], Awaitable[Outcome]]
+) -> tuple[Outcome, int]:
+    """The step's outcome once the critic, if the team has one, is content; and its score, or 0."""
+    step = StepContext(host, worker, job)
+    settings = host.state.config.team.get("critic")
+    for _ in range(step.attempts):
+        outcome = await attempt(step)
+        if settings is None or outcome.error or outcome.steps or outcome.question:
+            return outcome, 0
+        critic = StepContext(host, Worker(CRITIC, settings, Path()), job)
+        shown = critic.render("critic/result", outcome=outcome, code=step.last_action)
+        try:
+            judged = await critic.ask_json(critic.render("critic/system", schema=_VERDICT), shown, _VERDICT)
+        except (ModelError, StepError) as error:
+            return replace(outcome, warnings=(*outcome.warnings, f"The critic could not judge a result. {error}")), 0
+        if judged["verdict"] == "complete":
+            return outcome, judged["score"]
+        step.notify(f"The critic says {judged['verdict']}: {judged['feedback']}")
+        if judged["verdict"] == "replan" or not worker.uses_model:  # which would only do the same again
+            break
+        step.feedback = step.render("critic/feedback", outcome=outcome, feedback=judged["feedback"])
+    return replace(outcome, error=f"The critic did not accept this: {judged['feedback']}"), 0

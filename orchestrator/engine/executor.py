@@ -1,0 +1,144 @@
+"""A team at work in one session: its workers and models, wired to the journal."""
+
+import asyncio
+import contextlib
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import replace
+
+from orchestrator.core import events as ev
+from orchestrator.core.plan import PLANNER, fill
+from orchestrator.core.state import Run
+from orchestrator.engine.approval import Approval, Approver, Gate
+from orchestrator.engine.critic import reviewed
+from orchestrator.engine.planner.planner import Decision, Planner
+from orchestrator.engine.skills import Library
+from orchestrator.engine.worker import StepContext, Worker, outcome_of
+from orchestrator.errors import StorageError
+from orchestrator.models.base import Model
+from orchestrator.models.calls import Build, call_model
+from orchestrator.models.relevance import Picker
+from orchestrator.models.spec import ModelSpec
+from orchestrator.models.templates import Templates
+from orchestrator.sandbox.folders import Setting
+from orchestrator.transcript.recorder import Journal
+
+
+class Crew:
+    def __init__(
+        self,
+        journal: Journal,
+        setting: Setting,
+        workers: Mapping[str, Worker],
+        model_of: Callable[[str], Model],
+        templates: Templates,
+        approver: Approver | None,
+        library: Library,
+    ) -> None:
+        self.journal, self.setting, self.templates, self.workers = journal, setting, templates, workers
+        self.state, self.library = journal.state, library
+        # What a job had recorded before it was interrupted, so as not to repeat it.
+        self._unused: dict[ev.Job, Run] = {}
+        self._model_of = model_of
+        self._models: dict[str, Model] = {}
+        self._gate = Gate(journal, approver)
+        self._warming: list[asyncio.Task[None]] = []
+
+    def model_of(self, role: str) -> Model:
+        if role not in self._models:
+            self._models[role] = self._model_of(role)
+        return self._models[role]
+
+    def spec_of(self, role: str) -> ModelSpec:
+        return self.model_of(role).spec
+
+    def show(self, signal: ev.Signal | ev.ChecklistChanged) -> None:
+        if isinstance(signal, ev.ChecklistChanged):
+            self.journal.record(signal)
+        else:
+            self.journal.show(signal)
+
+    def picker(self) -> Picker:
+        loop = asyncio.get_running_loop()
+
+        def report(signal: ev.Notice | ev.Progress) -> None:
+            loop.call_soon_threadsafe(self.show, signal)
+
+        return Picker(self.state.config.team, report)
+
+    async def consult(self, journal: Journal) -> Decision:
+        return await Planner(self.model_of(PLANNER), self.templates, self.picker()).consult(journal)
+
+    async def perform(self, job: ev.Job) -> ev.Outcome:
+        worker = self._worker_of(job)
+        if earlier := self.state.turn.cut_short.get(job):
+            self._unused[job] = replace(earlier, calls=list(earlier.calls), actions=list(earlier.actions))
+
+        async def attempt(step: StepContext) -> ev.Outcome:
+            if worker.acts:
+                return await outcome_of(worker, step)
+            await self._get_approval(job, step.task)
+            if not worker.repeatable:
+                await self.journal.commit()
+            return await step.in_time(outcome_of(worker, step))
+
+        try:
+            if self.state.turn.opening.rerun:
+                return await attempt(StepContext(self, worker, job))
+            outcome, score = await reviewed(self, worker, job, attempt)
+        finally:
+            self._unused.pop(job, None)
+        if score >= self.state.config.team.get("skills", {}).get("save_score", 11):
+            self._keep_skill(job)
+        return outcome
+
+    async def call(self, role: str, job: ev.Job, build: Build, history: int) -> ev.ModelCalled:
+        if (earlier := self._unused.get(job)) and earlier.calls:
+            return earlier.calls.pop(0)
+        return await call_model(self.journal, self.model_of(role), role, job, build, history)
+
+    async def act(self, job: ev.Job, kind: str, text: str, action: Callable[[], Awaitable[ev.Outcome]]) -> ev.Outcome:
+        earlier = self._unused.get(job)
+        for done in earlier.actions if earlier else ():
+            if earlier and done.outcome and done.has_effects and (done.kind, done.text) == (kind, text):
+                earlier.actions.remove(done)
+                return done.outcome
+        if kind != "look":
+            await self._get_approval(job, text)
+        self.journal.record(ev.ActionStarted(job, kind, text))
+        if kind != "look":
+            await self.journal.commit()
+        return self.journal.record(ev.ActionFinished(job, await action())).outcome
+
+    async def _get_approval(self, job: ev.Job, text: str) -> None:
+        if (worker := self._worker_of(job)).approve:
+            await self._gate.let_through(job, Approval(worker.name, text))
+
+    def _keep_skill(self, job: ev.Job) -> None:
+        turn = self.state.turn
+        programs = [action.text for action in turn.running[job].actions if action.kind == "python"]
+        if programs:
+            task = fill(turn.graph.steps[job.key].node.task, turn.request, None, {})
+            try:
+                self.show(ev.Notice(f"Kept as the skill {self.library.save(task, programs[-1]).name}."))
+            except StorageError as error:
+                self.show(ev.Notice(str(error)))
+
+    def _worker_of(self, job: ev.Job) -> Worker:
+        return self.workers[self.state.turn.running[job].worker]
+
+    def warm_up(self) -> None:
+        """Start what is slow to start. A failure here comes up again, and is reported, when the thing is needed."""
+        if self._warming:
+            return
+        work = [worker.prepare(self.setting) for worker in self.workers.values()]
+        if self.state.rules.default_agent == PLANNER:
+            work.append(self.model_of(PLANNER).prepare(self.journal.show))
+        self._warming = [asyncio.create_task(job) for job in work]
+
+    async def close(self) -> None:
+        for task in self._warming:
+            task.cancel()
+        await asyncio.gather(*self._warming, return_exceptions=True)
+        for worker in self.workers.values():
+            with contextlib.suppress(Exception):
+                await worker.close()

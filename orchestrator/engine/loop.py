@@ -1,0 +1,144 @@
+"""The loop that carries a turn out: decide, record, launch, await one, record. It alone owns tasks and cancels them."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, replace
+
+from orchestrator.core import events as ev
+from orchestrator.core.addressing import resolve, split_tag
+from orchestrator.core.plan import PLANNER, Step, as_task
+from orchestrator.core.replan import revise
+from orchestrator.core.result import warnings_for
+from orchestrator.core.schedule import Consult, Start, Wait, decide, give_up
+from orchestrator.core.state import State
+from orchestrator.engine.grounding import doubts_about
+from orchestrator.engine.planner.planner import Decision
+from orchestrator.engine.user_code import holds_code
+from orchestrator.errors import NeedsModel, OrchestratorError, StorageError, did_you_mean
+from orchestrator.transcript.recorder import Journal
+
+_REFUSAL = (
+    "Your message holds code, and this team does not run code that it is given. Describe the task in words, "
+    "or set `user_code: allow` in the team file."
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Engine:
+    journal: Journal
+    consult: Callable[[Journal], Awaitable[Decision]]
+    perform: Callable[[ev.Job], Awaitable[ev.Outcome]]
+
+    async def run_turn(self) -> None:
+        """Take the open turn to its end. Cancelling this ends the turn as Interrupted."""
+        state = self.journal.state
+        tasks: dict[ev.Job, asyncio.Task[ev.StepFinished]] = {}
+        close_orphans(self.journal)
+        try:
+            async with asyncio.timeout(state.rules.limits.seconds):
+                ending = await self._drive(tasks)
+        except TimeoutError:
+            await self._cancel(tasks, "cancelled", "The turn ran out of time.")
+            cause = f"The turn reached its limit of {state.rules.limits.seconds:g} s (limits.seconds)."
+            ending = replace(give_up(state.turn, cause), forced=True)
+        except asyncio.CancelledError:
+            await self._cancel(tasks, "interrupted", "Stopped by the user before it finished.")
+            end_turn(self.journal, ev.TurnEnded("Interrupted", "Stopped before the turn finished.", forced=True))
+            raise
+        finally:
+            await _stop(tasks)
+        end_turn(self.journal, ending)
+        await self.journal.commit()
+
+    async def _drive(self, tasks: dict[ev.Job, asyncio.Task[ev.StepFinished]]) -> ev.TurnEnded:
+        journal, state = self.journal, self.journal.state
+        ended: asyncio.Queue[ev.Job] = asyncio.Queue()
+        while True:
+            match decide(state):
+                case Start(job):
+                    journal.record(ev.StepStarted(job))
+                    tasks[job] = asyncio.create_task(self._attempt(job))
+                    tasks[job].add_done_callback(lambda _, job=job: ended.put_nowait(job))  # type: ignore[misc]
+                case Wait():
+                    job = await ended.get()
+                    journal.record(tasks.pop(job).result())
+                case Consult() | ev.Planned() as move:
+                    fixed = move if isinstance(move, ev.Planned) else addressed(state)
+                    decision = guarded(state, fixed or await self.consult(journal))
+                    if isinstance(decision, ev.TurnEnded):
+                        return decision
+                    journal.record(decision)
+                case ev.TurnEnded() as ending:
+                    return ending
+
+    async def _attempt(self, job: ev.Job) -> ev.StepFinished:
+        """A worker's failure is a result like any other, and never its siblings' problem."""
+        try:
+            outcome = await self.perform(job)
+        except StorageError:
+            raise
+        except NeedsModel as error:
+            return ev.StepFinished(job, "skipped", ev.Outcome(error=str(error)))
+        except OrchestratorError as error:
+            outcome = ev.Outcome(error=str(error))
+        except (Exception, SystemExit) as error:
+            outcome = ev.Outcome(error=f"{type(error).__name__}: {error}")
+        except asyncio.CancelledError:
+            if (task := asyncio.current_task()) and task.cancelling():
+                raise
+            outcome = ev.Outcome(error="The worker cancelled its own work.")
+        return ev.StepFinished(job, "done" if outcome.error is None else "failed", outcome)
+
+    async def _cancel(self, tasks: dict[ev.Job, asyncio.Task[ev.StepFinished]], status: ev.Ending, why: str) -> None:
+        await _stop(tasks)
+        state = self.journal.state
+        for job, task in tasks.items():
+            self.journal.record(_cut_short(state, job, status, why) if task.cancelled() else task.result())
+
+
+def close_orphans(journal: Journal) -> None:
+    """Close the jobs that were running when an earlier process died."""
+    why = "Interrupted before it finished. It may have done part of its work, or all of it."
+    for job in list(journal.state.turn.running):
+        journal.record(_cut_short(journal.state, job, "interrupted", why))
+
+
+def end_turn(journal: Journal, ending: ev.TurnEnded) -> None:
+    doubts = doubts_about(journal.state, ending.message) if ending.stop == "Completed" else []
+    journal.record(replace(ending, warnings=(*warnings_for(journal.state.turn, ending), *doubts)))
+
+
+def _cut_short(state: State, job: ev.Job, status: ev.Ending, why: str) -> ev.StepFinished:
+    outputs = [
+        action.outcome.output for action in state.turn.running[job].actions if action.has_effects and action.outcome
+    ]
+    return ev.StepFinished(job, status, ev.Outcome("".join(outputs[-1:]), why))
+
+
+async def _stop(tasks: dict[ev.Job, asyncio.Task[ev.StepFinished]]) -> None:
+    running = [task for task in tasks.values() if task.cancel()]
+    await asyncio.gather(*running, return_exceptions=True)
+
+
+def addressed(state: State) -> ev.Planned | ev.TurnEnded | None:
+    """The one-step plan of a message that is meant for a worker. None if it is the Planner's."""
+    tag, request = split_tag(state.turn.opening.message)
+    name = resolve(tag, state.cards) if tag else state.rules.default_agent
+    if name is None:
+        known = ", ".join(f"@{name}" for name in (*state.cards, PLANNER))
+        return ev.TurnEnded(
+            "Clarification", f"Nobody is called @{tag}.{did_you_mean(tag or '', state.cards)} The team: {known}."
+        )
+    if not request.strip():
+        return ev.TurnEnded("Clarification", f"What should {name} do? Write it after the name.")
+    if name == PLANNER:
+        return None
+    return revise(state, [Step(1, as_task(request), name)], direct=True)
+
+
+def guarded(state: State, decision: Decision) -> Decision:
+    if isinstance(decision, ev.Planned) and state.rules.user_code == "refuse":
+        cards = (state.cards.get(node.send_to) for node in decision.plan)
+        if any(card and card.runs_code for card in cards) and holds_code(state.turn.request):
+            return ev.TurnEnded("SecurityRisks", _REFUSAL)
+    return decision

@@ -1,0 +1,138 @@
+"""Between a turn and the short form: what the model may write at this point, and the whole plan that its lines mean."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+
+from orchestrator.core.events import ModelCalled
+from orchestrator.core.graph import UNSUCCESSFUL, StepState
+from orchestrator.core.mentions import files_missing, files_named, is_named, is_table
+from orchestrator.core.merging import MOST_STEPS
+from orchestrator.core.plan import QUESTIONS, REASONS, USER, Dependency, Reason, Step
+from orchestrator.core.schedule import give_up, results_of
+from orchestrator.core.state import State
+from orchestrator.engine.planner import lines
+from orchestrator.engine.planner.reader import Proposal, Word, read_object
+from orchestrator.errors import BadReply
+from orchestrator.text import FILE_NAME
+
+_MOST_DEPENDED_ON = 20  # of the finished steps, the latest
+_SAMPLE = "Print the first rows of"
+_SHARED = ", and the columns that they share"
+_WHOLE = "Print the text of"
+
+
+def is_in_lines(call: ModelCalled) -> bool:
+    """Every other form is asked for with a schema."""
+    return not call.schema and not call.reply.lstrip().startswith("{")
+
+
+def first_id(state: State) -> int:
+    ended = (step_id for step_id, step in state.turn.graph.by_id.items() if step.status != "pending")
+    return max(ended, default=0) + 1
+
+
+def choices_for(state: State) -> lines.Choices:
+    turn, graph = state.turn, state.turn.graph
+    ended = [step for step in graph.work() if step.status != "pending"]
+    ruled_out: set[Reason] = set() if ended else {"TaskFailure"}
+    if ended and (ended[-1].status in UNSUCCESSFUL or _is_sample(ended[-1])):
+        ruled_out.add("Completed")  # neither a failure nor a table's first rows can answer a request
+    if not graph.by_id and turn.files:  # it has yet to look
+        if files_named(turn.request, turn.files):
+            ruled_out |= {"Completed", *QUESTIONS}
+        elif _coder(state) and not files_missing(turn.request, turn.files):
+            ruled_out.add("AdditionalInformation")
+    return lines.Choices(
+        workers=list(state.cards),
+        first_id=first_id(state),
+        done=[step_id for step_id, step in graph.by_id.items() if step.status == "done"][-_MOST_DEPENDED_ON:],
+        stops=[stop for stop in REASONS if stop not in ruled_out],
+        may_show=bool(ended) and "Completed" not in ruled_out,
+        files=_files_to_look_at(state) if _coder(state) else [],
+    )
+
+
+def read_lines(state: State, text: str) -> Proposal | Word:
+    """Raises BadReply."""
+    turn = state.turn
+    if text.startswith(lines.LOOK):
+        return _look(state, files_named(text, _files_to_look_at(state)))
+    written, shown = lines.expand(text, first_id(state))
+    if shown and not written["init_plan"]:
+        if not (results := results_of(turn, shown)):
+            raise BadReply("Those steps have no result to show.")
+        return Word("Completed", results, "")
+    reply = read_object(written, state.cards)
+    if isinstance(reply, Word):
+        return replace(reply, message=give_up(turn, reply.message).message) if reply.stop == "TaskFailure" else reply
+
+    steps = [_with_inputs(state, step, reply.steps[:index]) for index, step in enumerate(reply.steps)]
+    if len(state.turns) == 1 and not turn.rounds and _is_one_job(state, steps):
+        steps, shown = [_in_own_words(state, steps[0])], ()
+    shown = tuple(sorted({*shown, *lines.final_steps(steps)}))
+    if len(steps) > 1:
+        steps.append(Step(steps[-1].id + 1, "Report the results", USER, tuple(map(Dependency, shown))))
+    # A plan that was made from results may lead on to more, so the Planner sees how it went.
+    return Proposal(tuple(steps), "", review=bool(turn.rounds), shown=shown)
+
+
+def _is_sample(step: StepState) -> bool:
+    """Whether it is a look at a table. Only a look is followed by the request itself."""
+    is_look = any(later.node.task == "{input}" for later in step.dependents)
+    return is_look and any(map(is_table, FILE_NAME.findall(step.node.task)))
+
+
+def _coder(state: State) -> str | None:
+    return next((card.name for card in state.rules.cards if card.runs_code), None)
+
+
+def _files_to_look_at(state: State) -> list[str]:
+    """Those that the request or a result names, and that no step has been given yet."""
+    turn = state.turn
+    done = [step for step in turn.graph.by_id.values() if step.status == "done"]
+    files = [*turn.opening.relevant_files, *turn.files]
+    tasks = "\n".join(step.node.task for step in done)
+    named = files_named("\n".join([turn.request, *(step.outcome.output[:2000] for step in done)]), files)
+    return [name for name in named if not is_named(name, tasks) and "{" not in name]
+
+
+def _look(state: State, files: Sequence[str]) -> Proposal | Word:
+    if not (files and (coder := _coder(state))):
+        raise BadReply("Name files of the workspace that you have not seen yet, or give a plan.")
+    tables, texts = [name for name in files if is_table(name)], [name for name in files if not is_table(name)]
+    tasks = [f"{_WHOLE} {name}" for name in texts]
+    if tables:
+        tasks.insert(0, f"{_SAMPLE} {' and '.join(tables)}{_SHARED if len(tables) > 1 else ''}")
+    look = Step(first_id(state), ", then ".join(tasks), coder)
+    work = Step(look.id + 1, "{input}", coder, (Dependency(look.id, "interactive"),))
+    return read_object(json.loads(json.dumps({"init_plan": [look, work]}, default=asdict)), state.cards)
+
+
+def _is_one_job(state: State, steps: Sequence[Step]) -> bool:
+    """One step, or more steps of one worker than can be merged, which would cut a single job in two."""
+    is_plain = all(step.for_each is None and "interactive" not in step.prerequisites().values() for step in steps)
+    has_one_worker = len({step.send_to for step in steps}) == 1 and not state.cards[steps[0].send_to].single_call
+    return is_plain and has_one_worker and not 1 < len(steps) <= MOST_STEPS
+
+
+def _in_own_words(state: State, step: Step) -> Step:
+    """With nothing to resolve or to split, rewording a request only loses detail. The files that it picked are kept."""
+    turn = state.turn
+    picked = [] if files_named(turn.request, turn.files) else files_named(step.task, turn.files)
+    hint = f" (see {', '.join(picked)})" if picked and state.cards[step.send_to].runs_code else ""
+    return replace(step, task=f"{{input}}{hint}")
+
+
+def _with_inputs(state: State, step: Step, earlier: Sequence[Step]) -> Step:
+    """A writer makes up what it is not given, and a worker that takes a single call may see nothing but its task."""
+    if state.cards[step.send_to].writes and not step.prerequisites():
+        if sources := [Dependency(other.id) for other in earlier if not state.cards[other.send_to].writes]:
+            return replace(step, depends_on=tuple(sources))
+        if _coder(state) and (files := files_named(step.task, state.turn.files)):
+            raise BadReply(f"{step.send_to} cannot open files. First have {_coder(state)} print {files[0]}.")
+    if not state.cards[step.send_to].single_call:
+        return step
+    if step.for_each is not None:
+        return step if "{item}" in step.task else replace(step, task=f"{step.task}: {{item}}")
+    return replace(step, task="\n".join([step.task, *(f"{{result:{edge.step}}}" for edge in step.depends_on)]))

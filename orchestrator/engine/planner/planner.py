@@ -1,0 +1,70 @@
+"""One consultation of the Planner, from its prompt to the event that its reply amounts to."""
+
+from dataclasses import replace
+
+from orchestrator.core.events import ModelCalled, Planned, ReplyRejected, TurnEnded
+from orchestrator.core.plan import PLANNER
+from orchestrator.core.replan import revise
+from orchestrator.core.schedule import give_up
+from orchestrator.core.state import State
+from orchestrator.engine.planner.expansion import is_in_lines, read_lines
+from orchestrator.engine.planner.prompt import Prompt
+from orchestrator.engine.planner.reader import Word, read_reply
+from orchestrator.engine.planner.shortlist import with_shortlists
+from orchestrator.errors import BadReply, ModelError
+from orchestrator.models.base import Model
+from orchestrator.models.calls import call_model
+from orchestrator.models.json_reply import CUT_OFF
+from orchestrator.models.relevance import Picker
+from orchestrator.models.templates import Templates
+from orchestrator.text import counted
+from orchestrator.transcript.recorder import Journal
+
+Decision = Planned | ReplyRejected | TurnEnded
+LARGEST_PLAN = 1000
+
+
+class Planner:
+    def __init__(self, model: Model, templates: Templates, picker: Picker) -> None:
+        self.model, self.picker = model, picker
+        self.prompt = Prompt(templates, model.spec)
+
+    async def consult(self, journal: Journal) -> Decision:
+        state = journal.state
+        try:
+            call = state.turn.unread or await call_model(
+                journal,
+                self.model,
+                PLANNER,
+                None,
+                lambda window, dropped: with_shortlists(self.prompt.build(state, window, dropped), state, self.picker),
+                history=len(state.dialogue),
+            )
+        except ModelError as error:
+            return replace(give_up(state.turn, str(error)), forced=True)
+        return decision_in(state, call)
+
+
+def decision_in(state: State, call: ModelCalled) -> Decision:
+    try:
+        return _decision(state, call)
+    except BadReply as error:
+        return ReplyRejected(str(error))
+
+
+def _decision(state: State, call: ModelCalled) -> Decision:
+    turn, limits = state.turn, state.rules.limits
+    if not call.complete:
+        raise BadReply(CUT_OFF)
+    if is_in_lines(call):
+        reply = read_lines(state, call.reply)
+    else:
+        reply = read_reply(call.reply, state.cards, next_id=max(turn.graph.by_id, default=0) + 1)
+    if isinstance(reply, Word):
+        return TurnEnded(reply.stop, reply.message, reasoning=reply.reasoning)
+    if len(reply.steps) > (most := max(LARGEST_PLAN, limits.steps)):
+        raise BadReply(f"The plan has {len(reply.steps):,} steps, and the limit is {most:,}. Use `for_each` for lists.")
+    if turn.rounds >= limits.rounds:
+        return give_up(turn, f"The turn reached its limit of {counted(limits.rounds, 'plan')} (limits.rounds).")
+    planned = revise(state, reply.steps, reply.reasoning)
+    return replace(planned, init_plan=reply.outline or planned.init_plan, review=reply.review, shown=reply.shown)

@@ -1,0 +1,164 @@
+"""Render the session as the Planner's conversation. Each request extends the one before, which keeps caches warm."""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from orchestrator.core.events import Message, ModelCalled, ReplyRejected, TurnStarted
+from orchestrator.core.graph import StepState
+from orchestrator.core.mentions import MOST_FILES, files_named
+from orchestrator.core.plan import Card
+from orchestrator.core.state import Closed, Entry, Report, State, Turn
+from orchestrator.engine.planner import lines
+from orchestrator.engine.planner.expansion import choices_for
+from orchestrator.engine.planner.reader import Word, read_reply
+from orchestrator.engine.planner.schema import dispatch_schema, plan_schema
+from orchestrator.models.base import Request
+from orchestrator.models.relevance import Picker
+from orchestrator.models.spec import ModelSpec
+from orchestrator.models.templates import Templates, as_messages
+from orchestrator.text import clip
+
+_MOST_REPORTED = 40
+
+
+@dataclass(frozen=True, slots=True)
+class Prompt:
+    templates: Templates
+    spec: ModelSpec
+
+    def build(self, state: State, window: int, dropped: int) -> Request:
+        """The request without the first `dropped` entries of the dialogue, for which a digest stands in."""
+        static, schema = self._instructions(state)
+        entries = [*state.dialogue, *state.unreported()]
+        pieces = [*self._digest(entries[:dropped], state, window)]
+        for entry in entries[dropped:]:
+            pieces += self._show(entry, state, window)
+        grammar = "" if schema else lines.grammar(choices_for(state))
+        messages = (*static, *_alternating(pieces))
+        return Request(messages, schema, len(static), grammar=grammar, vary=bool(state.turn.complaints))
+
+    def _instructions(self, state: State) -> tuple[tuple[Message, ...], dict[str, Any] | None]:
+        """The fixed start of the prompt, and the schema of the reply. With none, the reply is in the short form."""
+        options, profile = state.config.team.get("planner", {}), self.spec.profile
+        picked = state.turn.opening.workers
+        workers = [card for card in state.rules.cards if picked is None or card.name in picked]
+        if self.spec.follows_grammar and not self.templates.is_overridden("planner/compact"):
+            examples = [_in_lines(example, state) for example in options.get("examples", ())]
+            text = self.templates.render("planner/lines", workers=workers)
+            return as_messages(text, options | {"examples": examples}), None
+        shown = plan_schema(state.cards) if profile == "full" else dispatch_schema(state.cards)
+        text = self.templates.render(f"planner/{profile}", workers=workers, schema=shown)
+        return as_messages(text, options), plan_schema(state.cards) if "init_plan" in text else shown
+
+    def _say(self, template: str, **values: Any) -> Message:
+        return Message("user", self.templates.render(f"planner/{template}", profile=self.spec.profile, **values))
+
+    def _show(self, entry: Entry, state: State, window: int, *, with_files: bool = False) -> Iterator[Message]:
+        match entry:
+            case Turn(opening=opening):
+                listing = self._listing(entry)
+                is_listed = (
+                    with_files or opening.files is not None or listing != self._listing(state.turns[entry.number - 2])
+                )
+                shown = _first_names(listing, _room_for_files(window)) if is_listed else None
+                yield self._say(
+                    "request",
+                    message=opening.message,
+                    date=opening.date,
+                    system=opening.system,
+                    files=shown,
+                    is_first=entry.number == 1 and self.spec.follows_grammar,  # its examples are other chats
+                    skills=opening.skills,
+                    more_files=opening.more_files + len(entry.files) - len(shown or ()),
+                )
+            case ModelCalled(complete=True, reply=reply) if reply.strip():
+                yield Message("assistant", clip(reply, window))
+            case ReplyRejected(complaint):
+                yield self._say("complaint", complaint=complaint)
+            case Report(steps):
+                yield self._report(steps, window)
+            case Closed(ending):
+                yield self._say("closed", stop=ending.stop, message=ending.message)
+
+    def _listing(self, turn: Turn) -> list[str]:
+        files = list(dict.fromkeys([*turn.opening.relevant_files, *turn.files]))[: len(turn.files)]
+        if self.spec.follows_grammar:
+            return files_named(turn.request, files) or files  # shown others too, it drags them into the plan
+        return files
+
+    def _report(self, steps: Sequence[StepState], window: int) -> Message:
+        shown = list(steps)
+        if len(steps) > _MOST_REPORTED:
+            troubled = [step for step in steps[: -_MOST_REPORTED // 2] if step.status != "done"]
+            shown = [*troubled[: _MOST_REPORTED // 2], *steps[-_MOST_REPORTED // 2 :]]
+        budget = window // 8 if self.spec.profile == "compact" else min(window // 2, 12_000)
+        return self._say("results", steps=shown, left_out=len(steps) - len(shown), each=max(160, budget // len(shown)))
+
+    def _digest(self, gone: Sequence[Entry], state: State, window: int) -> Iterator[Message]:
+        """A line for each of the first and last turns that were dropped, so that nothing is put in a model's words."""
+        current, turns = state.turn, [entry for entry in gone if isinstance(entry, Turn)]
+        if not turns:
+            return
+        earlier = [turn for turn in turns if turn is not current and turn.ending]
+        most = max(3, min(window // 600, 60))
+        kept = earlier if len(earlier) <= most else [*earlier[: most // 3], *earlier[most // 3 - most :]]
+        files = None if turns[-1] is current else _first_names(turns[-1].files, _room_for_files(window))
+        if earlier:
+            yield self._say("digest", turns=kept, left_out=len(earlier) - len(kept), files=files)
+        if turns[-1] is current:
+            yield from self._show(current, state, window, with_files=True)
+            lost = [step for entry in gone[gone.index(current) :] if isinstance(entry, Report) for step in entry.steps]
+            if lost:
+                yield self._report(lost, window // 2)
+
+
+def with_picks(
+    opening: TurnStarted, files: Sequence[str], cards: Sequence[Card], window: int, picker: Picker
+) -> TurnStarted:
+    """With the files and workers that the Planner is to see, where not all of them fit. It blocks."""
+    message = opening.message
+    if len(_first_names(opening.files or (), _room_for_files(window))) < len(files):
+        relevant = files_named(message, files) or picker.pick("files", message, {n: n for n in files}, MOST_FILES)
+        opening = replace(opening, relevant_files=tuple(relevant))
+    size = sum(len(card.summary) for card in cards)
+    if size > window:  # in characters, which makes about a quarter of the window
+        summaries = {card.name: card.summary for card in cards}
+        count = max(1, len(cards) * window // size)
+        opening = replace(opening, workers=tuple(picker.pick("workers", message, summaries, count)))
+    return opening
+
+
+def _room_for_files(window: int) -> int:
+    """The characters that the listing may take."""
+    return window // 16
+
+
+def _in_lines(example: dict[str, Any], state: State) -> dict[str, str]:
+    said = example["reply"]
+    reply = read_reply(said if isinstance(said, str) else json.dumps(said), state.cards)
+    if isinstance(reply, Word):
+        return example | {"reply": f"{lines.LABELS[reply.stop]}: {reply.message}"}
+    return example | {"reply": lines.write_plan(reply.steps, example["user"])}
+
+
+def _first_names(files: Sequence[str], characters: int) -> list[str]:
+    names = []
+    for name in files:
+        characters -= len(name) + 2
+        if characters < 0:
+            break
+        names.append(name)
+    return names
+
+
+def _alternating(pieces: Sequence[Message]) -> list[Message]:
+    """Join neighbours of one role, since many chat templates refuse anything else."""
+    joined: list[Message] = []
+    for piece in pieces:
+        if joined and joined[-1].role == piece.role:
+            joined[-1] = Message(piece.role, f"{joined[-1].content}\n\n{piece.content}")
+        else:
+            joined.append(piece)
+    return joined

@@ -1,0 +1,104 @@
+"""Tell whether a message holds code, from its parse tree. Naming a file, a column or a function is not code."""
+
+import ast
+import re
+import sys
+import textwrap
+from collections.abc import Iterator
+from importlib.machinery import PathFinder
+from itertools import islice, takewhile
+
+from orchestrator.core.syntax import statements_in
+
+_FENCE = re.compile(r"```.*?(```|\n)|^\s*~~~", re.DOTALL | re.MULTILINE)
+_NAME_START = re.compile(r"(?<=[\s:`])(?=[^\W\d])")
+_SYNTAX = re.compile(r"[(\[=;]|\bimport\b")  # no statement that acts on one line is without one of these
+_BUILT_IN_EFFECTS = {"print", "exec", "eval", "compile", "__import__", "input", "open"}
+_COMPOUND = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.For, ast.While, ast.With, ast.Try, ast.If)
+_ONLY_IN_CODE = (ast.Subscript, ast.Lambda, ast.comprehension)
+_LONGEST_LINE = 2000
+_MOST_STARTS = 60
+
+
+def holds_code(message: str) -> bool:
+    if _FENCE.search(message):
+        return True
+    lines = [line.rstrip()[:_LONGEST_LINE] for line in message.split("\n") if line.strip()]
+    for number, line in enumerate(lines):
+        is_header = line.endswith(":")
+        body = takewhile(lambda inner: inner[:1].isspace(), lines[number + 1 : number + 3]) if is_header else ()
+        blocks = (f"{line.strip()}\n    {inner.strip()}{' pass' * inner.endswith(':')}" for inner in body)
+        if any(_acts(text, alone=True) for text in (line.strip(), *blocks)):
+            return True
+        if any(_acts(ending, alone=False, set_off=set_off) for ending, set_off in _endings(line)):
+            return True
+    return _is_calculation(statements_in(textwrap.dedent(message)))
+
+
+def _is_calculation(statements: list[ast.stmt]) -> bool:
+    """A whole message of Python in which one statement uses what another assigned."""
+    assigned: set[str] = set()
+    for statement in statements:
+        names = [node for node in ast.walk(statement) if isinstance(node, ast.Name)]
+        if any(name.id in assigned and isinstance(name.ctx, ast.Load) for name in names):
+            return True
+        assigned.update(name.id for name in names if isinstance(name.ctx, ast.Store))
+    return False
+
+
+def _endings(line: str) -> Iterator[tuple[str, bool]]:
+    """The line from each word on, up to any backtick; and whether a colon or a backtick sets that off."""
+    for start in islice(_NAME_START.finditer(line), _MOST_STARTS):
+        ending = line[start.end() :].partition("`")[0].rstrip(" .?")
+        if _SYNTAX.search(ending):
+            set_off = line[: start.end()].rstrip().endswith((":", "`"))
+            yield ending, set_off
+            if ";" in ending:
+                yield f"{ending.rpartition(';')[0]}; pass", set_off
+
+
+def _acts(text: str, *, alone: bool, set_off: bool = False) -> bool:
+    """`alone`: it is a whole line, and not the end of a sentence."""
+    statements = statements_in(text)
+    alone = alone or len(statements) > 1
+    for node in statements:
+        if isinstance(node, ast.With | ast.If) and not alone:  # as in "tickets with status: open(new)"
+            acts = any(_has_effect(call, is_statement=False) for call in _calls(node, text))
+        elif isinstance(node, _COMPOUND):
+            acts = any(not isinstance(inner, ast.Expr) or _calls(inner, text) for inner in node.body)
+        elif isinstance(node, ast.ImportFrom):
+            acts = _is_module(node.module or "")
+        elif isinstance(node, ast.Import):  # a sentence can end in "the average import time"
+            acts = _is_module(node.names[0].name) and (alone or set_off or bool(node.names[0].asname))
+        elif isinstance(node, ast.Assign) and alone and any(isinstance(n, _ONLY_IN_CODE) for n in ast.walk(node.value)):
+            acts = True
+        else:
+            is_statement = alone or isinstance(node, ast.Assign | ast.AugAssign)
+            acts = not isinstance(node, ast.AnnAssign) and any(_has_effect(c, is_statement) for c in _calls(node, text))
+        if acts:
+            return True
+    return False
+
+
+def _has_effect(call: ast.Call, is_statement: bool) -> bool:
+    if isinstance(call.func, ast.Attribute):  # in a sentence, `df.describe()` names a function
+        return is_statement or bool(call.args or call.keywords)
+    is_built_in = isinstance(call.func, ast.Name) and call.func.id in _BUILT_IN_EFFECTS
+    return is_built_in and any(not isinstance(argument, ast.Name) for argument in call.args)
+
+
+def _calls(node: ast.AST, text: str) -> list[ast.Call]:
+    """Not those with a space before the bracket, as in "sales.csv (2024)"."""
+    lines = text.encode(errors="replace").split(b"\n")
+
+    def is_tight(function: ast.expr) -> bool:
+        return not lines[(function.end_lineno or 1) - 1][function.end_col_offset :][:1].isspace()
+
+    return [inner for inner in ast.walk(node) if isinstance(inner, ast.Call) and is_tight(inner.func)]
+
+
+def _is_module(name: str) -> bool:
+    """Looks only at what is installed, and imports nothing."""
+    top = name.partition(".")[0]
+    installed = [folder for folder in sys.path if folder.endswith("-packages")]
+    return top in sys.stdlib_module_names or PathFinder.find_spec(top, installed) is not None

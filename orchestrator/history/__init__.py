@@ -1,1 +1,0 @@
-"""Recorded sessions: finding, replaying, forking and repeating them."""

@@ -1,0 +1,99 @@
+"""Make a model call on a role's behalf: within the budget, within the window, and on the record."""
+
+import hashlib
+import json
+import time
+from collections.abc import Callable
+from itertools import takewhile
+from typing import Any
+
+from orchestrator.core.events import Compacted, Job, ModelCalled, Notice, Streamed
+from orchestrator.core.schedule import out_of_tokens
+from orchestrator.core.state import State
+from orchestrator.errors import ContextOverflow, ModelError
+from orchestrator.models.base import Model, Request, size_of
+from orchestrator.models.spec import ModelSpec
+from orchestrator.transcript.recorder import Journal
+
+# Builds a role's request for a window of so many tokens, leaving out so many entries of its history.
+Build = Callable[[int, int], Request]
+
+_OVERFLOW_RETRIES = 6
+
+
+def room_in(window: int) -> int:
+    """The tokens that a prompt may take, leaving the rest for the reply."""
+    return window - min(max(window // 6, 400), 4096)
+
+
+def window_of(state: State, spec: ModelSpec, role: str) -> int:
+    return min(spec.context, state.windows.get(role, spec.context))
+
+
+async def call_model(
+    journal: Journal, model: Model, role: str, job: Job | None, build: Build, history: int = 0
+) -> ModelCalled:
+    """`history` is how many entries `build` can leave out. Raises ModelError."""
+    state = journal.state
+    if exhausted := out_of_tokens(state):
+        raise ModelError(exhausted)
+
+    for _ in range(_OVERFLOW_RETRIES):
+        window = window_of(state, model.spec, role)
+        request, dropped = fitted(build, window, state.dropped[role], history)
+        if dropped > state.dropped[role]:
+            journal.record(Compacted(role, dropped, window))
+        started = time.monotonic()
+        try:
+            reply = await model.complete(request, lambda text: journal.show(Streamed(job, text)), journal.show)
+        except ContextOverflow as overflow:
+            journal.record(Compacted(role, state.dropped[role], overflow.window))
+            if build(overflow.window, history).messages == request.messages:
+                break
+            journal.show(Notice(f"{overflow} Shortening it. Set the model's `context` to spare this."))
+            continue
+        pairs = zip(state.exchanges.get(role, ()), request.messages, strict=False)
+        shared = sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
+        return journal.record(
+            ModelCalled(
+                role=role,
+                job=job,
+                model=model.spec.name,
+                shared=shared,
+                messages=request.messages[shared:],
+                reply=reply.text,
+                complete=reply.complete,
+                usage=reply.usage,
+                seconds=round(time.monotonic() - started, 3),
+                schema=digest(request.schema),
+            )
+        )
+    raise ModelError(
+        f"The prompt for {role} does not fit the context window of {model.spec.label}, even without its history. "
+        "Shorten the request, or give the model a larger window and set its `context` in the team file."
+    )
+
+
+def digest(schema: dict[str, Any] | None) -> str:
+    return hashlib.sha256(json.dumps(schema).encode()).hexdigest()[:12] if schema else ""
+
+
+def fitted(build: Build, window: int, dropped: int, history: int) -> tuple[Request, int]:
+    """The request, and how many entries it leaves out: `dropped`, or more if that is too few."""
+    dropped = min(dropped, history)
+    request = build(window, dropped)
+    # No token is shorter than a character, which settles most cases without counting.
+    room = room_in(window)
+    if sum(len(message.content) + 5 for message in request.messages) <= room or size_of(request.messages) <= room:
+        return request, dropped
+
+    # Each compaction spoils the prompt cache, so free half of what can be freed rather than the least that would do.
+    smallest = size_of(build(window, history).messages)
+    target, high = max(smallest, (smallest + room) // 2), history
+    while dropped < high:
+        middle = (dropped + high) // 2
+        if size_of(build(window, middle).messages) <= target:
+            high = middle
+        else:
+            dropped = middle + 1
+    return build(window, dropped), dropped

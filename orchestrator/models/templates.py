@@ -1,0 +1,95 @@
+"""The words that models are sent: the templates in prompts/, or a team's own versions of them."""
+
+import hashlib
+import json
+import re
+from collections.abc import Mapping
+from functools import cache, cached_property
+from importlib.resources import files
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, cast
+
+from orchestrator.core.events import Message
+from orchestrator.errors import TeamError
+from orchestrator.text import clip, one_line
+
+if TYPE_CHECKING:
+    from jinja2 import Environment
+
+_TURN = re.compile(r"^--- (user|assistant)$", re.MULTILINE)
+_WORD = re.compile(r"[A-Z]?[a-z]+(?![^\W\d_A-Z])|[^\W\d_]+")  # also the parts of camelCase
+
+
+@cache
+def built_in() -> dict[str, str]:
+    root = Path(str(files("orchestrator.prompts")))
+    return {path.relative_to(root).as_posix(): path.read_text(encoding="utf-8") for path in root.rglob("*.j2")}
+
+
+@cache
+def build_digest() -> str:
+    """Differs between any two releases that could word a prompt differently."""
+    packages = (Path(str(files(name))) for name in ("orchestrator", "orchestrator.workers"))
+    sources = sorted(path.read_bytes() for package in packages for path in package.rglob("*.py"))
+    return hashlib.sha256(b"".join(sources) + json.dumps(built_in(), sort_keys=True).encode()).hexdigest()[:12]
+
+
+class Templates:
+    def __init__(self, overrides: Mapping[str, str] | None = None) -> None:
+        self._overrides = dict(overrides or {})
+
+    @cached_property
+    def _environment(self) -> "Environment":
+        return _environment(tuple(self._overrides.items()))
+
+    def is_overridden(self, name: str) -> bool:
+        return f"{name}.j2" in self._overrides
+
+    def render(self, name: str, /, **values: Any) -> str:
+        try:
+            return self._environment.get_template(f"{name}.j2").render(values).strip()
+        except Exception as error:
+            if not self._overrides:
+                raise
+            raise TeamError(f"The prompt {name}.j2 cannot be rendered: {error}. Fix the team's template.") from None
+
+
+@cache
+def _environment(overrides: tuple[tuple[str, str], ...]) -> "Environment":
+    from jinja2 import DictLoader, StrictUndefined
+    from jinja2.sandbox import SandboxedEnvironment
+
+    # Sandboxed, because a shared transcript carries its team's templates and a replay renders them.
+    environment = SandboxedEnvironment(
+        loader=DictLoader(built_in() | dict(overrides)), undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    environment.filters |= {"clip": clip, "one_line": one_line, "json": _json}
+    environment.tests["spoken_of"] = _spoken_of
+    return environment
+
+
+def _spoken_of(name: str, text: str) -> bool:
+    """Whether a word of `text` begins with one of the words in `name`."""
+    wanted = tuple(word.casefold() for word in _WORD.findall(name))
+    return any(word.casefold().startswith(wanted) for word in _WORD.findall(text))
+
+
+def _json(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+
+
+def as_messages(text: str, options: Mapping[str, Any]) -> tuple[Message, ...]:
+    """A system prompt and any example turns, each under a line `--- user` or `--- assistant`.
+
+    The role's own `instructions` and `examples`, from the team file, are added to them.
+    """
+    system, *turns = _TURN.split(text)
+    messages = [Message("system", f"{system.strip()}\n\n{options.get('instructions', '')}".strip())]
+    messages += (Message(cast(Any, role), body.strip()) for role, body in zip(turns[::2], turns[1::2], strict=True))
+    for example in options.get("examples", ()):
+        reply = example["reply"]
+        messages += [
+            Message("user", example["user"]),
+            Message("assistant", reply if isinstance(reply, str) else _json(reply)),
+        ]
+    return tuple(messages)

@@ -1,0 +1,17 @@
+"""The folders that a session works in."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True, slots=True)
+class Setting:
+    """Where a worker works."""
+
+    workspace: Path
+    session: Path  # the session's folder
+    sessions: Path
+
+    @property
+    def files(self) -> Path:
+        return self.session / "files"

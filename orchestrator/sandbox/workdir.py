@@ -1,0 +1,193 @@
+"""The working folder of sandboxed programs: the session's own files, among links to the workspace's.
+
+Folders are real and only files are links, so that walking the tree works and new files land in the session.
+"""
+
+import contextlib
+import os
+import shutil
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from orchestrator.core.events import Checkpoint, Outcome
+from orchestrator.sandbox.policy import Policy
+from orchestrator.sandbox.write_back import may_change, write_back
+from orchestrator.transcript.checkpoints import Store
+
+MOST_LINKS = 20_000  # past this, a folder with nothing hidden gets one link
+
+
+class Desk:
+    def __init__(self, session: Path) -> None:
+        self.folder = session / "files"
+        self._store = Store(session)
+        self._links: set[str] = set()
+        self._copies: dict[str, tuple[int, ...]] = {}  # stand-ins for links where the system makes none
+        self._before: dict[str, tuple[int, ...]] = {}
+        self._stored: dict[tuple[str, tuple[int, ...]], str] = {}
+
+    def lay_out(self, policy: Policy) -> None:
+        """Bring the links into line with the workspace, and note what is here, for `settle`."""
+        self._policy, listing, opened = policy, policy.listing, policy.opened()
+        wanted: dict[str, bool] = {}  # whether each is a folder to make, as opposed to a link
+        for path, folder in listing.folders.items():
+            if path and not wanted.get(path[:-1]):
+                continue
+            wanted |= {path + name: False for name in folder.files}
+            for name in folder.folders:
+                is_mirrored = len(wanted) < MOST_LINKS or not listing.folders[f"{path}{name}/"].whole
+                wanted[path + name] = is_mirrored and not (opened and listing.root / path / name in opened)
+
+        self.folder.mkdir(exist_ok=True)
+        self._drop_copies()
+        self._links = set()
+        for name, entry in self._walk():
+            if entry.is_symlink():
+                if wanted.get(name) is False and os.readlink(entry.path) == f"{listing.root}{os.sep}{name}":
+                    self._links.add(name)
+                else:
+                    os.unlink(entry.path)
+        for name, is_folder in wanted.items():
+            if name not in self._links:
+                if not is_folder and f"{name}/" in listing.folders:
+                    self._prune(f"{name}/")  # another worker may have mirrored it
+                with contextlib.suppress(FileExistsError, NotADirectoryError, FileNotFoundError):
+                    self._make(name, listing.root / name, is_folder)
+        self._before, self._outside = self.own_files(), _contents(opened)
+
+    def settle(self, outcome: Outcome, variables: str = "") -> Outcome:
+        """Add to `outcome` what the program did to files, and a checkpoint."""
+        policy, prefix = self._policy, f"{self._policy.listing.root}{os.sep}"
+        entries = dict(self._walk())
+        written = sorted(name for name, mark in self.own_files().items() if self._before.get(name) != mark)
+        origins = {
+            name: os.readlink(entry.path).removeprefix(prefix) for name, entry in entries.items() if entry.is_symlink()
+        }
+        displaced = {name for name in self._links - self._copies.keys() if origins.get(name) != name}
+        moved = {old: new for new, old in origins.items() if old in displaced}
+        removed = sorted(displaced - moved.keys() - entries.keys())
+        warnings = list(outcome.warnings)
+
+        # Removing a link changes nothing, so that must not pass for success.
+        if refused := [
+            name
+            for name in (*removed, *moved)
+            if not may_change(policy, name) or not may_change(policy, moved.get(name, name))
+        ]:
+            error = f"The user's files are read-only here: {_some(refused)} was not deleted, moved or renamed."
+            outcome = Outcome(error=error, failure="read_only")
+        elif policy.writable and outcome.error is None:
+            theirs = [name for name in written if may_change(policy, name)]
+            folders = [name for name, entry in entries.items() if entry.is_dir(follow_symlinks=False)]
+            if kept := write_back(policy, moved, removed, theirs, folders):
+                warnings.append(f"What was deleted or overwritten is kept in {kept}.")
+            written = [name for name in written if name not in theirs]
+            changes = [*(f"{old} -> {new}" for old, new in moved.items()), *(f"{name} deleted" for name in removed)]
+            warnings += _changed([*changes, *(f"{name} written" for name in theirs)])
+        warnings += _changed(_differences(self._outside, _contents(policy.opened())))
+        warnings += [
+            f"Your own {name} is unchanged; the new version is in the session."
+            for name in written
+            if name in self._links
+        ][:5]
+
+        output = outcome.output or (f"Wrote {_some(written)}." if written and outcome.error is None else "")
+        checkpoint = Checkpoint(self._keep(), variables)
+        return replace(
+            outcome, output=output, artifacts=tuple(written), warnings=tuple(warnings), checkpoint=checkpoint
+        )
+
+    def clear(self) -> None:
+        """Leave only what the session itself wrote."""
+        self._drop_copies()
+        self._prune("")
+
+    def _prune(self, start: str) -> None:
+        for _, entry in reversed(list(self._walk(start))):
+            with contextlib.suppress(OSError):
+                if entry.is_symlink():
+                    os.unlink(entry.path)
+                elif entry.is_dir():
+                    os.rmdir(entry.path)
+        with contextlib.suppress(OSError):
+            if start:
+                (self.folder / start).rmdir()
+
+    def _keep(self) -> str:
+        now, manifest = self.own_files(), {}
+        for name, mark in now.items():
+            with contextlib.suppress(OSError):
+                manifest[name] = self._stored.get((name, mark)) or self._store.put_file(self.folder / name)
+        self._stored = {(name, now[name]): digest for name, digest in manifest.items()}
+        return self._store.put(manifest)
+
+    def own_files(self) -> dict[str, tuple[int, ...]]:
+        marks = {}
+        for name, entry in self._walk():
+            with contextlib.suppress(OSError):
+                if entry.is_file(follow_symlinks=False) and (mark := _mark(entry.path)) != self._copies.get(name):
+                    marks[name] = mark
+        return marks
+
+    def _make(self, name: str, original: Path, is_folder: bool) -> None:
+        path = self.folder / name
+        if is_folder:
+            path.mkdir()
+            return
+        try:
+            path.symlink_to(original)
+        except OSError:
+            if os.name != "nt" or path.exists() or not original.is_file():
+                raise
+            shutil.copyfile(original, path)
+            self._copies[name] = _mark(path)
+        self._links.add(name)
+
+    def _drop_copies(self) -> None:
+        while self._copies:
+            name, mark = self._copies.popitem()
+            with contextlib.suppress(OSError):
+                if _mark(self.folder / name) == mark:
+                    (self.folder / name).unlink()
+
+    def _walk(self, start: str = "") -> Iterator[tuple[str, os.DirEntry[str]]]:
+        folders = [start]
+        while folders:
+            path = folders.pop()
+            with contextlib.suppress(OSError), os.scandir(self.folder / path) as entries:
+                for entry in list(entries):
+                    if entry.is_dir(follow_symlinks=False):
+                        folders.append(f"{path}{entry.name}/")
+                    yield path + entry.name, entry
+
+
+def _mark(path: str | Path) -> tuple[int, ...]:
+    status = os.lstat(path)
+    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+def _contents(folders: list[Path]) -> dict[str, tuple[int, ...]]:
+    """The files in the folders that a program can change directly."""
+    contents = {}
+    for folder in folders:
+        for parent, _, names in os.walk(folder):
+            for path in (Path(parent, name) for name in names):
+                with contextlib.suppress(OSError):
+                    contents[path.relative_to(folder.parent).as_posix()] = _mark(path)[:3]  # renaming keeps these
+    return contents
+
+
+def _differences(before: dict[str, tuple[int, ...]], after: dict[str, tuple[int, ...]]) -> list[str]:
+    arrived = {mark: name for name, mark in after.items() if before.get(name) != mark}
+    gone = [(name, arrived.pop(mark, None)) for name, mark in before.items() if name not in after]
+    changes = [f"{old} -> {new}" if new else f"{old} deleted" for old, new in gone]
+    return sorted([*changes, *(f"{name} written" for name in arrived.values())])
+
+
+def _changed(changes: list[str]) -> list[str]:
+    return [f"Your files were changed: {_some(changes)}."] if changes else []
+
+
+def _some(names: list[str]) -> str:
+    return ", ".join(names[:20]) + (f" and {len(names) - 20:,} more" if len(names) > 20 else "")

@@ -1,0 +1,1 @@
+"""Sessions as programs use them: live, recorded, exported and in batches."""

@@ -1,0 +1,157 @@
+"""Keep a bounded number of requests going, and write each result as it comes."""
+
+import asyncio
+import contextlib
+import itertools
+import os
+import shutil
+import tempfile
+import time
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Protocol
+
+from orchestrator.core.events import Event, Notice, Progress, Signal, Usage
+from orchestrator.core.result import Result, result_of
+from orchestrator.engine.approval import approve_all
+from orchestrator.errors import OrchestratorError, StorageError
+from orchestrator.models.base import Report
+from orchestrator.models.pool import Pool
+from orchestrator.session.batch.files import FAILURES, BadLine, Item, Results
+from orchestrator.session.live import Choices, Conversation, Services
+from orchestrator.team.team import Team
+from orchestrator.transcript.file import FILE_NAME
+from orchestrator.transcript.load import summary
+
+
+class Runner(Protocol):
+    async def run(self, turns: Sequence[str], workspace: Path, folder: Path) -> Result:
+        """Carry the turns out in the session `folder`, which an earlier run may have begun."""
+
+    async def close(self) -> None: ...
+
+
+@dataclass(frozen=True, slots=True)
+class Mode:
+    approve: bool
+    plan_only: bool
+
+
+class LocalRunner:
+    """Its sessions share one pool of models, and this process's embeddings and rate limits."""
+
+    def __init__(self, team: Team, report: Report, mode: Mode) -> None:
+        self._team, self._report, self._pool = team, report, Pool(is_long_job=True)
+        self._services = Services(self._pool.get, approve_all if mode.approve else None, warm_up=False)
+        self._plan_only = mode.plan_only
+
+    async def run(self, turns: Sequence[str], workspace: Path, folder: Path, known_as: Path | None = None) -> Result:
+        choices, transcript = Choices(self._team, workspace=workspace), folder / FILE_NAME
+        begun = summary(transcript).turns if transcript.exists() else 0
+        if begun:
+            conversation = Conversation.reopen(transcript, choices, self._services)
+        else:
+            shutil.rmtree(folder, ignore_errors=True)
+            conversation = Conversation(folder, *choices.settle(None), self._services, known_as=known_as)
+        conversation.journal.observers.append(self._pass_on)
+        try:
+            results = [result_of(turn, folder.name, conversation.setting.files) for turn in conversation.state.turns]
+            if begun and (not self._plan_only or _was_stopped_while_planning(conversation)):
+                results[-1] = await conversation.resume()
+            for message in turns[begun:]:
+                results.append(await conversation.ask(message, plan_only=self._plan_only))
+            return overall(results)
+        finally:
+            await conversation.close()
+
+    async def close(self) -> None:
+        await self._pool.close()
+
+    def _pass_on(self, event: Event | Signal) -> None:
+        if isinstance(event, Notice | Progress):
+            self._report(event)
+
+
+@dataclass(frozen=True, slots=True)
+class Batch:
+    runner: Runner
+    results: Results
+    sessions: Path
+    workspace: Path  # for the requests that name none
+    retry_failed: bool
+    on_line: Callable[[int, str | None], None]  # called once for each line, with what went wrong if anything did
+
+    async def run(self, lines: Iterator[Item | BadLine], jobs: int) -> int:
+        """Returns how many lines could not be used."""
+        try:
+            async with asyncio.TaskGroup() as group:
+                lanes = [group.create_task(self._lane(lines)) for _ in range(jobs)]
+        except* OrchestratorError as errors:
+            raise errors.exceptions[0] from None
+        finally:
+            await self.runner.close()
+        return sum(lane.result() for lane in lanes)
+
+    async def _lane(self, lines: Iterator[Item | BadLine]) -> int:
+        unusable = 0
+        for item in lines:
+            is_due = item if isinstance(item, BadLine) else self.results.claim(item)
+            problem = None
+            if isinstance(is_due, BadLine):
+                unusable, problem = unusable + 1, is_due.problem
+            elif is_due and isinstance(item, Item):
+                started = time.monotonic()
+                result = await self._attempt(item)
+                self.results.add(item, result.to_dict(), time.monotonic() - started)
+                problem = f"{result.stop}: {result.message}" if result.stop in FAILURES else None
+            self.on_line(item.line, problem)
+        return unusable
+
+    async def _attempt(self, item: Item) -> Result:
+        try:
+            async with _workspace_of(item) as workspace:
+                return await self.runner.run(item.turns, workspace or self.workspace, self._folder_for(item))
+        except StorageError:
+            raise  # every other request would meet it too
+        except Exception as error:
+            cause = str(error) if isinstance(error, OrchestratorError) else f"{type(error).__name__}: {error}"
+            return Result("", "TaskFailure", cause)
+
+    def _folder_for(self, item: Item) -> Path:
+        """Its latest session, or a new one if that failed and is to be retried."""
+        folders = (self.sessions / self.results.session_name(item, attempt) for attempt in itertools.count())
+        latest, following = next(pair for pair in itertools.pairwise(folders) if not pair[1].exists())
+        if not (self.retry_failed and latest.exists()):
+            return latest
+        transcript = latest / FILE_NAME
+        return following if not transcript.exists() or summary(transcript).stop in (*FAILURES, "Damaged") else latest
+
+
+def _was_stopped_while_planning(conversation: Conversation) -> bool:
+    """Only such a turn can be resumed with no step run."""
+    return conversation.is_interrupted and conversation.state.turn.must_hold_plan
+
+
+def overall(results: Sequence[Result]) -> Result:
+    """The last turn's result, with the artifacts and the usage of all."""
+    artifacts = tuple(dict.fromkeys(path for result in results for path in result.artifacts))
+    return replace(results[-1], artifacts=artifacts, usage=sum((result.usage for result in results), Usage()))
+
+
+@contextlib.asynccontextmanager
+async def _workspace_of(item: Item) -> AsyncIterator[Path | None]:
+    if item.files is None:
+        yield item.workspace
+        return
+    with tempfile.TemporaryDirectory(prefix="orchestrator-", ignore_cleanup_errors=True) as name:
+        for path in item.files:
+            await asyncio.to_thread(_copy, path, Path(name, path.name))
+        yield Path(os.path.realpath(name))
+
+
+def _copy(source: Path, target: Path) -> None:
+    if source.is_dir():
+        shutil.copytree(source, target, symlinks=True)
+    else:
+        shutil.copyfile(source, target)

@@ -1,0 +1,47 @@
+"""Run a worker against a recorded step, to see what it would send its model. Nothing is called or done."""
+
+import contextlib
+from collections.abc import Awaitable, Callable, Iterable
+from pathlib import Path
+
+from orchestrator.core import events as ev
+from orchestrator.core.state import State
+from orchestrator.engine.critic import reviewed
+from orchestrator.engine.worker import Worker, outcome_of
+from orchestrator.models.base import Request
+from orchestrator.models.calls import Build, fitted, window_of
+from orchestrator.models.spec import ModelSpec
+from orchestrator.models.templates import Templates
+from orchestrator.sandbox.folders import Setting
+from orchestrator.team.team import Team
+
+
+class Rehearsal:
+    def __init__(self, state: State, team: Team, recorded: Iterable[ev.Event]) -> None:
+        self.state, self.templates = state, Templates(team.templates)
+        self.setting = Setting(Path(), Path(), Path())
+        self._team = team
+        events = list(recorded)
+        self._calls = [event for event in events if isinstance(event, ev.ModelCalled)]
+        self._outcomes = [event.outcome for event in events if isinstance(event, ev.ActionFinished)]
+        self._requests: list[Request] = []
+
+    async def requests(self, worker: Worker, job: ev.Job) -> list[Request]:
+        """Ends with the recording, or with the first request that it has no reply for."""
+        with contextlib.suppress(Exception):
+            await reviewed(self, worker, job, lambda step: outcome_of(worker, step))
+        return self._requests
+
+    def spec_of(self, role: str) -> ModelSpec:
+        return self._team.spec_of(role)
+
+    def show(self, signal: ev.Signal | ev.ChecklistChanged) -> None:
+        pass
+
+    async def call(self, role: str, job: ev.Job, build: Build, history: int) -> ev.ModelCalled:
+        window = window_of(self.state, self.spec_of(role), role)
+        self._requests.append(fitted(build, window, self.state.dropped[role], history)[0])
+        return self._calls.pop(0)
+
+    async def act(self, job: ev.Job, kind: str, text: str, action: Callable[[], Awaitable[ev.Outcome]]) -> ev.Outcome:
+        return self._outcomes.pop(0)

@@ -1,0 +1,97 @@
+"""A session to read: Markdown, or one HTML page that holds its own pictures."""
+
+import base64
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from orchestrator.core import events as ev
+from orchestrator.core.result import Result
+from orchestrator.core.state import Turn
+from orchestrator.session.export import figures
+from orchestrator.text import counted, harmless, one_line
+from orchestrator.transcript.checkpoints import Store, open_regular
+from orchestrator.transcript.load import Recording
+
+LARGEST_PICTURE = 10_000_000  # bytes
+_PICTURES = {".png": "image/png", ".jpg": "image/jpeg", ".jpeg": "image/jpeg", ".svg": "image/svg+xml"}
+
+
+@dataclass(frozen=True, slots=True)
+class Chapter:
+    turn: Turn
+    result: Result
+    graph: figures.Graph
+    bars: list[figures.Bar]
+    usage: dict[str, ev.Usage]  # by role
+    pictures: dict[str, str]  # data URLs, by file name
+
+
+def markdown(recording: Recording) -> str:
+    return _render("session.md.j2", recording)
+
+
+def page(recording: Recording) -> str:
+    return _render("session.html.j2", recording)
+
+
+def as_prose(text: str) -> str:
+    """Text that Markdown shows as it is, and that brings in no tag, link or picture."""
+    return re.sub(r"([\\`<\[]|^#)", r"\\\1", harmless(text), flags=re.MULTILINE).replace("\\<", "&lt;")
+
+
+def _fenced(text: str, language: str = "") -> str:
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}{language}\n{text}\n{fence}"
+
+
+def _render(name: str, recording: Recording) -> str:
+    from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+    environment = Environment(
+        loader=FileSystemLoader(Path(__file__).parent),
+        autoescape=".html" in name,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters |= {"prose": as_prose, "fenced": _fenced, "one_line": one_line, "counted": counted}
+    return harmless(
+        environment.get_template(name).render(id=recording.id, chapters=list(_chapters(recording)), figures=figures)
+    )
+
+
+def _chapters(recording: Recording) -> Iterator[Chapter]:
+    by_turn: list[list[ev.Event]] = [[]]
+    for event in recording.events:
+        if isinstance(event, ev.TurnStarted):
+            by_turn.append([])
+        by_turn[-1].append(event)
+    for turn, result, events in zip(recording.state.turns, recording.results(), by_turn[1:], strict=True):
+        usage: dict[str, ev.Usage] = defaultdict(ev.Usage)
+        for event in events:
+            if isinstance(event, ev.ModelCalled):
+                usage[event.role] += event.usage
+        drawn = figures.graph(turn, result.plan), figures.timeline(turn, events)
+        yield Chapter(turn, result, *drawn, usage, dict(_pictures(turn, Store(recording.folder))))
+
+
+def _pictures(turn: Turn, store: Store) -> Iterator[tuple[str, str]]:
+    """From the store, because a later turn may have overwritten the file."""
+    files: dict[str, Any] = {}
+    for action in turn.actions:
+        if action.outcome and action.outcome.checkpoint:
+            files = store.get(action.outcome.checkpoint.files) or {}
+    for name in turn.artifacts:
+        if kind := _PICTURES.get(Path(name).suffix.lower()):
+            try:
+                with open_regular(store.path(str(files.get(name)))) as file:
+                    data = file.read(LARGEST_PICTURE + 1)
+            except OSError:
+                continue
+            if len(data) <= LARGEST_PICTURE:
+                yield name, f"data:{kind};base64,{base64.b64encode(data).decode()}"

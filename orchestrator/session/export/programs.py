@@ -1,0 +1,134 @@
+"""A session to run: the Python that succeeded, as a script or a notebook that does not need Orchestrator."""
+
+import ast
+import json
+import re
+import textwrap
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from orchestrator.core.syntax import statements_in
+from orchestrator.sandbox.policy import GUEST
+from orchestrator.session.export.documents import as_prose
+from orchestrator.session.recipe import recipes
+from orchestrator.text import harmless, one_line
+from orchestrator.transcript.load import Recording
+
+_SHOW = '''
+def _show(value):
+    """As a notebook shows a cell's last expression."""
+    if value is not None and "<matplotlib." not in repr(value):
+        print(value)
+
+
+def _save_charts():
+    pyplot = sys.modules.get("matplotlib.pyplot")
+    for number in pyplot.get_fignums() if pyplot else ():
+        pyplot.figure(number).savefig(f"chart-{next(_charts)}.png", bbox_inches="tight")
+        pyplot.close(number)
+
+
+_charts = itertools.count(1)
+os.environ.setdefault("MPLBACKEND", "Agg")
+warnings.filterwarnings("ignore", ".*non-interactive")
+'''
+
+
+@dataclass(frozen=True, slots=True)
+class Cell:
+    text: str
+    is_code: bool = False
+
+
+def script(recording: Recording) -> str:
+    cells = list(_cells(recording))
+    parts = [
+        _comment(_introduction(recording)),
+        "import itertools\nimport sys\nimport warnings\n" + _setup(recording, cells),
+        _SHOW.strip(),
+    ]
+    for cell in cells:
+        draws = cell.is_code and re.search(r"plt\.|\.(plot|hist|boxplot)\b", cell.text) and "savefig" not in cell.text
+        closes = "\nplt.close('all')" if cell.is_code and "plt.savefig" in cell.text else ""
+        parts.append(
+            _showing_last(cell.text) + ("\n_save_charts()" if draws else closes)
+            if cell.is_code
+            else _comment(cell.text)
+        )
+    return "\n\n".join(parts) + "\n"
+
+
+def notebook(recording: Recording) -> str:
+    steps = list(_cells(recording))
+    cells: list[dict[str, Any]] = []
+    for number, cell in enumerate([Cell(_introduction(recording)), Cell(_setup(recording, steps), True), *steps]):
+        source = cell.text if cell.is_code else as_prose(cell.text)
+        cells.append({"id": f"cell-{number}", "cell_type": "markdown", "metadata": {}, "source": source})
+        if cell.is_code:
+            hidden = {"jupyter": {"source_hidden": True}} if number == 1 else {}
+            cells[-1] |= {"cell_type": "code", "metadata": hidden, "execution_count": None, "outputs": []}
+    kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
+    document = {"nbformat": 4, "nbformat_minor": 5, "metadata": {"kernelspec": kernel}, "cells": cells}
+    return json.dumps(document, indent=1, ensure_ascii=False) + "\n"
+
+
+def _introduction(recording: Recording) -> str:
+    return (
+        f"The code that succeeded in session {recording.id}. It needs pandas, and whatever else it imports.\n"
+        "There is no sandbox here: it writes beside your files and can overwrite them, so read it before you run it."
+    )
+
+
+def _cells(recording: Recording) -> Iterator[Cell]:
+    for turn, recipe in recipes(recording.state.turns):
+        yield Cell(f"Turn {turn.number}: {turn.opening.message}")
+        for step, by_item in recipe:
+            code = [deed.text for deeds in by_item.values() for deed in deeds if deed.kind == "python"]
+            yield from (Cell(text, is_code=True) for text in code)
+            if not code:
+                yield Cell(f"Left out, as it is not Python: {step.node.send_to}, {one_line(step.node.task, 200)}")
+
+
+def _setup(recording: Recording, cells: list[Cell]) -> str:
+    state = recording.state
+    code = "\n".join(cell.text for cell in cells if cell.is_code)
+    inputs = sorted({name for turn in state.turns for name in turn.files if name in code})
+    parts = ["import os\n\nimport numpy as np\nimport pandas as pd\n\ndisplay = print"]
+    if inputs:
+        parts.append(
+            "# Files are read from the current folder, or if they are not there, from the session's workspace.\n"
+            f"if not any(map(os.path.exists, {inputs!r})):\n    os.chdir({state.config.workspace!r})"
+        )
+    if re.search(r"read_(table|csv|excel)", code):
+        parts.append(_table_reader())
+    for options in state.config.team["workers"].values():
+        for reference in options.get("functions", ()) if options["type"] == "code" else ():
+            module = reference.partition(":")[0]
+            file = Path(state.config.team_source).parent / (module if module.endswith(".py") else f"{module}.py")
+            loader = f"run_path({str(file)!r})" if file.is_file() else f"run_module({module!r})"
+            parts.append(f"import runpy\nglobals().update({{k: v for k, v in runpy.{loader}.items() if k[0] != '_'}})")
+    return "\n\n".join(parts)
+
+
+def _table_reader() -> str:
+    """The kernel's own reader, as one function's body, so that the figures come out the same."""
+    source = "\n".join((GUEST / f"{name}.py").read_text(encoding="utf-8") for name in ("layout", "columns", "tables"))
+    source = re.sub(r"(?<![.\w])(layout|columns)\.(?=\w)|from \. import .*\n", "", source)
+    body = textwrap.indent(f"{source}\nlend_to_pandas()\nreturn read_table\n", "    ")
+    return f"def _table_reader():\n{body}\n\nread_table = _table_reader()"
+
+
+def _comment(text: str) -> str:
+    return "\n".join(f"# {line}".rstrip() for line in harmless(text).splitlines())
+
+
+def _showing_last(code: str) -> str:
+    last = next(reversed(statements_in(code)), None)
+    if not isinstance(last, ast.Expr) or last.col_offset or code.rstrip().endswith(";"):
+        return code
+    expression = ast.get_source_segment(code, last) or ""
+    if expression.startswith(("print(", "plt.")):
+        return code
+    return "\n".join([*code.split("\n")[: last.lineno - 1], f"_show(({expression}))"])

@@ -1,0 +1,269 @@
+"""A live session: a transcript that is open for writing, and the crew that adds to it."""
+
+import asyncio
+import datetime
+import os
+import platform
+import shutil
+from collections.abc import Callable, Coroutine
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Self
+
+from orchestrator import __version__
+from orchestrator.core import events as ev
+from orchestrator.core.addressing import split_tag
+from orchestrator.core.plan import PLANNER
+from orchestrator.core.result import Result, result_of
+from orchestrator.core.state import State, Turn
+from orchestrator.engine.approval import Approver
+from orchestrator.engine.executor import Crew
+from orchestrator.engine.loop import Engine, close_orphans, end_turn
+from orchestrator.engine.planner.prompt import with_picks
+from orchestrator.errors import StorageError, UsageError
+from orchestrator.models.base import Model
+from orchestrator.models.calls import window_of
+from orchestrator.models.relevance import Picker
+from orchestrator.models.spec import ModelSpec
+from orchestrator.models.templates import Templates
+from orchestrator.sandbox.folders import Setting
+from orchestrator.sandbox.listing import scan
+from orchestrator.session.recipe import Recipe, recipes
+from orchestrator.session.rerun import Rerun
+from orchestrator.team.team import Team, load_team, team_to_continue
+from orchestrator.transcript import file as transcript
+from orchestrator.transcript.load import Recording, load, new_folder
+from orchestrator.transcript.logs import log
+from orchestrator.transcript.recorder import Journal
+
+LONGEST_MESSAGE = 200_000  # characters
+MOST_FILES_LISTED = 100
+
+
+@dataclass(frozen=True, slots=True)
+class Choices:
+    """What the user asked for. None leaves a thing as the session has it, or at its default."""
+
+    team: str | os.PathLike[str] | Team | None = None
+    model: str | None = None
+    base_url: str | None = None
+    workspace: Path | None = None
+
+    def settle(self, config: ev.Configured | None) -> tuple[Team, Path]:
+        if isinstance(self.team, Team):
+            team = self.team
+        else:
+            team = team_to_continue(config) if config and not self.team else load_team(self.team)
+        if config:
+            team = replace(team, embedded=config.embedded)
+        workspace = self.workspace or Path(config.workspace if config else ".").resolve()
+        if not workspace.is_dir():
+            raise UsageError(f"The workspace {workspace} is not a folder. Name one with --workspace.")
+        return team.with_model(self.model, self.base_url), workspace
+
+
+@dataclass(frozen=True, slots=True)
+class Services:
+    models: Callable[[ModelSpec], Model]
+    approver: Approver | None = None
+    warm_up: bool = True  # start kernels while the Planner thinks, at the risk of not needing them
+
+
+class Conversation:
+    @classmethod
+    def start(cls, sessions: Path, choices: Choices, services: Services) -> Self:
+        return cls(new_folder(sessions), *choices.settle(None), services)
+
+    @classmethod
+    def reopen(cls, path: Path, choices: Choices, services: Services) -> Self:
+        if path.name != transcript.FILE_NAME:
+            raise UsageError(f"{path} is not in a session's folder. Fork it to go on from it.")
+        writer = transcript.Writer(path.parent)
+        try:
+            state = load(path).state
+            state.always_approved.clear()  # a transcript may be someone else's
+            return cls(path.parent, *choices.settle(state.config), services, (writer, state))
+        except BaseException:
+            writer.close()
+            raise
+
+    @classmethod
+    def start_rerun(cls, recording: Recording, sessions: Path, choices: Choices, services: Services) -> Self:
+        return cls(new_folder(sessions), *choices.settle(recording.state.config), services, rerun_of=recording.id)
+
+    def __init__(
+        self,
+        folder: Path,
+        team: Team,
+        workspace: Path,
+        services: Services,
+        opened: tuple[transcript.Writer, State] | None = None,
+        rerun_of: str = "",
+        known_as: Path | None = None,
+    ) -> None:
+        """`known_as` is the workspace to record, if `workspace` is only a copy of it."""
+        workers = team.make_workers()
+        roles = team.roles(workers.values())
+        self.roles = [] if rerun_of else roles  # those that may call a model
+        team.check_models(self.roles)
+        self.folder, self.team = folder, team
+        self.setting = Setting(workspace, folder, folder.parent)
+        self._writer, self.state = opened or (transcript.Writer(folder), State())
+        keys = (os.environ.get(team.spec_of(role).api_key_env or "", "") for role in roles)
+        self._writer.secrets = transcript.all_secrets(
+            [*keys, *(text for each in workers.values() for text in each.secrets)]
+        )
+        self.scrub = self._writer.scrub
+        self.journal = Journal(self.state, self._writer)
+        self.journal.observers.append(lambda event: log(self.state, event))
+        self.crew = Crew(
+            self.journal,
+            self.setting,
+            workers,
+            lambda role: services.models(team.spec_of(role)),
+            Templates(team.templates),
+            services.approver,
+            team.library(folder.parent),
+        )
+        self._turn: asyncio.Task[None] | None = None
+        self._is_new, self._warms_up = opened is None, services.warm_up
+
+        config = team.configured((worker.card for worker in workers.values()), known_as or workspace)
+        if rerun_of:  # one at a time, as the order in which they first ran may be all that connects two steps
+            config = replace(config, rules=replace(config.rules, limits=replace(config.rules.limits, parallel=1)))
+        try:
+            if opened:
+                self._writer.drop_torn_line()
+                if self.state.turns:
+                    close_orphans(self.journal)
+            else:
+                self.journal.record(ev.SessionStarted(ev.FORMAT, __version__, rerun_of))
+            if not opened or replace(self.state.config, at=0) != config:
+                self.journal.record(config)
+        except BaseException:
+            self._writer.close()
+            raise
+
+    @property
+    def is_interrupted(self) -> bool:
+        state = self.state
+        return bool(state.turns) and (state.turn.ending is None or state.turn.ending.stop == "Interrupted")
+
+    async def resume(self) -> Result:
+        """Finish an interrupted turn, or run a held plan. After any other ending, give its result again."""
+        state = self.state
+        if not state.turns:
+            raise UsageError(f"Session {self.folder.name} has no turn to resume. Ask it something.")
+        if not (self.is_interrupted or state.turn.is_held):
+            return result_of(state.turn, self.folder.name, self.setting.files)
+        if state.turn.opening.rerun:
+            raise UsageError("This rerun was interrupted. Rerun the original session again.")
+        for step in state.turn.graph.work():
+            if step.status != "done" and step.node.send_to not in state.cards:
+                raise UsageError(
+                    f"The unfinished turn needs the worker {step.node.send_to}. Pass a --team that has it."
+                )
+
+        async def go_on() -> None:
+            if state.turn.ending:
+                self.journal.record(ev.TurnResumed())
+            await Engine(self.journal, self.crew.consult, self.crew.perform).run_turn()
+
+        return await self._take_turn(go_on)
+
+    async def rerun(self, turn: Turn, recipe: Recipe) -> Result:
+        again = Rerun(self.crew, turn, recipe)
+
+        async def repeat() -> None:
+            await self._open_turn(turn.opening.message, rerun=True)
+            self.journal.record(again.plan)
+            await Engine(self.journal, self.crew.consult, again.perform).run_turn()
+
+        return await self._take_turn(repeat)
+
+    async def ask(self, message: str, *, plan_only: bool = False) -> Result:
+        if not message.strip():
+            raise UsageError("The request is empty. Say what you want done.")
+        if len(message) > LONGEST_MESSAGE:
+            raise UsageError(
+                f"The request has {len(message):,} characters, and the limit is {LONGEST_MESSAGE:,}. "
+                "Put the long part in a file and name that."
+            )
+        return await self._take_turn(lambda: self._new_turn(message, plan_only))
+
+    def save_skill(self, name: str | None) -> ev.Skill:
+        """Keep the code that succeeded in the latest turn that had any."""
+        for turn, recipe in reversed(list(recipes(self.state.turns))):
+            deeds = (deed for _, by_item in recipe for deeds in list(by_item.values())[:1] for deed in deeds)
+            if code := "\n".join(deed.text for deed in deeds if deed.kind == "python"):
+                return self.crew.library.save(turn.request, code, name)
+        raise UsageError("No code has succeeded in this session yet, so there is nothing to save.")
+
+    def stop(self) -> None:
+        if self._turn and not self._turn.cancelling():
+            self._turn.cancel()
+
+    async def close(self) -> None:
+        if turn := self._turn:
+            self.stop()
+            await asyncio.wait([turn])
+        await self.crew.close()
+        self._writer.close()
+        if self._is_new and not self.state.turns:
+            shutil.rmtree(self.folder, ignore_errors=True)
+
+    async def _take_turn(self, work: Callable[[], Coroutine[Any, Any, None]]) -> Result:
+        if self._turn:
+            raise UsageError("This session is in the middle of a turn. Wait for it, or use a session for each request.")
+        state, ending = self.state, None
+        before = state.turns[-1] if state.turns and state.turn.ending else None
+        self._turn = turn = asyncio.create_task(work())
+        try:
+            await asyncio.wait([turn])
+        except asyncio.CancelledError:
+            self.stop()
+            await asyncio.wait([turn])
+            raise
+        finally:
+            self._turn = None
+        try:
+            turn.result()
+        except asyncio.CancelledError:
+            ending = ev.TurnEnded("Interrupted", "Stopped before the turn began.")
+        except StorageError as error:
+            ending = ev.TurnEnded("TaskFailure", str(error))
+        if ending and (not state.turns or state.turn is before):
+            return Result(self.folder.name, ending.stop, ending.message)
+        return result_of(state.turn, self.folder.name, self.setting.files, state.turn.ending or ending)
+
+    async def _new_turn(self, message: str, plan_only: bool) -> None:
+        if self._warms_up and not (plan_only or split_tag(message)[0]):
+            self.crew.warm_up()
+        await self._open_turn(message, plan_only=plan_only)
+        await Engine(self.journal, self.crew.consult, self.crew.perform).run_turn()
+
+    async def _open_turn(self, message: str, *, rerun: bool = False, plan_only: bool = False) -> None:
+        state = self.state
+        if state.turns and not state.turn.ending:
+            close_orphans(self.journal)
+            end_turn(self.journal, ev.TurnEnded("Interrupted", "This turn did not finish.", forced=True))
+        opening = await asyncio.to_thread(self._opening_of, message, self.crew.picker())
+        opening = replace(opening, rerun=rerun, plan_only=plan_only)
+        if state.turns and (state.turn.files, state.turn.opening.more_files) == (opening.files, opening.more_files):
+            opening = replace(opening, files=None)
+        self.journal.record(opening)
+
+    def _opening_of(self, message: str, picker: Picker) -> ev.TurnStarted:
+        files = scan(self.setting.workspace, self.setting.sessions).files()
+        opening = ev.TurnStarted(
+            message=message,
+            date=f"{datetime.date.today():%A %Y-%m-%d}",
+            system=platform.system(),
+            files=tuple(files[:MOST_FILES_LISTED]),
+            more_files=max(0, len(files) - MOST_FILES_LISTED),
+            skills=self.crew.library.relevant_to(message, picker) if self.roles else (),
+        )
+        if not self.roles or split_tag(message)[0] or self.state.rules.default_agent != PLANNER:
+            return opening
+        window = window_of(self.state, self.team.spec_of(PLANNER), PLANNER)
+        return with_picks(opening, files, self.state.rules.cards, window, picker)

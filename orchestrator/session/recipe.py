@@ -1,0 +1,91 @@
+"""What succeeded in a turn, in a form that can be done again."""
+
+import ast
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from orchestrator.core.events import Job
+from orchestrator.core.graph import StepState
+from orchestrator.core.state import Action, Turn
+from orchestrator.core.syntax import statements_in
+
+
+@dataclass(frozen=True, slots=True)
+class Deed:
+    kind: str
+    text: str
+
+
+Recipe = list[tuple[StepState, dict[str | None, list[Deed]]]]
+
+
+def recipes(turns: Iterable[Turn]) -> Iterator[tuple[Turn, Recipe]]:
+    """For each turn, the steps that were done, in order, with their actions by element (None if they did not fork)."""
+    groundwork: dict[str, list[ast.stmt]] = defaultdict(list)  # by worker
+    for turn in turns:
+        steps: dict[int, tuple[StepState, dict[str | None, list[Deed]]]] = {}
+        for job, run in sorted(turn.finished.items(), key=lambda pair: (pair[1].started, pair[0].key)):
+            step, part = turn.graph.steps[job.key], turn.graph.part(job)
+            deeds = _successes(run.actions, groundwork[run.worker])
+            if step.status == part.status == "done" and not step.outcome.steps:
+                steps.setdefault(job.key, (step, {}))[1][item_of(turn, job)] = deeds
+        for key, step in turn.graph.steps.items():
+            if step.status == "done" and step.children == []:
+                steps[key] = (step, {})
+        yield turn, list(steps.values())
+
+
+def item_of(turn: Turn, job: Job) -> str | None:
+    return getattr(turn.graph.part(job), "item", None)
+
+
+def _successes(actions: list[Action], groundwork: list[ast.stmt]) -> list[Deed]:
+    """`groundwork` holds the lines that failed code ran before its error, and is kept up to date."""
+    deeds = []
+    for action in actions:
+        if not (action.has_effects and action.outcome):
+            continue
+        if action.outcome.error is None:
+            text = _with_groundwork(action.text, groundwork) if action.kind == "python" else action.text
+            deeds.append(Deed(action.kind, text))
+        elif failing := action.outcome.line:
+            groundwork += [line for line in statements_in(action.text) if (line.end_lineno or 0) < failing]
+    return deeds
+
+
+def _with_groundwork(code: str, groundwork: list[ast.stmt]) -> str:
+    """Put first the lines that define or change what `code` takes for granted, and drop those that are now spent."""
+    needed: set[str] = set()
+    bound: set[str] = set()
+    for statement in statements_in(code) if groundwork else ():
+        needed |= _names(statement, ast.Load) - bound
+        bound |= _bound_by(statement)
+    kept: list[ast.stmt] = []
+    for statement in reversed(groundwork):
+        if _bound_by(statement) & needed:
+            kept.insert(0, statement)
+            needed |= _names(statement, ast.Load)
+    groundwork[:] = [line for line in groundwork if line not in kept and not _bound_by(line) & bound]
+    return "\n".join([*map(ast.unparse, kept), code])
+
+
+def _names(node: ast.AST, use: type[ast.expr_context]) -> set[str]:
+    return {inner.id for inner in ast.walk(node) if isinstance(inner, ast.Name) and isinstance(inner.ctx, use)}
+
+
+def _bound_by(statement: ast.stmt) -> set[str]:
+    """The names that it assigns, imports, defines, assigns into, or calls a method of for its effect."""
+    names = _names(statement, ast.Store)
+    for node in ast.walk(statement):
+        if isinstance(node, ast.alias | ast.FunctionDef | ast.ClassDef):
+            names.add((getattr(node, "asname", None) or node.name).partition(".")[0])
+        elif isinstance(node, ast.Subscript | ast.Attribute) and isinstance(node.ctx, ast.Store):
+            names |= _names(node.value, ast.Load)
+        elif (
+            isinstance(node, ast.Expr)
+            and isinstance(node.value, ast.Call)
+            and isinstance(node.value.func, ast.Attribute)
+        ):
+            names |= _names(node.value.func, ast.Load)
+    return names

@@ -1,0 +1,47 @@
+"""Events as logs under `orchestrator.<component>`: INFO for the lifecycle, DEBUG for decisions, 5 for prompts."""
+
+import logging
+
+from orchestrator.core import events as ev
+from orchestrator.core.state import State
+from orchestrator.text import one_line
+
+PROMPTS = 5
+COMPONENTS = ("session", "planner", "engine", "worker", "model")
+_session, _planner, _engine, _worker, _model = (logging.getLogger(f"orchestrator.{name}") for name in COMPONENTS)
+
+
+def log(state: State, event: ev.Event | ev.Signal) -> None:
+    match event:
+        case ev.StepStarted(job):
+            node = state.turn.graph.steps[job.key].node
+            _engine.info("step %s%s goes to %s", node.id, "" if job.index is None else f"[{job.index}]", node.send_to)
+        case ev.StepFinished(job, status):
+            node = state.turn.graph.steps[job.key].node
+            _engine.info("step %s%s is %s", node.id, "" if job.index is None else f"[{job.index}]", status)
+        case ev.TurnStarted(message):
+            _session.info("turn %d starts: %s", state.turn.number, one_line(message, 200))
+        case ev.TurnEnded(stop):
+            _session.info("turn %d ends in %s", state.turn.number, stop)
+        case ev.Planned():
+            _planner.debug("reasoning: %s", event.reasoning or "none given")
+            for node in event.plan if _planner.isEnabledFor(logging.DEBUG) else ():
+                after = ", ".join(f"{link.id} ({link.kind})" for link in node.links) or "nothing"
+                _planner.debug(
+                    "step %s for %s, after %s: %s", "+".join(map(str, node.ids)), node.send_to, after, node.task
+                )
+        case ev.ReplyRejected(complaint):
+            _planner.debug("reply sent back: %s", complaint)
+        case ev.ActionFinished(job, outcome) if _worker.isEnabledFor(logging.DEBUG):
+            action = state.turn.running[job].actions[-1]
+            _worker.debug(
+                "%s, %s: %s -> %s", action.worker, action.kind, one_line(action.text, 200), one_line(outcome.text, 300)
+            )
+        case ev.ApprovalAnswered(_, verdict):
+            _worker.debug("approval: %s", verdict)
+        case ev.Compacted(role, dropped, window):
+            _model.debug("%s leaves out %d entries of its history, to fit %d tokens", role, dropped, window)
+        case ev.ModelCalled(role=role):
+            _model.info("%s called %s: %.1f s, %s", role, event.model, event.seconds, event.usage)
+            for sent in state.exchanges[role] if _model.isEnabledFor(PROMPTS) else ():
+                _model.log(PROMPTS, "%s [%s]\n%s", role, sent.role, sent.content)

@@ -1,0 +1,1 @@
+"""The workers that write programs and run them in the sandbox."""

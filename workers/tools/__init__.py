@@ -1,0 +1,1 @@
+"""The workers that call functions, HTTP services and MCP servers."""

@@ -1,0 +1,94 @@
+"""A user's Python function as something that a model can call."""
+
+import inspect
+import json
+import typing
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from orchestrator.background import apart, in_thread
+from orchestrator.core.events import Outcome
+from orchestrator.core.graph import as_text
+from orchestrator.core.json_schema import closed
+from orchestrator.errors import BadReply, TeamError
+
+_VARIADIC = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
+
+
+class FunctionTool:
+    def __init__(self, function: Callable[..., Any]) -> None:
+        if not callable(function):
+            raise TeamError(f"{function!r} is not a function.")
+        self._function = function
+        self.name: str = getattr(function, "__name__", type(function).__name__)
+        self.description = inspect.getdoc(function) or ""
+        try:
+            self._parameters = [p for p in inspect.signature(function).parameters.values() if p.kind not in _VARIADIC]
+            self._hints = typing.get_type_hints(function, include_extras=True) if inspect.isroutine(function) else {}
+            self._model = self._arguments_model() if self._parameters and not self.takes_text else None
+            self.schema: dict[str, Any] = self._model.model_json_schema() if self._model else closed()
+        except Exception as error:
+            cause = str(error).partition(". ")[0]
+            raise TeamError(
+                f"A model cannot fill the arguments of {self.name}: {cause}. Use JSON-like types."
+            ) from None
+        if self.takes_text:
+            self.schema = closed(**{self._parameters[0].name: {"type": "string"}})
+
+    @property
+    def takes_text(self) -> bool:
+        return len(self._parameters) == 1 and self._hints.get(self._parameters[0].name, str) is str
+
+    def typed(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        """JSON values as the function's own types. Raises BadReply."""
+        if self._model is None:
+            return arguments
+        from pydantic import ValidationError
+
+        try:
+            checked = self._model.model_validate(arguments)
+        except ValidationError as error:
+            first = error.errors()[0]
+            raise BadReply(f"In {'.'.join(map(str, first['loc']))}: {first['msg']}.") from None
+        return {p.name: getattr(checked, f"field_{index}") for index, p in enumerate(self._parameters)}
+
+    async def call(self, arguments: dict[str, Any]) -> Outcome:
+        try:
+            named = dict(self.typed(arguments))
+            positional = [named.pop(p.name) for p in self._parameters if p.kind is p.POSITIONAL_ONLY]
+            if inspect.iscoroutinefunction(self._function):
+                value = await apart(self._function(*positional, **named))
+            else:
+                value = await in_thread(lambda: _listed(self._function(*positional, **named)))
+                value = await value if inspect.isawaitable(value) else value
+        except (Exception, SystemExit) as error:
+            return Outcome(error=f"{type(error).__name__}: {error}")
+        items = tuple(map(as_text, value)) if isinstance(value, list | tuple) else None
+        return Outcome("" if value is None else as_text(value), items=items)
+
+    def _arguments_model(self) -> Any:
+        from pydantic import ConfigDict, Field, create_model
+
+        # Aliases, because a parameter may be called `json` or `_x`, which pydantic keeps for itself.
+        fields: dict[str, Any] = {
+            f"field_{index}": (
+                self._hints.get(p.name, Any),
+                Field(... if p.default is p.empty else p.default, alias=p.name),
+            )
+            for index, p in enumerate(self._parameters)
+        }
+        return create_model(self.name, __config__=ConfigDict(extra="forbid"), **fields)
+
+
+def describe_call(name: str, arguments: dict[str, Any]) -> str:
+    """Both what the user approves and what a rerun reads back."""
+    return f"{name} {json.dumps(arguments, ensure_ascii=False)}"
+
+
+def read_call(text: str) -> tuple[str, dict[str, Any]]:
+    name, _, arguments = text.partition(" {")
+    return name, json.loads("{" + arguments)
+
+
+def _listed(value: Any) -> Any:
+    return list(value) if isinstance(value, Iterator) else value
