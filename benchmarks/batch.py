@@ -10,7 +10,7 @@ from pathlib import Path
 import psutil
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
-from server import Server, Stream
+from support.model_server import Server, Stream
 
 JOBS = 32
 

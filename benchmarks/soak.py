@@ -15,7 +15,7 @@ from orchestrator import Session
 from orchestrator.models import client
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
-from server import Refusal, Server, Stream, plan, python, step, word
+from support.model_server import Refusal, Server, Stream, plan, python, step, word
 
 TURNS = 1000
 chance = random.Random(0)

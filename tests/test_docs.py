@@ -7,7 +7,6 @@ import shutil
 from pathlib import Path
 
 import pytest
-from conftest import ROOT
 
 from orchestrator import ScriptedModel
 from orchestrator.cli.arguments import parse
@@ -15,6 +14,7 @@ from orchestrator.engine.planner.reader import read_reply
 from orchestrator.models.pool import Pool
 from orchestrator.models.scripted import Performance
 from orchestrator.team.team import load_team
+from support.home import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 

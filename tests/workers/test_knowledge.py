@@ -9,12 +9,12 @@ from pathlib import Path
 import docx
 import pytest
 import yaml
-from arxiv_server import Arxiv, entry, feed, pdf_of
-from conftest import ROOT, TESTS
-from server import Refusal, text_of
 
 from orchestrator import Transcript
 from orchestrator.workers.knowledge.reading import PASSAGE, split
+from support.arxiv_server import Arxiv, entry, feed, pdf_of
+from support.home import ROOT, TESTS
+from support.model_server import Refusal, text_of
 
 
 def stored(query="select source, page, text from passages join documents on documents.id = document", path="kb.sqlite"):

@@ -3,10 +3,10 @@ import threading
 from pathlib import Path
 
 import pytest
-from conftest import function, statuses, until
-from server import plan, step, text_of, word
 
 from orchestrator import OrchestratorError
+from support.home import function, statuses, until
+from support.model_server import plan, step, text_of, word
 
 
 def test_the_planner_answers_by_itself_and_the_answer_is_marked(home, server):

@@ -2,13 +2,13 @@ import contextlib
 import json
 
 import pytest
-from conftest import TESTS
 from hypothesis import given
 from hypothesis import strategies as st
-from server import Stream, plan, python, step, word
 
 from orchestrator.engine.planner.reader import read_reply
 from orchestrator.errors import BadReply
+from support.home import TESTS
+from support.model_server import Stream, plan, python, step, word
 
 CASES = [json.loads(line) for line in (TESTS / "cases/replies.jsonl").read_text().splitlines()]
 

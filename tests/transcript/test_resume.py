@@ -9,12 +9,12 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from conftest import COMMAND, function, statuses, until
-from server import plan, python, step, text_of, word
 
 from orchestrator import OrchestratorError, ScriptedModel, Session, Transcript
 from orchestrator.core.events import Message
 from orchestrator.models.base import size_of
+from support.home import COMMAND, function, statuses, until
+from support.model_server import plan, python, step, text_of, word
 
 
 def logged():

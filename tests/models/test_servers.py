@@ -8,9 +8,9 @@ import time
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
-from server import Refusal, Stream, plan, step, text_of, word
 
 from orchestrator import OrchestratorError, Transcript
+from support.model_server import Refusal, Stream, plan, step, text_of, word
 
 
 def error(status, message, headers=None, **more):

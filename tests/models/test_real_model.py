@@ -6,7 +6,8 @@ import subprocess
 
 import psutil
 import pytest
-from conftest import COMMAND, function, until
+
+from support.home import COMMAND, function, until
 
 MODEL = "hf:HuggingFaceTB/SmolLM2-135M-Instruct"
 

@@ -3,8 +3,9 @@ import signal
 from pathlib import Path
 
 import pytest
-from conftest import function, until
-from server import Refusal, plan, python, step, text_of, word
+
+from support.home import function, until
+from support.model_server import Refusal, plan, python, step, text_of, word
 
 
 def test_json_has_the_documented_shape_and_output_copies_artifacts(home, server):

@@ -5,11 +5,11 @@ import shutil
 from pathlib import Path
 
 import pytest
-from conftest import ROOT, TESTS, function, statuses
-from server import plan, python, step, word
 
 from orchestrator import OrchestratorError, ScriptedModel, Session, Transcript
 from orchestrator.models import templates
+from support.home import ROOT, TESTS, function, statuses
+from support.model_server import plan, python, step, word
 
 RECORDED = sorted(path for path in (ROOT / "sessions").glob("*/transcript.jsonl") if path.parent.name[0] != "2")
 

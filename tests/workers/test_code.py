@@ -2,10 +2,10 @@ import sqlite3
 from pathlib import Path
 
 import pytest
-from server import plan, python, step, text_of, word
 
 from orchestrator.core.mentions import files_named
 from orchestrator.workers.code.snippets import code_in
+from support.model_server import plan, python, step, text_of, word
 
 
 @pytest.fixture

@@ -1,7 +1,7 @@
 import pytest
-from server import plan, python, step, word
 
 from orchestrator.core.result import NOTHING_RAN
+from support.model_server import plan, python, step, word
 
 
 @pytest.mark.parametrize(

@@ -1,10 +1,8 @@
 """`for_each`, routers, and the scheduler under any order of results."""
 
 import pytest
-from conftest import statuses
 from hypothesis import given
 from hypothesis import strategies as st
-from server import plan, python, step, word
 from test_merging import CARDS, graphs
 
 from orchestrator import OrchestratorError, Transcript
@@ -13,6 +11,8 @@ from orchestrator.core.replan import revise
 from orchestrator.core.schedule import Start, Wait, decide
 from orchestrator.core.state import State
 from orchestrator.errors import BadReply
+from support.home import statuses
+from support.model_server import plan, python, step, word
 
 ROUTER = {
     "type": "router",

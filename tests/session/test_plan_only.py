@@ -1,10 +1,9 @@
 import json
 from pathlib import Path
 
-from conftest import statuses
-from server import plan, step, word
-
 from orchestrator import Transcript
+from support.home import statuses
+from support.model_server import plan, step, word
 
 STEPS = plan(step(1, "log:a", "Files"), step(2, "log:b", "Files", after=[1]))
 

@@ -3,10 +3,10 @@ import threading
 from pathlib import Path
 
 import pytest
-from conftest import until
-from server import python
 
 from orchestrator.session.batch.expectations import shortfalls
+from support.home import until
+from support.model_server import python
 
 
 def write(*cases):

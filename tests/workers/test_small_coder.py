@@ -1,13 +1,13 @@
 """What the coder is shown under the compact profile, and that its code runs as written."""
 
 import pytest
-from server import Stream, python, text_of
 
 from orchestrator import Transcript, background
 from orchestrator.core.events import Message
 from orchestrator.models.base import Request
 from orchestrator.models.client import ServedModel
 from orchestrator.models.spec import ModelSpec
+from support.model_server import Stream, python, text_of
 
 COMPACT = {"profile": "compact"}
 

@@ -8,12 +8,12 @@ import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
-from conftest import TESTS, until
-from server import Refusal, Stream, text_of
 
 from orchestrator import Checklist, Transcript
+from support.home import TESTS, until
+from support.model_server import Refusal, Stream, text_of
 
-AWKWARD = [sys.executable, str(TESTS / "mcp_server.py")]
+AWKWARD = [sys.executable, str(TESTS / "support/mcp_server.py")]
 
 
 def call(tool, **arguments):
@@ -120,7 +120,7 @@ def test_http_arguments_stay_data_and_credentials_stay_hidden(home, server, monk
 
 @pytest.fixture
 def agent(home):
-    functions = [f"{TESTS / 'functions.py'}:{name}" for name in ("days_after", "picky")]
+    functions = [f"{TESTS / 'support/functions.py'}:{name}" for name in ("days_after", "picky")]
     return lambda **options: home.session(workers={"A": {"type": "agent", "functions": functions, **options}})
 
 

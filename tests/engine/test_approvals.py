@@ -6,10 +6,10 @@ import threading
 from pathlib import Path
 
 import pytest
-from conftest import function, statuses
-from server import plan, python, step, word
 
 from orchestrator import Session
+from support.home import function, statuses
+from support.model_server import plan, python, step, word
 
 ASKING = {"Files": function("files", approve=True)}
 RENAME = (

@@ -1,7 +1,7 @@
 import pytest
-from server import plan, python, step, word
 
 from orchestrator.engine.user_code import holds_code
+from support.model_server import plan, python, step, word
 
 
 @pytest.mark.parametrize(

@@ -6,8 +6,9 @@ from pathlib import Path
 
 import pexpect
 import pytest
-from conftest import COMMAND, function, until
-from server import plan, step, word
+
+from support.home import COMMAND, function, until
+from support.model_server import plan, step, word
 
 
 @pytest.fixture

@@ -5,12 +5,12 @@ import re
 from dataclasses import replace
 
 import pytest
-from conftest import TESTS, function, statuses
-from server import plan, step, text_of, word
 
 from orchestrator import Session, Transcript
 from orchestrator.models import local as local_models
 from orchestrator.models.client import ServedModel
+from support.home import TESTS, function, statuses
+from support.model_server import plan, step, text_of, word
 
 
 @pytest.fixture

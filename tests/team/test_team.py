@@ -1,11 +1,11 @@
 from pathlib import Path
 
 import pytest
-from conftest import TESTS
-from server import word
 
 from orchestrator import OrchestratorError, Session
 from orchestrator.team.team import load_team, shipped
+from support.home import TESTS
+from support.model_server import word
 
 BOMB = "a0: &a0 [x, x, x, x, x, x, x, x, x]\n" + "".join(
     f"a{n}: &a{n} [{', '.join([f'*a{n - 1}'] * 9)}]\n" for n in range(1, 12)
@@ -25,7 +25,11 @@ BOMB = "a0: &a0 [x, x, x, x, x, x, x, x, x]\n" + "".join(
         ("workers:\n  A:\n    type: llm\n    model: big", 4, "no model 'big'"),
         ("workers:\n  A: {type: function}", 2, "'function' is a required"),
         ("workers:\n  A:\n    type: function\n    function: no.py:f", 4, "does not exist"),
-        (f"workers:\n  A:\n    type: function\n    function: {TESTS}/functions.py:ecko", 4, "Did you mean 'echo'"),
+        (
+            f"workers:\n  A:\n    type: function\n    function: {TESTS}/support/functions.py:ecko",
+            4,
+            "Did you mean 'echo'",
+        ),
         ("workers:\n  A: {type: llm}\ndefault_agent: B", 3, "no worker 'B'"),
         (
             "workers:\n  A: {type: llm}\nmodels:\n  default:\n    model: openai:x\n    api_key_env: NO_SUCH",

@@ -1,9 +1,9 @@
 import pandas as pd
 import pytest
-from conftest import TESTS
-from server import python
 
 from orchestrator.sandbox.guest.tables import read_table, take_notes
+from support.home import TESTS
+from support.model_server import python
 
 SAVED = sorted(path for path in (TESTS / "cases/tables").iterdir() if "ambiguous" not in path.name)
 

@@ -6,9 +6,9 @@ from pathlib import Path
 import nbclient
 import nbformat
 import pytest
-from server import plan, python, step, word
 
 from orchestrator import Transcript
+from support.model_server import plan, python, step, word
 
 NASTY = '<script>alert(1)</script> ![x](http://example.invalid/x) """\nraise SystemExit'
 

@@ -2,10 +2,9 @@
 
 import json
 
-from conftest import function
-from server import Refusal, plan, step, text_of, word
-
 from orchestrator import Transcript
+from support.home import function
+from support.model_server import Refusal, plan, step, text_of, word
 
 MANY = {f"Filer{n}": function("echo", description=f"Files tax form {n} with the office. " * 3) for n in range(60)}
 

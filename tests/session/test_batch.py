@@ -10,10 +10,10 @@ from pathlib import Path
 
 import psutil
 import pytest
-from conftest import function, until
-from server import Refusal, python
 
 from orchestrator import Transcript
+from support.home import function, until
+from support.model_server import Refusal, python
 
 # Two real nodes on loopback, with no dashboard. A line of input ends them.
 CLUSTER = """

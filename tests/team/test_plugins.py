@@ -8,10 +8,10 @@ import sys
 from pathlib import Path
 
 import pytest
-from conftest import ROOT, TESTS, statuses
-from server import plan, python, step, text_of, word
 
 from orchestrator import OrchestratorError, ScriptedModel, Session, Transcript
+from support.home import ROOT, TESTS, statuses
+from support.model_server import plan, python, step, text_of, word
 
 EXAMPLE = ROOT / "examples/plugin"
 PLUGIN = """

@@ -7,8 +7,9 @@ from pathlib import Path
 
 import psutil
 import pytest
-from conftest import until
-from server import python, text_of
+
+from support.home import until
+from support.model_server import python, text_of
 
 ATTEMPT = """
 def attempt(action):
