@@ -12,7 +12,7 @@ from orchestrator import ScriptedModel
 from orchestrator.cli.arguments import parse
 from orchestrator.engine.planner.reader import read_reply
 from orchestrator.models.pool import Pool
-from orchestrator.models.scripted import Performance
+from orchestrator.models.scripted import ScriptedClient
 from orchestrator.team.team import load_team
 from support.home import ROOT
 
@@ -39,7 +39,7 @@ def test_python_runs_or_is_an_example_file(home, monkeypatch, text):
         return  # test_plugins.py runs those
     shutil.copytree(ROOT / "examples", "examples")
     script = ScriptedModel(["Plan:\n1. Add it up | Coder\nShow 1", "```python\nprint(1)\n```"])
-    monkeypatch.setattr(Pool, "get", lambda pool, spec: Performance(pool._script or script, spec))
+    monkeypatch.setattr(Pool, "get", lambda pool, spec: ScriptedClient(pool._script or script, spec))
     exec(text, {})
     assert home.events()[-1]["stop"] == "Completed"
 

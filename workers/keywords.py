@@ -1,19 +1,19 @@
 """A worker that lists the topics in a request."""
 
 from orchestrator.core.events import Outcome
-from orchestrator.core.json_schema import closed
+from orchestrator.core.json_schema import object_schema
 from orchestrator.engine.worker import StepContext, Worker
 
 MOST_TOPICS = 20
 
-_TOPICS = closed(topics={"type": "array", "items": {"type": "string"}, "maxItems": MOST_TOPICS})
+_TOPICS = object_schema(topics={"type": "array", "items": {"type": "string"}, "maxItems": MOST_TOPICS})
 
 
 class KeywordsWorker(Worker):
     description = "Lists the topics that a request names."
     single_call = True
     repeatable = True
-    rehearsable = True
+    supports_dry_run = True
 
     async def run(self, step: StepContext) -> Outcome:
         topics = (await step.ask_json(step.render("keywords"), step.task, _TOPICS))["topics"]

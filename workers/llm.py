@@ -11,7 +11,7 @@ from orchestrator.engine.worker import StepContext, Worker
 class LlmWorker(Worker):
     description = "Writes, rewrites, translates and summarises the text that it is given. It cannot open files."
     repeatable = True
-    rehearsable = True
+    supports_dry_run = True
 
     def __init__(self, name: str, options: Mapping[str, Any], folder: Path) -> None:
         super().__init__(name, options, folder)

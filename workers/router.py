@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from orchestrator.core.events import Outcome
-from orchestrator.core.json_schema import closed
+from orchestrator.core.json_schema import object_schema
 from orchestrator.core.plan import Step, in_order
 from orchestrator.engine.planner.reader import read_steps
 from orchestrator.engine.worker import StepContext, Worker
@@ -21,10 +21,10 @@ THRESHOLD = 0.33  # for the local embedding model, where there are too few examp
 FEWEST_EXAMPLES = 3  # of each intent
 
 _TEXT = {"type": "string"}
-_STEP = closed(
+_STEP = object_schema(
     id={"type": "integer"}, send_to=_TEXT, task=_TEXT, depends_on={"type": "array"}, for_each={"type": "integer"}
 )
-_INTENT = closed(
+_INTENT = object_schema(
     description=_TEXT,
     examples={"type": "array", "items": _TEXT},
     steps={"type": "array", "minItems": 1, "items": _STEP | {"required": ["id", "send_to", "task"]}},

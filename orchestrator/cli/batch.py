@@ -9,7 +9,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from orchestrator import background
-from orchestrator.cli.terminal import choices_in, start_logging
+from orchestrator.cli.terminal import overrides_in, start_logging
 from orchestrator.cli.ui import drawing
 from orchestrator.cli.ui.screen import Screen, reserve_output
 from orchestrator.cli.ui.view import working
@@ -33,10 +33,9 @@ def batch(arguments: Namespace) -> int:
     if arguments.json:
         screen.answer(json.dumps({"stops": stops, "bad_lines": unusable, "usage": asdict(results.usage)}))
     else:
-        counts = [
-            *(f"{count:,} {stop}" for stop, count in stops.items()),
-            *[counted(unusable, "bad line")] * bool(unusable),
-        ]
+        counts = [f"{count:,} {stop}" for stop, count in stops.items()]
+        if unusable:
+            counts.append(counted(unusable, "bad line"))
         screen.answer(
             f"{', '.join(counts) or 'No requests'} | {drawing.spending(results.usage, time.monotonic() - started)}"
         )
@@ -51,7 +50,7 @@ def set_up(arguments: Namespace) -> tuple[Team, Path]:
         raise UsageError(f"--jobs is how many requests run at once. Give 1 to {MOST_JOBS:,}.")
     if absolute(arguments.requests) == absolute(arguments.output):
         raise UsageError("The results would go into the requests' own file. Name another with -o.")
-    return choices_in(arguments).settle(None)
+    return overrides_in(arguments).resolve(None)
 
 
 def carry_out(

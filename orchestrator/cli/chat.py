@@ -12,7 +12,7 @@ from orchestrator.core.diagram import mermaid
 from orchestrator.core.result import steps_of
 from orchestrator.errors import OrchestratorError, UsageError, did_you_mean
 from orchestrator.session.fork import fork
-from orchestrator.session.live import Choices
+from orchestrator.session.live import Overrides
 from orchestrator.transcript.load import Recording, find, load
 
 
@@ -28,7 +28,7 @@ def chat(arguments: Namespace) -> int:
 class Chat:
     def __init__(self, terminal: Terminal) -> None:
         self.terminal, self.screen = terminal, terminal.screen
-        self._interactive = terminal.attendant.has_terminal
+        self._interactive = terminal.input.has_terminal
         self._commands: dict[str, tuple[Callable[[str], None], str]] = {
             "/help": (self._help, "this list"),
             "/plan": (self._plan, "[mermaid] the latest plan, with the Planner's reasoning"),
@@ -72,20 +72,20 @@ class Chat:
         editor = Editor(
             terminal.sessions / ".history",
             lambda: [*self._commands, "/exit", *(f"@{name}" for name in terminal.conversation.state.cards)],
-            lambda: terminal.conversation.setting.workspace,
+            lambda: terminal.conversation.folders.workspace,
             terminal.conversation.scrub,
         )
         self.screen.note("Ask about your files. /help lists the commands; Ctrl-D leaves.")
         while True:
             self.screen.note("")
-            if terminal.attendant.queued:
-                self.screen.note(f"> {terminal.attendant.queued[0]}", "bold")
-                yield terminal.attendant.queued.popleft()
+            if terminal.input.queued:
+                self.screen.note(f"> {terminal.input.queued[0]}", "bold")
+                yield terminal.input.queued.popleft()
                 continue
             # A moment later, so that the prompt does not have to compete with the imports.
             background.loop().call_soon_threadsafe(background.loop().call_later, 0.1, terminal.warm_up)
             try:
-                message = editor.read(terminal.attendant.take_draft(), lambda: terminal.view.status)
+                message = editor.read(terminal.input.take_draft(), lambda: terminal.view.status)
             except KeyboardInterrupt:
                 self.screen.note("Ctrl-D or /exit leaves.")
             except EOFError:
@@ -122,14 +122,14 @@ class Chat:
 
     def _new(self, _: str) -> None:
         current = self.terminal.conversation
-        self.terminal.start(Choices(current.team, workspace=current.setting.workspace))
+        self.terminal.start(Overrides(current.team, workspace=current.folders.workspace))
 
     def _recording(self, id: str = "") -> Recording:
         return load(find(id or self.terminal.conversation.folder, self.terminal.sessions))
 
     def _resume(self, id: str) -> None:
         if id:
-            self.terminal.reopen(id, Choices())
+            self.terminal.reopen(id, Overrides())
         self.terminal.take_turn(self.terminal.conversation.resume())
 
     def _replay(self, id: str) -> None:
@@ -140,21 +140,21 @@ class Chat:
         if turn and not turn.isdecimal():
             raise UsageError("Give the number of the last turn to keep, as in /fork 2.")
         copy = fork(self._recording(), int(turn) if turn else None, self.terminal.sessions)
-        self.terminal.reopen(str(copy), Choices(model=model.strip() or None))
+        self.terminal.reopen(str(copy), Overrides(model=model.strip() or None))
 
     def _rerun(self, id: str) -> None:
-        for _ in self.terminal.rerun(self._recording(id), Choices()):
+        for _ in self.terminal.rerun(self._recording(id), Overrides()):
             pass
         copy = self.terminal.conversation.folder
         self.terminal.close()
-        self.terminal.reopen(str(copy), Choices())  # as an ordinary session, with its models
+        self.terminal.reopen(str(copy), Overrides())  # as an ordinary session, with its models
 
     def _save(self, name: str) -> None:
         self.screen.note(f"Kept as the skill {self.terminal.conversation.save_skill(name or None).name}.")
 
     def _skills(self, rest: str) -> None:
         action, _, name = rest.partition(" ")
-        teams.manage_skills(self.screen, self.terminal.conversation.crew.library, action or "list", name.strip())
+        teams.manage_skills(self.screen, self.terminal.conversation.executor.library, action or "list", name.strip())
 
     def _export(self, file: str) -> None:
         if not file:

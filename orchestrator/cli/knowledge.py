@@ -23,10 +23,10 @@ def ingest(arguments: Namespace) -> int:
     if not ingesting.documents_in(paths):
         screen.note("There is no PDF, Markdown, text, HTML or DOCX file there.", "yellow")
     with working(screen) as report:
-        tally = ingesting.ingest(paths, Index(absolute(arguments.index), embedder.name, create=True), embedder, report)
-    counts = asdict(tally) | {"skipped": len(tally.skipped)}
+        counts = ingesting.ingest(paths, Index(absolute(arguments.index), embedder.name, create=True), embedder, report)
+    totals = asdict(counts) | {"skipped": len(counts.skipped)}
     screen.answer(
-        json.dumps(asdict(tally)) if arguments.json else ", ".join(f"{n:,} {what}" for what, n in counts.items())
+        json.dumps(asdict(counts)) if arguments.json else ", ".join(f"{n:,} {what}" for what, n in totals.items())
     )
     return 0
 

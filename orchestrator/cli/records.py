@@ -8,7 +8,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from orchestrator import background
-from orchestrator.cli.terminal import choices_in
+from orchestrator.cli.terminal import overrides_in
 from orchestrator.cli.ui import drawing
 from orchestrator.cli.ui.screen import Screen
 from orchestrator.errors import UsageError
@@ -17,7 +17,7 @@ from orchestrator.session import fork as forking
 from orchestrator.session import replay as replaying
 from orchestrator.session.api import absolute
 from orchestrator.session.export import FORMATS, render
-from orchestrator.session.live import Choices, Conversation, Services
+from orchestrator.session.live import LiveSession, Overrides, Services
 from orchestrator.team.team import Team, load_team
 from orchestrator.text import counted, harmless, one_line
 from orchestrator.transcript.load import Recording, find, load, summary, transcripts_in
@@ -40,9 +40,9 @@ def replay(arguments: Namespace) -> int:
 
 def fork(arguments: Namespace) -> int:
     path = forking.fork(_recording(arguments), arguments.turn, absolute(arguments.sessions))
-    if (choices := choices_in(arguments)) != Choices():
+    if (overrides := overrides_in(arguments)) != Overrides():
         try:
-            background.submit(Conversation.reopen(path, choices, Services(Pool().get)).close()).result()
+            background.submit(LiveSession.reopen(path, overrides, Services(Pool().get)).close()).result()
         except BaseException:
             shutil.rmtree(path.parent)
             raise

@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass, field
 
 from orchestrator import background
 from orchestrator.cli.ui.screen import Screen
-from orchestrator.engine.skills import Library
+from orchestrator.engine.skills import SkillLibrary
 from orchestrator.engine.worker import Worker
 from orchestrator.errors import OrchestratorError, UsageError, did_you_mean
 from orchestrator.models import checkpoints
@@ -64,13 +64,15 @@ def skills(arguments: Namespace) -> int:
     return 0
 
 
-def manage_skills(screen: Screen, library: Library, action: str, name: str | None) -> None:
+def manage_skills(screen: Screen, library: SkillLibrary, action: str, name: str | None) -> None:
     if action == "list":
         found, complaints = library.read_all()
         for skill in found:
             screen.answer(json.dumps(asdict(skill)) if screen.as_json else f"{skill.name}: {one_line(skill.task, 100)}")
-        for complaint in complaints or [f"There are no skills in {library.folder}. /save keeps one."] * (not found):
+        for complaint in complaints:
             screen.note(complaint)
+        if not (found or complaints):
+            screen.note(f"There are no skills in {library.folder}. /save keeps one.")
     elif not name or action not in ("show", "delete"):
         raise UsageError("Write `show NAME` or `delete NAME`.")
     elif action == "show":

@@ -10,14 +10,14 @@ from typing import Any, Self
 from orchestrator import background
 from orchestrator.cli.ui.drawing import team_rows
 from orchestrator.cli.ui.screen import Screen, reserve_output
-from orchestrator.cli.ui.turn_input import Attendant
+from orchestrator.cli.ui.turn_input import TurnInput
 from orchestrator.cli.ui.view import TurnView
 from orchestrator.core.result import Result
 from orchestrator.engine.approval import approve_all
 from orchestrator.errors import UsageError, did_you_mean
 from orchestrator.models.pool import Pool
 from orchestrator.session.api import absolute
-from orchestrator.session.live import Choices, Conversation, Services
+from orchestrator.session.live import LiveSession, Overrides, Services
 from orchestrator.session.recipe import recipes
 from orchestrator.text import harmless, one_line
 from orchestrator.transcript import logs
@@ -34,7 +34,7 @@ EXIT_CODES = {
 
 
 class Terminal:
-    conversation: Conversation
+    conversation: LiveSession
     view: TurnView
 
     def __init__(self, arguments: Namespace) -> None:
@@ -43,7 +43,7 @@ class Terminal:
         self.arguments = arguments
         self.sessions = absolute(arguments.sessions)
         self.screen = Screen(as_json=arguments.json)
-        self.attendant = Attendant(self.screen)
+        self.input = TurnInput(self.screen)
         self._pool = Pool()
         self._is_open = False
 
@@ -54,16 +54,16 @@ class Terminal:
         self.close()
         background.submit(self._pool.close()).result()
 
-    def start(self, choices: Choices | None = None) -> None:
-        self._switch_to(Conversation.start(self.sessions, choices or choices_in(self.arguments), self._services()))
+    def start(self, overrides: Overrides | None = None) -> None:
+        self._switch_to(LiveSession.start(self.sessions, overrides or overrides_in(self.arguments), self._services()))
 
-    def reopen(self, id: str, choices: Choices | None = None) -> None:
+    def reopen(self, id: str, overrides: Overrides | None = None) -> None:
         path = find(id, self.sessions)
         if not (self._is_open and path.parent == self.conversation.folder):
-            self._switch_to(Conversation.reopen(path, choices or choices_in(self.arguments), self._services()))
+            self._switch_to(LiveSession.reopen(path, overrides or overrides_in(self.arguments), self._services()))
 
-    def rerun(self, recording: Recording, choices: Choices) -> Iterator[Result]:
-        self._switch_to(Conversation.start_rerun(recording, self.sessions, choices, self._services()))
+    def rerun(self, recording: Recording, overrides: Overrides) -> Iterator[Result]:
+        self._switch_to(LiveSession.start_rerun(recording, self.sessions, overrides, self._services()))
         for turn, recipe in recipes(recording.state.turns):
             self.screen.note(f"\n> {one_line(turn.opening.message, 200)}", "bold")
             result = self.take_turn(self.conversation.rerun(turn, recipe))
@@ -71,11 +71,11 @@ class Terminal:
             if result.stop == "Interrupted":
                 return
 
-    def _switch_to(self, conversation: Conversation) -> None:
+    def _switch_to(self, conversation: LiveSession) -> None:
         self.close()
         self.conversation, self._is_open = conversation, True
         self.view = TurnView(self.screen, conversation.state)
-        conversation.journal.observers.append(self.view.observe)
+        conversation.recorder.observers.append(self.view.observe)
         self.screen.banner(self._banner())
 
     def close(self) -> None:
@@ -86,11 +86,11 @@ class Terminal:
     def warm_up(self) -> None:
         """Call on the engine's loop."""
         if self._is_open:
-            self.conversation.crew.warm_up()
+            self.conversation.executor.warm_up()
 
     def take_turn(self, work: Coroutine[Any, Any, Result]) -> Result:
         started = time.monotonic()
-        result = self.attendant.follow(background.submit(work), self.view, self._stop)
+        result = self.input.follow(background.submit(work), self.view, self._stop)
         self.screen.result(result, time.monotonic() - started)
         return result
 
@@ -98,20 +98,20 @@ class Terminal:
         background.loop().call_soon_threadsafe(self.conversation.stop)
 
     def _services(self) -> Services:
-        ask = self.attendant.approve if self.attendant.has_terminal else None
+        ask = self.input.approve if self.input.has_terminal else None
         return Services(self._pool.get, approve_all if self.arguments.yes else ask)
 
     def _banner(self) -> Iterator[tuple[str, str]]:
         conversation = self.conversation
-        workers = conversation.crew.workers.values()
+        workers = conversation.executor.workers.values()
         yield from team_rows(conversation.team.spec_of, conversation.roles, workers, approve_all=self.arguments.yes)
-        yield "Workspace", str(conversation.setting.workspace)
+        yield "Workspace", str(conversation.folders.workspace)
         yield "Session", conversation.folder.name
 
 
-def choices_in(arguments: Namespace) -> Choices:
+def overrides_in(arguments: Namespace) -> Overrides:
     workspace = absolute(arguments.workspace) if arguments.workspace else None
-    return Choices(arguments.team, arguments.model, arguments.base_url, workspace)
+    return Overrides(arguments.team, arguments.model, arguments.base_url, workspace)
 
 
 def start_logging(arguments: Namespace) -> None:

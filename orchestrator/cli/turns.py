@@ -4,7 +4,7 @@ from argparse import Namespace
 from pathlib import Path
 
 from orchestrator.cli.chat import Chat
-from orchestrator.cli.terminal import EXIT_CODES, Terminal, choices_in
+from orchestrator.cli.terminal import EXIT_CODES, Terminal, overrides_in
 from orchestrator.core.result import Result
 from orchestrator.errors import UsageError
 from orchestrator.session.api import absolute
@@ -29,15 +29,13 @@ def resume(arguments: Namespace) -> int:
     with Terminal(arguments) as terminal:
         terminal.reopen(arguments.id)
         result = terminal.take_turn(terminal.conversation.resume())
-        return (
-            Chat(terminal).run() if terminal.attendant.has_terminal and not arguments.json else EXIT_CODES[result.stop]
-        )
+        return Chat(terminal).run() if terminal.input.has_terminal and not arguments.json else EXIT_CODES[result.stop]
 
 
 def rerun(arguments: Namespace) -> int:
     output, code = _output_folder(arguments.output), 0
     with Terminal(arguments) as terminal:
-        for result in terminal.rerun(load(find(arguments.id, terminal.sessions)), choices_in(arguments)):
+        for result in terminal.rerun(load(find(arguments.id, terminal.sessions)), overrides_in(arguments)):
             code = max(code, EXIT_CODES[result.stop])
             if output:
                 _copy_artifacts(terminal, result, output)
@@ -56,6 +54,6 @@ def _output_folder(name: str | None) -> Path | None:
 
 def _copy_artifacts(terminal: Terminal, result: Result, output: Path) -> None:
     for path in result.artifacts:
-        copy_regular(path, output / path.relative_to(terminal.conversation.setting.files))
+        copy_regular(path, output / path.relative_to(terminal.conversation.folders.files))
     if result.artifacts:
         terminal.screen.note(f"Copied to {output}")

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from orchestrator.core.plan import Card, Node, Step, Stop
+from orchestrator.core.plan import Node, Step, Stop, WorkerCard
 
 FORMAT = 1
 ENGINE = 2  # engine 1 also decided from the wording of requests and answers, which a replay cannot work out again
@@ -55,7 +55,7 @@ class Limits:
 class Rules:
     """The part of a team that decides how a turn unfolds."""
 
-    cards: tuple[Card, ...]
+    cards: tuple[WorkerCard, ...]
     default_agent: str
     review: Literal["always", "auto"]
     user_code: Literal["refuse", "allow"]

@@ -6,7 +6,7 @@ from orchestrator.errors import BadReply
 from orchestrator.text import one_line
 
 
-def closed(**properties: Any) -> dict[str, Any]:
+def object_schema(**properties: Any) -> dict[str, Any]:
     """The schema of an object that has exactly these properties."""
     return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
 

@@ -2,14 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 
-from orchestrator.core.plan import Card, Step
+from orchestrator.core.plan import Step, WorkerCard
 
 # Past these, a merged task is more than a model reliably carries out in one reply.
 MOST_STEPS = 6
 MOST_CHARACTERS = 2000
 
 
-def merge(steps: Sequence[Step], cards: Mapping[str, Card]) -> list[list[Step]]:
+def merge(steps: Sequence[Step], cards: Mapping[str, WorkerCard]) -> list[list[Step]]:
     """Split `steps`, which are in topological order, into runs of neighbours.
 
     Contracting neighbours in a topological order cannot create a cycle.

@@ -88,7 +88,7 @@ class Node:
 
 
 @dataclass(frozen=True, slots=True)
-class Card:
+class WorkerCard:
     """What planning needs to know about a worker."""
 
     name: str

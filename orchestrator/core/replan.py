@@ -8,7 +8,7 @@ from typing import Any, get_args
 
 from orchestrator.core.events import Planned
 from orchestrator.core.graph import UNSUCCESSFUL, StepState
-from orchestrator.core.json_schema import check, closed
+from orchestrator.core.json_schema import check, object_schema
 from orchestrator.core.merging import MOST_STEPS, merge
 from orchestrator.core.plan import USER, Dependency, Kind, Link, Node, Step, in_order
 from orchestrator.core.state import State
@@ -64,12 +64,12 @@ def _validated(state: State, plan: Sequence[Node]) -> tuple[Node, ...]:
 def _merged_plan_schema(workers: Iterable[str]) -> dict[str, Any]:
     number = {"type": "integer"}
     parts = {"type": "array", "minItems": 1, "maxItems": MOST_STEPS}
-    node = closed(
+    node = object_schema(
         key=number,
         send_to={"enum": [*workers, USER]},
         ids=parts | {"items": number},
         tasks=parts | {"items": {"type": "string"}},
-        links={"type": "array", "items": closed(key=number, id=number, kind={"enum": list(get_args(Kind))})},
+        links={"type": "array", "items": object_schema(key=number, id=number, kind={"enum": list(get_args(Kind))})},
         for_each={"type": ["integer", "null"]},
     )
     return {"type": "array", "items": node}

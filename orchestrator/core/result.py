@@ -77,21 +77,21 @@ def steps_of(turn: Turn, ending: TurnEnded | None) -> tuple[StepResult, ...]:
     """The plan as it stands, or as `ending` leaves it."""
     steps = []
     for step in turn.graph.steps.values():
-        node, status, text = step.node, _settle(step.status, ending), step.outcome.text
+        node, status, text = step.node, _final_status(step.status, ending), step.outcome.text
         if node.send_to == USER and step.status == "pending" and ending and ending.stop == "Completed":
             status, text = "done", ending.message
         task = fill(node.task, turn.request, None, {})
         children = None
         if node.for_each is not None:
             children = tuple(
-                ChildResult(index, _settle(child.status, ending), child.outcome.text, child.item or "")
+                ChildResult(index, _final_status(child.status, ending), child.outcome.text, child.item or "")
                 for index, child in enumerate(step.children or ())
             )
         steps.append(StepResult(node.id, task, node.send_to, node.ids, status, text, children, step.checklist))
     return tuple(steps)
 
 
-def _settle(status: Status, ending: TurnEnded | None) -> Status:
+def _final_status(status: Status, ending: TurnEnded | None) -> Status:
     if ending is None or status not in ("pending", "running") or ending.stop in QUESTIONS:
         return status
     if status == "running":

@@ -43,7 +43,7 @@ def decide(state: State) -> Command:
         return hand_over(state, turn.graph.handing_over[0])
 
     job = _next_job(state)
-    obstacle = turn.going_in_circles or out_of_tokens(state)
+    obstacle = turn.loop_detected or out_of_tokens(state)
     if job and len(turn.steps_started) >= limits.steps and (turn.rounds, job.key) not in turn.steps_started:
         obstacle = f"The turn reached its limit of {counted(limits.steps, 'step')} (limits.steps)."
     if job and not obstacle:

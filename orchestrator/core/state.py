@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from orchestrator.core import events as ev
 from orchestrator.core.addressing import split_tag
 from orchestrator.core.graph import Graph, StepState
-from orchestrator.core.plan import PLANNER, QUESTIONS, USER, Card, Step
+from orchestrator.core.plan import PLANNER, QUESTIONS, USER, Step, WorkerCard
 from orchestrator.text import last_line
 
 
@@ -59,7 +59,7 @@ class Turn:
     complaints: list[str] = field(default_factory=list)  # since the last usable reply
     unread: ev.ModelCalled | None = None  # the Planner's reply, recorded but not yet acted on
     outcomes: dict[tuple[object, ...], set[int]] = field(default_factory=dict)  # the rounds in which each was seen
-    going_in_circles: str | None = None
+    loop_detected: str | None = None
 
     @property
     def request(self) -> str:
@@ -109,7 +109,7 @@ class State:
 
     def __init__(self) -> None:
         self.turns: list[Turn] = []
-        self.cards: dict[str, Card] = {}
+        self.cards: dict[str, WorkerCard] = {}
         self.dialogue: list[Entry] = []  # the Planner's view of the session
         self.memory: dict[str, list[tuple[ev.Message, ...]]] = defaultdict(list)  # by worker
         self.dropped: Counter[str] = Counter()  # by role
@@ -259,13 +259,13 @@ class State:
         if outcome.memory:
             self.memory[run.worker].append(outcome.memory)
         if job.index is None:
-            self._watch_for_circles(turn.graph.steps[job.key])
+            self._detect_loop(turn.graph.steps[job.key])
 
     def _collect(self, outcome: ev.Outcome) -> None:
         self.turn.artifacts.update(dict.fromkeys(outcome.artifacts))
         self.turn.warnings.update(dict.fromkeys(outcome.warnings))
 
-    def _watch_for_circles(self, step: StepState) -> None:
+    def _detect_loop(self, step: StepState) -> None:
         """Rounds are counted, not steps: siblings that hit one error together are not a repetition."""
         turn, node = self.turn, step.node
         name, instruction = node.send_to, (node.send_to, node.task)
@@ -281,4 +281,4 @@ class State:
             rounds = turn.outcomes.setdefault(sign, set())
             rounds.add(turn.rounds)
             if len(rounds) > allowed:
-                turn.going_in_circles = f"{name} {finding}."
+                turn.loop_detected = f"{name} {finding}."

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from orchestrator.core.events import ApprovalAnswered, ApprovalAsked, Job
 from orchestrator.errors import StepError
-from orchestrator.transcript.recorder import Journal
+from orchestrator.transcript.recorder import Recorder
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,26 +33,26 @@ async def approve_all(_: Approval) -> bool:
     return True
 
 
-class Gate:
+class Approvals:
     """Lets one request at a time reach the user. With nobody to ask, the answer is no."""
 
-    def __init__(self, journal: Journal, approver: Approver | None) -> None:
-        self._journal, self._approver = journal, approver
+    def __init__(self, recorder: Recorder, approver: Approver | None) -> None:
+        self._recorder, self._approver = recorder, approver
         self._queue = asyncio.Lock()
 
-    async def let_through(self, job: Job, request: Approval) -> None:
+    async def require(self, job: Job, request: Approval) -> None:
         """Raises StepError unless the answer is yes."""
-        journal, state = self._journal, self._journal.state
+        recorder, state = self._recorder, self._recorder.state
         if request.worker in state.always_approved:
             return
         if (request.worker, request.text) in state.turn.refused:
             raise StepError(_REFUSED if self._approver else _NOBODY)
-        journal.record(ApprovalAsked(job, request.text))
+        recorder.record(ApprovalAsked(job, request.text))
         async with self._queue:
             answer: Answer = request.worker in state.always_approved
             if not answer and self._approver:
                 answer = await self._approver(request)
-            answered = journal.record(_read(job, answer))
+            answered = recorder.record(_read(job, answer))
         if answered.correction:
             raise StepError(f"This was not done. The user wants it changed: {answered.correction}")
         if answered.verdict == "no":

@@ -5,19 +5,19 @@ from dataclasses import replace
 from pathlib import Path
 
 from orchestrator.core.events import Job, Outcome
-from orchestrator.core.json_schema import closed
+from orchestrator.core.json_schema import object_schema
 from orchestrator.core.plan import CRITIC
 from orchestrator.engine.worker import Host, StepContext, Worker
 from orchestrator.errors import ModelError, StepError
 
-_VERDICT = closed(
+_VERDICT = object_schema(
     feedback={"type": "string"},
     verdict={"type": "string", "enum": ["complete", "amend", "replan"]},
     score={"type": "integer", "enum": list(range(1, 11))},
 )
 
 
-async def reviewed(
+async def run_with_critic(
     host: Host, worker: Worker, job: Job, attempt: Callable[[StepContext], Awaitable[Outcome]]
 ) -> tuple[Outcome, int]:
     """The step's outcome once the critic, if the team has one, is content; and its score, or 0."""

@@ -1,4 +1,4 @@
-"""A team at work in one session: its workers and models, wired to the journal."""
+"""A team at work in one session: its workers and models, wired to the recorder."""
 
 import asyncio
 import contextlib
@@ -8,10 +8,10 @@ from dataclasses import replace
 from orchestrator.core import events as ev
 from orchestrator.core.plan import PLANNER, fill
 from orchestrator.core.state import Run
-from orchestrator.engine.approval import Approval, Approver, Gate
-from orchestrator.engine.critic import reviewed
+from orchestrator.engine.approval import Approval, Approvals, Approver
+from orchestrator.engine.critic import run_with_critic
 from orchestrator.engine.planner.planner import Decision, Planner
-from orchestrator.engine.skills import Library
+from orchestrator.engine.skills import SkillLibrary
 from orchestrator.engine.worker import StepContext, Worker, outcome_of
 from orchestrator.errors import StorageError
 from orchestrator.models.base import Model
@@ -19,28 +19,28 @@ from orchestrator.models.calls import Build, call_model
 from orchestrator.models.relevance import Picker
 from orchestrator.models.spec import ModelSpec
 from orchestrator.models.templates import Templates
-from orchestrator.sandbox.folders import Setting
-from orchestrator.transcript.recorder import Journal
+from orchestrator.sandbox.folders import Folders
+from orchestrator.transcript.recorder import Recorder
 
 
-class Crew:
+class Executor:
     def __init__(
         self,
-        journal: Journal,
-        setting: Setting,
+        recorder: Recorder,
+        folders: Folders,
         workers: Mapping[str, Worker],
         model_of: Callable[[str], Model],
         templates: Templates,
         approver: Approver | None,
-        library: Library,
+        library: SkillLibrary,
     ) -> None:
-        self.journal, self.setting, self.templates, self.workers = journal, setting, templates, workers
-        self.state, self.library = journal.state, library
+        self.recorder, self.folders, self.templates, self.workers = recorder, folders, templates, workers
+        self.state, self.library = recorder.state, library
         # What a job had recorded before it was interrupted, so as not to repeat it.
         self._unused: dict[ev.Job, Run] = {}
         self._model_of = model_of
         self._models: dict[str, Model] = {}
-        self._gate = Gate(journal, approver)
+        self._approvals = Approvals(recorder, approver)
         self._warming: list[asyncio.Task[None]] = []
 
     def model_of(self, role: str) -> Model:
@@ -53,9 +53,9 @@ class Crew:
 
     def show(self, signal: ev.Signal | ev.ChecklistChanged) -> None:
         if isinstance(signal, ev.ChecklistChanged):
-            self.journal.record(signal)
+            self.recorder.record(signal)
         else:
-            self.journal.show(signal)
+            self.recorder.show(signal)
 
     def picker(self) -> Picker:
         loop = asyncio.get_running_loop()
@@ -65,8 +65,8 @@ class Crew:
 
         return Picker(self.state.config.team, report)
 
-    async def consult(self, journal: Journal) -> Decision:
-        return await Planner(self.model_of(PLANNER), self.templates, self.picker()).consult(journal)
+    async def consult(self, recorder: Recorder) -> Decision:
+        return await Planner(self.model_of(PLANNER), self.templates, self.picker()).consult(recorder)
 
     async def perform(self, job: ev.Job) -> ev.Outcome:
         worker = self._worker_of(job)
@@ -78,13 +78,13 @@ class Crew:
                 return await outcome_of(worker, step)
             await self._get_approval(job, step.task)
             if not worker.repeatable:
-                await self.journal.commit()
+                await self.recorder.commit()
             return await step.in_time(outcome_of(worker, step))
 
         try:
             if self.state.turn.opening.rerun:
                 return await attempt(StepContext(self, worker, job))
-            outcome, score = await reviewed(self, worker, job, attempt)
+            outcome, score = await run_with_critic(self, worker, job, attempt)
         finally:
             self._unused.pop(job, None)
         if score >= self.state.config.team.get("skills", {}).get("save_score", 11):
@@ -94,7 +94,7 @@ class Crew:
     async def call(self, role: str, job: ev.Job, build: Build, history: int) -> ev.ModelCalled:
         if (earlier := self._unused.get(job)) and earlier.calls:
             return earlier.calls.pop(0)
-        return await call_model(self.journal, self.model_of(role), role, job, build, history)
+        return await call_model(self.recorder, self.model_of(role), role, job, build, history)
 
     async def act(self, job: ev.Job, kind: str, text: str, action: Callable[[], Awaitable[ev.Outcome]]) -> ev.Outcome:
         earlier = self._unused.get(job)
@@ -104,14 +104,14 @@ class Crew:
                 return done.outcome
         if kind != "look":
             await self._get_approval(job, text)
-        self.journal.record(ev.ActionStarted(job, kind, text))
+        self.recorder.record(ev.ActionStarted(job, kind, text))
         if kind != "look":
-            await self.journal.commit()
-        return self.journal.record(ev.ActionFinished(job, await action())).outcome
+            await self.recorder.commit()
+        return self.recorder.record(ev.ActionFinished(job, await action())).outcome
 
     async def _get_approval(self, job: ev.Job, text: str) -> None:
         if (worker := self._worker_of(job)).approve:
-            await self._gate.let_through(job, Approval(worker.name, text))
+            await self._approvals.require(job, Approval(worker.name, text))
 
     def _keep_skill(self, job: ev.Job) -> None:
         turn = self.state.turn
@@ -130,9 +130,9 @@ class Crew:
         """Start what is slow to start. A failure here comes up again, and is reported, when the thing is needed."""
         if self._warming:
             return
-        work = [worker.prepare(self.setting) for worker in self.workers.values()]
+        work = [worker.prepare(self.folders) for worker in self.workers.values()]
         if self.state.rules.default_agent == PLANNER:
-            work.append(self.model_of(PLANNER).prepare(self.journal.show))
+            work.append(self.model_of(PLANNER).prepare(self.recorder.show))
         self._warming = [asyncio.create_task(job) for job in work]
 
     async def close(self) -> None:

@@ -13,15 +13,15 @@ _FIGURE = re.compile(r"(?<![\w.])\d+(?:,\d{3})*(?:\.\d+)?(?:[eE][-+]?\d{1,3})?")
 _LONGEST_CHECKED = 50_000
 
 
-def doubts_about(state: State, message: str) -> list[str]:
+def ungrounded_claims(state: State, message: str) -> list[str]:
     """Warnings about files that the answer names, and figures that it gives, which nothing on record accounts for."""
     turn = state.turn
-    doubts = [f"The answer names {name}, but no step wrote such a file." for name in _unbacked_files(state, message)]
+    warnings = [f"The answer names {name}, but no step wrote such a file." for name in _unbacked_files(state, message)]
     is_retold = turn.unread or any(_retells(state, step) for step in turn.graph.work())
     is_about_data = turn.steps_started or FILE_NAME.search(turn.request)
     if is_about_data and is_retold and (figures := _unbacked_figures(state, message)):
-        doubts.append(f"No step produced {', '.join(figures[:8])}: the model gave or worked that out by itself.")
-    return doubts
+        warnings.append(f"No step produced {', '.join(figures[:8])}: the model gave or worked that out by itself.")
+    return warnings
 
 
 def _retells(state: State, step: StepState) -> bool:

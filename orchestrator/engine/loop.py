@@ -11,11 +11,11 @@ from orchestrator.core.replan import revise
 from orchestrator.core.result import warnings_for
 from orchestrator.core.schedule import Consult, Start, Wait, decide, give_up
 from orchestrator.core.state import State
-from orchestrator.engine.grounding import doubts_about
+from orchestrator.engine.grounding import ungrounded_claims
 from orchestrator.engine.planner.planner import Decision
 from orchestrator.engine.user_code import holds_code
 from orchestrator.errors import NeedsModel, OrchestratorError, StorageError, did_you_mean
-from orchestrator.transcript.recorder import Journal
+from orchestrator.transcript.recorder import Recorder
 
 _REFUSAL = (
     "Your message holds code, and this team does not run code that it is given. Describe the task in words, "
@@ -24,16 +24,16 @@ _REFUSAL = (
 
 
 @dataclass(frozen=True, slots=True)
-class Engine:
-    journal: Journal
-    consult: Callable[[Journal], Awaitable[Decision]]
+class TurnLoop:
+    recorder: Recorder
+    consult: Callable[[Recorder], Awaitable[Decision]]
     perform: Callable[[ev.Job], Awaitable[ev.Outcome]]
 
     async def run_turn(self) -> None:
         """Take the open turn to its end. Cancelling this ends the turn as Interrupted."""
-        state = self.journal.state
+        state = self.recorder.state
         tasks: dict[ev.Job, asyncio.Task[ev.StepFinished]] = {}
-        close_orphans(self.journal)
+        close_orphans(self.recorder)
         try:
             async with asyncio.timeout(state.rules.limits.seconds):
                 ending = await self._drive(tasks)
@@ -43,31 +43,31 @@ class Engine:
             ending = replace(give_up(state.turn, cause), forced=True)
         except asyncio.CancelledError:
             await self._cancel(tasks, "interrupted", "Stopped by the user before it finished.")
-            end_turn(self.journal, ev.TurnEnded("Interrupted", "Stopped before the turn finished.", forced=True))
+            end_turn(self.recorder, ev.TurnEnded("Interrupted", "Stopped before the turn finished.", forced=True))
             raise
         finally:
             await _stop(tasks)
-        end_turn(self.journal, ending)
-        await self.journal.commit()
+        end_turn(self.recorder, ending)
+        await self.recorder.commit()
 
     async def _drive(self, tasks: dict[ev.Job, asyncio.Task[ev.StepFinished]]) -> ev.TurnEnded:
-        journal, state = self.journal, self.journal.state
+        recorder, state = self.recorder, self.recorder.state
         ended: asyncio.Queue[ev.Job] = asyncio.Queue()
         while True:
             match decide(state):
                 case Start(job):
-                    journal.record(ev.StepStarted(job))
+                    recorder.record(ev.StepStarted(job))
                     tasks[job] = asyncio.create_task(self._attempt(job))
                     tasks[job].add_done_callback(lambda _, job=job: ended.put_nowait(job))  # type: ignore[misc]
                 case Wait():
                     job = await ended.get()
-                    journal.record(tasks.pop(job).result())
+                    recorder.record(tasks.pop(job).result())
                 case Consult() | ev.Planned() as move:
                     fixed = move if isinstance(move, ev.Planned) else addressed(state)
-                    decision = guarded(state, fixed or await self.consult(journal))
+                    decision = guarded(state, fixed or await self.consult(recorder))
                     if isinstance(decision, ev.TurnEnded):
                         return decision
-                    journal.record(decision)
+                    recorder.record(decision)
                 case ev.TurnEnded() as ending:
                     return ending
 
@@ -91,21 +91,21 @@ class Engine:
 
     async def _cancel(self, tasks: dict[ev.Job, asyncio.Task[ev.StepFinished]], status: ev.Ending, why: str) -> None:
         await _stop(tasks)
-        state = self.journal.state
+        state = self.recorder.state
         for job, task in tasks.items():
-            self.journal.record(_cut_short(state, job, status, why) if task.cancelled() else task.result())
+            self.recorder.record(_cut_short(state, job, status, why) if task.cancelled() else task.result())
 
 
-def close_orphans(journal: Journal) -> None:
+def close_orphans(recorder: Recorder) -> None:
     """Close the jobs that were running when an earlier process died."""
     why = "Interrupted before it finished. It may have done part of its work, or all of it."
-    for job in list(journal.state.turn.running):
-        journal.record(_cut_short(journal.state, job, "interrupted", why))
+    for job in list(recorder.state.turn.running):
+        recorder.record(_cut_short(recorder.state, job, "interrupted", why))
 
 
-def end_turn(journal: Journal, ending: ev.TurnEnded) -> None:
-    doubts = doubts_about(journal.state, ending.message) if ending.stop == "Completed" else []
-    journal.record(replace(ending, warnings=(*warnings_for(journal.state.turn, ending), *doubts)))
+def end_turn(recorder: Recorder, ending: ev.TurnEnded) -> None:
+    warnings = ungrounded_claims(recorder.state, ending.message) if ending.stop == "Completed" else []
+    recorder.record(replace(ending, warnings=(*warnings_for(recorder.state.turn, ending), *warnings)))
 
 
 def _cut_short(state: State, job: ev.Job, status: ev.Ending, why: str) -> ev.StepFinished:

@@ -17,7 +17,7 @@ LEAST_SIMILARITY = 0.4
 _NAME = re.compile(r"\w[\w-]{0,63}")
 
 
-class Library:
+class SkillLibrary:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
 

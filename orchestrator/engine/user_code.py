@@ -27,7 +27,7 @@ def holds_code(message: str) -> bool:
     for number, line in enumerate(lines):
         is_header = line.endswith(":")
         body = takewhile(lambda inner: inner[:1].isspace(), lines[number + 1 : number + 3]) if is_header else ()
-        blocks = (f"{line.strip()}\n    {inner.strip()}{' pass' * inner.endswith(':')}" for inner in body)
+        blocks = (f"{line.strip()}\n    {inner.strip()}{' pass' if inner.endswith(':') else ''}" for inner in body)
         if any(_acts(text, alone=True) for text in (line.strip(), *blocks)):
             return True
         if any(_acts(ending, alone=False, set_off=set_off) for ending, set_off in _endings(line)):

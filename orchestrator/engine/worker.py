@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Protocol, get_args
 from orchestrator.core import events as ev
 from orchestrator.core.events import Message, Outcome
 from orchestrator.core.json_schema import check
-from orchestrator.core.plan import QUESTIONS, USER, Card, fill
+from orchestrator.core.plan import QUESTIONS, USER, WorkerCard, fill
 from orchestrator.core.state import State
 from orchestrator.errors import BadReply, ModelError, NeedsModel, StepError
 from orchestrator.models.base import Request, without_thinking
@@ -17,7 +17,7 @@ from orchestrator.models.calls import Build, window_of
 from orchestrator.models.json_reply import CUT_OFF, object_in
 from orchestrator.models.spec import ModelSpec
 from orchestrator.models.templates import Templates, as_messages
-from orchestrator.sandbox.folders import Setting
+from orchestrator.sandbox.folders import Folders
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,7 +41,7 @@ class Worker:
     repeatable = False
     uses_model = True
     acts = False  # reaches outside only through `StepContext.act`, where approval and timeout then apply
-    rehearsable = False  # `run` does nothing except through its StepContext, so a replay may call it
+    supports_dry_run = False  # `run` does nothing except through its StepContext, so a replay may call it
     approve = False
     sandbox: str | None = None  # what confines it, if it runs programs
     timeout: float | None = None
@@ -57,8 +57,8 @@ class Worker:
         self.secrets: list[str] = []  # values to keep out of transcripts and prompts
 
     @property
-    def card(self) -> Card:
-        return Card(
+    def card(self) -> WorkerCard:
+        return WorkerCard(
             self.name, self.description, self.serial, self.single_call, self.runs_code, self.writes, self.repeatable
         )
 
@@ -70,7 +70,7 @@ class Worker:
     def join(self, team: Mapping[str, "Worker"]) -> None:
         """Meet the other workers. Raise OptionError if an option names one wrongly."""
 
-    async def prepare(self, setting: Setting) -> None:
+    async def prepare(self, folders: Folders) -> None:
         """Get ready ahead of a first step. It may never be called."""
 
     async def check(self) -> list[str]:
@@ -111,7 +111,7 @@ class Host(Protocol):
     """What a step needs from its surroundings: a live session, or a recording of one."""
 
     state: State
-    setting: Setting
+    folders: Folders
     templates: Templates
 
     def spec_of(self, role: str) -> ModelSpec: ...
@@ -155,7 +155,7 @@ class StepContext:
         self.is_whole_request = is_first_plan and len(list(graph.work())) == 1
         before = state.turns[-2].ending if len(state.turns) > 1 else None
         self.follows_question = before is not None and before.stop in QUESTIONS and not before.held
-        self.setting = host.setting
+        self.folders = host.folders
         self._loop = asyncio.get_running_loop()
         self.attempts = state.rules.limits.attempts
 

@@ -13,7 +13,7 @@ from orchestrator.core.state import State
 from orchestrator.errors import ContextOverflow, ModelError
 from orchestrator.models.base import Model, Request, size_of
 from orchestrator.models.spec import ModelSpec
-from orchestrator.transcript.recorder import Journal
+from orchestrator.transcript.recorder import Recorder
 
 # Builds a role's request for a window of so many tokens, leaving out so many entries of its history.
 Build = Callable[[int, int], Request]
@@ -31,10 +31,10 @@ def window_of(state: State, spec: ModelSpec, role: str) -> int:
 
 
 async def call_model(
-    journal: Journal, model: Model, role: str, job: Job | None, build: Build, history: int = 0
+    recorder: Recorder, model: Model, role: str, job: Job | None, build: Build, history: int = 0
 ) -> ModelCalled:
     """`history` is how many entries `build` can leave out. Raises ModelError."""
-    state = journal.state
+    state = recorder.state
     if exhausted := out_of_tokens(state):
         raise ModelError(exhausted)
 
@@ -42,19 +42,19 @@ async def call_model(
         window = window_of(state, model.spec, role)
         request, dropped = fitted(build, window, state.dropped[role], history)
         if dropped > state.dropped[role]:
-            journal.record(Compacted(role, dropped, window))
+            recorder.record(Compacted(role, dropped, window))
         started = time.monotonic()
         try:
-            reply = await model.complete(request, lambda text: journal.show(Streamed(job, text)), journal.show)
+            reply = await model.complete(request, lambda text: recorder.show(Streamed(job, text)), recorder.show)
         except ContextOverflow as overflow:
-            journal.record(Compacted(role, state.dropped[role], overflow.window))
+            recorder.record(Compacted(role, state.dropped[role], overflow.window))
             if build(overflow.window, history).messages == request.messages:
                 break
-            journal.show(Notice(f"{overflow} Shortening it. Set the model's `context` to spare this."))
+            recorder.show(Notice(f"{overflow} Shortening it. Set the model's `context` to spare this."))
             continue
         pairs = zip(state.exchanges.get(role, ()), request.messages, strict=False)
         shared = sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
-        return journal.record(
+        return recorder.record(
             ModelCalled(
                 role=role,
                 job=job,

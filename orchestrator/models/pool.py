@@ -5,7 +5,7 @@ import os
 from orchestrator.models.base import Model
 from orchestrator.models.client import ServedModel
 from orchestrator.models.local import LocalModel
-from orchestrator.models.scripted import Performance, ScriptedModel
+from orchestrator.models.scripted import ScriptedClient, ScriptedModel
 from orchestrator.models.spec import ModelSpec
 
 
@@ -16,7 +16,7 @@ class Pool:
 
     def get(self, spec: ModelSpec) -> Model:
         if spec.source == "script":
-            return Performance(self._script, spec)
+            return ScriptedClient(self._script, spec)
         if spec not in self._models:
             self._models[spec] = self._make(spec)
         return self._models[spec]

@@ -39,7 +39,7 @@ class ScriptedModel:
 
 
 @dataclass(slots=True)
-class Performance:
+class ScriptedClient:
     """A script in the place of one model."""
 
     script: ScriptedModel | None

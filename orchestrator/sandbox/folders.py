@@ -5,7 +5,7 @@ from pathlib import Path
 
 
 @dataclass(frozen=True, slots=True)
-class Setting:
+class Folders:
     """Where a worker works."""
 
     workspace: Path

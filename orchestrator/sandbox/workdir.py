@@ -13,22 +13,22 @@ from pathlib import Path
 from orchestrator.core.events import Checkpoint, Outcome
 from orchestrator.sandbox.policy import Policy
 from orchestrator.sandbox.write_back import may_change, write_back
-from orchestrator.transcript.checkpoints import Store
+from orchestrator.transcript.checkpoints import CheckpointStore
 
 MOST_LINKS = 20_000  # past this, a folder with nothing hidden gets one link
 
 
-class Desk:
+class WorkingDirectory:
     def __init__(self, session: Path) -> None:
         self.folder = session / "files"
-        self._store = Store(session)
+        self._store = CheckpointStore(session)
         self._links: set[str] = set()
         self._copies: dict[str, tuple[int, ...]] = {}  # stand-ins for links where the system makes none
         self._before: dict[str, tuple[int, ...]] = {}
         self._stored: dict[tuple[str, tuple[int, ...]], str] = {}
 
-    def lay_out(self, policy: Policy) -> None:
-        """Bring the links into line with the workspace, and note what is here, for `settle`."""
+    def mirror(self, policy: Policy) -> None:
+        """Bring the links into line with the workspace, and note what is here, for `collect`."""
         self._policy, listing, opened = policy, policy.listing, policy.opened()
         wanted: dict[str, bool] = {}  # whether each is a folder to make, as opposed to a link
         for path, folder in listing.folders.items():
@@ -56,7 +56,7 @@ class Desk:
                     self._make(name, listing.root / name, is_folder)
         self._before, self._outside = self.own_files(), _contents(opened)
 
-    def settle(self, outcome: Outcome, variables: str = "") -> Outcome:
+    def collect(self, outcome: Outcome, variables: str = "") -> Outcome:
         """Add to `outcome` what the program did to files, and a checkpoint."""
         policy, prefix = self._policy, f"{self._policy.listing.root}{os.sep}"
         entries = dict(self._walk())

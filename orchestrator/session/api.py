@@ -16,7 +16,7 @@ from orchestrator.errors import UsageError
 from orchestrator.models.pool import Pool
 from orchestrator.models.scripted import ScriptedModel
 from orchestrator.models.spec import SCRIPTED
-from orchestrator.session.live import Choices, Conversation, Services
+from orchestrator.session.live import LiveSession, Overrides, Services
 from orchestrator.transcript.load import find
 
 PathLike = str | os.PathLike[str]
@@ -40,8 +40,8 @@ class Session:
         sessions: PathLike = "sessions",
         approve: Approve = False,
     ) -> None:
-        choices = _choices(team, model, base_url, workspace)
-        self._attach(lambda services: Conversation.start(absolute(sessions), choices, services), model, approve)
+        overrides = _overrides(team, model, base_url, workspace)
+        self._attach(lambda services: LiveSession.start(absolute(sessions), overrides, services), model, approve)
 
     @classmethod
     def open(
@@ -56,13 +56,13 @@ class Session:
         approve: Approve = False,
     ) -> Self:
         """Go on with a recorded session. What is left as None stays as the session has it."""
-        path, choices = find(id, absolute(sessions)), _choices(team, model, base_url, workspace)
+        path, overrides = find(id, absolute(sessions)), _overrides(team, model, base_url, workspace)
         session = cls.__new__(cls)
-        session._attach(lambda services: Conversation.reopen(path, choices, services), model, approve)
+        session._attach(lambda services: LiveSession.reopen(path, overrides, services), model, approve)
         return session
 
     def _attach(
-        self, make: Callable[[Services], Conversation], model: str | ScriptedModel | None, approve: Approve
+        self, make: Callable[[Services], LiveSession], model: str | ScriptedModel | None, approve: Approve
     ) -> None:
         self._pool = Pool(model if isinstance(model, ScriptedModel) else None)
         self._closed = False
@@ -109,7 +109,7 @@ class Session:
         await self._conversation.close()
         await self._pool.close()
 
-    def _open(self) -> Conversation:
+    def _open(self) -> LiveSession:
         if self._closed:
             raise UsageError(f"Session {self.id} is closed. Open it again, or start a new one.")
         return self._conversation
@@ -128,11 +128,11 @@ def absolute(path: PathLike) -> Path:
     return Path(os.path.expanduser(path)).resolve()
 
 
-def _choices(
+def _overrides(
     team: PathLike | None, model: str | ScriptedModel | None, base_url: str | None, workspace: PathLike | None
-) -> Choices:
+) -> Overrides:
     name = SCRIPTED if isinstance(model, ScriptedModel) else model
-    return Choices(team, name, base_url, None if workspace is None else absolute(workspace))
+    return Overrides(team, name, base_url, None if workspace is None else absolute(workspace))
 
 
 def approver_for(approve: Approve) -> Approver | None:

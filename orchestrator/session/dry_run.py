@@ -6,20 +6,20 @@ from pathlib import Path
 
 from orchestrator.core import events as ev
 from orchestrator.core.state import State
-from orchestrator.engine.critic import reviewed
+from orchestrator.engine.critic import run_with_critic
 from orchestrator.engine.worker import Worker, outcome_of
 from orchestrator.models.base import Request
 from orchestrator.models.calls import Build, fitted, window_of
 from orchestrator.models.spec import ModelSpec
 from orchestrator.models.templates import Templates
-from orchestrator.sandbox.folders import Setting
+from orchestrator.sandbox.folders import Folders
 from orchestrator.team.team import Team
 
 
-class Rehearsal:
+class DryRun:
     def __init__(self, state: State, team: Team, recorded: Iterable[ev.Event]) -> None:
         self.state, self.templates = state, Templates(team.templates)
-        self.setting = Setting(Path(), Path(), Path())
+        self.folders = Folders(Path(), Path(), Path())
         self._team = team
         events = list(recorded)
         self._calls = [event for event in events if isinstance(event, ev.ModelCalled)]
@@ -29,7 +29,7 @@ class Rehearsal:
     async def requests(self, worker: Worker, job: ev.Job) -> list[Request]:
         """Ends with the recording, or with the first request that it has no reply for."""
         with contextlib.suppress(Exception):
-            await reviewed(self, worker, job, lambda step: outcome_of(worker, step))
+            await run_with_critic(self, worker, job, lambda step: outcome_of(worker, step))
         return self._requests
 
     def spec_of(self, role: str) -> ModelSpec:

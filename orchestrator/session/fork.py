@@ -8,7 +8,7 @@ from pathlib import Path
 from orchestrator.core import events as ev
 from orchestrator.errors import StorageError, UsageError
 from orchestrator.text import counted
-from orchestrator.transcript.checkpoints import Store, copy_regular
+from orchestrator.transcript.checkpoints import CheckpointStore, copy_regular
 from orchestrator.transcript.file import FILE_NAME, Writer
 from orchestrator.transcript.load import Recording, new_folder
 
@@ -28,7 +28,7 @@ def fork(recording: Recording, turn: int | None, sessions: Path) -> Path:
             for event in events:
                 writer.append(replace(event, origin=recording.id) if isinstance(event, ev.SessionStarted) else event)
             writer.sync()
-        _copy_checkpoints(events, Store(recording.folder), draft)
+        _copy_checkpoints(events, CheckpointStore(recording.folder), draft)
         draft.rename(folder)
     except OSError as error:
         raise StorageError(f"Cannot write the fork in {sessions}: {error.strerror}. Free some space.") from None
@@ -39,7 +39,7 @@ def fork(recording: Recording, turn: int | None, sessions: Path) -> Path:
     return folder / FILE_NAME
 
 
-def _copy_checkpoints(events: list[ev.Event], source: Store, folder: Path) -> None:
+def _copy_checkpoints(events: list[ev.Event], source: CheckpointStore, folder: Path) -> None:
     """A transcript that was shared without its folder has no store. The first step then says what is missing."""
     outcomes = (event.outcome for event in events if isinstance(event, ev.ActionFinished))
     digests: set[str] = set()
@@ -49,7 +49,7 @@ def _copy_checkpoints(events: list[ev.Event], source: Store, folder: Path) -> No
         variables = (source.get(checkpoint.variables) or {}).get("saved", {})
         digests.update((checkpoint.files, checkpoint.variables), files.values(), variables.values())
 
-    copies = {Store(folder).folder / digest: digest for digest in digests}
+    copies = {CheckpointStore(folder).folder / digest: digest for digest in digests}
     inside = (name for name in files if (folder / "files" / name).resolve().is_relative_to(folder / "files"))
     copies |= {folder / "files" / name: files[name] for name in inside}
     for target, digest in copies.items():

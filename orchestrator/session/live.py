@@ -1,4 +1,4 @@
-"""A live session: a transcript that is open for writing, and the crew that adds to it."""
+"""A live session: a transcript that is open for writing, and the executor that adds to it."""
 
 import asyncio
 import datetime
@@ -17,8 +17,8 @@ from orchestrator.core.plan import PLANNER
 from orchestrator.core.result import Result, result_of
 from orchestrator.core.state import State, Turn
 from orchestrator.engine.approval import Approver
-from orchestrator.engine.executor import Crew
-from orchestrator.engine.loop import Engine, close_orphans, end_turn
+from orchestrator.engine.executor import Executor
+from orchestrator.engine.loop import TurnLoop, close_orphans, end_turn
 from orchestrator.engine.planner.prompt import with_picks
 from orchestrator.errors import StorageError, UsageError
 from orchestrator.models.base import Model
@@ -26,7 +26,7 @@ from orchestrator.models.calls import window_of
 from orchestrator.models.relevance import Picker
 from orchestrator.models.spec import ModelSpec
 from orchestrator.models.templates import Templates
-from orchestrator.sandbox.folders import Setting
+from orchestrator.sandbox.folders import Folders
 from orchestrator.sandbox.listing import scan
 from orchestrator.session.recipe import Recipe, recipes
 from orchestrator.session.rerun import Rerun
@@ -34,14 +34,14 @@ from orchestrator.team.team import Team, load_team, team_to_continue
 from orchestrator.transcript import file as transcript
 from orchestrator.transcript.load import Recording, load, new_folder
 from orchestrator.transcript.logs import log
-from orchestrator.transcript.recorder import Journal
+from orchestrator.transcript.recorder import Recorder
 
 LONGEST_MESSAGE = 200_000  # characters
 MOST_FILES_LISTED = 100
 
 
 @dataclass(frozen=True, slots=True)
-class Choices:
+class Overrides:
     """What the user asked for. None leaves a thing as the session has it, or at its default."""
 
     team: str | os.PathLike[str] | Team | None = None
@@ -49,7 +49,7 @@ class Choices:
     base_url: str | None = None
     workspace: Path | None = None
 
-    def settle(self, config: ev.Configured | None) -> tuple[Team, Path]:
+    def resolve(self, config: ev.Configured | None) -> tuple[Team, Path]:
         if isinstance(self.team, Team):
             team = self.team
         else:
@@ -69,27 +69,27 @@ class Services:
     warm_up: bool = True  # start kernels while the Planner thinks, at the risk of not needing them
 
 
-class Conversation:
+class LiveSession:
     @classmethod
-    def start(cls, sessions: Path, choices: Choices, services: Services) -> Self:
-        return cls(new_folder(sessions), *choices.settle(None), services)
+    def start(cls, sessions: Path, overrides: Overrides, services: Services) -> Self:
+        return cls(new_folder(sessions), *overrides.resolve(None), services)
 
     @classmethod
-    def reopen(cls, path: Path, choices: Choices, services: Services) -> Self:
+    def reopen(cls, path: Path, overrides: Overrides, services: Services) -> Self:
         if path.name != transcript.FILE_NAME:
             raise UsageError(f"{path} is not in a session's folder. Fork it to go on from it.")
         writer = transcript.Writer(path.parent)
         try:
             state = load(path).state
             state.always_approved.clear()  # a transcript may be someone else's
-            return cls(path.parent, *choices.settle(state.config), services, (writer, state))
+            return cls(path.parent, *overrides.resolve(state.config), services, (writer, state))
         except BaseException:
             writer.close()
             raise
 
     @classmethod
-    def start_rerun(cls, recording: Recording, sessions: Path, choices: Choices, services: Services) -> Self:
-        return cls(new_folder(sessions), *choices.settle(recording.state.config), services, rerun_of=recording.id)
+    def start_rerun(cls, recording: Recording, sessions: Path, overrides: Overrides, services: Services) -> Self:
+        return cls(new_folder(sessions), *overrides.resolve(recording.state.config), services, rerun_of=recording.id)
 
     def __init__(
         self,
@@ -107,18 +107,18 @@ class Conversation:
         self.roles = [] if rerun_of else roles  # those that may call a model
         team.check_models(self.roles)
         self.folder, self.team = folder, team
-        self.setting = Setting(workspace, folder, folder.parent)
+        self.folders = Folders(workspace, folder, folder.parent)
         self._writer, self.state = opened or (transcript.Writer(folder), State())
         keys = (os.environ.get(team.spec_of(role).api_key_env or "", "") for role in roles)
         self._writer.secrets = transcript.all_secrets(
             [*keys, *(text for each in workers.values() for text in each.secrets)]
         )
         self.scrub = self._writer.scrub
-        self.journal = Journal(self.state, self._writer)
-        self.journal.observers.append(lambda event: log(self.state, event))
-        self.crew = Crew(
-            self.journal,
-            self.setting,
+        self.recorder = Recorder(self.state, self._writer)
+        self.recorder.observers.append(lambda event: log(self.state, event))
+        self.executor = Executor(
+            self.recorder,
+            self.folders,
             workers,
             lambda role: services.models(team.spec_of(role)),
             Templates(team.templates),
@@ -135,11 +135,11 @@ class Conversation:
             if opened:
                 self._writer.drop_torn_line()
                 if self.state.turns:
-                    close_orphans(self.journal)
+                    close_orphans(self.recorder)
             else:
-                self.journal.record(ev.SessionStarted(ev.FORMAT, __version__, rerun_of))
+                self.recorder.record(ev.SessionStarted(ev.FORMAT, __version__, rerun_of))
             if not opened or replace(self.state.config, at=0) != config:
-                self.journal.record(config)
+                self.recorder.record(config)
         except BaseException:
             self._writer.close()
             raise
@@ -155,7 +155,7 @@ class Conversation:
         if not state.turns:
             raise UsageError(f"Session {self.folder.name} has no turn to resume. Ask it something.")
         if not (self.is_interrupted or state.turn.is_held):
-            return result_of(state.turn, self.folder.name, self.setting.files)
+            return result_of(state.turn, self.folder.name, self.folders.files)
         if state.turn.opening.rerun:
             raise UsageError("This rerun was interrupted. Rerun the original session again.")
         for step in state.turn.graph.work():
@@ -166,18 +166,18 @@ class Conversation:
 
         async def go_on() -> None:
             if state.turn.ending:
-                self.journal.record(ev.TurnResumed())
-            await Engine(self.journal, self.crew.consult, self.crew.perform).run_turn()
+                self.recorder.record(ev.TurnResumed())
+            await TurnLoop(self.recorder, self.executor.consult, self.executor.perform).run_turn()
 
         return await self._take_turn(go_on)
 
     async def rerun(self, turn: Turn, recipe: Recipe) -> Result:
-        again = Rerun(self.crew, turn, recipe)
+        again = Rerun(self.executor, turn, recipe)
 
         async def repeat() -> None:
             await self._open_turn(turn.opening.message, rerun=True)
-            self.journal.record(again.plan)
-            await Engine(self.journal, self.crew.consult, again.perform).run_turn()
+            self.recorder.record(again.plan)
+            await TurnLoop(self.recorder, self.executor.consult, again.perform).run_turn()
 
         return await self._take_turn(repeat)
 
@@ -194,9 +194,9 @@ class Conversation:
     def save_skill(self, name: str | None) -> ev.Skill:
         """Keep the code that succeeded in the latest turn that had any."""
         for turn, recipe in reversed(list(recipes(self.state.turns))):
-            deeds = (deed for _, by_item in recipe for deeds in list(by_item.values())[:1] for deed in deeds)
-            if code := "\n".join(deed.text for deed in deeds if deed.kind == "python"):
-                return self.crew.library.save(turn.request, code, name)
+            actions = (action for _, by_item in recipe for actions in list(by_item.values())[:1] for action in actions)
+            if code := "\n".join(action.text for action in actions if action.kind == "python"):
+                return self.executor.library.save(turn.request, code, name)
         raise UsageError("No code has succeeded in this session yet, so there is nothing to save.")
 
     def stop(self) -> None:
@@ -207,7 +207,7 @@ class Conversation:
         if turn := self._turn:
             self.stop()
             await asyncio.wait([turn])
-        await self.crew.close()
+        await self.executor.close()
         self._writer.close()
         if self._is_new and not self.state.turns:
             shutil.rmtree(self.folder, ignore_errors=True)
@@ -234,34 +234,34 @@ class Conversation:
             ending = ev.TurnEnded("TaskFailure", str(error))
         if ending and (not state.turns or state.turn is before):
             return Result(self.folder.name, ending.stop, ending.message)
-        return result_of(state.turn, self.folder.name, self.setting.files, state.turn.ending or ending)
+        return result_of(state.turn, self.folder.name, self.folders.files, state.turn.ending or ending)
 
     async def _new_turn(self, message: str, plan_only: bool) -> None:
         if self._warms_up and not (plan_only or split_tag(message)[0]):
-            self.crew.warm_up()
+            self.executor.warm_up()
         await self._open_turn(message, plan_only=plan_only)
-        await Engine(self.journal, self.crew.consult, self.crew.perform).run_turn()
+        await TurnLoop(self.recorder, self.executor.consult, self.executor.perform).run_turn()
 
     async def _open_turn(self, message: str, *, rerun: bool = False, plan_only: bool = False) -> None:
         state = self.state
         if state.turns and not state.turn.ending:
-            close_orphans(self.journal)
-            end_turn(self.journal, ev.TurnEnded("Interrupted", "This turn did not finish.", forced=True))
-        opening = await asyncio.to_thread(self._opening_of, message, self.crew.picker())
+            close_orphans(self.recorder)
+            end_turn(self.recorder, ev.TurnEnded("Interrupted", "This turn did not finish.", forced=True))
+        opening = await asyncio.to_thread(self._opening_of, message, self.executor.picker())
         opening = replace(opening, rerun=rerun, plan_only=plan_only)
         if state.turns and (state.turn.files, state.turn.opening.more_files) == (opening.files, opening.more_files):
             opening = replace(opening, files=None)
-        self.journal.record(opening)
+        self.recorder.record(opening)
 
     def _opening_of(self, message: str, picker: Picker) -> ev.TurnStarted:
-        files = scan(self.setting.workspace, self.setting.sessions).files()
+        files = scan(self.folders.workspace, self.folders.sessions).files()
         opening = ev.TurnStarted(
             message=message,
             date=f"{datetime.date.today():%A %Y-%m-%d}",
             system=platform.system(),
             files=tuple(files[:MOST_FILES_LISTED]),
             more_files=max(0, len(files) - MOST_FILES_LISTED),
-            skills=self.crew.library.relevant_to(message, picker) if self.roles else (),
+            skills=self.executor.library.relevant_to(message, picker) if self.roles else (),
         )
         if not self.roles or split_tag(message)[0] or self.state.rules.default_agent != PLANNER:
             return opening

@@ -12,24 +12,24 @@ from orchestrator.core.syntax import statements_in
 
 
 @dataclass(frozen=True, slots=True)
-class Deed:
+class RecordedAction:
     kind: str
     text: str
 
 
-Recipe = list[tuple[StepState, dict[str | None, list[Deed]]]]
+Recipe = list[tuple[StepState, dict[str | None, list[RecordedAction]]]]
 
 
 def recipes(turns: Iterable[Turn]) -> Iterator[tuple[Turn, Recipe]]:
     """For each turn, the steps that were done, in order, with their actions by element (None if they did not fork)."""
-    groundwork: dict[str, list[ast.stmt]] = defaultdict(list)  # by worker
+    partly_run: dict[str, list[ast.stmt]] = defaultdict(list)  # by worker
     for turn in turns:
-        steps: dict[int, tuple[StepState, dict[str | None, list[Deed]]]] = {}
+        steps: dict[int, tuple[StepState, dict[str | None, list[RecordedAction]]]] = {}
         for job, run in sorted(turn.finished.items(), key=lambda pair: (pair[1].started, pair[0].key)):
             step, part = turn.graph.steps[job.key], turn.graph.part(job)
-            deeds = _successes(run.actions, groundwork[run.worker])
+            actions = _successes(run.actions, partly_run[run.worker])
             if step.status == part.status == "done" and not step.outcome.steps:
-                steps.setdefault(job.key, (step, {}))[1][item_of(turn, job)] = deeds
+                steps.setdefault(job.key, (step, {}))[1][item_of(turn, job)] = actions
         for key, step in turn.graph.steps.items():
             if step.status == "done" and step.children == []:
                 steps[key] = (step, {})
@@ -40,33 +40,33 @@ def item_of(turn: Turn, job: Job) -> str | None:
     return getattr(turn.graph.part(job), "item", None)
 
 
-def _successes(actions: list[Action], groundwork: list[ast.stmt]) -> list[Deed]:
-    """`groundwork` holds the lines that failed code ran before its error, and is kept up to date."""
-    deeds = []
+def _successes(actions: list[Action], partly_run: list[ast.stmt]) -> list[RecordedAction]:
+    """`partly_run` holds the lines that failed code ran before its error, and is kept up to date."""
+    successes = []
     for action in actions:
         if not (action.has_effects and action.outcome):
             continue
         if action.outcome.error is None:
-            text = _with_groundwork(action.text, groundwork) if action.kind == "python" else action.text
-            deeds.append(Deed(action.kind, text))
+            text = _with_partly_run(action.text, partly_run) if action.kind == "python" else action.text
+            successes.append(RecordedAction(action.kind, text))
         elif failing := action.outcome.line:
-            groundwork += [line for line in statements_in(action.text) if (line.end_lineno or 0) < failing]
-    return deeds
+            partly_run += [line for line in statements_in(action.text) if (line.end_lineno or 0) < failing]
+    return successes
 
 
-def _with_groundwork(code: str, groundwork: list[ast.stmt]) -> str:
+def _with_partly_run(code: str, partly_run: list[ast.stmt]) -> str:
     """Put first the lines that define or change what `code` takes for granted, and drop those that are now spent."""
     needed: set[str] = set()
     bound: set[str] = set()
-    for statement in statements_in(code) if groundwork else ():
+    for statement in statements_in(code) if partly_run else ():
         needed |= _names(statement, ast.Load) - bound
         bound |= _bound_by(statement)
     kept: list[ast.stmt] = []
-    for statement in reversed(groundwork):
+    for statement in reversed(partly_run):
         if _bound_by(statement) & needed:
             kept.insert(0, statement)
             needed |= _names(statement, ast.Load)
-    groundwork[:] = [line for line in groundwork if line not in kept and not _bound_by(line) & bound]
+    partly_run[:] = [line for line in partly_run if line not in kept and not _bound_by(line) & bound]
     return "\n".join([*map(ast.unparse, kept), code])
 
 

@@ -8,7 +8,7 @@ from orchestrator.models.pool import Pool
 from orchestrator.session.api import Approve, PathLike, absolute, approver_for
 from orchestrator.session.export import Format, render
 from orchestrator.session.fork import fork
-from orchestrator.session.live import Choices, Conversation, Services
+from orchestrator.session.live import LiveSession, Overrides, Services
 from orchestrator.session.recipe import recipes
 from orchestrator.session.replay import Replay, replay
 from orchestrator.team.team import load_team
@@ -48,9 +48,9 @@ class Transcript:
         self, team: PathLike | None = None, *, workspace: PathLike | None = None, approve: Approve = False
     ) -> list[Result]:
         """Do the recorded steps again on today's files, with no model, as a new session."""
-        choices = Choices(team, workspace=None if workspace is None else absolute(workspace))
+        overrides = Overrides(team, workspace=None if workspace is None else absolute(workspace))
         services = Services(Pool().get, approver_for(approve))
-        conversation = Conversation.start_rerun(self._recording, self._sessions, choices, services)
+        conversation = LiveSession.start_rerun(self._recording, self._sessions, overrides, services)
         try:
             return [background.run(conversation.rerun(*pair)) for pair in recipes(self._recording.state.turns)]
         finally:

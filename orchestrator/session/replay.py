@@ -22,7 +22,7 @@ from orchestrator.errors import TeamError, TranscriptError
 from orchestrator.models.base import Request
 from orchestrator.models.calls import digest, fitted, window_of
 from orchestrator.models.templates import Templates, build_digest
-from orchestrator.session.dry_run import Rehearsal
+from orchestrator.session.dry_run import DryRun
 from orchestrator.team.registry import imports_code
 from orchestrator.team.team import Team, recorded_team
 from orchestrator.text import clip, well_formed
@@ -69,13 +69,13 @@ class _Side:
         self.state.apply(event)
 
     def worker(self, name: str) -> Worker | None:
-        """None if it cannot be rehearsed without running code that a transcript names, or without side effects."""
+        """None if it cannot be dry-run without running code that a transcript names, or without side effects."""
         options = self.team.data["workers"][name]
         if name not in self._workers and not imports_code(options):
             with contextlib.suppress(TeamError):  # such as a variable that is not set here
-                self._workers[name] = self.team.make_worker(name, for_rehearsal=True)
+                self._workers[name] = self.team.make_worker(name, for_dry_run=True)
         worker = self._workers.get(name)
-        return worker if worker and worker.rehearsable else None
+        return worker if worker and worker.supports_dry_run else None
 
     def planner_request(self) -> Request:
         state, spec = self.state, self.team.spec_of(PLANNER)
@@ -189,13 +189,13 @@ class _Walk:
             | {"critic": side.team.data.get("critic")}
             for side in (self.old, self.new)
         ]
-        before = await self._rehearse(self.old, job, inside)
+        before = await self._dry_run(self.old, job, inside)
         pairs = zip(before or (), calls, strict=False)
         if not self._same_build and any(sent.messages[call.shared :] != call.messages for sent, call in pairs):
             self.notices[_DRIFT] = None
         if self.new is self.old:
             return
-        after = await self._rehearse(self.new, job, inside)
+        after = await self._dry_run(self.new, job, inside)
         if before is not None and after is not None:
             _compare(name, map(_text, before), map(_text, after))
         elif options[0] != options[1] and (calls or after):
@@ -207,9 +207,9 @@ class _Walk:
                     _compare(name, [_joined(call.messages) + call.schema], [_joined(tail) + digest(sent.schema)])
 
     @staticmethod
-    async def _rehearse(side: _Side, job: ev.Job, inside: list[ev.Event]) -> list[Request] | None:
+    async def _dry_run(side: _Side, job: ev.Job, inside: list[ev.Event]) -> list[Request] | None:
         worker = side.worker(side.state.turn.running[job].worker)
-        return await Rehearsal(side.state, side.team, inside).requests(worker, job) if worker else None
+        return await DryRun(side.state, side.team, inside).requests(worker, job) if worker else None
 
 
 def _next_move(state: State) -> _Move:

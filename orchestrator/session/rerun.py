@@ -5,29 +5,29 @@ from dataclasses import replace
 from orchestrator.core.events import Job, Outcome, Planned
 from orchestrator.core.plan import Dependency, Link, Node, Step
 from orchestrator.core.state import Turn
-from orchestrator.engine.executor import Crew
+from orchestrator.engine.executor import Executor
 from orchestrator.engine.worker import StepContext
 from orchestrator.errors import NeedsModel, TeamError
-from orchestrator.session.recipe import Deed, Recipe, item_of
+from orchestrator.session.recipe import Recipe, RecordedAction, item_of
 
 
 class Rerun:
     """A plan made of the steps that succeeded, and a way to perform them."""
 
-    def __init__(self, crew: Crew, turn: Turn, recorded: Recipe) -> None:
-        self._crew = crew
-        self._deeds: dict[int, dict[str | None, list[Deed]]] = {}
+    def __init__(self, executor: Executor, turn: Turn, recorded: Recipe) -> None:
+        self._executor = executor
+        self._actions: dict[int, dict[str | None, list[RecordedAction]]] = {}
         self._stale: set[int] = set()  # steps whose recorded actions a model wrote from results that may have changed
         for step, _ in recorded:
-            if step.node.send_to not in crew.workers:
+            if step.node.send_to not in executor.workers:
                 raise TeamError(f"The session used the worker {step.node.send_to}, which the team no longer has.")
-        keys = {step.node.key: key for key, (step, _) in enumerate(recorded, crew.state.next_key)}
+        keys = {step.node.key: key for key, (step, _) in enumerate(recorded, executor.state.next_key)}
         model_only = {
-            step.node.key for step, deeds in recorded if self._uses_model(step.node) and not any(deeds.values())
+            step.node.key for step, actions in recorded if self._uses_model(step.node) and not any(actions.values())
         }
 
         nodes = []
-        for step, deeds in recorded:
+        for step, actions in recorded:
             node, key = step.node, keys[step.node.key]
             named = Step(0, node.task, "").named_steps()
             # Recorded code does not wait for a step that cannot be rerun. A task that quotes its result must.
@@ -40,28 +40,28 @@ class Rerun:
                 continue
             links = tuple(Link(keys[link.key], link.id) for link in needed if link.key in keys)
             nodes.append(replace(node, key=key, links=links, for_each=node.for_each and keys[node.for_each]))
-            self._deeds[key] = deeds
+            self._actions[key] = actions
             inputs = (turn.graph.steps[link.key].node for link in node.links)
-            is_code = crew.workers[node.send_to].runs_code
+            is_code = executor.workers[node.send_to].runs_code
             if any(not (is_code and earlier.send_to == node.send_to) for earlier in inputs):
                 self._stale.add(key)
         outline = (Step(n.id, n.task, n.send_to, tuple(Dependency(link.id) for link in n.links)) for n in nodes)
         self.plan = Planned(tuple(outline), tuple(nodes), direct=True)
 
     async def perform(self, job: Job) -> Outcome:
-        crew = self._crew
-        node = crew.state.turn.graph.steps[job.key].node
-        if job.key not in self._deeds:
+        executor = self._executor
+        node = executor.state.turn.graph.steps[job.key].node
+        if job.key not in self._actions:
             raise NeedsModel("it needs a result from an earlier turn.")
         if not self._uses_model(node):
-            return await crew.perform(job)
-        deeds = self._deeds[job.key].get(item_of(crew.state.turn, job))
-        if not deeds:
+            return await executor.perform(job)
+        actions = self._actions[job.key].get(item_of(executor.state.turn, job))
+        if not actions:
             raise NeedsModel("it needs a model.")
 
-        worker, outcomes = crew.workers[node.send_to], []
-        for deed in deeds:
-            outcomes.append(await worker.redo(StepContext(crew, worker, job), deed.kind, deed.text))
+        worker, outcomes = executor.workers[node.send_to], []
+        for action in actions:
+            outcomes.append(await worker.redo(StepContext(executor, worker, job), action.kind, action.text))
             if outcomes[-1].error:
                 break
         warnings = outcomes[-1].warnings
@@ -72,4 +72,4 @@ class Rerun:
         return replace(outcomes[-1], output="\n".join(outcome.output for outcome in outcomes), warnings=warnings)
 
     def _uses_model(self, node: Node) -> bool:
-        return self._crew.workers[node.send_to].uses_model
+        return self._executor.workers[node.send_to].uses_model

@@ -13,9 +13,9 @@ from typing import Any
 
 from orchestrator.core.addressing import resolve
 from orchestrator.core.events import ENGINE, Configured, Limits, Rules
-from orchestrator.core.plan import CRITIC, PLANNER, USER, Card
+from orchestrator.core.plan import CRITIC, PLANNER, USER, WorkerCard
 from orchestrator.engine.planner.reader import read_reply
-from orchestrator.engine.skills import Library
+from orchestrator.engine.skills import SkillLibrary
 from orchestrator.engine.worker import Worker
 from orchestrator.errors import BadReply, OptionError, TeamError, UsageError, did_you_mean
 from orchestrator.models import spec as specs
@@ -76,9 +76,9 @@ class Team:
         """Those that may call a model."""
         return [PLANNER, *(worker.name for worker in workers if worker.uses_model), *[CRITIC] * ("critic" in self.data)]
 
-    def library(self, sessions: Path) -> Library:
+    def library(self, sessions: Path) -> SkillLibrary:
         folder = self.data.get("skills", {}).get("folder")
-        return Library(self.folder / Path(os.path.expanduser(folder)) if folder else sessions / "skills")
+        return SkillLibrary(self.folder / Path(os.path.expanduser(folder)) if folder else sessions / "skills")
 
     def check_models(self, roles: Iterable[str]) -> None:
         """That the files and keys which these roles need are here."""
@@ -103,9 +103,9 @@ class Team:
                 self.document.fail(["workers", name, *error.place], str(error))
         return workers
 
-    def make_worker(self, name: str, *, for_rehearsal: bool = False) -> Worker:
+    def make_worker(self, name: str, *, for_dry_run: bool = False) -> Worker:
         options = self.data["workers"][name]
-        if for_rehearsal and "sandbox" in options:
+        if for_dry_run and "sandbox" in options:
             options = options | {"sandbox": "none"}  # nothing will run, and that sandbox may not work here
         with self._at("workers", name, "type"):
             kind = worker_class(options["type"], self.folder)
@@ -123,7 +123,7 @@ class Team:
             self.document.fail(["workers", name], f"Making it failed with {cause}. Does it call super().__init__?")
         return worker
 
-    def rules(self, cards: Iterable[Card]) -> Rules:
+    def rules(self, cards: Iterable[WorkerCard]) -> Rules:
         data = self.data
         review = "always" if self.spec_of(PLANNER).profile == "full" else "auto"
         return Rules(
@@ -134,7 +134,7 @@ class Team:
             limits=Limits(**data.get("limits", {})),
         )
 
-    def configured(self, cards: Iterable[Card], workspace: Path) -> Configured:
+    def configured(self, cards: Iterable[WorkerCard], workspace: Path) -> Configured:
         return Configured(
             team=self.data,
             team_source=self.source,

@@ -12,7 +12,7 @@ from typing import Any, BinaryIO
 from orchestrator.transcript.file import DIGEST, write_whole
 
 
-class Store:
+class CheckpointStore:
     def __init__(self, session: Path) -> None:
         self.folder = session / "store"
 

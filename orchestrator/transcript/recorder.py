@@ -14,7 +14,7 @@ Observer = Callable[[Event | Signal], None]
 _E = TypeVar("_E", bound=Event)
 
 
-class Journal:
+class Recorder:
     def __init__(self, state: State, writer: Writer | None) -> None:
         self.state = state
         self.observers: list[Observer] = []

@@ -5,10 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from orchestrator.core.merging import MOST_STEPS, merge
-from orchestrator.core.plan import Card, Dependency, Step, fill, in_order
+from orchestrator.core.plan import Dependency, Step, WorkerCard, fill, in_order
 from orchestrator.errors import BadReply
 
-CARDS = {"C": Card("C", "", serial=True), "W": Card("W", ""), "F": Card("F", "", single_call=True)}
+CARDS = {"C": WorkerCard("C", "", serial=True), "W": WorkerCard("W", ""), "F": WorkerCard("F", "", single_call=True)}
 
 
 def steps(text):

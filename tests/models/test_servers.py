@@ -37,7 +37,7 @@ def roles(request):
         (lambda r: "system" in roles(r), "System role not supported", 1),
         (
             lambda r: roles(r) != ["user", "assistant"] * (len(roles(r)) // 2) + ["user"],
-            "Conversation roles must alternate",
+            "LiveSession roles must alternate",
             1,
         ),
     ],

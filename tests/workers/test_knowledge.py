@@ -56,8 +56,8 @@ def test_every_kind_is_ingested_and_found_and_bad_files_are_named(home, document
 def test_ingesting_again_updates_what_changed(home, documents):
     Path("docs/deep/cats.md").write_text("Dogs bark.")
     Path("docs/page.html").unlink()
-    tally = json.loads(home.cli("ingest", "docs", "./docs/manual.pdf", "--json").stdout)
-    assert [tally[name] for name in ("added", "updated", "unchanged", "removed")] == [0, 1, 3, 1]
+    counts = json.loads(home.cli("ingest", "docs", "./docs/manual.pdf", "--json").stdout)
+    assert [counts[name] for name in ("added", "updated", "unchanged", "removed")] == [0, 1, 3, 1]
     assert len(stored()) == 5 and stored("select rowid from words where words match 'felines OR trains'") == []
 
 
@@ -68,8 +68,8 @@ def test_a_killed_ingest_keeps_what_it_had_finished(home):
     assert any("20%" in line for line in process.stderr)
     process.kill()
     process.communicate()
-    tally = json.loads(home.cli("ingest", ".", "--json").stdout)
-    assert tally["unchanged"] >= 30 and len(stored()) == tally["unchanged"] + tally["added"] == 150
+    counts = json.loads(home.cli("ingest", ".", "--json").stdout)
+    assert counts["unchanged"] >= 30 and len(stored()) == counts["unchanged"] + counts["added"] == 150
 
 
 def test_another_model_format_or_database_is_detected(home, server):

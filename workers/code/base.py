@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 from orchestrator.core.events import Message, Outcome
 from orchestrator.engine.worker import StepContext, Worker
 from orchestrator.errors import OptionError, StepError
-from orchestrator.sandbox.folders import Setting
+from orchestrator.sandbox.folders import Folders
 from orchestrator.sandbox.listing import Listing
 from orchestrator.sandbox.policy import Policy, choose
 
@@ -16,7 +16,7 @@ WORKSPACE = "{workspace}"
 FENCE = "```"
 
 
-class ConfinedWorker(Worker):
+class ProgramWorker(Worker):
     options_schema: ClassVar[dict[str, Any]] = {
         "sandbox": {"enum": ["auto", "bubblewrap", "landlock", "none"]},
         "memory": {"type": "integer", "minimum": 512},
@@ -27,7 +27,7 @@ class ConfinedWorker(Worker):
     serial = True
     runs_code = True
     acts = True
-    rehearsable = True
+    supports_dry_run = True
     timeout: float | None = 120
     language: ClassVar[str]  # of its fenced blocks
     prompts: ClassVar[str]  # the folder of its templates
@@ -54,16 +54,16 @@ class ConfinedWorker(Worker):
         grants = [*["network"] * self._network, *(f"writes to {path}" for path in self._writable)]
         return [", ".join([f"sandbox: {self.sandbox}", *grants, *["asks first"] * self.approve])]
 
-    def policy(self, setting: Setting, listing: Listing) -> Policy:
+    def policy(self, folders: Folders, listing: Listing) -> Policy:
         caps = {name: self.options[name] for name in ("memory", "processes") if name in self.options}
-        writable = self._writable_in(setting)
-        return Policy(self._kind, listing, setting.files, network=self._network, writable=writable, **caps)
+        writable = self._writable_in(folders)
+        return Policy(self._kind, listing, folders.files, network=self._network, writable=writable, **caps)
 
-    def grants(self, setting: Setting) -> dict[str, Any]:
+    def grants(self, folders: Folders) -> dict[str, Any]:
         """For the prompt, with folders named as the program will see them."""
-        paths = self._writable_in(setting)
+        paths = self._writable_in(folders)
         names = [
-            path.relative_to(setting.workspace) if path.is_relative_to(setting.workspace) else path for path in paths
+            path.relative_to(folders.workspace) if path.is_relative_to(folders.workspace) else path for path in paths
         ]
         return {"network": self._network, "writable": [name.as_posix() for name in names]}
 
@@ -114,16 +114,16 @@ class ConfinedWorker(Worker):
             conversation.append(Message("user", step.render("code/amend", outcome=outcome)))
         return outcome
 
-    def _writable_in(self, setting: Setting) -> tuple[Path, ...]:
+    def _writable_in(self, folders: Folders) -> tuple[Path, ...]:
         paths = []
         for name in self._writable:
-            path = (self._folder / Path(os.path.expanduser(name.replace(WORKSPACE, str(setting.workspace))))).resolve()
+            path = (self._folder / Path(os.path.expanduser(name.replace(WORKSPACE, str(folders.workspace))))).resolve()
             if not path.is_dir():
                 raise StepError(f"{self.name} may write to {path}, which is not a folder. Make it, or fix `writable`.")
             # A grant above the workspace or the sessions would expose all that is hidden in them.
-            if path != setting.workspace and (
-                setting.workspace.is_relative_to(path)
-                or (not path.is_relative_to(setting.workspace) and setting.sessions.is_relative_to(path))
+            if path != folders.workspace and (
+                folders.workspace.is_relative_to(path)
+                or (not path.is_relative_to(folders.workspace) and folders.sessions.is_relative_to(path))
             ):
                 raise StepError(f"{path} holds the workspace or the sessions. Make a narrower folder `writable`.")
             paths.append(path)

@@ -12,7 +12,16 @@ from orchestrator.errors import OptionError, StepError, did_you_mean
 _ALWAYS_ALLOWED = {"print", "len", "read_table"}
 _PLAIN = (
     *(ast.Module, ast.Expr, ast.Assign, ast.Call, ast.keyword, ast.Name, ast.Constant, ast.List, ast.Tuple, ast.Dict),
-    *(ast.Subscript, ast.Slice, ast.JoinedStr, ast.FormattedValue, ast.UnaryOp, ast.USub, ast.Load, ast.Store),
+    *(
+        ast.Subscript,
+        ast.Slice,
+        ast.JoinedStr,
+        ast.FormattedValue,
+        ast.UnaryOp,
+        ast.USub,
+        ast.Load,
+        ast.Store,
+    ),
 )
 
 

@@ -12,13 +12,13 @@ from orchestrator.core.events import Message, Outcome
 from orchestrator.engine.worker import StepContext
 from orchestrator.errors import OptionError, did_you_mean
 from orchestrator.models.templates import as_messages
-from orchestrator.sandbox.folders import Setting
+from orchestrator.sandbox.folders import Folders
 from orchestrator.sandbox.kernel.kernel import Kernel
 from orchestrator.sandbox.listing import Listing
 from orchestrator.sandbox.policy import Policy
 from orchestrator.sandbox.python import Python, own_python, python_at
 from orchestrator.text import last_line
-from orchestrator.workers.code.base import ConfinedWorker
+from orchestrator.workers.code.base import ProgramWorker
 from orchestrator.workers.code.grammar import GRAMMAR
 from orchestrator.workers.code.helpers import check_only_calls, read_helpers
 from orchestrator.workers.code.imports import with_imports
@@ -32,11 +32,11 @@ _NO_SUCH_KEY = re.compile(r"KeyError: '(.+)'$")
 _LEAST_SIMILARITY = 0.35  # of a worked example to the task
 
 
-class CodeWorker(ConfinedWorker):
+class CodeWorker(ProgramWorker):
     description = (
         "Writes and runs Python to read, analyse, chart and create files and to calculate. It keeps its variables."
     )
-    options_schema: ClassVar[dict[str, Any]] = ConfinedWorker.options_schema | {
+    options_schema: ClassVar[dict[str, Any]] = ProgramWorker.options_schema | {
         "functions": {"type": "array", "items": {"type": "string"}},
         "only_functions": {"type": "boolean"},
         "python": {"type": "string"},
@@ -56,11 +56,11 @@ class CodeWorker(ConfinedWorker):
         )
         self._kernel: Kernel | None = None
 
-    def policy(self, setting: Setting, listing: Listing) -> Policy:
-        return replace(super().policy(setting, listing), python=self._python)
+    def policy(self, folders: Folders, listing: Listing) -> Policy:
+        return replace(super().policy(folders, listing), python=self._python)
 
-    async def prepare(self, setting: Setting) -> None:
-        await self._kernel_in(setting).open(None)
+    async def prepare(self, folders: Folders) -> None:
+        await self._kernel_in(folders).open(None)
 
     async def check(self) -> list[str]:
         return [*await super().check(), *(helper.signature for helper in self._helpers)]
@@ -109,24 +109,24 @@ class CodeWorker(ConfinedWorker):
 
     async def redo(self, step: StepContext, kind: str, text: str) -> Outcome:
         async def execute() -> Outcome:
-            kernel = self._kernel_in(step.setting)
+            kernel = self._kernel_in(step.folders)
             opened = await kernel.open(step.saved_variables)
             outcome = await kernel.run(text, self.timeout)
             return replace(outcome, warnings=(*_lost(opened.lost), *outcome.warnings))
 
         return await step.act(kind, text, execute)
 
-    def _kernel_in(self, setting: Setting) -> Kernel:
+    def _kernel_in(self, folders: Folders) -> Kernel:
         helpers = [asdict(helper) for helper in self._helpers]
-        self._kernel = self._kernel or Kernel(setting, lambda listing: self.policy(setting, listing), helpers)
+        self._kernel = self._kernel or Kernel(folders, lambda listing: self.policy(folders, listing), helpers)
         return self._kernel
 
     async def _look(self, step: StepContext) -> Outcome:
-        kernel = self._kernel_in(step.setting)
+        kernel = self._kernel_in(step.folders)
         opened = await kernel.open(step.saved_variables)
         summaries = {helper.name: f"{helper.signature} {helper.summary}" for helper in self._helpers}
         offered = await picked(step, "functions", summaries, MOST_TOOLS[step.profile])
-        seen = await look(step, opened.files, kernel) | self.grants(step.setting)
+        seen = await look(step, opened.files, kernel) | self.grants(step.folders)
         has_table = any(file["tables"] for file in seen["files"])
         is_guided = step.profile == "compact" and has_table and not self.options.get("only_functions")
         examples = _examples(step) if is_guided else {}

@@ -98,4 +98,4 @@ class ArxivWorker(Worker):
 
 def _version(paper: arxiv.Paper, has_pdf: bool) -> str:
     """Sorts as it should: a later version above an earlier one, and a full text above an abstract."""
-    return f"v{paper.version:04}{'+pdf' * has_pdf}"
+    return f"v{paper.version:04}{'+pdf' if has_pdf else ''}"

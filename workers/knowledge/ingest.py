@@ -18,7 +18,7 @@ LARGEST_DOCUMENT = 200_000_000  # bytes
 
 
 @dataclass(slots=True)
-class Tally:
+class Counts:
     added: int = 0
     updated: int = 0
     unchanged: int = 0
@@ -34,9 +34,9 @@ def documents_in(paths: Sequence[Path]) -> list[Path]:
     return list(dict.fromkeys(file for path in paths for file in (_walk(path) if path.is_dir() else [path])))
 
 
-def ingest(paths: Sequence[Path], index: Index, embedder: Embedder, report: Report) -> Tally:
+def ingest(paths: Sequence[Path], index: Index, embedder: Embedder, report: Report) -> Counts:
     """Each document is stored as it is finished, so an interrupted run loses nothing."""
-    files, known, tally = documents_in(paths), index.versions(), Tally()
+    files, known, counts = documents_in(paths), index.versions(), Counts()
     for done, file in enumerate(files):
         report(Progress("Ingesting", done, len(files)))
         source = str(file).encode(errors="replace").decode()
@@ -44,24 +44,24 @@ def ingest(paths: Sequence[Path], index: Index, embedder: Embedder, report: Repo
             data = _contents(file)
             version = hashlib.sha256(data).hexdigest()
             if known.get(source) == version:
-                tally.unchanged += 1
+                counts.unchanged += 1
                 continue
             passages = passages_in(data, file.suffix.lower())
         except Unreadable as why:
-            tally.skipped[source] = str(why)
+            counts.skipped[source] = str(why)
             report(Notice(f"Skipped {file}: {why}.{' Its earlier text is kept.' * (source in known)}"))
             continue
         index.put(source, "", version, passages, embedder.embed([passage.text for passage in passages], report))
-        tally.updated += source in known
-        tally.added += source not in known
+        counts.updated += source in known
+        counts.added += source not in known
     report(Progress("Ingesting", 1, 1))
 
     present = {str(file).encode(errors="replace").decode() for file in files}
     for source in known.keys() - present:
         if any(Path(source).is_relative_to(path) for path in paths) and not os.path.lexists(source):
             index.remove(source)
-            tally.removed += 1
-    return tally
+            counts.removed += 1
+    return counts
 
 
 def _walk(folder: Path) -> Iterator[Path]:

@@ -36,7 +36,7 @@ class RagWorker(Worker):
     required_options = ("index",)
     single_call = True
     repeatable = True
-    rehearsable = True
+    supports_dry_run = True
 
     def __init__(self, name: str, options: Mapping[str, Any], folder: Path) -> None:
         super().__init__(name, options, folder)

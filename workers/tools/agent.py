@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 
 from orchestrator.core.checklist import Checklist
 from orchestrator.core.events import Message, Outcome
-from orchestrator.core.json_schema import check, closed
+from orchestrator.core.json_schema import check, object_schema
 from orchestrator.engine.importing import load
 from orchestrator.engine.worker import StepContext
 from orchestrator.errors import BadReply, OptionError, TeamError
@@ -26,7 +26,7 @@ class AgentWorker(ToolWorker):
     description = "Works towards a goal with its tools, choosing each call from the results so far."
     options_schema: ClassVar[dict[str, Any]] = ToolWorker.options_schema | {
         "functions": {"type": "array", "items": {"type": "string"}},
-        "servers": {"type": "array", "items": closed(**SERVER_OPTIONS) | {"required": []}},
+        "servers": {"type": "array", "items": object_schema(**SERVER_OPTIONS) | {"required": []}},
         "tool_calling": {"enum": ["auto", "native", "text"]},
         "turns": {"type": "integer", "minimum": 1},
     }
@@ -108,10 +108,10 @@ class _Function:
 def _moves(tools: Mapping[str, ToolInfo]) -> dict[str, Any]:
     """References inside a tool's schema would dangle here, so such a tool takes any object and is checked after."""
     calls = [
-        closed(tool={"const": name}, arguments={"type": "object"} if "$defs" in tool.schema else tool.schema)
+        object_schema(tool={"const": name}, arguments={"type": "object"} if "$defs" in tool.schema else tool.schema)
         for name, tool in tools.items()
     ]
-    return {"type": "object", "anyOf": [*calls, closed(answer={"type": "string"})]}
+    return {"type": "object", "anyOf": [*calls, object_schema(answer={"type": "string"})]}
 
 
 def _read(reply: str) -> str | list[tuple[str, Any]]:

@@ -8,7 +8,7 @@ from dataclasses import asdict, dataclass
 from typing import Any, ClassVar, Protocol
 
 from orchestrator.core.events import Outcome
-from orchestrator.core.json_schema import closed
+from orchestrator.core.json_schema import object_schema
 from orchestrator.engine.worker import StepContext, Worker
 from orchestrator.errors import OptionError, StepError
 from orchestrator.workers.picking import picked
@@ -45,7 +45,7 @@ class ToolWorker(Worker):
     options_schema: ClassVar[dict[str, Any]] = {"repeatable": {"type": "boolean"}}
     single_call = True
     acts = True
-    rehearsable = True
+    supports_dry_run = True
     timeout: float | None = 60
 
     async def run(self, step: StepContext) -> Outcome:
@@ -54,7 +54,7 @@ class ToolWorker(Worker):
         for _ in range(step.attempts):
             tool = tools[0]
             if len(tools) > 1:
-                choice = closed(tool={"type": "string", "enum": [tool.name for tool in tools]})
+                choice = object_schema(tool={"type": "string", "enum": [tool.name for tool in tools]})
                 chosen = await step.ask_json(step.render("tools/choice", tools=tools), prompt, choice)
                 tool = next(tool for tool in tools if tool.name == chosen["tool"])
             arguments = {}

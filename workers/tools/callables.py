@@ -9,7 +9,7 @@ from typing import Any
 from orchestrator.background import apart, in_thread
 from orchestrator.core.events import Outcome
 from orchestrator.core.graph import as_text
-from orchestrator.core.json_schema import closed
+from orchestrator.core.json_schema import object_schema
 from orchestrator.errors import BadReply, TeamError
 
 _VARIADIC = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
@@ -26,14 +26,14 @@ class FunctionTool:
             self._parameters = [p for p in inspect.signature(function).parameters.values() if p.kind not in _VARIADIC]
             self._hints = typing.get_type_hints(function, include_extras=True) if inspect.isroutine(function) else {}
             self._model = self._arguments_model() if self._parameters and not self.takes_text else None
-            self.schema: dict[str, Any] = self._model.model_json_schema() if self._model else closed()
+            self.schema: dict[str, Any] = self._model.model_json_schema() if self._model else object_schema()
         except Exception as error:
             cause = str(error).partition(". ")[0]
             raise TeamError(
                 f"A model cannot fill the arguments of {self.name}: {cause}. Use JSON-like types."
             ) from None
         if self.takes_text:
-            self.schema = closed(**{self._parameters[0].name: {"type": "string"}})
+            self.schema = object_schema(**{self._parameters[0].name: {"type": "string"}})
 
     @property
     def takes_text(self) -> bool:

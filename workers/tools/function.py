@@ -15,7 +15,7 @@ class FunctionWorker(Worker):
     required_options = ("function",)
     single_call = True
     acts = True
-    rehearsable = True
+    supports_dry_run = True
 
     def __init__(self, name: str, options: Mapping[str, Any], folder: Path) -> None:
         super().__init__(name, options, folder)

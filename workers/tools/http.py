@@ -9,14 +9,14 @@ from urllib.parse import quote, urlsplit
 
 from orchestrator.core.events import Outcome
 from orchestrator.core.graph import as_text
-from orchestrator.core.json_schema import closed
+from orchestrator.core.json_schema import object_schema
 from orchestrator.errors import OptionError, StepError
 from orchestrator.workers.tools.base import STRINGS, ToolInfo, ToolWorker, expanded
 
 LARGEST_RESPONSE = 2_000_000  # bytes
 
 _SLOT = re.compile(r"\{(\w+)\}")
-_OPERATION = closed(
+_OPERATION = object_schema(
     description={"type": "string"},
     path={"type": "string", "pattern": "^/"},
     method={"enum": ["GET", "POST", "PUT", "PATCH", "DELETE"]},
@@ -59,7 +59,7 @@ class _Service:
         self._tools = []
         for name, operation in self._operations.items():
             slots = {slot: {"type": "string"} for slot in _SLOT.findall(operation["path"])}
-            schema = closed(**slots | operation.get("parameters", {}))
+            schema = object_schema(**slots | operation.get("parameters", {}))
             schema["required"] = [
                 key for key in schema["required"] if key in slots or key not in operation.get("optional", ())
             ]

@@ -24,7 +24,7 @@ _CHOICES = "Approve? y (yes), n (no), a (always) or c (change it): "
 _KEYS = ("y", "yes", "n", "no", "a", "always")
 
 
-class Attendant:
+class TurnInput:
     def __init__(self, screen: Screen) -> None:
         self.queued: deque[str] = deque()  # messages typed during a turn
         self.has_terminal = screen.is_live and sys.stdin is not None and sys.stdin.isatty()

@@ -12,7 +12,7 @@ from orchestrator.core.plan import QUESTIONS, REASONS, USER, Dependency, Reason,
 from orchestrator.core.schedule import give_up, results_of
 from orchestrator.core.state import State
 from orchestrator.engine.planner import lines
-from orchestrator.engine.planner.reader import Proposal, Word, read_object
+from orchestrator.engine.planner.reader import FinalMessage, Proposal, read_object
 from orchestrator.errors import BadReply
 from orchestrator.text import FILE_NAME
 
@@ -53,7 +53,7 @@ def choices_for(state: State) -> lines.Choices:
     )
 
 
-def read_lines(state: State, text: str) -> Proposal | Word:
+def read_lines(state: State, text: str) -> Proposal | FinalMessage:
     """Raises BadReply."""
     turn = state.turn
     if text.startswith(lines.LOOK):
@@ -62,9 +62,9 @@ def read_lines(state: State, text: str) -> Proposal | Word:
     if shown and not written["init_plan"]:
         if not (results := results_of(turn, shown)):
             raise BadReply("Those steps have no result to show.")
-        return Word("Completed", results, "")
+        return FinalMessage("Completed", results, "")
     reply = read_object(written, state.cards)
-    if isinstance(reply, Word):
+    if isinstance(reply, FinalMessage):
         return replace(reply, message=give_up(turn, reply.message).message) if reply.stop == "TaskFailure" else reply
 
     steps = [_with_inputs(state, step, reply.steps[:index]) for index, step in enumerate(reply.steps)]
@@ -97,7 +97,7 @@ def _files_to_look_at(state: State) -> list[str]:
     return [name for name in named if not is_named(name, tasks) and "{" not in name]
 
 
-def _look(state: State, files: Sequence[str]) -> Proposal | Word:
+def _look(state: State, files: Sequence[str]) -> Proposal | FinalMessage:
     if not (files and (coder := _coder(state))):
         raise BadReply("Name files of the workspace that you have not seen yet, or give a plan.")
     tables, texts = [name for name in files if is_table(name)], [name for name in files if not is_table(name)]

@@ -9,7 +9,7 @@ from orchestrator.core.schedule import give_up
 from orchestrator.core.state import State
 from orchestrator.engine.planner.expansion import is_in_lines, read_lines
 from orchestrator.engine.planner.prompt import Prompt
-from orchestrator.engine.planner.reader import Word, read_reply
+from orchestrator.engine.planner.reader import FinalMessage, read_reply
 from orchestrator.engine.planner.shortlist import with_shortlists
 from orchestrator.errors import BadReply, ModelError
 from orchestrator.models.base import Model
@@ -18,7 +18,7 @@ from orchestrator.models.json_reply import CUT_OFF
 from orchestrator.models.relevance import Picker
 from orchestrator.models.templates import Templates
 from orchestrator.text import counted
-from orchestrator.transcript.recorder import Journal
+from orchestrator.transcript.recorder import Recorder
 
 Decision = Planned | ReplyRejected | TurnEnded
 LARGEST_PLAN = 1000
@@ -29,11 +29,11 @@ class Planner:
         self.model, self.picker = model, picker
         self.prompt = Prompt(templates, model.spec)
 
-    async def consult(self, journal: Journal) -> Decision:
-        state = journal.state
+    async def consult(self, recorder: Recorder) -> Decision:
+        state = recorder.state
         try:
             call = state.turn.unread or await call_model(
-                journal,
+                recorder,
                 self.model,
                 PLANNER,
                 None,
@@ -60,7 +60,7 @@ def _decision(state: State, call: ModelCalled) -> Decision:
         reply = read_lines(state, call.reply)
     else:
         reply = read_reply(call.reply, state.cards, next_id=max(turn.graph.by_id, default=0) + 1)
-    if isinstance(reply, Word):
+    if isinstance(reply, FinalMessage):
         return TurnEnded(reply.stop, reply.message, reasoning=reply.reasoning)
     if len(reply.steps) > (most := max(LARGEST_PLAN, limits.steps)):
         raise BadReply(f"The plan has {len(reply.steps):,} steps, and the limit is {most:,}. Use `for_each` for lists.")

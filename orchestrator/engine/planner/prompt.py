@@ -8,11 +8,11 @@ from typing import Any
 from orchestrator.core.events import Message, ModelCalled, ReplyRejected, TurnStarted
 from orchestrator.core.graph import StepState
 from orchestrator.core.mentions import MOST_FILES, files_named
-from orchestrator.core.plan import Card
+from orchestrator.core.plan import WorkerCard
 from orchestrator.core.state import Closed, Entry, Report, State, Turn
 from orchestrator.engine.planner import lines
 from orchestrator.engine.planner.expansion import choices_for
-from orchestrator.engine.planner.reader import Word, read_reply
+from orchestrator.engine.planner.reader import FinalMessage, read_reply
 from orchestrator.engine.planner.schema import dispatch_schema, plan_schema
 from orchestrator.models.base import Request
 from orchestrator.models.relevance import Picker
@@ -115,7 +115,7 @@ class Prompt:
 
 
 def with_picks(
-    opening: TurnStarted, files: Sequence[str], cards: Sequence[Card], window: int, picker: Picker
+    opening: TurnStarted, files: Sequence[str], cards: Sequence[WorkerCard], window: int, picker: Picker
 ) -> TurnStarted:
     """With the files and workers that the Planner is to see, where not all of them fit. It blocks."""
     message = opening.message
@@ -138,7 +138,7 @@ def _room_for_files(window: int) -> int:
 def _in_lines(example: dict[str, Any], state: State) -> dict[str, str]:
     said = example["reply"]
     reply = read_reply(said if isinstance(said, str) else json.dumps(said), state.cards)
-    if isinstance(reply, Word):
+    if isinstance(reply, FinalMessage):
         return example | {"reply": f"{lines.LABELS[reply.stop]}: {reply.message}"}
     return example | {"reply": lines.write_plan(reply.steps, example["user"])}
 

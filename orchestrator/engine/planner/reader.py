@@ -26,18 +26,18 @@ class Proposal:
 
 
 @dataclass(frozen=True, slots=True)
-class Word:
+class FinalMessage:
     stop: Reason
     message: str
     reasoning: str
 
 
-def read_reply(text: str, workers: Collection[str], next_id: int = 1) -> Proposal | Word:
+def read_reply(text: str, workers: Collection[str], next_id: int = 1) -> Proposal | FinalMessage:
     """Raises BadReply. `next_id` numbers a step that is dispatched without an id."""
     return read_object(object_in(text), workers, next_id)
 
 
-def read_object(reply: dict[str, Any], workers: Collection[str], next_id: int = 1) -> Proposal | Word:
+def read_object(reply: dict[str, Any], workers: Collection[str], next_id: int = 1) -> Proposal | FinalMessage:
     if isinstance(reply.get("response"), dict):
         reply = reply["response"]
     if not reply.keys() & {"stop", "init_plan", "send_to"}:
@@ -62,7 +62,7 @@ def read_object(reply: dict[str, Any], workers: Collection[str], next_id: int = 
     stop, message, reasoning = normal["stop"], normal["message"].strip(), normal["plan_reasoning"]
 
     if stop != IN_PROCESS and message:
-        return Word(stop, message, reasoning)
+        return FinalMessage(stop, message, reasoning)
     if normal["init_plan"] and stop in (IN_PROCESS, "Completed"):
         return Proposal(tuple(map(_typed, normal["init_plan"])), reasoning, outline, reply.get("then") == PLANNER)
     if stop == IN_PROCESS:

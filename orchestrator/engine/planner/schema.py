@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any, get_args
 
-from orchestrator.core.json_schema import closed
+from orchestrator.core.json_schema import object_schema
 from orchestrator.core.plan import PLANNER, REASONS, USER, Kind
 
 IN_PROCESS = "InProcess"
@@ -14,21 +14,21 @@ _TEXT = {"type": "string"}
 
 
 def plan_schema(workers: Iterable[str]) -> dict[str, Any]:
-    dependency = closed(step={"type": "integer"}, kind=_one_of(KINDS))
-    step = closed(
+    dependency = object_schema(step={"type": "integer"}, kind=_one_of(KINDS))
+    step = object_schema(
         id={"type": "integer"},
         send_to=_one_of([*workers, USER]),
         task=_TEXT,
         depends_on=_list_of(dependency),
         for_each={"type": ["integer", "null"]},
     )
-    return closed(plan_reasoning=_TEXT, stop=_one_of(STOPS), init_plan=_list_of(step), message=_TEXT)
+    return object_schema(plan_reasoning=_TEXT, stop=_one_of(STOPS), init_plan=_list_of(step), message=_TEXT)
 
 
 def dispatch_schema(workers: Iterable[str]) -> dict[str, Any]:
     """One step and who gets its result, which a team's own `planner/compact.j2` may ask for in place of a plan."""
     names = [*workers, USER]
-    return closed(send_to=_one_of(names), message=_TEXT, stop=_one_of(STOPS), then=_one_of([*names, PLANNER]))
+    return object_schema(send_to=_one_of(names), message=_TEXT, stop=_one_of(STOPS), then=_one_of([*names, PLANNER]))
 
 
 def _one_of(names: Iterable[str]) -> dict[str, Any]:

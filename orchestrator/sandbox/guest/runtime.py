@@ -33,7 +33,7 @@ def set_up() -> None:
     warnings.simplefilter("ignore")
     np.set_printoptions(legacy="1.25")  # 0.5, not np.float64(0.5)
     pd.set_option("display.width", 200, "display.max_columns", 50, "display.max_colwidth", 120)
-    tables.lend_to_pandas()
+    tables.patch_pandas()
     _shell.user_ns.update(pd=pd, np=np, read_table=tables.read_table, display=print, exit=sys.exit, quit=sys.exit)
     _shell.display_formatter.active_types = ["text/plain"]
     _shell.showtraceback = _shell.showsyntaxerror = lambda *_, **__: None

@@ -33,7 +33,7 @@ def read_table(
 ) -> Any:
     """Read a CSV, TSV, Excel, JSON, Parquet or SQLite file. `sheet` names a sheet, or a database's table.
 
-    `decimal` and `dayfirst` settle what a file leaves open. With any other option, pandas reads the file as told.
+    `decimal` and `dayfirst` collect what a file leaves open. With any other option, pandas reads the file as told.
     """
     file = _existing(Path(path))
     sheet = options.pop("sheet_name", options.pop("table", sheet))
@@ -60,7 +60,7 @@ def read_table(
         return _delimited(file, layout.layout_of(file, "cp1252"), nrows, habits)
 
 
-def lend_to_pandas() -> None:
+def patch_pandas() -> None:
     """Make a bare `pd.read_csv(path)` or `pd.read_excel(path)` right for a file that pandas would misread."""
 
     def careful(original: Any) -> Any:

@@ -10,12 +10,12 @@ from typing import Any
 from orchestrator.core.events import Outcome
 from orchestrator.errors import StepError
 from orchestrator.sandbox.capture import Capture
-from orchestrator.sandbox.folders import Setting
+from orchestrator.sandbox.folders import Folders
 from orchestrator.sandbox.kernel.connection import Connection, KernelLost
 from orchestrator.sandbox.listing import Listing, scan
 from orchestrator.sandbox.policy import Policy
-from orchestrator.sandbox.workdir import Desk
-from orchestrator.transcript.checkpoints import Store, copy_regular
+from orchestrator.sandbox.workdir import WorkingDirectory
+from orchestrator.transcript.checkpoints import CheckpointStore, copy_regular
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,9 +25,9 @@ class Opened:
 
 
 class Kernel:
-    def __init__(self, setting: Setting, policy: Callable[[Listing], Policy], helpers: list[dict[str, str]]) -> None:
-        self._setting, self._policy, self._helpers = setting, policy, helpers
-        self._desk, self._store = Desk(setting.session), Store(setting.session)
+    def __init__(self, folders: Folders, policy: Callable[[Listing], Policy], helpers: list[dict[str, str]]) -> None:
+        self._folders, self._policy, self._helpers = folders, policy, helpers
+        self._workdir, self._store = WorkingDirectory(folders.session), CheckpointStore(folders.session)
         self._connection: Connection | None = None
         self._holds = ""  # the checkpoint whose variables the process has
         self._stored: set[str] = set()
@@ -36,10 +36,10 @@ class Kernel:
     async def open(self, variables: str | None) -> Opened:
         """Make sure of a process that sees today's workspace and, unless it is None, holds `variables`."""
         async with self._opening:
-            setting = self._setting
-            listing = await asyncio.to_thread(scan, setting.workspace, setting.sessions)
+            folders = self._folders
+            listing = await asyncio.to_thread(scan, folders.workspace, folders.sessions)
             policy = self._policy(listing)
-            await asyncio.to_thread(self._desk.lay_out, policy)
+            await asyncio.to_thread(self._workdir.mirror, policy)
             try:
                 if not (self._connection and self._connection.alive and policy.reach() <= self._connection.reach):
                     await self._disconnect()
@@ -53,7 +53,7 @@ class Kernel:
                 if isinstance(error, KernelLost):
                     raise StepError(str(error)) from None
                 raise
-            return Opened(list(dict.fromkeys([*self._desk.own_files(), *listing.files()])), lost)
+            return Opened(list(dict.fromkeys([*self._workdir.own_files(), *listing.files()])), lost)
 
     async def look(self, files: list[str]) -> dict[str, Any]:
         assert self._connection is not None
@@ -65,7 +65,7 @@ class Kernel:
     async def run(self, code: str, timeout: float | None) -> Outcome:
         """Follows `open`."""
         assert self._connection is not None
-        connection, capture = self._connection, Capture(self._setting.session)
+        connection, capture = self._connection, Capture(self._folders.session)
         cell: dict[str, Any] = {}
         error, is_late = None, False
         try:
@@ -93,11 +93,11 @@ class Kernel:
             failure="timeout" if is_late else None,
             line=None if is_late else cell.get("line"),
         )
-        return await asyncio.to_thread(self._desk.settle, outcome, self._holds)
+        return await asyncio.to_thread(self._workdir.collect, outcome, self._holds)
 
     async def close(self) -> None:
         await self._disconnect()
-        await asyncio.to_thread(self._desk.clear)
+        await asyncio.to_thread(self._workdir.clear)
 
     async def _disconnect(self) -> None:
         connection, self._connection = self._connection, None

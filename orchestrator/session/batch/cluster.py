@@ -52,7 +52,7 @@ def import_ray(*, on_loopback: bool) -> Any:
 
 
 @dataclass(slots=True)
-class _Post:
+class _Node:
     actor: Any
     load: int = 0
     recovery: asyncio.Task[None] | None = field(default=None, repr=False)
@@ -85,9 +85,9 @@ class RayRunner:
         own = ray.put(_pack(team.folder, _team_files(team, sessions)))
         remote = ray.remote(
             num_cpus=0, max_restarts=-1, max_task_retries=RETRIES * self._is_safe, max_concurrency=jobs + 1
-        )(_Station)
-        self._posts = [
-            _Post(
+        )(_Actor)
+        self._nodes = [
+            _Node(
                 remote.options(scheduling_strategy=NodeAffinitySchedulingStrategy(node["NodeID"], soft=False)).remote(
                     team, own, variables, mode
                 )
@@ -96,7 +96,7 @@ class RayRunner:
             if node["Alive"] and node["Resources"].get("CPU")
         ]
         try:
-            releases = set(ray.get([post.actor.release.remote() for post in self._posts], timeout=300))
+            releases = set(ray.get([node.actor.release.remote() for node in self._nodes], timeout=300))
         except ray.exceptions.RayError as error:
             releases = {f"an error: {one_line(last_line(str(error)), 200)}"}
         if releases != {__version__}:
@@ -116,17 +116,17 @@ class RayRunner:
         )
         folder.mkdir(parents=True, exist_ok=True)  # the mark of a request that was sent
 
-        # Ray restarts an actor that crashed and retries its calls. One whose node is gone needs another post.
+        # Ray restarts an actor that crashed and retries its calls. If its node is gone, another must take over.
         for _ in range(1 + RETRIES * self._is_safe):
-            post = await self._least_busy()
-            post.load += 1
+            node = await self._least_busy()
+            node.load += 1
             try:
-                answer = await post.actor.run.remote(turns, workspace, files, workspace == self._workspace, folder.name)
+                answer = await node.actor.run.remote(turns, workspace, files, workspace == self._workspace, folder.name)
                 break
             except self._ray.exceptions.RayError:
-                post.recovery = post.recovery or asyncio.create_task(self._await_restart(post))
+                node.recovery = node.recovery or asyncio.create_task(self._await_restart(node))
             finally:
-                post.load -= 1
+                node.load -= 1
         else:
             return Result("", "Interrupted", _LOST)
         if isinstance(answer, str):
@@ -138,7 +138,7 @@ class RayRunner:
     async def close(self) -> None:
         with contextlib.suppress(self._ray.exceptions.RayError, TimeoutError):
             await asyncio.wait_for(
-                asyncio.gather(*(post.actor.close.remote() for post in self._posts if not post.recovery)), 10
+                asyncio.gather(*(node.actor.close.remote() for node in self._nodes if not node.recovery)), 10
             )
         self._ray.shutdown()
 
@@ -150,29 +150,29 @@ class RayRunner:
             await asyncio.to_thread(lambda: self._ray.put(_pack(workspace, scan(workspace, self._sessions).files())))
         ]
 
-    async def _least_busy(self) -> _Post:
-        while not (working := [post for post in self._posts if post.recovery is None]):
-            recoveries = [post.recovery for post in self._posts if post.recovery and not post.recovery.done()]
+    async def _least_busy(self) -> _Node:
+        while not (working := [node for node in self._nodes if node.recovery is None]):
+            recoveries = [node.recovery for node in self._nodes if node.recovery and not node.recovery.done()]
             if not recoveries:
                 raise UsageError("The cluster has no working node. Mend it, then run this again with --retry-failed.")
             await asyncio.wait(recoveries, return_when=asyncio.FIRST_COMPLETED)
-        return min(working, key=lambda post: post.load)
+        return min(working, key=lambda node: node.load)
 
-    async def _await_restart(self, post: _Post) -> None:
-        """A post gets no work until it answers again, since what is sent to a dying node is lost with it."""
+    async def _await_restart(self, node: _Node) -> None:
+        """A node gets no work until it answers again, since what is sent to a dying node is lost with it."""
         for _ in range(60):
             try:
-                await post.actor.release.remote()
+                await node.actor.release.remote()
             except self._ray.exceptions.ActorUnavailableError:
                 await asyncio.sleep(1)
             except self._ray.exceptions.RayError:
                 return
             else:
-                post.recovery = None
+                node.recovery = None
                 return
 
 
-class _Station:
+class _Actor:
     """The actor. All of a node's requests share its models."""
 
     def __init__(self, team: Team, own_files: bytes, variables: dict[str, str], mode: Mode) -> None:

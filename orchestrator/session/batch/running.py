@@ -19,7 +19,7 @@ from orchestrator.errors import OrchestratorError, StorageError
 from orchestrator.models.base import Report
 from orchestrator.models.pool import Pool
 from orchestrator.session.batch.files import FAILURES, BadLine, Item, Results
-from orchestrator.session.live import Choices, Conversation, Services
+from orchestrator.session.live import LiveSession, Overrides, Services
 from orchestrator.team.team import Team
 from orchestrator.transcript.file import FILE_NAME
 from orchestrator.transcript.load import summary
@@ -47,16 +47,16 @@ class LocalRunner:
         self._plan_only = mode.plan_only
 
     async def run(self, turns: Sequence[str], workspace: Path, folder: Path, known_as: Path | None = None) -> Result:
-        choices, transcript = Choices(self._team, workspace=workspace), folder / FILE_NAME
+        overrides, transcript = Overrides(self._team, workspace=workspace), folder / FILE_NAME
         begun = summary(transcript).turns if transcript.exists() else 0
         if begun:
-            conversation = Conversation.reopen(transcript, choices, self._services)
+            conversation = LiveSession.reopen(transcript, overrides, self._services)
         else:
             shutil.rmtree(folder, ignore_errors=True)
-            conversation = Conversation(folder, *choices.settle(None), self._services, known_as=known_as)
-        conversation.journal.observers.append(self._pass_on)
+            conversation = LiveSession(folder, *overrides.resolve(None), self._services, known_as=known_as)
+        conversation.recorder.observers.append(self._pass_on)
         try:
-            results = [result_of(turn, folder.name, conversation.setting.files) for turn in conversation.state.turns]
+            results = [result_of(turn, folder.name, conversation.folders.files) for turn in conversation.state.turns]
             if begun and (not self._plan_only or _was_stopped_while_planning(conversation)):
                 results[-1] = await conversation.resume()
             for message in turns[begun:]:
@@ -86,14 +86,14 @@ class Batch:
         """Returns how many lines could not be used."""
         try:
             async with asyncio.TaskGroup() as group:
-                lanes = [group.create_task(self._lane(lines)) for _ in range(jobs)]
+                tasks = [group.create_task(self._take_requests(lines)) for _ in range(jobs)]
         except* OrchestratorError as errors:
             raise errors.exceptions[0] from None
         finally:
             await self.runner.close()
-        return sum(lane.result() for lane in lanes)
+        return sum(task.result() for task in tasks)
 
-    async def _lane(self, lines: Iterator[Item | BadLine]) -> int:
+    async def _take_requests(self, lines: Iterator[Item | BadLine]) -> int:
         unusable = 0
         for item in lines:
             is_due = item if isinstance(item, BadLine) else self.results.claim(item)
@@ -128,7 +128,7 @@ class Batch:
         return following if not transcript.exists() or summary(transcript).stop in (*FAILURES, "Damaged") else latest
 
 
-def _was_stopped_while_planning(conversation: Conversation) -> bool:
+def _was_stopped_while_planning(conversation: LiveSession) -> bool:
     """Only such a turn can be resumed with no step run."""
     return conversation.is_interrupted and conversation.state.turn.must_hold_plan
 

@@ -13,7 +13,7 @@ from orchestrator.core.result import Result
 from orchestrator.core.state import Turn
 from orchestrator.session.export import figures
 from orchestrator.text import counted, harmless, one_line
-from orchestrator.transcript.checkpoints import Store, open_regular
+from orchestrator.transcript.checkpoints import CheckpointStore, open_regular
 from orchestrator.transcript.load import Recording
 
 LARGEST_PICTURE = 10_000_000  # bytes
@@ -21,7 +21,7 @@ _PICTURES = {".png": "image/png", ".jpg": "image/jpeg", ".jpeg": "image/jpeg", "
 
 
 @dataclass(frozen=True, slots=True)
-class Chapter:
+class TurnSection:
     turn: Turn
     result: Result
     graph: figures.Graph
@@ -61,11 +61,11 @@ def _render(name: str, recording: Recording) -> str:
     )
     environment.filters |= {"prose": as_prose, "fenced": _fenced, "one_line": one_line, "counted": counted}
     return harmless(
-        environment.get_template(name).render(id=recording.id, chapters=list(_chapters(recording)), figures=figures)
+        environment.get_template(name).render(id=recording.id, sections=list(_sections(recording)), figures=figures)
     )
 
 
-def _chapters(recording: Recording) -> Iterator[Chapter]:
+def _sections(recording: Recording) -> Iterator[TurnSection]:
     by_turn: list[list[ev.Event]] = [[]]
     for event in recording.events:
         if isinstance(event, ev.TurnStarted):
@@ -77,10 +77,10 @@ def _chapters(recording: Recording) -> Iterator[Chapter]:
             if isinstance(event, ev.ModelCalled):
                 usage[event.role] += event.usage
         drawn = figures.graph(turn, result.plan), figures.timeline(turn, events)
-        yield Chapter(turn, result, *drawn, usage, dict(_pictures(turn, Store(recording.folder))))
+        yield TurnSection(turn, result, *drawn, usage, dict(_pictures(turn, CheckpointStore(recording.folder))))
 
 
-def _pictures(turn: Turn, store: Store) -> Iterator[tuple[str, str]]:
+def _pictures(turn: Turn, store: CheckpointStore) -> Iterator[tuple[str, str]]:
     """From the store, because a later turn may have overwritten the file."""
     files: dict[str, Any] = {}
     for action in turn.actions:

@@ -85,7 +85,7 @@ def _cells(recording: Recording) -> Iterator[Cell]:
     for turn, recipe in recipes(recording.state.turns):
         yield Cell(f"Turn {turn.number}: {turn.opening.message}")
         for step, by_item in recipe:
-            code = [deed.text for deeds in by_item.values() for deed in deeds if deed.kind == "python"]
+            code = [action.text for actions in by_item.values() for action in actions if action.kind == "python"]
             yield from (Cell(text, is_code=True) for text in code)
             if not code:
                 yield Cell(f"Left out, as it is not Python: {step.node.send_to}, {one_line(step.node.task, 200)}")
