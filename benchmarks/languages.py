@@ -3,6 +3,7 @@
 The descriptions and requests are model-written.
 """
 
+from orchestrator.models.embeddings import Embedder
 from orchestrator.models.relevance import Picker
 
 LANGUAGES = ("English", "German", "Spanish")
@@ -22,7 +23,7 @@ CASES = {
 }
 
 if __name__ == "__main__":
-    picker, choices = Picker({}, print), {text: text for text in CASES}
+    picker, choices = Picker(Embedder(None, print)), {text: text for text in CASES}
     for column, language in enumerate(LANGUAGES):
         first, among = (
             sum(text in picker.pick("workers", requests[column], choices, count) for text, requests in CASES.items())

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from orchestrator.models.embeddings import embedder_for
+from orchestrator.models.embeddings import Embedder
 from orchestrator.workers.knowledge.index import Index
 from orchestrator.workers.knowledge.reading import Passage
 from orchestrator.workers.knowledge.search import search
@@ -25,19 +25,19 @@ def texts(count: int, length: int) -> list[str]:
 
 
 def build(path: Path) -> None:
-    index = Index(path, embedder_for({}).name, create=True)
+    index = Index(path, Embedder(None, print).name, create=True)
     for document in range(PASSAGES // 5000):
         vectors = chance.standard_normal((5000, 384), dtype=np.float32) / np.float32(384**0.5)
         index.put(str(document), "", "", [Passage(text) for text in texts(5000, 120)], vectors)
 
 
 def measure(path: Path) -> None:
-    embedder = embedder_for({})
-    embedder.embed(["load the model"], print)
+    embedder = Embedder(None, print)
+    embedder.embed(["load the model"])
     index, times = Index(path, embedder.name), []
     for query in texts(101, 8):
         started = time.perf_counter()
-        search(index, query, embedder.embed([query], print)[0], 10)
+        search(index, query, embedder.embed([query])[0], 10)
         times.append((time.perf_counter() - started) * 1000)
     first, *rest = times
     print(

@@ -1,6 +1,6 @@
 """Ask about your files in plain words; get a planned, executed and recorded answer.
 
-The names below are the whole public API. Every other module may change between releases.
+The names below and those of `orchestrator.plugin` are the whole public API. Every other module may change.
 """
 
 import importlib
@@ -10,8 +10,9 @@ if TYPE_CHECKING:
     from orchestrator.core.checklist import Checklist
     from orchestrator.core.events import Outcome
     from orchestrator.core.result import Result
-    from orchestrator.engine.approval import Approval
-    from orchestrator.engine.worker import StepContext, Worker
+    from orchestrator.engine.approval import Approval, Correction
+    from orchestrator.engine.step import StepContext
+    from orchestrator.engine.worker import Worker
     from orchestrator.errors import OrchestratorError, StepError
     from orchestrator.models.scripted import ScriptedModel
     from orchestrator.session.api import Session
@@ -22,6 +23,7 @@ __version__ = "0.1.0"
 __all__ = [
     "Approval",
     "Checklist",
+    "Correction",
     "OrchestratorError",
     "Outcome",
     "Replay",
@@ -38,13 +40,14 @@ __all__ = [
 _HOMES = {
     "Approval": "engine.approval",
     "Checklist": "core.checklist",
+    "Correction": "engine.approval",
     "OrchestratorError": "errors",
     "Outcome": "core.events",
     "Replay": "session.replay",
     "Result": "core.result",
     "ScriptedModel": "models.scripted",
     "Session": "session.api",
-    "StepContext": "engine.worker",
+    "StepContext": "engine.step",
     "StepError": "errors",
     "Transcript": "session.recorded",
     "Worker": "engine.worker",

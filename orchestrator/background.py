@@ -1,17 +1,19 @@
 """The one event loop on which every session runs, so that kernels and connections outlast a call from plain code."""
 
 import asyncio
+import inspect
 import threading
-from collections.abc import Callable, Coroutine
-from concurrent.futures import Future
-from typing import Any, TypeVar
+from collections.abc import Awaitable, Callable, Coroutine, Iterator
+from concurrent.futures import CancelledError, Future, wait
+from typing import Any, Generic, TypeVar
 
 _T = TypeVar("_T")
+_ENGINE = "orchestrator"
 _loops: dict[str, asyncio.AbstractEventLoop] = {}
 _starting = threading.Lock()
 
 
-def loop(name: str = "orchestrator") -> asyncio.AbstractEventLoop:
+def loop(name: str = _ENGINE) -> asyncio.AbstractEventLoop:
     with _starting:
         if name not in _loops:
             _loops[name] = asyncio.new_event_loop()
@@ -19,19 +21,30 @@ def loop(name: str = "orchestrator") -> asyncio.AbstractEventLoop:
     return _loops[name]
 
 
-async def apart(work: Coroutine[Any, Any, _T]) -> _T:
-    """Await a user's coroutine on a loop of their own, where one that blocks holds up no timeout and no Ctrl-C."""
+async def call_off_loop(function: Callable[..., Any], /, *arguments: Any, **named: Any) -> Any:
+    """Call a user's function, plain or async, where one that blocks holds up no timeout and no Ctrl-C.
 
-    async def guarded() -> _T:
-        try:
-            return await work
-        except (SystemExit, KeyboardInterrupt) as error:  # which would stop the loop for good
-            raise RuntimeError(repr(error)) from None
+    An iterator that it returns is read to a list there too.
+    """
 
-    return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(guarded(), loop("functions")))
+    def call() -> Any:
+        value = function(*arguments, **named)
+        return list(value) if isinstance(value, Iterator) else value
+
+    value = call() if inspect.iscoroutinefunction(function) else await _in_thread(call)
+    if not inspect.isawaitable(value):
+        return value
+    return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(_without_exit(value), loop("functions")))
 
 
-async def in_thread(work: Callable[[], Any]) -> Any:
+async def _without_exit(work: Awaitable[_T]) -> _T:
+    try:
+        return await work
+    except (SystemExit, KeyboardInterrupt) as error:  # which would stop the loop for good
+        raise RuntimeError(repr(error)) from None
+
+
+async def _in_thread(work: Callable[[], Any]) -> Any:
     """A thread of its own, and a daemon: a function that hangs must hold up neither other steps nor the exit."""
     future: Future[Any] = Future()
 
@@ -51,17 +64,43 @@ def submit(work: Coroutine[Any, Any, _T]) -> Future[_T]:
     return asyncio.run_coroutine_threadsafe(work, loop())
 
 
+class Task(Generic[_T]):
+    """Work on the loop that another thread can cancel. `ended` is set only once the work has cleaned up."""
+
+    def __init__(self) -> None:
+        self.ended: Future[_T] = Future()
+        self.ended.set_running_or_notify_cancel()
+        self._task: asyncio.Task[_T] | None = None
+
+    def start(self, work: Coroutine[Any, Any, _T]) -> None:
+        def create() -> None:
+            self._task = asyncio.create_task(work)
+            self._task.add_done_callback(self._end)
+
+        loop().call_soon_threadsafe(create)
+
+    def cancel(self) -> None:
+        loop().call_soon_threadsafe(lambda: self._task and self._task.cancel())
+
+    def cancel_and_wait(self) -> None:
+        # The garbage collector may close a stream on the loop's own thread, where waiting would never end.
+        if not self.ended.done():
+            self.cancel()
+            if threading.current_thread().name != _ENGINE:
+                wait([self.ended])
+
+    def _end(self, task: asyncio.Task[_T]) -> None:
+        if error := CancelledError() if task.cancelled() else task.exception():
+            self.ended.set_exception(error)
+        else:
+            self.ended.set_result(task.result())
+
+
 def run(work: Coroutine[Any, Any, _T]) -> _T:
     """Wait for `work`. On Ctrl-C, cancel it and let it clean up first."""
-    task = submit(_as_task(work)).result()
+    task = Task[_T]()
+    task.start(work)
     try:
-        submit(asyncio.wait([task])).result()
-    except KeyboardInterrupt:
-        loop().call_soon_threadsafe(task.cancel)
-        submit(asyncio.wait([task])).result()
-        raise
-    return task.result()
-
-
-async def _as_task(work: Coroutine[Any, Any, _T]) -> asyncio.Task[_T]:
-    return asyncio.create_task(work)
+        return task.ended.result()
+    finally:
+        task.cancel_and_wait()

@@ -48,6 +48,10 @@ class StepError(OrchestratorError):
     """Raise this in a worker to fail the step with a plain message."""
 
 
+class Unreadable(OrchestratorError):
+    """A file cannot be read. The message is the reason, as a clause: "it is empty"."""
+
+
 class NeedsModel(OrchestratorError):
     """A rerun cannot do this step, since it calls no model."""
 

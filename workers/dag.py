@@ -1,7 +1,14 @@
 """A worker that draws the team's routes and the latest plan."""
 
-from orchestrator.core.diagram import overview
-from orchestrator.engine.worker import StepContext, Worker
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from orchestrator.plugin import StepContext, StepResult, Worker, one_line
+from orchestrator.workers.router import RouterWorker
+
+MOST_DRAWN = 50
+
+Branch = tuple[str, Sequence["Branch"]]
 
 
 class DagWorker(Worker):
@@ -10,12 +17,45 @@ class DagWorker(Worker):
     repeatable = True
     uses_model = False
 
+    def join(self, team: Mapping[str, Worker]) -> None:
+        self._team = team
+
     async def run(self, step: StepContext) -> str:
-        state = step.state
+        routes: list[Branch] = [(f"no tag -> {step.default_agent}", []), *map(_route, self._team.values())]
+        if step.default_agent in self._team:
+            routes.append(("@Planner", []))
         # A lone step, or an earlier drawing, says less than the last plan that had a shape.
-        turns = [
-            turn
-            for turn in state.turns
-            if turn.first_plan and all(s.node.send_to != self.name for s in turn.graph.work())
-        ]
-        return overview(state, max(reversed(turns), key=lambda turn: len(turn.graph.steps) > 1, default=None))
+        turns = [turn for turn in step.earlier_turns if turn.plan and all(s.send_to != self.name for s in turn.plan)]
+        latest = max(reversed(turns), key=lambda turn: len(turn.plan) > 1, default=None)
+        plan = "There is no plan yet."
+        if latest:
+            plan = _tree(f"Latest plan: {one_line(latest.message, 64)}", [*map(_branch, latest.plan[:MOST_DRAWN])])
+        return f"{_tree('Routes', routes)}\n\n{plan}"
+
+
+def _route(worker: Worker) -> Branch:
+    intents = worker.options["intents"] if isinstance(worker, RouterWorker) else ()
+    branches = [(f'"{intent["description"]}"', [*map(_fixed_step, intent["steps"])]) for intent in intents]
+    return f"@{worker.name} ({worker.options['type']})", branches
+
+
+def _fixed_step(step: Mapping[str, Any]) -> Branch:
+    fork = f", for each of {step['for_each']}" if "for_each" in step else ""
+    return f"{step['id']} {step['send_to']}: {step['task']}{fork}", []
+
+
+def _branch(step: StepResult) -> Branch:
+    after = f", after {', '.join(str(link.id) for link in step.links)}" if step.links else ""
+    children: list[Branch] = [
+        (f"[{child.work_index}] {one_line(child.item, 50)} ({child.status})", [])
+        for child in (step.children or ())[:MOST_DRAWN]
+    ]
+    return f"{step.id} {step.send_to}: {one_line(step.task, 40)} ({step.status}{after})", children
+
+
+def _tree(title: str, branches: Sequence[Branch], indent: str = "") -> str:
+    lines = [title]
+    for number, (label, inner) in enumerate(branches, 1):
+        joint, below = ("└── ", "    ") if number == len(branches) else ("├── ", "│   ")
+        lines.append(indent + joint + _tree(label, inner, indent + below))
+    return "\n".join(lines)

@@ -1,8 +1,6 @@
 """A worker that lists the topics in a request."""
 
-from orchestrator.core.events import Outcome
-from orchestrator.core.json_schema import object_schema
-from orchestrator.engine.worker import StepContext, Worker
+from orchestrator.plugin import Outcome, StepContext, Worker, object_schema
 
 MOST_TOPICS = 20
 

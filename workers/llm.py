@@ -4,8 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from orchestrator.core.events import Message, Outcome
-from orchestrator.engine.worker import StepContext, Worker
+from orchestrator.plugin import Message, Outcome, StepContext, Worker
 
 
 class LlmWorker(Worker):

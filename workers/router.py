@@ -6,16 +6,21 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from orchestrator.core.events import Outcome
-from orchestrator.core.json_schema import object_schema
-from orchestrator.core.plan import Step, in_order
-from orchestrator.engine.planner.reader import read_steps
-from orchestrator.engine.worker import StepContext, Worker
-from orchestrator.errors import BadReply, OptionError, StepError
-from orchestrator.models.embeddings import embedder_for
+from orchestrator.plugin import (
+    BadReply,
+    OptionError,
+    Outcome,
+    StepContext,
+    StepError,
+    Worker,
+    object_schema,
+    read_steps,
+)
 
 if TYPE_CHECKING:
-    from orchestrator.models.embeddings import Vectors
+    from numpy.typing import NDArray
+
+    Vectors = NDArray[Any]
 
 THRESHOLD = 0.33  # for the local embedding model, where there are too few examples to work one out
 FEWEST_EXAMPLES = 3  # of each intent
@@ -47,7 +52,7 @@ class RouterWorker(Worker):
         self.description = (
             self.description or f"Handles: {'; '.join(intent['description'] for intent in self._intents)}."
         )
-        self._steps: list[tuple[Step, ...]] = []
+        self._steps: list[tuple[Any, ...]] = []
         self._vectors: list[Vectors] = []  # of each intent's description and examples
         self._threshold: float = options.get("threshold", THRESHOLD)
 
@@ -56,7 +61,6 @@ class RouterWorker(Worker):
         for index, intent in enumerate(self._intents):
             try:
                 steps = read_steps(intent["steps"], others)
-                in_order(steps)
             except BadReply as error:
                 raise OptionError(["intents", index, "steps"], str(error)) from None
             if any(step.send_to not in others or "interactive" in step.prerequisites().values() for step in steps):
@@ -82,14 +86,13 @@ class RouterWorker(Worker):
         )
 
     def _similarities(self, step: StepContext) -> list[float]:
-        embedder = embedder_for(step.team)
         if not self._vectors:
             texts = ([intent["description"], *intent.get("examples", ())] for intent in self._intents)
-            vectors = [embedder.embed(group, step.report) for group in texts]
+            vectors = [step.embedder.embed(group) for group in texts]
             if "threshold" not in self.options and all(len(group) > FEWEST_EXAMPLES for group in vectors):
                 self._threshold = threshold_for(vectors)
             self._vectors = vectors
-        request = embedder.embed([step.task], step.report)[0]
+        request = step.embedder.embed([step.task])[0]
         return [_cosine(request, vectors.sum(axis=0)) for vectors in self._vectors]
 
 

@@ -9,7 +9,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from orchestrator import background
-from orchestrator.cli.terminal import overrides_in, start_logging
+from orchestrator.cli.logs import start_logging
 from orchestrator.cli.ui import drawing
 from orchestrator.cli.ui.screen import Screen, reserve_output
 from orchestrator.cli.ui.view import working
@@ -18,6 +18,8 @@ from orchestrator.errors import UsageError
 from orchestrator.session.api import absolute
 from orchestrator.session.batch.files import BadLine, Item, Results, lines_of, read_requests
 from orchestrator.session.batch.running import Batch, LocalRunner, Mode, Runner
+from orchestrator.session.setup import describe
+from orchestrator.team.overrides import Overrides
 from orchestrator.team.team import Team
 from orchestrator.text import counted, one_line
 
@@ -50,7 +52,8 @@ def set_up(arguments: Namespace) -> tuple[Team, Path]:
         raise UsageError(f"--jobs is how many requests run at once. Give 1 to {MOST_JOBS:,}.")
     if absolute(arguments.requests) == absolute(arguments.output):
         raise UsageError("The results would go into the requests' own file. Name another with -o.")
-    return overrides_in(arguments).resolve(None)
+    workspace = absolute(arguments.workspace or ".")
+    return Overrides(arguments.team, arguments.model, arguments.base_url, workspace).resolve(None)
 
 
 def carry_out(
@@ -60,7 +63,7 @@ def carry_out(
     requests, sessions, screen, done = absolute(arguments.requests), absolute(arguments.sessions), Screen(), 0
     workers = team.make_workers().values()
     team.check_models(team.roles(workers))
-    screen.banner(drawing.team_rows(team.spec_of, team.roles(workers), workers, approve_all=arguments.yes))
+    screen.banner(describe(team, team.roles(workers), workers, arguments.yes))
     _allow_many_open_files()
 
     results = Results(absolute(arguments.output), retry_failed=arguments.retry_failed)

@@ -1,27 +1,23 @@
 """The chat, and its /commands."""
 
 import sys
+import threading
 from argparse import Namespace
 from collections.abc import Callable, Iterator
+from pathlib import Path
 
-from orchestrator import background
+from orchestrator import Transcript
 from orchestrator.cli import records, teams
-from orchestrator.cli.terminal import EXIT_CODES, Terminal
+from orchestrator.cli.terminal import EXIT_CODES, Terminal, overrides_in
 from orchestrator.cli.ui import drawing
-from orchestrator.core.diagram import mermaid
-from orchestrator.core.result import steps_of
+from orchestrator.cli.ui.mermaid import mermaid
 from orchestrator.errors import OrchestratorError, UsageError, did_you_mean
-from orchestrator.session.fork import fork
-from orchestrator.session.live import Overrides
 from orchestrator.transcript.load import Recording, find, load
 
 
 def chat(arguments: Namespace) -> int:
     with Terminal(arguments) as terminal:
-        if arguments.session:
-            terminal.reopen(arguments.session)
-        else:
-            terminal.start()
+        terminal.open(arguments.session, **overrides_in(arguments))
         return Chat(terminal).run()
 
 
@@ -57,7 +53,7 @@ class Chat:
                 if name.startswith("/") and name[1:].isalpha():
                     self._command(name, rest.strip())
                 elif message:
-                    code = EXIT_CODES[self.terminal.take_turn(self.terminal.conversation.ask(message)).stop]
+                    code = EXIT_CODES[self.terminal.take_turn(message).stop]
             except OrchestratorError as error:
                 self.screen.note(str(error), "red")
                 code = 2
@@ -71,9 +67,9 @@ class Chat:
         terminal = self.terminal
         editor = Editor(
             terminal.sessions / ".history",
-            lambda: [*self._commands, "/exit", *(f"@{name}" for name in terminal.conversation.state.cards)],
-            lambda: terminal.conversation.folders.workspace,
-            terminal.conversation.scrub,
+            lambda: [*self._commands, "/exit", *(f"@{name}" for name in terminal.session.workers)],
+            lambda: terminal.session.workspace,
+            terminal.session.redact,
         )
         self.screen.note("Ask about your files. /help lists the commands; Ctrl-D leaves.")
         while True:
@@ -83,7 +79,7 @@ class Chat:
                 yield terminal.input.queued.popleft()
                 continue
             # A moment later, so that the prompt does not have to compete with the imports.
-            background.loop().call_soon_threadsafe(background.loop().call_later, 0.1, terminal.warm_up)
+            threading.Timer(0.1, terminal.session.prepare, [terminal.view.observe]).start()
             try:
                 message = editor.read(terminal.input.take_draft(), lambda: terminal.view.status)
             except KeyboardInterrupt:
@@ -101,36 +97,37 @@ class Chat:
     def _help(self, _: str) -> None:
         self.screen.banner([*((name, summary) for name, (_, summary) in self._commands.items()), ("/exit", "leave")])
         self.screen.note("\nStart with a worker's name to skip the Planner:")
-        for card in self.terminal.conversation.state.rules.cards:
-            self.screen.note(f"@{card.name}: {card.description}", "")
+        for name, description in self.terminal.session.workers.items():
+            self.screen.note(f"@{name}: {description}", "")
         self.screen.note("\nTab completes names and paths. Alt-Enter starts a new line.")
 
     def _plan(self, form: str) -> None:
-        turn = next((turn for turn in reversed(self.terminal.conversation.state.turns) if turn.first_plan), None)
-        if turn is None:
+        planned = [result for result in self._recording().results() if result.init_plan]
+        if not planned:
             self.screen.note("There is no plan yet.")
-            return
-        if form.lower() == "mermaid":
-            self.screen.answer(mermaid(turn))
-            return
-        if turn.reasoning:
-            self.screen.note(turn.reasoning, "")
-        self.screen.show(drawing.plan_tree(steps_of(turn, turn.ending), most=200))
+        elif form.lower() == "mermaid":
+            self.screen.answer(mermaid(planned[-1].plan))
+        else:
+            if planned[-1].plan_reasoning:
+                self.screen.note(planned[-1].plan_reasoning, "")
+            self.screen.show(drawing.plan_tree(planned[-1].plan, most=200))
 
     def _stop(self, _: str) -> None:
         self.screen.note("Nothing is running. Type /stop during a turn to stop it.")
 
     def _new(self, _: str) -> None:
-        current = self.terminal.conversation
-        self.terminal.start(Overrides(current.team, workspace=current.folders.workspace))
+        self.terminal.switch_to(self.terminal.session.new())
 
     def _recording(self, id: str = "") -> Recording:
-        return load(find(id or self.terminal.conversation.folder, self.terminal.sessions))
+        return load(self._find(id))
+
+    def _find(self, id: str) -> Path:
+        return find(id or self.terminal.session.folder, self.terminal.sessions)
 
     def _resume(self, id: str) -> None:
-        if id:
-            self.terminal.reopen(id, Overrides())
-        self.terminal.take_turn(self.terminal.conversation.resume())
+        if (path := self._find(id)).parent != self.terminal.session.folder:
+            self.terminal.open(path)
+        self.terminal.take_turn(None)
 
     def _replay(self, id: str) -> None:
         records.check_replay(self.screen, self._recording(id), None)
@@ -139,22 +136,21 @@ class Chat:
         turn, _, model = rest.partition(" ")
         if turn and not turn.isdecimal():
             raise UsageError("Give the number of the last turn to keep, as in /fork 2.")
-        copy = fork(self._recording(), int(turn) if turn else None, self.terminal.sessions)
-        self.terminal.reopen(str(copy), Overrides(model=model.strip() or None))
+        copy = Transcript(self._find(""), sessions=self.terminal.sessions).fork(int(turn) if turn else None)
+        self.terminal.open(copy.id, model=model.strip() or None)
 
     def _rerun(self, id: str) -> None:
-        for _ in self.terminal.rerun(self._recording(id), Overrides()):
+        for _ in self.terminal.rerun(self._find(id)):
             pass
-        copy = self.terminal.conversation.folder
         self.terminal.close()
-        self.terminal.reopen(str(copy), Overrides())  # as an ordinary session, with its models
+        self.terminal.open(self.terminal.session.folder)  # as an ordinary session, with its models
 
     def _save(self, name: str) -> None:
-        self.screen.note(f"Kept as the skill {self.terminal.conversation.save_skill(name or None).name}.")
+        self.screen.note(f"Kept as the skill {self.terminal.session.save_skill(name or None)}.")
 
     def _skills(self, rest: str) -> None:
         action, _, name = rest.partition(" ")
-        teams.manage_skills(self.screen, self.terminal.conversation.executor.library, action or "list", name.strip())
+        teams.manage_skills(self.screen, self.terminal.session.skills_folder, action or "list", name.strip())
 
     def _export(self, file: str) -> None:
         if not file:

@@ -2,13 +2,13 @@
 
 import json
 from argparse import Namespace
+from dataclasses import asdict
 from typing import Any
 
 from orchestrator.cli.batch import carry_out, set_up
 from orchestrator.cli.ui.drawing import scores
 from orchestrator.cli.ui.screen import Screen
 from orchestrator.errors import UsageError
-from orchestrator.models.templates import build_digest
 from orchestrator.session.api import absolute
 from orchestrator.session.batch.files import Item
 from orchestrator.session.batch.scoring import read_cases, score
@@ -19,8 +19,8 @@ def evaluate(arguments: Namespace) -> int:
     path = absolute(arguments.requests)
     arguments.output = arguments.output or absolute(arguments.sessions) / f"{path.stem}.results.jsonl"
     team, workspace = set_up(arguments)
-    setup = [team.data, team.model, team.base_url, team.templates, build_digest(), str(workspace), arguments.yes]
-    lines = list(read_cases(path, json.dumps(setup, sort_keys=True, default=str)))
+    setup = [team.configured((), workspace), arguments.yes]
+    lines = list(read_cases(path, json.dumps(setup, sort_keys=True, default=asdict)))
     if not lines:
         raise UsageError(f'{path} has no cases. Write each as {{"request": "...", "expect": {{"contains": "..."}}}}.')
     results, unusable = carry_out(arguments, team, workspace, iter(lines), len(lines))

@@ -3,14 +3,18 @@
 import json
 import sys
 from argparse import Namespace
+from collections.abc import Iterator
 from dataclasses import asdict
+from pathlib import Path
 
 from orchestrator.cli.ui.screen import Screen
 from orchestrator.cli.ui.view import working
+from orchestrator.core.events import Notice, Progress
+from orchestrator.data.documents import documents_in
 from orchestrator.errors import UsageError
-from orchestrator.models.embeddings import embedder_for
+from orchestrator.models.embeddings import Embedder
 from orchestrator.session.api import absolute
-from orchestrator.team.team import load_team
+from orchestrator.team.loading import load_team
 from orchestrator.text import one_line
 from orchestrator.workers.knowledge import ingest as ingesting
 from orchestrator.workers.knowledge import search as searching
@@ -19,11 +23,20 @@ from orchestrator.workers.knowledge.index import Index
 
 def ingest(arguments: Namespace) -> int:
     screen, paths = Screen(), [absolute(path) for path in arguments.paths]
-    embedder = embedder_for(load_team(arguments.team).data)
-    if not ingesting.documents_in(paths):
+    team, files = load_team(arguments.team), documents_in(paths)
+    if not files:
         screen.note("There is no PDF, Markdown, text, HTML or DOCX file there.", "yellow")
     with working(screen) as report:
-        counts = ingesting.ingest(paths, Index(absolute(arguments.index), embedder.name, create=True), embedder, report)
+
+        def with_progress() -> Iterator[Path]:
+            for done, file in enumerate(files):
+                report(Progress("Ingesting", done, len(files)))
+                yield file
+            report(Progress("Ingesting", 1, 1))
+
+        embedder = Embedder(team.embeddings, report)
+        index = Index(absolute(arguments.index), embedder.name, create=True)
+        counts = ingesting.ingest(with_progress(), paths, index, embedder, lambda text: report(Notice(text)))
     totals = asdict(counts) | {"skipped": len(counts.skipped)}
     screen.answer(
         json.dumps(asdict(counts)) if arguments.json else ", ".join(f"{n:,} {what}" for what, n in totals.items())
@@ -34,15 +47,16 @@ def ingest(arguments: Namespace) -> int:
 def search(arguments: Namespace) -> int:
     if arguments.k < 1:
         raise UsageError("-k is the number of passages to show. Give 1 or more.")
-    screen, embedder = Screen(), embedder_for(load_team(arguments.team).data)
+    screen = Screen()
+
+    def report(signal: Notice | Progress) -> None:
+        if isinstance(signal, Notice):
+            screen.note(signal.text)
+
+    embedder = Embedder(load_team(arguments.team).embeddings, report)
     index = Index(absolute(arguments.index), embedder.name)
-
-    def report(signal: object) -> None:
-        if text := getattr(signal, "text", ""):
-            screen.note(text)
-
     for query in map(str.strip, sys.stdin if arguments.query == "-" else [arguments.query]):
-        hits = searching.search(index, query, embedder.embed([query], report)[0], arguments.k) if query else []
+        hits = searching.search(index, query, embedder.embed([query])[0], arguments.k) if query else []
         if arguments.json:
             fields = ("source", "text", "score", "page", "passage")
             screen.answer(json.dumps([{name: getattr(hit, name) for name in fields} for hit in hits]))

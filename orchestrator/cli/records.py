@@ -7,18 +7,17 @@ from argparse import Namespace
 from dataclasses import asdict
 from pathlib import Path
 
-from orchestrator import background
+from orchestrator import Session, background
 from orchestrator.cli.terminal import overrides_in
 from orchestrator.cli.ui import drawing
 from orchestrator.cli.ui.screen import Screen
 from orchestrator.errors import UsageError
-from orchestrator.models.pool import Pool
 from orchestrator.session import fork as forking
 from orchestrator.session import replay as replaying
 from orchestrator.session.api import absolute
 from orchestrator.session.export import FORMATS, render
-from orchestrator.session.live import LiveSession, Overrides, Services
-from orchestrator.team.team import Team, load_team
+from orchestrator.team.loading import load_team
+from orchestrator.team.team import Team
 from orchestrator.text import counted, harmless, one_line
 from orchestrator.transcript.load import Recording, find, load, summary, transcripts_in
 
@@ -40,9 +39,9 @@ def replay(arguments: Namespace) -> int:
 
 def fork(arguments: Namespace) -> int:
     path = forking.fork(_recording(arguments), arguments.turn, absolute(arguments.sessions))
-    if (overrides := overrides_in(arguments)) != Overrides():
+    if overrides := overrides_in(arguments):
         try:
-            background.submit(LiveSession.reopen(path, overrides, Services(Pool().get)).close()).result()
+            Session.open(path, **overrides).close()
         except BaseException:
             shutil.rmtree(path.parent)
             raise
@@ -73,7 +72,7 @@ def display(screen: Screen, recording: Recording) -> None:
             screen.answer(json.dumps(result.to_dict() | {"request": turn.opening.message}))
             continue
         screen.note(f"{turn.number}> {turn.opening.message}", "bold")
-        screen.show(*(drawing.action(action) for action in turn.actions if action.has_effects))
+        screen.show(*(drawing.action(a.worker, a.kind, a.text, a.outcome) for a in turn.actions if a.has_effects))
         if result.plan:
             screen.show(drawing.plan_tree(result.plan, most=200))
         screen.result(result, turn.ending.at - turn.opening.at if turn.ending else None)

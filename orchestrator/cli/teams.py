@@ -4,6 +4,7 @@ import asyncio
 import json
 from argparse import Namespace
 from dataclasses import asdict, dataclass, field
+from pathlib import Path
 
 from orchestrator import background
 from orchestrator.cli.ui.screen import Screen
@@ -16,7 +17,8 @@ from orchestrator.models.pool import Pool
 from orchestrator.models.spec import ModelSpec
 from orchestrator.sandbox.policy import LABELS, choose
 from orchestrator.session.api import absolute
-from orchestrator.team.team import Team, load_team, shipped
+from orchestrator.team.loading import load_team
+from orchestrator.team.team import Team, shipped
 from orchestrator.text import one_line
 
 
@@ -59,12 +61,13 @@ def check(arguments: Namespace) -> int:
 
 
 def skills(arguments: Namespace) -> int:
-    library = load_team(arguments.team).library(absolute(arguments.sessions))
-    manage_skills(Screen(as_json=arguments.json), library, arguments.action, arguments.name)
+    folder = load_team(arguments.team).skills_folder(absolute(arguments.sessions))
+    manage_skills(Screen(as_json=arguments.json), folder, arguments.action, arguments.name)
     return 0
 
 
-def manage_skills(screen: Screen, library: SkillLibrary, action: str, name: str | None) -> None:
+def manage_skills(screen: Screen, folder: Path, action: str, name: str | None) -> None:
+    library = SkillLibrary(folder)
     if action == "list":
         found, complaints = library.read_all()
         for skill in found:

@@ -9,17 +9,13 @@ from orchestrator.core.result import Result
 from orchestrator.errors import UsageError
 from orchestrator.session.api import absolute
 from orchestrator.transcript.checkpoints import copy_regular
-from orchestrator.transcript.load import find, load
 
 
 def run(arguments: Namespace) -> int:
     output = _output_folder(arguments.output)
     with Terminal(arguments) as terminal:
-        if arguments.session:
-            terminal.reopen(arguments.session)
-        else:
-            terminal.start()
-        result = terminal.take_turn(terminal.conversation.ask(arguments.request, plan_only=arguments.plan_only))
+        terminal.open(arguments.session, **overrides_in(arguments))
+        result = terminal.take_turn(arguments.request, plan_only=arguments.plan_only)
         if output:
             _copy_artifacts(terminal, result, output)
         return EXIT_CODES[result.stop]
@@ -27,15 +23,15 @@ def run(arguments: Namespace) -> int:
 
 def resume(arguments: Namespace) -> int:
     with Terminal(arguments) as terminal:
-        terminal.reopen(arguments.id)
-        result = terminal.take_turn(terminal.conversation.resume())
+        terminal.open(arguments.id, **overrides_in(arguments))
+        result = terminal.take_turn(None)
         return Chat(terminal).run() if terminal.input.has_terminal and not arguments.json else EXIT_CODES[result.stop]
 
 
 def rerun(arguments: Namespace) -> int:
     output, code = _output_folder(arguments.output), 0
     with Terminal(arguments) as terminal:
-        for result in terminal.rerun(load(find(arguments.id, terminal.sessions)), overrides_in(arguments)):
+        for result in terminal.rerun(arguments.id, **overrides_in(arguments)):
             code = max(code, EXIT_CODES[result.stop])
             if output:
                 _copy_artifacts(terminal, result, output)
@@ -54,6 +50,6 @@ def _output_folder(name: str | None) -> Path | None:
 
 def _copy_artifacts(terminal: Terminal, result: Result, output: Path) -> None:
     for path in result.artifacts:
-        copy_regular(path, output / path.relative_to(terminal.conversation.folders.files))
+        copy_regular(path, output / path.relative_to(terminal.session.folder / "files"))
     if result.artifacts:
         terminal.screen.note(f"Copied to {output}")

@@ -1,6 +1,7 @@
 """What a transcript is made of. The field names are the file format: see docs/transcripts.md before changing one."""
 
-from dataclasses import dataclass, field
+import json
+from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
 from orchestrator.core.plan import Node, Step, Stop, WorkerCard
@@ -42,13 +43,13 @@ class Usage:
 class Limits:
     """Bounds on one turn."""
 
-    parallel: int = 8
-    steps: int = 200
-    attempts: int = 3
-    rounds: int = 12
-    forks: int = 1000
-    seconds: float = 3600
-    tokens: int = 1_000_000
+    parallel: int = field(default=8, metadata={"ge": 1})
+    steps: int = field(default=200, metadata={"ge": 1})
+    attempts: int = field(default=3, metadata={"ge": 1})
+    rounds: int = field(default=12, metadata={"ge": 1})
+    forks: int = field(default=1000, metadata={"ge": 1})
+    seconds: float = field(default=3600, metadata={"gt": 0})
+    tokens: int = field(default=1_000_000, metadata={"ge": 1})
 
 
 @dataclass(frozen=True, slots=True)
@@ -114,8 +115,21 @@ class Item:
     status: str
 
 
+@dataclass(frozen=True, slots=True)
+class StreamItem:
+    """An event or a signal, as `Session.stream` yields it."""
+
+    @property
+    def type(self) -> str:
+        return self.__class__.__name__
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain JSON values, as in the transcript."""
+        return {"type": self.type, **json.loads(json.dumps(asdict(self)))}
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
-class _Event:
+class _Event(StreamItem):
     at: float = 0.0  # seconds since the epoch
 
 
@@ -283,7 +297,7 @@ Event = (
 
 
 @dataclass(frozen=True, slots=True)
-class Streamed:
+class Streamed(StreamItem):
     """A model's text so far. It may yet be cut off, so it is for transient display only."""
 
     job: Job | None
@@ -291,12 +305,12 @@ class Streamed:
 
 
 @dataclass(frozen=True, slots=True)
-class Notice:
+class Notice(StreamItem):
     text: str
 
 
 @dataclass(frozen=True, slots=True)
-class Progress:
+class Progress(StreamItem):
     label: str
     done: int
     total: int

@@ -11,7 +11,7 @@ def object_schema(**properties: Any) -> dict[str, Any]:
     return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
 
 
-def check(value: Any, schema: dict[str, Any]) -> None:
+def check_json(value: Any, schema: dict[str, Any]) -> None:
     """Raises BadReply, naming the place, if `value` does not fit `schema`."""
     from jsonschema import Draft202012Validator
     from jsonschema.exceptions import best_match

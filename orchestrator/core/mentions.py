@@ -46,11 +46,6 @@ def files_missing(text: str, files: Sequence[str]) -> dict[str, str | None]:
     return missing
 
 
-def files_in_folder_named(text: str, files: Sequence[str]) -> list[str]:
-    words = set(re.findall(r"[\w-]+", _folded(text)))
-    return [file for file in files if words.intersection(_folded(file).split("/")[:-1])]
-
-
 def _end_of(name: str, text: str) -> int:
     found = name and name in text and re.search(rf"(?<![{_IN_A_NAME}]){re.escape(name)}(?![{_IN_A_NAME}]|\.\w)", text)
     return found.end() if found else 0

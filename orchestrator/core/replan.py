@@ -8,7 +8,7 @@ from typing import Any, get_args
 
 from orchestrator.core.events import Planned
 from orchestrator.core.graph import UNSUCCESSFUL, StepState
-from orchestrator.core.json_schema import check, object_schema
+from orchestrator.core.json_schema import check_json, object_schema
 from orchestrator.core.merging import MOST_STEPS, merge
 from orchestrator.core.plan import USER, Dependency, Kind, Link, Node, Step, in_order
 from orchestrator.core.state import State
@@ -57,7 +57,7 @@ def hand_over(state: State, key: int) -> Planned:
 
 
 def _validated(state: State, plan: Sequence[Node]) -> tuple[Node, ...]:
-    check(json.loads(json.dumps(plan, default=asdict)), _merged_plan_schema(state.cards))
+    check_json(json.loads(json.dumps(plan, default=asdict)), _merged_plan_schema(state.cards))
     return tuple(plan)
 
 

@@ -1,15 +1,16 @@
 """What a turn came to, in the shape that `--json` prints."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from orchestrator.core.events import Item, TurnEnded, Usage
 from orchestrator.core.graph import UNSUCCESSFUL, Status, StepState
-from orchestrator.core.plan import QUESTIONS, USER, Step, Stop, fill
+from orchestrator.core.plan import QUESTIONS, USER, Link, Step, Stop, fill
 from orchestrator.core.state import Turn
 from orchestrator.text import last_line, one_line
 
+_FOR_DRAWING = ("key", "links", "forks_over")
 NOTHING_RAN = "Nothing ran: this answer comes from the model alone."
 
 
@@ -31,11 +32,17 @@ class StepResult:
     result: str
     children: tuple[ChildResult, ...] | None = None
     checklist: tuple[Item, ...] | None = None
+    # For drawing the plan, and not part of the JSON:
+    key: int = 0  # as in the `job` of an event
+    links: tuple[Link, ...] = ()  # to its prerequisites
+    forks_over: int | None = None  # the key of the step whose list it forks over
 
 
 @dataclass(frozen=True, slots=True)
 class Result:
     """The outcome of one turn. `stop` is its reason code, and `message` the answer or the question."""
+
+    type: ClassVar[str] = "Result"  # tells it from the events of a stream
 
     session: str
     stop: Stop
@@ -55,7 +62,10 @@ class Result:
                 key: list(value) if isinstance(value, tuple) else value for key, value in pairs if value is not None
             }
 
-        return asdict(self, dict_factory=plain) | {"artifacts": [str(path) for path in self.artifacts]}
+        data = asdict(self, dict_factory=plain)
+        data["artifacts"] = [str(path) for path in self.artifacts]
+        data["plan"] = [{key: value for key, value in step.items() if key not in _FOR_DRAWING} for step in data["plan"]]
+        return data
 
 
 def result_of(turn: Turn, session: str, files: Path, ending: TurnEnded | None = None) -> Result:
@@ -87,7 +97,8 @@ def steps_of(turn: Turn, ending: TurnEnded | None) -> tuple[StepResult, ...]:
                 ChildResult(index, _final_status(child.status, ending), child.outcome.text, child.item or "")
                 for index, child in enumerate(step.children or ())
             )
-        steps.append(StepResult(node.id, task, node.send_to, node.ids, status, text, children, step.checklist))
+        result = StepResult(node.id, task, node.send_to, node.ids, status, text, children, step.checklist)
+        steps.append(replace(result, key=node.key, links=node.links, forks_over=node.for_each))
     return tuple(steps)
 
 

@@ -67,6 +67,11 @@ class Turn:
         return split_tag(self.opening.message)[1]
 
     @property
+    def known_files(self) -> list[str]:
+        """Those picked for this request, then the rest of the listing."""
+        return list(dict.fromkeys([*self.opening.relevant_files, *self.files]))
+
+    @property
     def direct(self) -> bool:
         return self.first_plan is not None and self.first_plan.direct
 

@@ -4,7 +4,7 @@ import ast
 import warnings
 
 
-def parse(code: str) -> ast.Module | None:
+def parse_python(code: str) -> ast.Module | None:
     try:
         with warnings.catch_warnings(action="ignore"):
             return ast.parse(code)
@@ -14,4 +14,4 @@ def parse(code: str) -> ast.Module | None:
 
 def statements_in(code: str) -> list[ast.stmt]:
     """Empty if it is not valid."""
-    return tree.body if (tree := parse(code)) else []
+    return tree.body if (tree := parse_python(code)) else []

@@ -1,13 +1,14 @@
 """The optional critic, which judges each result as complete, as one to amend, or as a reason to replan."""
 
 from collections.abc import Awaitable, Callable
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 
 from orchestrator.core.events import Job, Outcome
 from orchestrator.core.json_schema import object_schema
 from orchestrator.core.plan import CRITIC
-from orchestrator.engine.worker import Host, StepContext, Worker
+from orchestrator.engine.step import Host, StepContext
+from orchestrator.engine.worker import Worker
 from orchestrator.errors import ModelError, StepError
 
 _VERDICT = object_schema(
@@ -22,12 +23,12 @@ async def run_with_critic(
 ) -> tuple[Outcome, int]:
     """The step's outcome once the critic, if the team has one, is content; and its score, or 0."""
     step = StepContext(host, worker, job)
-    settings = host.state.config.team.get("critic")
+    role = host.config.critic
     for _ in range(step.attempts):
         outcome = await attempt(step)
-        if settings is None or outcome.error or outcome.steps or outcome.question:
+        if role is None or outcome.error or outcome.steps or outcome.question:
             return outcome, 0
-        critic = StepContext(host, Worker(CRITIC, settings, Path()), job)
+        critic = StepContext(host, Worker(CRITIC, asdict(role), Path()), job)
         shown = critic.render("critic/result", outcome=outcome, code=step.last_action)
         try:
             judged = await critic.ask_json(critic.render("critic/system", schema=_VERDICT), shown, _VERDICT)

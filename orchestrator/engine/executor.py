@@ -1,4 +1,4 @@
-"""A team at work in one session: its workers and models, wired to the recorder."""
+"""Do a session's jobs: give each to its worker, and record the worker's model calls and actions."""
 
 import asyncio
 import contextlib
@@ -9,16 +9,18 @@ from orchestrator.core import events as ev
 from orchestrator.core.plan import PLANNER, fill
 from orchestrator.core.state import Run
 from orchestrator.engine.approval import Approval, Approvals, Approver
+from orchestrator.engine.config import EngineConfig
 from orchestrator.engine.critic import run_with_critic
 from orchestrator.engine.planner.planner import Decision, Planner
 from orchestrator.engine.skills import SkillLibrary
-from orchestrator.engine.worker import StepContext, Worker, outcome_of
+from orchestrator.engine.step import StepContext
+from orchestrator.engine.worker import Worker, outcome_of
 from orchestrator.errors import StorageError
-from orchestrator.models.base import Model
+from orchestrator.models.base import Model, Report
 from orchestrator.models.calls import Build, call_model
+from orchestrator.models.embeddings import Embedder
 from orchestrator.models.relevance import Picker
 from orchestrator.models.spec import ModelSpec
-from orchestrator.models.templates import Templates
 from orchestrator.sandbox.folders import Folders
 from orchestrator.transcript.recorder import Recorder
 
@@ -29,44 +31,38 @@ class Executor:
         recorder: Recorder,
         folders: Folders,
         workers: Mapping[str, Worker],
-        model_of: Callable[[str], Model],
-        templates: Templates,
+        config: EngineConfig,
+        models: Callable[[ModelSpec], Model],
         approver: Approver | None,
         library: SkillLibrary,
     ) -> None:
-        self.recorder, self.folders, self.templates, self.workers = recorder, folders, templates, workers
+        self.recorder, self.folders, self.config, self.workers = recorder, folders, config, workers
         self.state, self.library = recorder.state, library
         # What a job had recorded before it was interrupted, so as not to repeat it.
         self._unused: dict[ev.Job, Run] = {}
-        self._model_of = model_of
-        self._models: dict[str, Model] = {}
+        self._models = models
         self._approvals = Approvals(recorder, approver)
         self._warming: list[asyncio.Task[None]] = []
 
     def model_of(self, role: str) -> Model:
-        if role not in self._models:
-            self._models[role] = self._model_of(role)
-        return self._models[role]
+        return self._models(self.config.spec_of(role))
 
-    def spec_of(self, role: str) -> ModelSpec:
-        return self.model_of(role).spec
-
-    def show(self, signal: ev.Signal | ev.ChecklistChanged) -> None:
-        if isinstance(signal, ev.ChecklistChanged):
-            self.recorder.record(signal)
-        else:
-            self.recorder.show(signal)
-
-    def picker(self) -> Picker:
+    def reporter(self) -> Report:
         loop = asyncio.get_running_loop()
 
         def report(signal: ev.Notice | ev.Progress) -> None:
-            loop.call_soon_threadsafe(self.show, signal)
+            loop.call_soon_threadsafe(self.recorder.show, signal)
 
-        return Picker(self.state.config.team, report)
+        return report
+
+    def track(self, checklist: ev.ChecklistChanged) -> None:
+        self.recorder.record(checklist)
+
+    def picker(self) -> Picker:
+        return Picker(Embedder(self.config.embeddings, self.reporter()))
 
     async def consult(self, recorder: Recorder) -> Decision:
-        return await Planner(self.model_of(PLANNER), self.templates, self.picker()).consult(recorder)
+        return await Planner(self.model_of(PLANNER), self.config, self.picker()).consult(recorder)
 
     async def perform(self, job: ev.Job) -> ev.Outcome:
         worker = self._worker_of(job)
@@ -87,7 +83,7 @@ class Executor:
             outcome, score = await run_with_critic(self, worker, job, attempt)
         finally:
             self._unused.pop(job, None)
-        if score >= self.state.config.team.get("skills", {}).get("save_score", 11):
+        if self.config.save_score and score >= self.config.save_score:
             self._keep_skill(job)
         return outcome
 
@@ -119,9 +115,9 @@ class Executor:
         if programs:
             task = fill(turn.graph.steps[job.key].node.task, turn.request, None, {})
             try:
-                self.show(ev.Notice(f"Kept as the skill {self.library.save(task, programs[-1]).name}."))
+                self.recorder.show(ev.Notice(f"Kept as the skill {self.library.save(task, programs[-1]).name}."))
             except StorageError as error:
-                self.show(ev.Notice(str(error)))
+                self.recorder.show(ev.Notice(str(error)))
 
     def _worker_of(self, job: ev.Job) -> Worker:
         return self.workers[self.state.turn.running[job].worker]

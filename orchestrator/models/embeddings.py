@@ -3,10 +3,10 @@
 import json
 import os
 import threading
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cache
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any
 
 from orchestrator.core.events import Notice
 from orchestrator.errors import ModelError
@@ -26,25 +26,25 @@ MOST_TOKENS = 256  # what that model was made for
 _REMOTE_BATCH = 64
 
 
-class Embedder(Hashable, Protocol):
-    name: str
+@dataclass(frozen=True, slots=True)
+class Embedder:
+    spec: specs.ModelSpec | None  # None is the local model
+    report: Report
 
-    def embed(self, texts: Sequence[str], report: Report) -> "Vectors":
-        """One row for each text. It blocks, so call it in a thread. Raises ModelError."""
+    @property
+    def name(self) -> str:
+        return _backend(self.spec).name
 
-
-def embedder_for(team: Mapping[str, Any]) -> Embedder:
-    """One instance for each model, whichever sessions ask."""
-    settings = team.get("embeddings")
-    if settings is None:
-        return _embedder(None)
-    spec = specs.parse(settings, Path())
-    specs.check_available(spec)
-    return _embedder(spec)
+    def embed(self, texts: Sequence[str]) -> "Vectors":
+        """One unit vector for each text. It blocks, so call it in a thread. Raises ModelError."""
+        if self.spec:
+            specs.check_available(self.spec)
+        return _backend(self.spec).embed(texts, self.report)
 
 
 @cache
-def _embedder(spec: specs.ModelSpec | None) -> Embedder:
+def _backend(spec: specs.ModelSpec | None) -> "_Local | _Remote":
+    """One instance for each model, whichever sessions ask."""
     return _Remote(spec) if spec else _Local()
 
 

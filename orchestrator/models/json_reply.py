@@ -14,7 +14,7 @@ _PIECE = re.compile(r'"(?:[^"\\]|\\.)*+"|</?think>|[{}]', re.DOTALL)
 _OUTSIDE = re.compile(r"</?think>|\{")
 
 
-def object_in(text: str) -> dict[str, Any]:
+def json_in(text: str) -> dict[str, Any]:
     """Raises BadReply unless the reply, apart from its thinking, holds exactly one object."""
     found: list[dict[str, Any]] = []
     for candidate in _candidates(text):

@@ -100,7 +100,7 @@ class LocalModel:
                         self._server = server
                         # One step of a long prompt can take minutes on a small machine.
                         reachable = replace(spec, base_url=f"{server['url']}/v1", timeout=max(spec.timeout, 900))
-                        most = spec.max_tokens or (700 if spec.profile == "compact" else spec.context // 2)
+                        most = spec.max_tokens or (700 if spec.is_small else spec.context // 2)
                         return ServedModel(replace(reachable, max_tokens=most), server["key"])
             log.seek(0)
             cause = last_line(log.read().decode(errors="replace")) or f"exit code {await process.wait()}"

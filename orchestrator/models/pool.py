@@ -8,24 +8,31 @@ from orchestrator.models.local import LocalModel
 from orchestrator.models.scripted import ScriptedClient, ScriptedModel
 from orchestrator.models.spec import ModelSpec
 
+# A local model takes gigabytes, so all the pools of a process share it, and the last to close stops it.
+_local: dict[ModelSpec, tuple[LocalModel, set["Pool"]]] = {}
+
 
 class Pool:
     def __init__(self, script: ScriptedModel | None = None, *, is_long_job: bool = False) -> None:
         self._script, self._is_long_job = script, is_long_job
-        self._models: dict[ModelSpec, Model] = {}
+        self._served: dict[ModelSpec, ServedModel] = {}
 
     def get(self, spec: ModelSpec) -> Model:
         if spec.source == "script":
             return ScriptedClient(self._script, spec)
-        if spec not in self._models:
-            self._models[spec] = self._make(spec)
-        return self._models[spec]
-
-    def _make(self, spec: ModelSpec) -> Model:
         if spec.source == "server":
-            return ServedModel(spec, os.environ.get(spec.api_key_env, "").strip() if spec.api_key_env else None)
-        return LocalModel(spec, is_long_job=self._is_long_job)
+            if spec not in self._served:
+                key = os.environ.get(spec.api_key_env, "").strip() if spec.api_key_env else None
+                self._served[spec] = ServedModel(spec, key)
+            return self._served[spec]
+        model, users = _local.setdefault(spec, (LocalModel(spec, is_long_job=self._is_long_job), set()))
+        users.add(self)
+        return model
 
     async def close(self) -> None:
-        while self._models:
-            await self._models.popitem()[1].close()
+        while self._served:
+            await self._served.popitem()[1].close()
+        for _, users in _local.values():
+            users.discard(self)
+        for model, _ in [_local.pop(spec) for spec, (_, users) in list(_local.items()) if not users]:
+            await model.close()

@@ -8,8 +8,8 @@ from typing import Any
 from orchestrator.core.events import Notice
 from orchestrator.core.mentions import is_named
 from orchestrator.errors import ModelError, UsageError
-from orchestrator.models.base import Report
-from orchestrator.models.embeddings import Embedder, embedder_for
+from orchestrator.models.embeddings import Embedder
+from orchestrator.models.spec import ModelSpec
 from orchestrator.text import one_line
 
 MOST_COMPARED = 500  # embedding takes about 5 ms a text
@@ -19,8 +19,7 @@ MOST_COMPARED = 500  # embedding takes about 5 ms a text
 class Picker:
     """Its methods block, so call them in a thread."""
 
-    team: Mapping[str, Any]
-    report: Report
+    embedder: Embedder
 
     def pick(self, what: str, text: str, choices: Mapping[str, str], count: int, least: float = -1) -> list[str]:
         """At most `count` names of `choices`, in their own order so that a prompt changes as little as it can.
@@ -41,16 +40,15 @@ class Picker:
     def similarities(self, what: str, text: str, descriptions: Sequence[str]) -> list[float] | None:
         """Of `text` to each description. With no embedder, the user is told and there are none."""
         try:
-            embedder = embedder_for(self.team)
-            vector = embedder.embed([text], self.report)[0]
-            vectors = _embedded(embedder, tuple(descriptions))
+            vector = self.embedder.embed([text])[0]
+            vectors = _embedded(self.embedder.spec, tuple(descriptions))
         except (ModelError, UsageError, ImportError) as error:
             cause = one_line(str(error), 200)
-            self.report(Notice(f"The {what} are not ranked by meaning, so those that fit are shown. {cause}"))
+            self.embedder.report(Notice(f"The {what} are not ranked by meaning, so those that fit are shown. {cause}"))
             return None
         return [float(similarity) for similarity in vectors @ vector]
 
 
 @lru_cache(maxsize=8)
-def _embedded(embedder: Embedder, descriptions: tuple[str, ...]) -> Any:
-    return embedder.embed(descriptions, lambda _: None)
+def _embedded(spec: ModelSpec | None, descriptions: tuple[str, ...]) -> Any:
+    return Embedder(spec, lambda _: None).embed(descriptions)

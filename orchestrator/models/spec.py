@@ -1,8 +1,7 @@
 """Read a model's name, from `--model` or a team file. Nothing here opens a connection."""
 
 import os
-from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 from urllib.parse import urlsplit
@@ -15,13 +14,29 @@ SCRIPTED = "scripted"
 KEY_VARIABLE = "ORCHESTRATOR_API_KEY"
 
 
+Profile = Literal["full", "compact"]
+
+
+@dataclass(frozen=True, slots=True)
+class ModelEntry:
+    """A model as a team file or `--model` gives it. None leaves a setting to the kind of model."""
+
+    model: str
+    base_url: str | None = None
+    api_key_env: str | None = None
+    profile: Profile | None = None
+    context: int | None = field(default=None, metadata={"ge": 1024})
+    max_tokens: int | None = field(default=None, metadata={"ge": 1})
+    timeout: float | None = field(default=None, metadata={"gt": 0})
+
+
 @dataclass(frozen=True, slots=True)
 class ModelSpec:
     source: Literal["hub", "file", "server", "script"]
     name: str
     base_url: str = ""
     api_key_env: str | None = None
-    profile: Literal["full", "compact"] = "full"
+    profile: Profile = "full"
     context: int = 32_768
     max_tokens: int | None = None
     timeout: float = 180  # seconds of silence before a call counts as stalled
@@ -31,9 +46,14 @@ class ModelSpec:
         return urlsplit(self.base_url).hostname in ("127.0.0.1", "localhost", "::1")
 
     @property
+    def is_small(self) -> bool:
+        """Whether it needs short prompts, and imitates whatever it is shown."""
+        return self.profile == "compact"
+
+    @property
     def follows_grammar(self) -> bool:
         """Whether it is a small model on our own server, the only one that is sure to obey a grammar."""
-        return self.profile == "compact" and self.source in ("hub", "file")
+        return self.is_small and self.source in ("hub", "file")
 
     @property
     def label(self) -> str:
@@ -50,9 +70,9 @@ def is_embedded(name: str) -> bool:
     return name == EMBEDDED or name.startswith("HuggingFaceTB/SmolLM2-")
 
 
-def parse(settings: str | Mapping[str, Any], folder: Path, embedded: str = EMBEDDED) -> ModelSpec:
-    """`settings` is a name, or a mapping with one under `model`. A relative file is looked for in `folder`."""
-    options = {"model": settings} if isinstance(settings, str) else dict(settings)
+def parse(entry: ModelEntry, folder: Path, embedded: str = EMBEDDED) -> ModelSpec:
+    """A relative file is looked for in `folder`."""
+    options = {key: value for key, value in asdict(entry).items() if value is not None}
     name, base_url = options.pop("model"), options.pop("base_url", None)
     provider, _, rest = name.partition(":")
 

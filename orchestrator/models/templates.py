@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
 from orchestrator.core.events import Message
+from orchestrator.core.roles import Role
 from orchestrator.errors import TeamError
 from orchestrator.text import clip, one_line
 
@@ -78,18 +79,16 @@ def _json(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
 
 
-def as_messages(text: str, options: Mapping[str, Any]) -> tuple[Message, ...]:
+def as_messages(text: str, role: Role | None = None) -> tuple[Message, ...]:
     """A system prompt and any example turns, each under a line `--- user` or `--- assistant`.
 
-    The role's own `instructions` and `examples`, from the team file, are added to them.
+    The role's own instructions and examples are added to them.
     """
+    role = role or Role()
     system, *turns = _TURN.split(text)
-    messages = [Message("system", f"{system.strip()}\n\n{options.get('instructions', '')}".strip())]
-    messages += (Message(cast(Any, role), body.strip()) for role, body in zip(turns[::2], turns[1::2], strict=True))
-    for example in options.get("examples", ()):
-        reply = example["reply"]
-        messages += [
-            Message("user", example["user"]),
-            Message("assistant", reply if isinstance(reply, str) else _json(reply)),
-        ]
+    messages = [Message("system", f"{system.strip()}\n\n{role.instructions}".strip())]
+    messages += (Message(cast(Any, sender), body.strip()) for sender, body in zip(turns[::2], turns[1::2], strict=True))
+    for example in role.examples:
+        reply = example.reply if isinstance(example.reply, str) else _json(example.reply)
+        messages += [Message("user", example.user), Message("assistant", reply)]
     return tuple(messages)

@@ -2,25 +2,27 @@
 
 import asyncio
 import atexit
-import inspect
+import functools
 import os
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import AsyncGenerator, Awaitable, Callable, Generator
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 from orchestrator import background
-from orchestrator.background import in_thread
 from orchestrator.core.result import Result
-from orchestrator.engine.approval import Approval, Approver
+from orchestrator.engine.approval import Answer, Approval, Approver, approve_all
 from orchestrator.errors import UsageError
 from orchestrator.models.pool import Pool
 from orchestrator.models.scripted import ScriptedModel
 from orchestrator.models.spec import SCRIPTED
-from orchestrator.session.live import LiveSession, Overrides, Services
-from orchestrator.transcript.load import find
+from orchestrator.session.live import LiveSession, Services
+from orchestrator.session.setup import describe
+from orchestrator.session.stream import Deliver, Item, Turn, Watcher, iterate, iterate_async
+from orchestrator.team.overrides import Overrides
+from orchestrator.transcript.load import find, load
 
 PathLike = str | os.PathLike[str]
-Approve = bool | Callable[[Approval], bool | str | Awaitable[bool | str]]
+Approve = bool | Callable[[Approval], Answer | Awaitable[Answer]]
 
 
 class Session:
@@ -57,28 +59,81 @@ class Session:
     ) -> Self:
         """Go on with a recorded session. What is left as None stays as the session has it."""
         path, overrides = find(id, absolute(sessions)), _overrides(team, model, base_url, workspace)
+        return cls._of(lambda services: LiveSession.reopen(path, overrides, services), model, approve)
+
+    @classmethod
+    def rerun(
+        cls,
+        id: PathLike,
+        team: PathLike | None = None,
+        *,
+        workspace: PathLike | None = None,
+        sessions: PathLike = "sessions",
+        approve: Approve = False,
+    ) -> Self:
+        """A new session in which each `resume` does a recorded session's next turn again, with no model."""
+        folder, overrides = absolute(sessions), _overrides(team, None, None, workspace)
+        recording = load(find(id, folder))
+        return cls._of(lambda services: LiveSession.start_rerun(recording, folder, overrides, services), None, approve)
+
+    def new(self) -> Self:
+        """Another session with the same team, model and workspace, which carries nothing else over."""
+        sessions, overrides = self._live.folders.sessions, Overrides(self._live.team, workspace=self.workspace)
+        return self._of(lambda services: LiveSession.start(sessions, overrides, services), self._script, self._approve)
+
+    @classmethod
+    def _of(cls, make: Callable[[Services], LiveSession], model: str | ScriptedModel | None, approve: Approve) -> Self:
         session = cls.__new__(cls)
-        session._attach(lambda services: LiveSession.reopen(path, overrides, services), model, approve)
+        session._attach(make, model, approve)
         return session
 
     def _attach(
         self, make: Callable[[Services], LiveSession], model: str | ScriptedModel | None, approve: Approve
     ) -> None:
-        self._pool = Pool(model if isinstance(model, ScriptedModel) else None)
+        self._script, self._approve = model if isinstance(model, ScriptedModel) else None, approve
+        self._pool = Pool(self._script)
         self._closed = False
-        self._conversation = make(Services(self._pool.get, approver_for(approve)))
+        self._live = make(Services(self._pool.get, _approver_for(approve)))
         atexit.register(self.close)
 
     @property
     def id(self) -> str:
-        return self._conversation.folder.name
+        return self._live.folder.name
+
+    @property
+    def folder(self) -> Path:
+        """Holds the transcript, and under `files` what the session wrote."""
+        return self._live.folder
+
+    @property
+    def workspace(self) -> Path:
+        return self._live.folders.workspace
+
+    @property
+    def workers(self) -> dict[str, str]:
+        """Descriptions by name."""
+        return {card.name: card.description for card in self._live.state.rules.cards}
+
+    @property
+    def skills_folder(self) -> Path:
+        return self._live.executor.library.folder
+
+    @property
+    def turns_to_rerun(self) -> int:
+        return len(self._live.to_rerun)
+
+    def describe(self) -> list[tuple[str, str]]:
+        """Labelled lines that name the models, the sandbox and its grants, the workspace and the session."""
+        live = self._live
+        rows = describe(live.team, live.roles, live.executor.workers.values(), self._approve is True)
+        return [*rows, ("Workspace", str(self.workspace)), ("Session", self.id)]
 
     def ask(self, message: str, *, plan_only: bool = False) -> Result:
         """Take one turn. A turn that fails is a Result too; only misuse raises.
 
         With `plan_only` no step runs: the plan is held until `resume`.
         """
-        return self._wait(self._open().ask(message, plan_only=plan_only))
+        return background.run(self._open().ask(message, plan_only=plan_only))
 
     async def ask_async(self, message: str, *, plan_only: bool = False) -> Result:
         """`ask`, for any event loop. Cancelling it stops the turn."""
@@ -86,14 +141,47 @@ class Session:
 
     def resume(self) -> Result:
         """Finish an interrupted turn, or run a held plan. After any other ending, return its result again."""
-        return self._wait(self._open().resume())
+        return background.run(self._open().resume())
+
+    def stream(
+        self, message: str | None = None, *, plan_only: bool = False, transient: bool = False
+    ) -> Generator[Item | Result, None, None]:
+        """`ask`, or with no message `resume`, as the turn's events and then its Result. Leaving early stops the turn.
+
+        `transient` adds what is only for display, and is not in the transcript.
+        """
+        return iterate(self._watched(message, plan_only, transient))
+
+    def stream_async(
+        self, message: str | None = None, *, plan_only: bool = False, transient: bool = False
+    ) -> AsyncGenerator[Item | Result, None]:
+        """`stream`, for any event loop."""
+        return iterate_async(self._watched(message, plan_only, transient))
+
+    def prepare(self, report: Callable[[Item], None] | None = None) -> None:
+        """Start the model and the kernel in the background. `report` gets notices and progress between turns."""
+
+        def warm_up() -> None:
+            if not self._closed:
+                self._live.observer_between_turns = report
+                self._live.executor.warm_up()
+
+        background.loop().call_soon_threadsafe(warm_up)
 
     def stop(self) -> None:
         """End the running turn as Interrupted. Safe from any thread."""
-        background.loop().call_soon_threadsafe(self._conversation.stop)
+        background.loop().call_soon_threadsafe(self._live.stop)
+
+    def save_skill(self, name: str | None = None) -> str:
+        """Keep the latest code that worked as a skill, and return the skill's name."""
+        return self._live.save_skill(name).name
+
+    def redact(self, text: str) -> str:
+        """`text` without the secrets that the transcript leaves out."""
+        return self._live.scrub(text)
 
     def close(self) -> None:
-        """Stop the kernel and any local model. The transcript stays."""
+        """Stop the kernel, and any local model that no other session uses. The transcript stays."""
         if not self._closed:
             self._closed = True
             atexit.unregister(self.close)
@@ -106,22 +194,22 @@ class Session:
         self.close()
 
     async def _close(self) -> None:
-        await self._conversation.close()
+        await self._live.close()
         await self._pool.close()
 
     def _open(self) -> LiveSession:
         if self._closed:
             raise UsageError(f"Session {self.id} is closed. Open it again, or start a new one.")
-        return self._conversation
+        return self._live
 
-    def _wait(self, work: Coroutine[Any, Any, Result]) -> Result:
-        future = background.submit(work)
-        try:
-            return future.result()
-        except KeyboardInterrupt:
-            self.stop()
-            future.exception()
-            raise
+    def _watched(self, message: str | None, plan_only: bool, transient: bool) -> Turn:
+        live = self._open()
+
+        async def take_turn(deliver: Deliver) -> Result:
+            watcher = Watcher(live.state, deliver, transient)
+            return await (live.resume(watcher) if message is None else live.ask(message, watcher, plan_only=plan_only))
+
+        return take_turn
 
 
 def absolute(path: PathLike) -> Path:
@@ -135,10 +223,7 @@ def _overrides(
     return Overrides(team, name, base_url, None if workspace is None else absolute(workspace))
 
 
-def approver_for(approve: Approve) -> Approver | None:
-    async def ask(request: Approval) -> bool | str:
-        answer = await in_thread(lambda: approve(request)) if callable(approve) else approve
-        settled: bool | str = await answer if inspect.isawaitable(answer) else answer
-        return settled
-
-    return ask if approve else None
+def _approver_for(approve: Approve) -> Approver | None:
+    if callable(approve):
+        return functools.partial(background.call_off_loop, approve)
+    return approve_all if approve else None

@@ -8,19 +8,16 @@ from orchestrator.core import events as ev
 from orchestrator.core.state import State
 from orchestrator.engine.critic import run_with_critic
 from orchestrator.engine.worker import Worker, outcome_of
-from orchestrator.models.base import Request
+from orchestrator.models.base import Report, Request
 from orchestrator.models.calls import Build, fitted, window_of
-from orchestrator.models.spec import ModelSpec
-from orchestrator.models.templates import Templates
 from orchestrator.sandbox.folders import Folders
 from orchestrator.team.team import Team
 
 
 class DryRun:
     def __init__(self, state: State, team: Team, recorded: Iterable[ev.Event]) -> None:
-        self.state, self.templates = state, Templates(team.templates)
+        self.state, self.config = state, team.engine_config
         self.folders = Folders(Path(), Path(), Path())
-        self._team = team
         events = list(recorded)
         self._calls = [event for event in events if isinstance(event, ev.ModelCalled)]
         self._outcomes = [event.outcome for event in events if isinstance(event, ev.ActionFinished)]
@@ -32,14 +29,14 @@ class DryRun:
             await run_with_critic(self, worker, job, lambda step: outcome_of(worker, step))
         return self._requests
 
-    def spec_of(self, role: str) -> ModelSpec:
-        return self._team.spec_of(role)
+    def reporter(self) -> Report:
+        return lambda _: None
 
-    def show(self, signal: ev.Signal | ev.ChecklistChanged) -> None:
+    def track(self, checklist: ev.ChecklistChanged) -> None:
         pass
 
     async def call(self, role: str, job: ev.Job, build: Build, history: int) -> ev.ModelCalled:
-        window = window_of(self.state, self.spec_of(role), role)
+        window = window_of(self.state, self.config.spec_of(role), role)
         self._requests.append(fitted(build, window, self.state.dropped[role], history)[0])
         return self._calls.pop(0)
 

@@ -5,6 +5,7 @@ import datetime
 import os
 import platform
 import shutil
+from collections import deque
 from collections.abc import Callable, Coroutine
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -20,46 +21,25 @@ from orchestrator.engine.approval import Approver
 from orchestrator.engine.executor import Executor
 from orchestrator.engine.loop import TurnLoop, close_orphans, end_turn
 from orchestrator.engine.planner.prompt import with_picks
+from orchestrator.engine.skills import SkillLibrary
 from orchestrator.errors import StorageError, UsageError
 from orchestrator.models.base import Model
 from orchestrator.models.calls import window_of
 from orchestrator.models.relevance import Picker
 from orchestrator.models.spec import ModelSpec
-from orchestrator.models.templates import Templates
 from orchestrator.sandbox.folders import Folders
 from orchestrator.sandbox.listing import scan
 from orchestrator.session.recipe import Recipe, recipes
 from orchestrator.session.rerun import Rerun
-from orchestrator.team.team import Team, load_team, team_to_continue
+from orchestrator.team.overrides import Overrides
+from orchestrator.team.team import Team
 from orchestrator.transcript import file as transcript
 from orchestrator.transcript.load import Recording, load, new_folder
 from orchestrator.transcript.logs import log
-from orchestrator.transcript.recorder import Recorder
+from orchestrator.transcript.recorder import Observer, Recorder
 
 LONGEST_MESSAGE = 200_000  # characters
 MOST_FILES_LISTED = 100
-
-
-@dataclass(frozen=True, slots=True)
-class Overrides:
-    """What the user asked for. None leaves a thing as the session has it, or at its default."""
-
-    team: str | os.PathLike[str] | Team | None = None
-    model: str | None = None
-    base_url: str | None = None
-    workspace: Path | None = None
-
-    def resolve(self, config: ev.Configured | None) -> tuple[Team, Path]:
-        if isinstance(self.team, Team):
-            team = self.team
-        else:
-            team = team_to_continue(config) if config and not self.team else load_team(self.team)
-        if config:
-            team = replace(team, embedded=config.embedded)
-        workspace = self.workspace or Path(config.workspace if config else ".").resolve()
-        if not workspace.is_dir():
-            raise UsageError(f"The workspace {workspace} is not a folder. Name one with --workspace.")
-        return team.with_model(self.model, self.base_url), workspace
 
 
 @dataclass(frozen=True, slots=True)
@@ -89,7 +69,9 @@ class LiveSession:
 
     @classmethod
     def start_rerun(cls, recording: Recording, sessions: Path, overrides: Overrides, services: Services) -> Self:
-        return cls(new_folder(sessions), *overrides.resolve(recording.state.config), services, rerun_of=recording.id)
+        live = cls(new_folder(sessions), *overrides.resolve(recording.state.config), services, rerun_of=recording.id)
+        live.to_rerun.extend(recipes(recording.state.turns))
+        return live
 
     def __init__(
         self,
@@ -114,18 +96,21 @@ class LiveSession:
             [*keys, *(text for each in workers.values() for text in each.secrets)]
         )
         self.scrub = self._writer.scrub
-        self.recorder = Recorder(self.state, self._writer)
-        self.recorder.observers.append(lambda event: log(self.state, event))
+        self.recorder = Recorder(self.state, self._writer, self._show)
         self.executor = Executor(
             self.recorder,
             self.folders,
             workers,
-            lambda role: services.models(team.spec_of(role)),
-            Templates(team.templates),
+            team.engine_config,
+            services.models,
             services.approver,
-            team.library(folder.parent),
+            SkillLibrary(team.skills_folder(folder.parent)),
         )
+        self.to_rerun: deque[tuple[Turn, Recipe]] = deque()
+        self.observer_between_turns: Observer | None = None
+        self._observer: Observer | None = None
         self._turn: asyncio.Task[None] | None = None
+        self._one_turn = asyncio.Lock()
         self._is_new, self._warms_up = opened is None, services.warm_up
 
         config = team.configured((worker.card for worker in workers.values()), known_as or workspace)
@@ -143,15 +128,19 @@ class LiveSession:
         except BaseException:
             self._writer.close()
             raise
+        for role in self.roles:
+            self.executor.model_of(role)  # so that a local model stays loaded when another session closes
 
     @property
     def is_interrupted(self) -> bool:
         state = self.state
         return bool(state.turns) and (state.turn.ending is None or state.turn.ending.stop == "Interrupted")
 
-    async def resume(self) -> Result:
-        """Finish an interrupted turn, or run a held plan. After any other ending, give its result again."""
+    async def resume(self, observer: Observer | None = None) -> Result:
+        """Rerun the next turn, finish an interrupted one, or run a held plan. Otherwise give the last result again."""
         state = self.state
+        if self.to_rerun:
+            return await self._take_turn(self._rerun_turn, observer)
         if not state.turns:
             raise UsageError(f"Session {self.folder.name} has no turn to resume. Ask it something.")
         if not (self.is_interrupted or state.turn.is_held):
@@ -169,19 +158,9 @@ class LiveSession:
                 self.recorder.record(ev.TurnResumed())
             await TurnLoop(self.recorder, self.executor.consult, self.executor.perform).run_turn()
 
-        return await self._take_turn(go_on)
+        return await self._take_turn(go_on, observer)
 
-    async def rerun(self, turn: Turn, recipe: Recipe) -> Result:
-        again = Rerun(self.executor, turn, recipe)
-
-        async def repeat() -> None:
-            await self._open_turn(turn.opening.message, rerun=True)
-            self.recorder.record(again.plan)
-            await TurnLoop(self.recorder, self.executor.consult, again.perform).run_turn()
-
-        return await self._take_turn(repeat)
-
-    async def ask(self, message: str, *, plan_only: bool = False) -> Result:
+    async def ask(self, message: str, observer: Observer | None = None, *, plan_only: bool = False) -> Result:
         if not message.strip():
             raise UsageError("The request is empty. Say what you want done.")
         if len(message) > LONGEST_MESSAGE:
@@ -189,7 +168,7 @@ class LiveSession:
                 f"The request has {len(message):,} characters, and the limit is {LONGEST_MESSAGE:,}. "
                 "Put the long part in a file and name that."
             )
-        return await self._take_turn(lambda: self._new_turn(message, plan_only))
+        return await self._take_turn(lambda: self._new_turn(message, plan_only), observer)
 
     def save_skill(self, name: str | None) -> ev.Skill:
         """Keep the code that succeeded in the latest turn that had any."""
@@ -212,9 +191,19 @@ class LiveSession:
         if self._is_new and not self.state.turns:
             shutil.rmtree(self.folder, ignore_errors=True)
 
-    async def _take_turn(self, work: Callable[[], Coroutine[Any, Any, None]]) -> Result:
-        if self._turn:
+    def _show(self, event: ev.Event | ev.Signal) -> None:
+        log(self.state, event)
+        if observer := self._observer if self._turn else self.observer_between_turns:
+            observer(event)
+
+    async def _take_turn(self, work: Callable[[], Coroutine[Any, Any, None]], observer: Observer | None) -> Result:
+        if self._turn and not self._turn.cancelling():
             raise UsageError("This session is in the middle of a turn. Wait for it, or use a session for each request.")
+        async with self._one_turn:  # a turn that was stopped may still be cleaning up
+            self._observer = observer
+            return await self._result_of(work)
+
+    async def _result_of(self, work: Callable[[], Coroutine[Any, Any, None]]) -> Result:
         state, ending = self.state, None
         before = state.turns[-1] if state.turns and state.turn.ending else None
         self._turn = turn = asyncio.create_task(work())
@@ -241,6 +230,14 @@ class LiveSession:
             self.executor.warm_up()
         await self._open_turn(message, plan_only=plan_only)
         await TurnLoop(self.recorder, self.executor.consult, self.executor.perform).run_turn()
+
+    async def _rerun_turn(self) -> None:
+        turn, recipe = self.to_rerun[0]
+        again = Rerun(self.executor, turn, recipe)
+        self.to_rerun.popleft()
+        await self._open_turn(turn.opening.message, rerun=True)
+        self.recorder.record(again.plan)
+        await TurnLoop(self.recorder, self.executor.consult, again.perform).run_turn()
 
     async def _open_turn(self, message: str, *, rerun: bool = False, plan_only: bool = False) -> None:
         state = self.state

@@ -4,14 +4,11 @@ from typing import Self
 
 from orchestrator import background
 from orchestrator.core.result import Result
-from orchestrator.models.pool import Pool
-from orchestrator.session.api import Approve, PathLike, absolute, approver_for
+from orchestrator.session.api import Approve, PathLike, Session, absolute
 from orchestrator.session.export import Format, render
 from orchestrator.session.fork import fork
-from orchestrator.session.live import LiveSession, Overrides, Services
-from orchestrator.session.recipe import recipes
 from orchestrator.session.replay import Replay, replay
-from orchestrator.team.team import load_team
+from orchestrator.team.loading import load_team
 from orchestrator.transcript import load as recording
 
 
@@ -48,13 +45,9 @@ class Transcript:
         self, team: PathLike | None = None, *, workspace: PathLike | None = None, approve: Approve = False
     ) -> list[Result]:
         """Do the recorded steps again on today's files, with no model, as a new session."""
-        overrides = Overrides(team, workspace=None if workspace is None else absolute(workspace))
-        services = Services(Pool().get, approver_for(approve))
-        conversation = LiveSession.start_rerun(self._recording, self._sessions, overrides, services)
-        try:
-            return [background.run(conversation.rerun(*pair)) for pair in recipes(self._recording.state.turns)]
-        finally:
-            background.submit(conversation.close()).result()
+        path = self._recording.path
+        with Session.rerun(path, team, workspace=workspace, sessions=self._sessions, approve=approve) as session:
+            return [session.resume() for _ in self._recording.state.turns]
 
     def export(self, format: Format = "md") -> str:
         return render(self._recording, format)

@@ -7,7 +7,7 @@ import contextlib
 import difflib
 import json
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from itertools import zip_longest
 
 from orchestrator.core import events as ev
@@ -21,10 +21,11 @@ from orchestrator.engine.worker import Worker
 from orchestrator.errors import TeamError, TranscriptError
 from orchestrator.models.base import Request
 from orchestrator.models.calls import digest, fitted, window_of
-from orchestrator.models.templates import Templates, build_digest
+from orchestrator.models.templates import build_digest
 from orchestrator.session.dry_run import DryRun
+from orchestrator.team.loading import recorded_team
 from orchestrator.team.registry import imports_code
-from orchestrator.team.team import Team, recorded_team
+from orchestrator.team.team import Team
 from orchestrator.text import clip, well_formed
 from orchestrator.transcript.load import Recording
 
@@ -63,14 +64,14 @@ class _Side:
             if self._given:
                 self.team = replace(self._given, model=event.model, base_url=event.base_url, embedded=event.embedded)
                 rules = self.team.rules(worker.card for worker in self._workers.values())
-                event = replace(event, team=self.team.data, rules=rules)
+                event = replace(event, rules=rules)
             else:
                 self.team, self._workers = recorded_team(event), {}
         self.state.apply(event)
 
     def worker(self, name: str) -> Worker | None:
         """None if it cannot be dry-run without running code that a transcript names, or without side effects."""
-        options = self.team.data["workers"][name]
+        options = self.team.file.workers[name].options
         if name not in self._workers and not imports_code(options):
             with contextlib.suppress(TeamError):  # such as a variable that is not set here
                 self._workers[name] = self.team.make_worker(name, for_dry_run=True)
@@ -78,8 +79,9 @@ class _Side:
         return worker if worker and worker.supports_dry_run else None
 
     def planner_request(self) -> Request:
-        state, spec = self.state, self.team.spec_of(PLANNER)
-        prompt = Prompt(Templates(self.team.templates), spec)
+        state, config = self.state, self.team.engine_config
+        spec = config.spec_of(PLANNER)
+        prompt = Prompt(config.templates, spec, config.planner)
         window, dropped = window_of(state, spec, PLANNER), state.dropped[PLANNER]
         return fitted(lambda *room: prompt.build(state, *room), window, dropped, len(state.dialogue))[0]
 
@@ -185,8 +187,8 @@ class _Walk:
         if job in turn.cut_short:
             return  # its first calls were checked before it was interrupted
         options = [
-            {key: value for key, value in side.team.data["workers"][name].items() if key not in _NOT_SENT}
-            | {"critic": side.team.data.get("critic")}
+            {key: value for key, value in side.team.file.workers[name].options.items() if key not in _NOT_SENT}
+            | {"critic": side.team.file.critic and asdict(side.team.file.critic)}
             for side in (self.old, self.new)
         ]
         before = await self._dry_run(self.old, job, inside)

@@ -6,7 +6,7 @@ from orchestrator.core.events import Job, Outcome, Planned
 from orchestrator.core.plan import Dependency, Link, Node, Step
 from orchestrator.core.state import Turn
 from orchestrator.engine.executor import Executor
-from orchestrator.engine.worker import StepContext
+from orchestrator.engine.step import StepContext
 from orchestrator.errors import NeedsModel, TeamError
 from orchestrator.session.recipe import Recipe, RecordedAction, item_of
 

@@ -44,14 +44,14 @@ def imports_code(options: Mapping[str, Any]) -> bool:
 
 def reaches_outside(options: Mapping[str, Any]) -> bool:
     """Whether this worker could start a program, send a credential, or call anything but a file of the user's own."""
-    named = [
-        options.get("function", ".py"),
-        *options.get("functions", ()),
-        *[options["type"]] * (":" in options["type"]),
-    ]
-    return bool(options.keys() & {"command", "servers", "headers", "query"}) or any(
-        ".py" not in str(name) for name in named
-    )
+    if options.keys() & {"command", "servers", "headers", "query"}:
+        return True
+    references = [*options.get("functions", ())]
+    if "function" in options:
+        references.append(options["function"])
+    if ":" in options["type"]:
+        references.append(options["type"])
+    return any(".py" not in str(reference) for reference in references)
 
 
 def _installed(kind: str) -> str:

@@ -1,4 +1,4 @@
-"""The one road by which anything happens: an event is stored, then folded into the state, then shown."""
+"""Every event is stored, then folded into the state, then shown."""
 
 import asyncio
 import time
@@ -15,32 +15,26 @@ _E = TypeVar("_E", bound=Event)
 
 
 class Recorder:
-    def __init__(self, state: State, writer: Writer | None) -> None:
+    def __init__(self, state: State, writer: Writer, show: Observer) -> None:
         self.state = state
-        self.observers: list[Observer] = []
+        self.show = show
         self._writer = writer
         self._written = 0
         self._durable = 0
         self._syncing = asyncio.Lock()
 
     def record(self, event: _E) -> _E:
-        stored: Event = replace(event, at=round(time.time(), 3))
-        if self._writer:
-            stored = self._writer.append(stored)
-            self._written += 1
+        stored = self._writer.append(replace(event, at=round(time.time(), 3)))
+        self._written += 1
         self.state.apply(stored)
         self.show(stored)
         return cast(_E, stored)
-
-    def show(self, event: Event | Signal) -> None:
-        for observe in self.observers:
-            observe(event)
 
     async def commit(self) -> None:
         """Wait until everything recorded so far is on disk. Callers that wait together share one fsync."""
         wanted = self._written
         async with self._syncing:
-            if self._writer and self._durable < wanted:
+            if self._durable < wanted:
                 reached = self._written
                 await asyncio.to_thread(self._writer.sync)
                 self._durable = reached

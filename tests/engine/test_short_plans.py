@@ -167,7 +167,7 @@ def test_in_a_large_team_each_step_is_held_to_the_nearest_workers(server, local,
     result = local("Echo", workers=workers).ask("A loaf, to my door")
     assert [rule(request, "worker") for request in server.requests[1:]] == ['("Oven")', '("Van")']
     assert (result.message, result.usage.calls) == ("Deliver it\nBake a loaf", 1)
-    monkeypatch.delattr("orchestrator.models.relevance.embedder_for")
+    monkeypatch.delattr("orchestrator.models.embeddings._backend")
     assert replays(result)
 
 

@@ -3,7 +3,8 @@ from pathlib import Path
 import pytest
 
 from orchestrator import OrchestratorError, Session
-from orchestrator.team.team import load_team, shipped
+from orchestrator.team.loading import load_team
+from orchestrator.team.team import shipped
 from support.home import TESTS
 from support.model_server import word
 

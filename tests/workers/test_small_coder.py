@@ -35,7 +35,7 @@ def test_a_missing_import_is_added_and_the_nearest_example_is_shown_and_recorded
     result = home.session("Coder", model=COMPACT).ask("@Coder what is the correlation of x and y in pairs.csv?")
     assert result.message == "1.0"
     assert "stats.pearsonr" in text_of(server.requests[0]) and "shapiro" not in text_of(server.requests[0])
-    monkeypatch.delattr("orchestrator.models.relevance.embedder_for")
+    monkeypatch.delattr("orchestrator.models.embeddings._backend")
     replayed = Transcript(result.session).replay(home.team("Coder", model=COMPACT))
     assert (replayed.matches, replayed.notices) == (True, ())
 

@@ -6,8 +6,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from orchestrator.core.syntax import parse
-from orchestrator.errors import OptionError, StepError, did_you_mean
+from orchestrator.plugin import OptionError, StepError, did_you_mean, parse_python
 
 _ALWAYS_ALLOWED = {"print", "len", "read_table"}
 _PLAIN = (
@@ -63,7 +62,7 @@ def check_only_calls(code: str, helpers: Collection[str], variables: Collection[
     """Raises StepError unless the code does no more than call the helpers and keep their results."""
     allowed = _ALWAYS_ALLOWED.union(helpers)
     rule = f"Only assignments and calls to these are allowed: {', '.join(sorted(allowed)[:40])}."
-    tree = parse(code)
+    tree = parse_python(code)
     if tree is None:
         raise StepError(f"This is not valid Python. {rule}")
     assigned = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}

@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Collection
 
-from orchestrator.core.syntax import parse
+from orchestrator.plugin import parse_python
 
 _MODULES = "csv glob itertools json math os random re scipy shutil sqlite3 statistics string sys"
 _HOMES = {
@@ -31,9 +31,11 @@ _IMPORTS = {
 
 
 def with_imports(code: str, defined: Collection[str]) -> str:
+    if (tree := parse_python(code)) is None:
+        return code
     used: dict[str, None] = {}
     bound = set(defined)
-    for node in ast.walk(parse(code) or ast.Module([], [])):
+    for node in ast.walk(tree):
         if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load):
             used[node.id] = None
         elif isinstance(node, ast.alias):

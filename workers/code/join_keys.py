@@ -4,14 +4,14 @@ import ast
 from collections.abc import Sequence
 from typing import Any
 
-from orchestrator.core.mentions import is_named
-from orchestrator.core.syntax import parse
+from orchestrator.plugin import is_named, parse_python
 
 
 def undecided_keys(code: str, tables: Sequence[dict[str, Any]], request: str) -> list[str]:
     """If `code` merges two tables, and several of their columns could be the key: those, unless the user named one."""
-    nodes = ast.walk(parse(code) or ast.Module([], []))
-    if len(tables) != 2 or not any(isinstance(node, ast.Attribute) and node.attr == "merge" for node in nodes):
+    tree = parse_python(code)
+    merges = tree and any(isinstance(node, ast.Attribute) and node.attr == "merge" for node in ast.walk(tree))
+    if len(tables) != 2 or not merges:
         return []
     left, right = ({column["name"]: column for column in table["columns"]} for table in tables)
     shared = [name for name in left if name in right and left[name]["type"] != "float"]

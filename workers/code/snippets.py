@@ -4,7 +4,7 @@ import ast
 import re
 import textwrap
 
-from orchestrator.core.syntax import parse
+from orchestrator.plugin import parse_python
 
 _BLOCK = re.compile(r"^[ \t]*(`{3,})[ \t]*(\w*)[^\n`]*\n(.*?)(?:^[ \t]*\1|\1[ \t]*\Z)", re.DOTALL | re.MULTILINE)
 
@@ -20,7 +20,7 @@ def code_in(reply: str) -> str | None:
     chosen = python or [body for _, language, body in blocks if not language]
     if chosen:
         return "\n".join(textwrap.dedent(body).strip("\n") for body in chosen).rstrip() or None
-    tree = parse(reply)
+    tree = parse_python(reply)
     is_program = tree and any(isinstance(node, ast.Call | ast.Assign | ast.Import) for node in ast.walk(tree))
     return reply if is_program else None
 

@@ -7,13 +7,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, ClassVar
 
-from orchestrator.core.events import Outcome
-from orchestrator.engine.worker import StepContext, Worker
-from orchestrator.models.embeddings import embedder_for
-from orchestrator.text import counted
+from orchestrator.plugin import Outcome, StepContext, Unreadable, Worker, counted
 from orchestrator.workers.knowledge import arxiv_client as arxiv
 from orchestrator.workers.knowledge.index import Index
-from orchestrator.workers.knowledge.reading import Passage, Unreadable, passages_in, split
+from orchestrator.workers.knowledge.reading import Passage, passages_in, split
 
 _PDF_MARK = " with PDFs"  # what a task ends in, exactly, to ask for full texts
 _storing = threading.Lock()  # forks can find the same paper, and the later version must win
@@ -34,6 +31,7 @@ class ArxivWorker(Worker):
     single_call = True
     repeatable = True
     uses_model = False
+    is_portable = False  # its index is a file here
 
     def __init__(self, name: str, options: Mapping[str, Any], folder: Path) -> None:
         super().__init__(name, options, folder)
@@ -43,8 +41,7 @@ class ArxivWorker(Worker):
         options, topic = self.options, step.task.strip().removesuffix(_PDF_MARK).strip(" ,.")
         wants_pdfs = options.get("pdfs") or step.task.strip().endswith(_PDF_MARK)
         client = arxiv.Client(options.get("base_url", arxiv.API), options.get("interval", arxiv.INTERVAL), step.notify)
-        embedder = embedder_for(step.team)
-        index = await asyncio.to_thread(Index, self._path, embedder.name, create=True)
+        index = await asyncio.to_thread(Index, self._path, step.embedder.name, create=True)
         found: dict[str, arxiv.Paper] = {}
         new: set[str] = set()
         warnings: list[str] = []
@@ -60,7 +57,7 @@ class ArxivWorker(Worker):
                 warnings.append(f"Only the abstract of arXiv:{paper.id} is kept: its PDF is skipped, as {why}.")
                 return
             if passages and is_news(paper, pdf is not None):
-                vectors = embedder.embed([passage.text for passage in passages], step.report)
+                vectors = step.embedder.embed([passage.text for passage in passages])
                 with _storing:
                     if is_news(paper, pdf is not None):
                         index.put(f"arXiv:{paper.id}", paper.title, _version(paper, pdf is not None), passages, vectors)

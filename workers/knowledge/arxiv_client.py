@@ -6,12 +6,11 @@ import time
 from collections import defaultdict
 from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass, field
+from email.utils import mktime_tz, parsedate_tz
 from typing import Any
 from urllib.parse import urlsplit
 
-from orchestrator.errors import OrchestratorError
-from orchestrator.models.faults import Fault
-from orchestrator.text import one_line
+from orchestrator.plugin import OrchestratorError, one_line
 
 API = "https://export.arxiv.org/api/query"
 INTERVAL = 3.0
@@ -112,7 +111,7 @@ class Client:
                         if response.status_code != 429 and response.status_code < 500:
                             return response.status_code, await _bounded(response)
                         cause = f"HTTP {response.status_code}"
-                        asked = Fault(None, "", retry_after=response.headers.get("retry-after")).wait()
+                        asked = _seconds_in(response.headers.get("retry-after", ""))
                         wait = max(wait, wait * attempt if asked is None else asked)
                 except (httpx2.HTTPError, TimeoutError) as error:
                     cause = str(error) or type(error).__name__
@@ -142,3 +141,10 @@ def _paper(entry: Any) -> Paper | None:
     link = entry.find("link[@title='pdf']", _NAMES)
     path = urlsplit(link.get("href", "")).path if link is not None else ""
     return Paper(named[1], int(named[2] or 1), title, abstract, path if path.startswith("/") else f"/pdf/{named[1]}")
+
+
+def _seconds_in(retry_after: str) -> float | None:
+    if retry_after.replace(".", "", 1).isdecimal():
+        return float(retry_after)
+    date = parsedate_tz(retry_after)
+    return mktime_tz(date) - time.time() if date else None

@@ -4,13 +4,13 @@ import contextlib
 import sqlite3
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from orchestrator.errors import StorageError, UsageError
+from orchestrator.plugin import StepError
 from orchestrator.workers.knowledge.reading import Passage
 
 if TYPE_CHECKING:
-    from orchestrator.models.embeddings import Vectors
+    from numpy.typing import NDArray
 
 FORMAT = 1
 APPLICATION = 0x4F524B42  # "ORKB", which tells our files from other databases
@@ -33,7 +33,7 @@ class Index:
     def __init__(self, path: Path, embedder: str, *, create: bool = False) -> None:
         self.path = path
         if not create and not path.is_file():
-            raise UsageError(
+            raise StepError(
                 f"There is no knowledge base at {path}. Make it with: orchestrator ingest PATH --index {path.name}"
             )
         if create:
@@ -47,13 +47,13 @@ class Index:
                         database.execute(statement)
                     database.execute("insert into meta values ('embedder', ?), ('changes', random())", (embedder,))
             if database.execute("pragma application_id").fetchone()[0] != APPLICATION:
-                raise UsageError(f"{path} is not a knowledge base, and was left as it is. Name another --index.")
+                raise StepError(f"{path} is not a knowledge base, and was left as it is. Name another --index.")
             if (version := database.execute("pragma user_version").fetchone()[0]) > FORMAT:
-                raise UsageError(
+                raise StepError(
                     f"{path} has format {version}, and this release reads up to {FORMAT}. Upgrade Orchestrator."
                 )
             if (own := database.execute("select value from meta where name = 'embedder'").fetchone()[0]) != embedder:
-                raise UsageError(
+                raise StepError(
                     f"{path} was built with the embedding model {own}, not {embedder}. "
                     "Use that one, or ingest into a new file."
                 )
@@ -65,9 +65,9 @@ class Index:
             with contextlib.closing(sqlite3.connect(self.path, timeout=60)) as database, database:
                 yield database
         except sqlite3.OperationalError as error:
-            raise StorageError(f"Cannot use {self.path}: {error}. Check its folder and the free space.") from None
+            raise OSError(f"Cannot use {self.path}: {error}. Check its folder and the free space.") from None
         except sqlite3.DatabaseError as error:
-            raise UsageError(f"{self.path} is not a knowledge base ({error}). Name another --index.") from None
+            raise StepError(f"{self.path} is not a knowledge base ({error}). Name another --index.") from None
 
     def versions(self) -> dict[str, str]:
         """By source."""
@@ -80,7 +80,7 @@ class Index:
                 (database.execute("select version from documents where source = ?", (source,)).fetchone() or [""])[0]
             )
 
-    def put(self, source: str, title: str, version: str, passages: Sequence[Passage], vectors: "Vectors") -> None:
+    def put(self, source: str, title: str, version: str, passages: Sequence[Passage], vectors: "NDArray[Any]") -> None:
         """Add a document or replace it, wholly or not at all."""
         with self.connection() as database:
             database.execute("begin immediate")
@@ -105,7 +105,7 @@ class Index:
         """An endpoint can serve another model under the same name."""
         stored = database.execute("select length(vector) / 4 from vectors limit 1").fetchone()
         if stored and stored[0] != width:
-            raise UsageError(
+            raise StepError(
                 f"{self.path} was built with another embedding model: it has {stored[0]} dimensions, not {width}."
             )
 

@@ -1,7 +1,6 @@
 """A worker that answers from a knowledge base, with citations that are checked in code."""
 
 import asyncio
-import json
 import os
 import re
 from collections.abc import Mapping, Sequence
@@ -9,11 +8,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any, ClassVar
 
-from orchestrator.core.events import Outcome
-from orchestrator.engine.worker import StepContext, Worker
-from orchestrator.errors import StepError, UsageError
-from orchestrator.models.embeddings import embedder_for
-from orchestrator.text import counted, one_line
+from orchestrator.plugin import Outcome, StepContext, Worker, counted, one_line
 from orchestrator.workers.knowledge.index import Index
 from orchestrator.workers.knowledge.search import Hit, search
 
@@ -46,27 +41,22 @@ class RagWorker(Worker):
         return [f"index: {self._path}{'' if self._path.exists() else ', which is not made yet'}"]
 
     async def run(self, step: StepContext) -> Outcome:
-        count = self.options.get("passages", 3 if step.profile == "compact" else min(8, step.window // 1000))
-        found = await step.act("look", "search", lambda: asyncio.to_thread(self._search, step, count))
-        if found.error:
-            raise StepError(found.error)
-        hits = [Hit(**hit) for hit in json.loads(found.output)][:count]
+        count = self.options.get("passages", 3 if step.is_small_model else min(8, step.window // 1000))
+        found = await step.look("search", lambda: asyncio.to_thread(self._search, step, count))
+        hits = [Hit(**hit) for hit in found][:count]
         if not hits:
             return Outcome(NO_ANSWER)
         answer = await step.ask(step.render("rag/system", not_found=_NOT_FOUND), step.render("rag/question", hits=hits))
         return _with_sources(answer, hits)
 
-    def _search(self, step: StepContext, count: int) -> Outcome:
-        embedder = embedder_for(step.team)
-        try:
-            index = Index(self._path, embedder.name)
-            hits = search(index, step.task, embedder.embed([step.task], step.report)[0], count)
-        except UsageError as error:
-            return Outcome(error=str(error))
-        near = [
-            hit for hit in hits if hit.similarity >= LEAST_SIMILARITY or _share(step.task, hit.text) > LEAST_SUPPORT
+    def _search(self, step: StepContext, count: int) -> list[dict[str, Any]]:
+        index = Index(self._path, step.embedder.name)
+        hits = search(index, step.task, step.embedder.embed([step.task])[0], count)
+        return [
+            asdict(hit)
+            for hit in hits
+            if hit.similarity >= LEAST_SIMILARITY or _share(step.task, hit.text) > LEAST_SUPPORT
         ]
-        return Outcome(json.dumps([asdict(hit) for hit in near], ensure_ascii=False))
 
 
 def _with_sources(answer: str, hits: Sequence[Hit]) -> Outcome:

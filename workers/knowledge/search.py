@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from orchestrator.workers.knowledge.index import Index
 
 if TYPE_CHECKING:
-    from orchestrator.models.embeddings import Vectors
+    from numpy.typing import NDArray
 
 CANDIDATES = 200  # from each method
 MOST_TERMS = 32
@@ -31,7 +31,7 @@ class Hit:
     similarity: float  # the cosine between the passage and the query
 
 
-def search(index: Index, query: str, vector: "Vectors", count: int) -> list[Hit]:
+def search(index: Index, query: str, vector: "NDArray[Any]", count: int) -> list[Hit]:
     import numpy as np
 
     with index.connection() as database:

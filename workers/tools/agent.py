@@ -7,13 +7,19 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any, ClassVar
 
-from orchestrator.core.checklist import Checklist
-from orchestrator.core.events import Message, Outcome
-from orchestrator.core.json_schema import check, object_schema
-from orchestrator.engine.importing import load
-from orchestrator.engine.worker import StepContext
-from orchestrator.errors import BadReply, OptionError, TeamError
-from orchestrator.models.json_reply import object_in
+from orchestrator.plugin import (
+    BadReply,
+    Checklist,
+    Message,
+    OptionError,
+    OrchestratorError,
+    Outcome,
+    StepContext,
+    check_json,
+    json_in,
+    load,
+    object_schema,
+)
 from orchestrator.workers.tools.base import Source, ToolInfo, ToolWorker
 from orchestrator.workers.tools.callables import FunctionTool, describe_call
 from orchestrator.workers.tools.mcp import SERVER_OPTIONS, Server
@@ -48,7 +54,7 @@ class AgentWorker(ToolWorker):
         tools |= {name: ToolInfo(name, tool.description, tool.schema) for name, tool in own.items()}
         tools["create_plan"].schema["properties"]["steps"] = {"type": "array", "items": {"type": "string"}}
         mode = self.options.get("tool_calling", "auto")
-        native = mode == "native" or (mode == "auto" and step.profile == "full")
+        native = mode == "native" or (mode == "auto" and not step.is_small_model)
         system = step.render("agent/system", tools=tools.values(), native=native)
         form: dict[str, Any] = (
             {"tools": [asdict(tool) for tool in tools.values()]} if native else {"schema": _moves(tools)}
@@ -92,7 +98,7 @@ class _Function:
     def __init__(self, reference: str, folder: Path, index: int) -> None:
         try:
             self._tool = FunctionTool(load(reference, folder))
-        except TeamError as error:
+        except (OrchestratorError, ValueError) as error:
             raise OptionError(["functions", index], str(error)) from None
 
     async def tools(self) -> list[ToolInfo]:
@@ -117,7 +123,7 @@ def _moves(tools: Mapping[str, ToolInfo]) -> dict[str, Any]:
 def _read(reply: str) -> str | list[tuple[str, Any]]:
     """The answer, or the calls."""
     try:
-        value = object_in(reply)
+        value = json_in(reply)
     except BadReply:
         return reply
     calls = value.get("calls") if isinstance(value.get("calls"), list) else [value]
@@ -130,7 +136,7 @@ def _fault_in(tools: Mapping[str, ToolInfo], name: str, arguments: Any) -> str |
     if name not in tools:
         return f"There is no tool {name}. The tools: {', '.join(tools)}."
     try:
-        check(arguments, tools[name].schema)
+        check_json(arguments, tools[name].schema)
     except BadReply as error:
         return str(error)
     return None

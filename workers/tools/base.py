@@ -1,20 +1,14 @@
 """What the workers that call tools share: listing the relevant ones, and having the model pick one and fill it in."""
 
-import json
 import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, ClassVar, Protocol
 
-from orchestrator.core.events import Outcome
-from orchestrator.core.json_schema import object_schema
-from orchestrator.engine.worker import StepContext, Worker
-from orchestrator.errors import OptionError, StepError
-from orchestrator.workers.picking import picked
+from orchestrator.plugin import OptionError, Outcome, StepContext, StepError, Worker, object_schema
 from orchestrator.workers.tools.callables import describe_call, read_call
 
-MOST_TOOLS = {"full": 16, "compact": 6}  # in one prompt, by profile
 STRINGS: dict[str, Any] = {"type": "object", "additionalProperties": {"type": "string"}}
 
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
@@ -88,13 +82,13 @@ class ToolWorker(Worker):
             await source.close()
 
     async def relevant_tools(self, step: StepContext) -> list[ToolInfo]:
-        async def look() -> Outcome:
+        async def choose() -> list[dict[str, Any]]:
             tools = await self._all_tools()
             summaries = {tool.name: f"{tool.name.replace('_', ' ')}: {tool.description}" for tool in tools}
-            chosen = await picked(step, "tools", summaries, MOST_TOOLS[step.profile])
-            return Outcome(json.dumps([asdict(tool) for tool in tools if tool.name in chosen], ensure_ascii=False))
+            chosen = await step.pick("tools", summaries, most_tools(step))
+            return [asdict(tool) for tool in tools if tool.name in chosen]
 
-        return [ToolInfo(**tool) for tool in json.loads((await step.act("look", "tools", look)).output)]
+        return [ToolInfo(**tool) for tool in await step.look("tools", choose)]
 
     async def _all_tools(self) -> list[ToolInfo]:
         tools = [tool for source in self.sources for tool in await source.tools()]
@@ -104,6 +98,11 @@ class ToolWorker(Worker):
         if self.sources and not tools:
             raise StepError(f"{self.name} has no tools. Check its server, and its `tools` list.")
         return tools
+
+
+def most_tools(step: StepContext) -> int:
+    """In one prompt."""
+    return 6 if step.is_small_model else 16
 
 
 def expanded(values: Mapping[str, str], place: Sequence[str | int], secrets: list[str]) -> dict[str, str]:

@@ -3,14 +3,10 @@
 import inspect
 import json
 import typing
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
-from orchestrator.background import apart, in_thread
-from orchestrator.core.events import Outcome
-from orchestrator.core.graph import as_text
-from orchestrator.core.json_schema import object_schema
-from orchestrator.errors import BadReply, TeamError
+from orchestrator.plugin import BadReply, Outcome, as_text, call_off_loop, object_schema
 
 _VARIADIC = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
 
@@ -18,7 +14,7 @@ _VARIADIC = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
 class FunctionTool:
     def __init__(self, function: Callable[..., Any]) -> None:
         if not callable(function):
-            raise TeamError(f"{function!r} is not a function.")
+            raise ValueError(f"{function!r} is not a function.")
         self._function = function
         self.name: str = getattr(function, "__name__", type(function).__name__)
         self.description = inspect.getdoc(function) or ""
@@ -29,7 +25,7 @@ class FunctionTool:
             self.schema: dict[str, Any] = self._model.model_json_schema() if self._model else object_schema()
         except Exception as error:
             cause = str(error).partition(". ")[0]
-            raise TeamError(
+            raise ValueError(
                 f"A model cannot fill the arguments of {self.name}: {cause}. Use JSON-like types."
             ) from None
         if self.takes_text:
@@ -56,11 +52,7 @@ class FunctionTool:
         try:
             named = dict(self.typed(arguments))
             positional = [named.pop(p.name) for p in self._parameters if p.kind is p.POSITIONAL_ONLY]
-            if inspect.iscoroutinefunction(self._function):
-                value = await apart(self._function(*positional, **named))
-            else:
-                value = await in_thread(lambda: _listed(self._function(*positional, **named)))
-                value = await value if inspect.isawaitable(value) else value
+            value = await call_off_loop(self._function, *positional, **named)
         except (Exception, SystemExit) as error:
             return Outcome(error=f"{type(error).__name__}: {error}")
         items = tuple(map(as_text, value)) if isinstance(value, list | tuple) else None
@@ -88,7 +80,3 @@ def describe_call(name: str, arguments: dict[str, Any]) -> str:
 def read_call(text: str) -> tuple[str, dict[str, Any]]:
     name, _, arguments = text.partition(" {")
     return name, json.loads("{" + arguments)
-
-
-def _listed(value: Any) -> Any:
-    return list(value) if isinstance(value, Iterator) else value

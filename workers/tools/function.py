@@ -4,9 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, ClassVar
 
-from orchestrator.core.events import Outcome
-from orchestrator.engine.importing import load
-from orchestrator.engine.worker import StepContext, Worker
+from orchestrator.plugin import Outcome, StepContext, Worker, load
 from orchestrator.workers.tools.callables import FunctionTool, describe_call, read_call
 
 

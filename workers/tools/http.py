@@ -7,10 +7,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 from urllib.parse import quote, urlsplit
 
-from orchestrator.core.events import Outcome
-from orchestrator.core.graph import as_text
-from orchestrator.core.json_schema import object_schema
-from orchestrator.errors import OptionError, StepError
+from orchestrator.plugin import OptionError, Outcome, StepError, as_text, object_schema
 from orchestrator.workers.tools.base import STRINGS, ToolInfo, ToolWorker, expanded
 
 LARGEST_RESPONSE = 2_000_000  # bytes

@@ -11,9 +11,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import IO, Any, ClassVar
 
-from orchestrator.core.events import Outcome
-from orchestrator.errors import OptionError, StepError
-from orchestrator.text import clip
+from orchestrator.plugin import OptionError, Outcome, StepError, one_line
 from orchestrator.workers.tools.base import STRINGS, ToolInfo, ToolWorker, expanded
 
 MOST_PAGES = 100
@@ -144,7 +142,7 @@ class Server:
         if self._log and not self._log.closed:
             self._log.seek(max(0, os.fstat(self._log.fileno()).st_size - 1500))
             said = self._log.read().strip()
-        return f"The MCP server {self._name} failed: {clip(cause, 500).rstrip('.')}." + (
+        return f"The MCP server {self._name} failed: {one_line(cause, 500).rstrip('.')}." + (
             f" It said:\n{said}" if said else ""
         )
 

@@ -1,6 +1,6 @@
 """Plans, code and results as rich renderables. All outside text passes through `plain`."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from rich.console import Group, RenderableType
@@ -10,12 +10,8 @@ from rich.table import Table
 from rich.text import Text
 from rich.tree import Tree
 
-from orchestrator.core.events import Usage
+from orchestrator.core.events import Outcome, Usage
 from orchestrator.core.result import Result, StepResult
-from orchestrator.core.state import Action
-from orchestrator.engine.worker import Worker
-from orchestrator.models.spec import ModelSpec
-from orchestrator.sandbox.policy import LABELS
 from orchestrator.text import counted, harmless, last_line, one_line
 
 MOST_ROWS = 12
@@ -65,10 +61,10 @@ def code(text: str, kind: str = "python") -> RenderableType:
     return Text("\n").join(Text("  ") + line for line in lit.split("\n", allow_blank=True))
 
 
-def action(done: Action) -> RenderableType:
-    parts = [plain(f"{done.worker} ran", "dim"), code(done.text, done.kind)]
-    if done.outcome and done.outcome.error:
-        parts.append(plain(f"  {one_line(last_line(done.outcome.error), 300)}", "red"))
+def action(worker: str, kind: str, text: str, outcome: Outcome | None) -> RenderableType:
+    parts = [plain(f"{worker} ran", "dim"), code(text, kind)]
+    if outcome and outcome.error:
+        parts.append(plain(f"  {one_line(last_line(outcome.error), 300)}", "red"))
     return Group(*parts)
 
 
@@ -95,25 +91,6 @@ def spending(usage: Usage, seconds: float | None) -> str:
             f"{usage.prompt_tokens:,} tokens in ({usage.cached_tokens:,} cached), {usage.completion_tokens:,} out"
         )
     return " | ".join(figures if seconds is None else [*figures, f"{seconds:.1f} s"])
-
-
-def team_rows(
-    spec_of: Callable[[str], ModelSpec], roles: Iterable[str], workers: Iterable[Worker], *, approve_all: bool
-) -> Iterator[tuple[str, str]]:
-    """The part of the banner that says which models are used, and what confines code."""
-    models: dict[str, list[str]] = {}
-    for role in roles:
-        models.setdefault(spec_of(role).label, []).append(role)
-    for label, names in models.items():
-        yield "Model", label if len(models) == 1 else f"{label}, for {', '.join(names)}"
-    confined = [worker for worker in workers if worker.sandbox]
-    for kind in dict.fromkeys(worker.sandbox for worker in confined):
-        asks = not approve_all and all(worker.approve for worker in confined if worker.sandbox == kind)
-        unconfined = f"none: code runs with your rights, {'after you approve it' if asks else 'without asking'}"
-        yield "Sandbox", LABELS.get(kind or "", unconfined)
-    for worker in confined:
-        if grants := [*["the network"] * worker.options.get("network", False), *worker.options.get("writable", ())]:
-            yield "Granted", f"{', '.join(grants).replace('{workspace}', 'the workspace')}, to {worker.name}"
 
 
 def scores(groups: Iterable[tuple[str, dict[str, float]]]) -> Table:

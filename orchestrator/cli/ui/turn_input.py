@@ -1,25 +1,25 @@
-"""Stay with a running turn on the main thread, where Ctrl-C and the keyboard are."""
+"""What the user types while a turn runs: Ctrl-C, approvals, and the next message."""
 
 import asyncio
 import contextlib
 import sys
 from collections import deque
 from collections.abc import Callable
-from concurrent.futures import Future, wait
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import TYPE_CHECKING
 
 from rich.text import Text
 
+from orchestrator import Approval, Correction, Result
 from orchestrator.cli.ui import drawing
 from orchestrator.cli.ui.screen import Screen
 from orchestrator.cli.ui.view import TurnView
-from orchestrator.core.result import Result
-from orchestrator.engine.approval import Answer, Approval, Correction
 from orchestrator.text import one_line
 
 if TYPE_CHECKING:
     from orchestrator.cli.ui.keyboard import Keyboard
 
+Answer = str | Correction
 _CHOICES = "Approve? y (yes), n (no), a (always) or c (change it): "
 _KEYS = ("y", "yes", "n", "no", "a", "always")
 
@@ -46,28 +46,33 @@ class TurnInput:
         draft, self._keyboard.typed = self._keyboard.typed, ""
         return draft
 
-    def follow(self, turn: Future[Result], view: TurnView, stop: Callable[[], None]) -> Result:
+    def follow(self, watch: Callable[[], Result], view: TurnView, stop: Callable[[], None]) -> Result:
+        """Run `watch` in a thread, and read the keyboard until it ends."""
         if self.has_terminal and self._keyboard is None:
             from orchestrator.cli.ui.keyboard import Keyboard
 
             self._keyboard = Keyboard()
-        keyboard = self._keyboard
-        with keyboard.listening() if keyboard else contextlib.nullcontext(), view.showing():
+        keyboard, is_stopping = self._keyboard, False
+        listening = keyboard.listening() if keyboard else contextlib.nullcontext()
+        with listening, view.showing(), ThreadPoolExecutor(1) as thread:
+            turn = thread.submit(watch)
             while not turn.done():
                 try:
-                    wait([turn], timeout=0.03 if keyboard else 1)
+                    if is_stopping:
+                        stop()  # each time, as the turn may not have begun at the first
+                    wait([turn], timeout=0.03 if keyboard or is_stopping else 1)
                     if keyboard:
-                        self._attend(keyboard, view, stop)
+                        self._read_keys(keyboard, view, stop)
                 except KeyboardInterrupt:
                     self.queued.clear()
-                    stop()
+                    is_stopping = True
         self._open = view.prompt = None
         self._requests.clear()
         if keyboard:
             keyboard.expect_messages()
         return turn.result()
 
-    def _attend(self, keyboard: "Keyboard", view: TurnView, stop: Callable[[], None]) -> None:
+    def _read_keys(self, keyboard: "Keyboard", view: TurnView, stop: Callable[[], None]) -> None:
         for line in keyboard.read():
             if line.text == "/stop":
                 stop()

@@ -1,11 +1,10 @@
 """Show a turn as it happens: redrawn in place on a terminal, line by line elsewhere."""
 
-import asyncio
 import contextlib
 import json
 import re
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator, Sequence
 
 from rich.console import Group, RenderableType
 from rich.live import Live
@@ -17,23 +16,26 @@ from rich.text import Text
 from orchestrator.cli.ui import drawing
 from orchestrator.cli.ui.screen import Screen
 from orchestrator.core import events as ev
-from orchestrator.core.result import steps_of
-from orchestrator.core.state import State
+from orchestrator.core.result import Result, StepResult
 from orchestrator.engine.planner.lines import message_in
+from orchestrator.session.stream import Item, PlanChanged
 from orchestrator.text import harmless, last_line, one_line
 
 _MESSAGE = re.compile(r'"message"\s*:\s*"((?:[^"\\]|\\u[0-9a-fA-F]{4}|\\[^u])*+)')
 _STREAMED_LINES = 8
+_CHILDREN_SHOWN = 3  # of a fork, unless they fail
 
 
 class TurnView:
-    """`observe` runs on the engine's loop and prepares what the redrawing thread shows."""
+    """Prepares, from a stream's events, what the redrawing thread shows."""
 
-    def __init__(self, screen: Screen, state: State) -> None:
+    def __init__(self, screen: Screen) -> None:
         self.prompt: RenderableType | None = None  # what the user is typing meanwhile
-        self._screen, self._state = screen, state
+        self._screen = screen
+        self._steps: dict[int, StepResult] = {}  # by key
+        self._actions: dict[ev.Job, ev.ActionStarted] = {}
         self._tree: RenderableType | None = None
-        self._tree_is_due = False
+        self._plan_is_new = False
         self._streamed = ""
         self._progress: ev.Progress | None = None
         self._started: float | None = None
@@ -55,9 +57,20 @@ class TurnView:
         progress = self._progress
         return f"{progress.label}: {progress.done / progress.total:.0%}" if progress else ""
 
-    def observe(self, event: ev.Event | ev.Signal) -> None:
+    def watch(self, stream: Generator[Item | Result, None, None]) -> Result:
+        with contextlib.closing(stream):
+            while not isinstance(item := next(stream), Result):
+                self.observe(item)
+        self._tree = None
+        if self._screen.is_live and item.plan:
+            self._screen.show(drawing.plan_tree(item.plan))
+        return item
+
+    def observe(self, event: Item) -> None:
         screen = self._screen
         match event:
+            case ev.TurnStarted(message, rerun=True):
+                screen.note(f"\n> {one_line(message, 200)}", "bold")
             case ev.Streamed(job, text):
                 self._streamed = text if job else _message_so_far(text)
             case ev.ModelCalled():
@@ -68,34 +81,35 @@ class TurnView:
                 self._advance(event)
             case ev.ReplyRejected(complaint):
                 screen.note(f"The Planner's reply was sent back: {complaint}")
-            case ev.ActionFinished(job) if (action := self._state.turn.running[job].actions[-1]).has_effects:
-                if not job.index or job.index < 3 or event.outcome.error:
-                    screen.show(drawing.action(action))
-            case ev.Planned() | ev.TurnEnded() if screen.is_live == isinstance(event, ev.TurnEnded):
-                self._tree = None
-                if steps := steps_of(self._state.turn, self._state.turn.ending):
-                    screen.show(drawing.plan_tree(steps))
-            case ev.StepFinished(job, status, outcome) if not screen.is_live and (job.index is None or outcome.error):
+            case ev.Planned():
+                self._plan_is_new = True
+            case PlanChanged(plan):
+                self._show_plan(plan)
+            case ev.ActionStarted(job):
+                self._actions[job] = event
+            case ev.ActionFinished(job, outcome):
+                action, is_among_first = self._actions.pop(job), (job.index or 0) < _CHILDREN_SHOWN
+                if action.kind != "look" and (is_among_first or outcome.error):
+                    screen.show(drawing.action(self._steps[job.key].send_to, action.kind, action.text, outcome))
+            case ev.StepFinished(job, status, outcome) if not screen.is_live and job.key in self._steps:
                 cause = f": {one_line(last_line(outcome.error), 200)}" if outcome.error else ""
-                with contextlib.suppress(OSError):
-                    line = f"Step {self._state.turn.graph.steps[job.key].node.id} {status}{cause}"
-                    print(harmless(line), file=screen.console.file)  # rich would take longer than a quick step
-            case ev.Planned() | ev.StepStarted() | ev.StepFinished() | ev.ChecklistChanged() if (
-                screen.is_live and not self._tree_is_due
-            ):
-                self._tree_is_due = True
-                asyncio.get_running_loop().call_later(0.05, self._draw_tree)
+                if job.index is None or cause:
+                    with contextlib.suppress(OSError):  # not through rich, which would take longer than a quick step
+                        print(harmless(f"Step {self._steps[job.key].id} {status}{cause}"), file=screen.console.file)
+
+    def _show_plan(self, plan: Sequence[StepResult]) -> None:
+        self._steps = {step.key: step for step in plan}
+        if self._screen.is_live:
+            self._tree = drawing.plan_tree(plan) if plan else None
+        elif self._plan_is_new and plan:
+            self._screen.show(drawing.plan_tree(plan))
+        self._plan_is_new = False
 
     def _advance(self, progress: ev.Progress) -> None:
         before, self._progress = self._progress, progress if progress.done < progress.total else None
         tenth = progress.done * 10 // progress.total
         if not self._screen.is_live and (before.done * 10 // before.total != tenth if before else tenth < 10):
             self._screen.note(f"{progress.label} [{'#' * tenth:<10}] {tenth * 10}%")
-
-    def _draw_tree(self) -> None:
-        self._tree_is_due = False
-        if not self._state.turn.ending:
-            self._tree = drawing.plan_tree(steps_of(self._state.turn, None))
 
     def _frame(self) -> RenderableType:
         parts = [self._tree] if self._tree else []
@@ -112,7 +126,7 @@ class TurnView:
 @contextlib.contextmanager
 def working(screen: Screen) -> Iterator[Callable[[ev.Notice | ev.Progress], None]]:
     """A progress bar for work that is not a turn."""
-    view = TurnView(screen, State())
+    view = TurnView(screen)
     with view.showing():
         yield view.observe
 

@@ -1,8 +1,7 @@
 """Between a turn and the short form: what the model may write at this point, and the whole plan that its lines mean."""
 
-import json
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 from orchestrator.core.events import ModelCalled
 from orchestrator.core.graph import UNSUCCESSFUL, StepState
@@ -91,9 +90,8 @@ def _files_to_look_at(state: State) -> list[str]:
     """Those that the request or a result names, and that no step has been given yet."""
     turn = state.turn
     done = [step for step in turn.graph.by_id.values() if step.status == "done"]
-    files = [*turn.opening.relevant_files, *turn.files]
     tasks = "\n".join(step.node.task for step in done)
-    named = files_named("\n".join([turn.request, *(step.outcome.output[:2000] for step in done)]), files)
+    named = files_named("\n".join([turn.request, *(step.outcome.output[:2000] for step in done)]), turn.known_files)
     return [name for name in named if not is_named(name, tasks) and "{" not in name]
 
 
@@ -106,7 +104,7 @@ def _look(state: State, files: Sequence[str]) -> Proposal | FinalMessage:
         tasks.insert(0, f"{_SAMPLE} {' and '.join(tables)}{_SHARED if len(tables) > 1 else ''}")
     look = Step(first_id(state), ", then ".join(tasks), coder)
     work = Step(look.id + 1, "{input}", coder, (Dependency(look.id, "interactive"),))
-    return read_object(json.loads(json.dumps({"init_plan": [look, work]}, default=asdict)), state.cards)
+    return Proposal((look, work), "")
 
 
 def _is_one_job(state: State, steps: Sequence[Step]) -> bool:

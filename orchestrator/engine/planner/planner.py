@@ -7,6 +7,7 @@ from orchestrator.core.plan import PLANNER
 from orchestrator.core.replan import revise
 from orchestrator.core.schedule import give_up
 from orchestrator.core.state import State
+from orchestrator.engine.config import EngineConfig
 from orchestrator.engine.planner.expansion import is_in_lines, read_lines
 from orchestrator.engine.planner.prompt import Prompt
 from orchestrator.engine.planner.reader import FinalMessage, read_reply
@@ -16,7 +17,6 @@ from orchestrator.models.base import Model
 from orchestrator.models.calls import call_model
 from orchestrator.models.json_reply import CUT_OFF
 from orchestrator.models.relevance import Picker
-from orchestrator.models.templates import Templates
 from orchestrator.text import counted
 from orchestrator.transcript.recorder import Recorder
 
@@ -25,9 +25,9 @@ LARGEST_PLAN = 1000
 
 
 class Planner:
-    def __init__(self, model: Model, templates: Templates, picker: Picker) -> None:
+    def __init__(self, model: Model, config: EngineConfig, picker: Picker) -> None:
         self.model, self.picker = model, picker
-        self.prompt = Prompt(templates, model.spec)
+        self.prompt = Prompt(config.templates, model.spec, config.planner)
 
     async def consult(self, recorder: Recorder) -> Decision:
         state = recorder.state

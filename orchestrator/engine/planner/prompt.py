@@ -1,6 +1,5 @@
 """Render the session as the Planner's conversation. Each request extends the one before, which keeps caches warm."""
 
-import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -9,10 +8,11 @@ from orchestrator.core.events import Message, ModelCalled, ReplyRejected, TurnSt
 from orchestrator.core.graph import StepState
 from orchestrator.core.mentions import MOST_FILES, files_named
 from orchestrator.core.plan import WorkerCard
+from orchestrator.core.roles import Example, Role
 from orchestrator.core.state import Closed, Entry, Report, State, Turn
 from orchestrator.engine.planner import lines
 from orchestrator.engine.planner.expansion import choices_for
-from orchestrator.engine.planner.reader import FinalMessage, read_reply
+from orchestrator.engine.planner.reader import FinalMessage, read_example
 from orchestrator.engine.planner.schema import dispatch_schema, plan_schema
 from orchestrator.models.base import Request
 from orchestrator.models.relevance import Picker
@@ -27,6 +27,7 @@ _MOST_REPORTED = 40
 class Prompt:
     templates: Templates
     spec: ModelSpec
+    role: Role
 
     def build(self, state: State, window: int, dropped: int) -> Request:
         """The request without the first `dropped` entries of the dialogue, for which a digest stands in."""
@@ -41,19 +42,20 @@ class Prompt:
 
     def _instructions(self, state: State) -> tuple[tuple[Message, ...], dict[str, Any] | None]:
         """The fixed start of the prompt, and the schema of the reply. With none, the reply is in the short form."""
-        options, profile = state.config.team.get("planner", {}), self.spec.profile
+        template = f"planner/{self.spec.profile}"
         picked = state.turn.opening.workers
         workers = [card for card in state.rules.cards if picked is None or card.name in picked]
-        if self.spec.follows_grammar and not self.templates.is_overridden("planner/compact"):
-            examples = [_in_lines(example, state) for example in options.get("examples", ())]
+        if self.spec.follows_grammar and not self.templates.is_overridden(template):
+            examples = tuple(_in_lines(example, state) for example in self.role.examples)
             text = self.templates.render("planner/lines", workers=workers)
-            return as_messages(text, options | {"examples": examples}), None
-        shown = plan_schema(state.cards) if profile == "full" else dispatch_schema(state.cards)
-        text = self.templates.render(f"planner/{profile}", workers=workers, schema=shown)
-        return as_messages(text, options), plan_schema(state.cards) if "init_plan" in text else shown
+            return as_messages(text, replace(self.role, examples=examples)), None
+        shown = dispatch_schema(state.cards) if self.spec.is_small else plan_schema(state.cards)
+        text = self.templates.render(template, workers=workers, schema=shown)
+        return as_messages(text, self.role), plan_schema(state.cards) if "init_plan" in text else shown
 
     def _say(self, template: str, **values: Any) -> Message:
-        return Message("user", self.templates.render(f"planner/{template}", profile=self.spec.profile, **values))
+        values |= {"profile": self.spec.profile, "is_small_model": self.spec.is_small}
+        return Message("user", self.templates.render(f"planner/{template}", **values))
 
     def _show(self, entry: Entry, state: State, window: int, *, with_files: bool = False) -> Iterator[Message]:
         match entry:
@@ -83,7 +85,7 @@ class Prompt:
                 yield self._say("closed", stop=ending.stop, message=ending.message)
 
     def _listing(self, turn: Turn) -> list[str]:
-        files = list(dict.fromkeys([*turn.opening.relevant_files, *turn.files]))[: len(turn.files)]
+        files = turn.known_files[: len(turn.files)]
         if self.spec.follows_grammar:
             return files_named(turn.request, files) or files  # shown others too, it drags them into the plan
         return files
@@ -93,7 +95,7 @@ class Prompt:
         if len(steps) > _MOST_REPORTED:
             troubled = [step for step in steps[: -_MOST_REPORTED // 2] if step.status != "done"]
             shown = [*troubled[: _MOST_REPORTED // 2], *steps[-_MOST_REPORTED // 2 :]]
-        budget = window // 8 if self.spec.profile == "compact" else min(window // 2, 12_000)
+        budget = window // 8 if self.spec.is_small else min(window // 2, 12_000)
         return self._say("results", steps=shown, left_out=len(steps) - len(shown), each=max(160, budget // len(shown)))
 
     def _digest(self, gone: Sequence[Entry], state: State, window: int) -> Iterator[Message]:
@@ -135,12 +137,11 @@ def _room_for_files(window: int) -> int:
     return window // 16
 
 
-def _in_lines(example: dict[str, Any], state: State) -> dict[str, str]:
-    said = example["reply"]
-    reply = read_reply(said if isinstance(said, str) else json.dumps(said), state.cards)
+def _in_lines(example: Example, state: State) -> Example:
+    reply = read_example(example, state.cards)
     if isinstance(reply, FinalMessage):
-        return example | {"reply": f"{lines.LABELS[reply.stop]}: {reply.message}"}
-    return example | {"reply": lines.write_plan(reply.steps, example["user"])}
+        return replace(example, reply=f"{lines.LABELS[reply.stop]}: {reply.message}")
+    return replace(example, reply=lines.write_plan(reply.steps, example.user))
 
 
 def _first_names(files: Sequence[str], characters: int) -> list[str]:

@@ -1,15 +1,16 @@
-"""Read the Planner's reply in any of its forms: a plan, a word to the user, or a message for a worker."""
+"""Read the Planner's reply in any of its forms: a plan, a message for the user, or a message for a worker."""
 
 import re
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from orchestrator.core.json_schema import check
-from orchestrator.core.plan import PLANNER, USER, Dependency, Reason, Step
+from orchestrator.core.json_schema import check_json
+from orchestrator.core.plan import PLANNER, USER, Dependency, Reason, Step, in_order
+from orchestrator.core.roles import Example
 from orchestrator.engine.planner.schema import IN_PROCESS, STOPS, plan_schema
 from orchestrator.errors import BadReply
-from orchestrator.models.json_reply import object_in
+from orchestrator.models.json_reply import json_in
 
 _NUMBERED = re.compile(r"^\s*(\d{1,9})[.)]\s+(.*)", re.MULTILINE)
 _ANNOTATION = re.compile(r"<\s*(sequential|interactive)(?:ly)?\s+depends?\s+on\s+([^<>]*)>", re.IGNORECASE)
@@ -34,7 +35,12 @@ class FinalMessage:
 
 def read_reply(text: str, workers: Collection[str], next_id: int = 1) -> Proposal | FinalMessage:
     """Raises BadReply. `next_id` numbers a step that is dispatched without an id."""
-    return read_object(object_in(text), workers, next_id)
+    return read_object(json_in(text), workers, next_id)
+
+
+def read_example(example: Example, workers: Collection[str]) -> Proposal | FinalMessage:
+    """Raises BadReply."""
+    return read_reply(example.reply, workers) if isinstance(example.reply, str) else read_object(example.reply, workers)
 
 
 def read_object(reply: dict[str, Any], workers: Collection[str], next_id: int = 1) -> Proposal | FinalMessage:
@@ -56,7 +62,7 @@ def read_object(reply: dict[str, Any], workers: Collection[str], next_id: int = 
         "init_plan": [_step(step, workers) for step in listed] if isinstance(listed, list) else listed,
         "message": str(message) if type(message) in (int, float) else message or "",
     }
-    check(normal, plan_schema(workers))
+    check_json(normal, plan_schema(workers))
     if all(step["id"] != 0 for step in normal["init_plan"]):  # with no step 0, a model's 0 means none
         normal["init_plan"] = [step | {"for_each": step["for_each"] or None} for step in normal["init_plan"]]
     stop, message, reasoning = normal["stop"], normal["message"].strip(), normal["plan_reasoning"]
@@ -71,10 +77,12 @@ def read_object(reply: dict[str, Any], workers: Collection[str], next_id: int = 
 
 
 def read_steps(listed: list[Any], workers: Collection[str]) -> tuple[Step, ...]:
-    """Steps that a person wrote. Raises BadReply."""
+    """Steps that a person wrote, as in an `init_plan`. Raises BadReply unless they are a valid graph."""
     steps = [_step(step, workers) for step in listed]
-    check(steps, plan_schema(workers)["properties"]["init_plan"])
-    return tuple(map(_typed, steps))
+    check_json(steps, plan_schema(workers)["properties"]["init_plan"])
+    typed = tuple(map(_typed, steps))
+    in_order(typed)
+    return typed
 
 
 def _dispatched(reply: dict[str, Any], recipient: str, next_id: int) -> list[dict[str, Any]]:

@@ -26,7 +26,7 @@ def plan_schema(workers: Iterable[str]) -> dict[str, Any]:
 
 
 def dispatch_schema(workers: Iterable[str]) -> dict[str, Any]:
-    """One step and who gets its result, which a team's own `planner/compact.j2` may ask for in place of a plan."""
+    """One step and who gets its result, which a team's own prompt for a small model may ask for in place of a plan."""
     names = [*workers, USER]
     return object_schema(send_to=_one_of(names), message=_TEXT, stop=_one_of(STOPS), then=_one_of([*names, PLANNER]))
 

@@ -23,6 +23,12 @@ class Opened:
     files: list[str]  # the session's, then the workspace's
     lost: list[str]  # variables that a restart could not bring back
 
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        if not self.lost:
+            return ()
+        return (f"The kernel was restarted, and these variables could not be restored: {', '.join(self.lost)}.",)
+
 
 class Kernel:
     def __init__(self, folders: Folders, policy: Callable[[Listing], Policy], helpers: list[dict[str, str]]) -> None:

@@ -62,7 +62,7 @@ class RayRunner:
     def __init__(self, address: str, team: Team, workspace: Path, sessions: Path, jobs: int, mode: Mode) -> None:
         workers = team.make_workers()
         for name, worker in workers.items():
-            if worker.options.get("writable") or worker.options["type"] == "arxiv":
+            if not worker.is_portable:
                 raise UsageError(
                     f"{name} changes files on this machine, which a cluster cannot reach. Run without --ray."
                 )
@@ -73,7 +73,7 @@ class RayRunner:
 
         from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-        described = json.dumps(team.data)
+        described = json.dumps(team.document.data)
         keys = (team.spec_of(role).api_key_env or "" for role in team.roles(workers.values()))
         names = {
             *_PASSED_ON,
@@ -227,7 +227,7 @@ def _connect(address: str) -> Any:
 
 def _team_files(team: Team, sessions: Path) -> list[str]:
     """The indexes that the team names, and if it has code of its own, the Python files in its folder."""
-    workers = team.data["workers"].values()
+    workers = [entry.options for entry in team.file.workers.values()]
     indexes = [
         options["index"] for options in workers if "index" in options and (team.folder / options["index"]).is_file()
     ]

@@ -19,7 +19,8 @@ from orchestrator.errors import OrchestratorError, StorageError
 from orchestrator.models.base import Report
 from orchestrator.models.pool import Pool
 from orchestrator.session.batch.files import FAILURES, BadLine, Item, Results
-from orchestrator.session.live import LiveSession, Overrides, Services
+from orchestrator.session.live import LiveSession, Services
+from orchestrator.team.overrides import Overrides
 from orchestrator.team.team import Team
 from orchestrator.transcript.file import FILE_NAME
 from orchestrator.transcript.load import summary
@@ -50,20 +51,19 @@ class LocalRunner:
         overrides, transcript = Overrides(self._team, workspace=workspace), folder / FILE_NAME
         begun = summary(transcript).turns if transcript.exists() else 0
         if begun:
-            conversation = LiveSession.reopen(transcript, overrides, self._services)
+            live = LiveSession.reopen(transcript, overrides, self._services)
         else:
             shutil.rmtree(folder, ignore_errors=True)
-            conversation = LiveSession(folder, *overrides.resolve(None), self._services, known_as=known_as)
-        conversation.recorder.observers.append(self._pass_on)
+            live = LiveSession(folder, *overrides.resolve(None), self._services, known_as=known_as)
         try:
-            results = [result_of(turn, folder.name, conversation.folders.files) for turn in conversation.state.turns]
-            if begun and (not self._plan_only or _was_stopped_while_planning(conversation)):
-                results[-1] = await conversation.resume()
+            results = [result_of(turn, folder.name, live.folders.files) for turn in live.state.turns]
+            if begun and (not self._plan_only or _was_stopped_while_planning(live)):
+                results[-1] = await live.resume(self._pass_on)
             for message in turns[begun:]:
-                results.append(await conversation.ask(message, plan_only=self._plan_only))
+                results.append(await live.ask(message, self._pass_on, plan_only=self._plan_only))
             return overall(results)
         finally:
-            await conversation.close()
+            await live.close()
 
     async def close(self) -> None:
         await self._pool.close()
@@ -128,9 +128,9 @@ class Batch:
         return following if not transcript.exists() or summary(transcript).stop in (*FAILURES, "Damaged") else latest
 
 
-def _was_stopped_while_planning(conversation: LiveSession) -> bool:
+def _was_stopped_while_planning(live: LiveSession) -> bool:
     """Only such a turn can be resumed with no step run."""
-    return conversation.is_interrupted and conversation.state.turn.must_hold_plan
+    return live.is_interrupted and live.state.turn.must_hold_plan
 
 
 def overall(results: Sequence[Result]) -> Result:

@@ -13,6 +13,7 @@ from orchestrator.core.syntax import statements_in
 from orchestrator.sandbox.policy import GUEST
 from orchestrator.session.export.documents import as_prose
 from orchestrator.session.recipe import recipes
+from orchestrator.team.loading import recorded_team
 from orchestrator.text import harmless, one_line
 from orchestrator.transcript.load import Recording
 
@@ -103,8 +104,8 @@ def _setup(recording: Recording, cells: list[Cell]) -> str:
         )
     if re.search(r"read_(table|csv|excel)", code):
         parts.append(_table_reader())
-    for options in state.config.team["workers"].values():
-        for reference in options.get("functions", ()) if options["type"] == "code" else ():
+    for name, entry in recorded_team(state.config).file.workers.items():
+        for reference in entry.options.get("functions", ()) if state.cards[name].runs_code else ():
             module = reference.partition(":")[0]
             file = Path(state.config.team_source).parent / (module if module.endswith(".py") else f"{module}.py")
             loader = f"run_path({str(file)!r})" if file.is_file() else f"run_module({module!r})"
@@ -116,7 +117,7 @@ def _table_reader() -> str:
     """The kernel's own reader, as one function's body, so that the figures come out the same."""
     source = "\n".join((GUEST / f"{name}.py").read_text(encoding="utf-8") for name in ("layout", "columns", "tables"))
     source = re.sub(r"(?<![.\w])(layout|columns)\.(?=\w)|from \. import .*\n", "", source)
-    body = textwrap.indent(f"{source}\nlend_to_pandas()\nreturn read_table\n", "    ")
+    body = textwrap.indent(f"{source}\npatch_pandas()\nreturn read_table\n", "    ")
     return f"def _table_reader():\n{body}\n\nread_table = _table_reader()"
 
 

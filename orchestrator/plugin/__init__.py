@@ -1,0 +1,54 @@
+"""All that a worker may use, ours included. These names are public; docs/plugins.md describes them."""
+
+from orchestrator.background import call_off_loop
+from orchestrator.core.checklist import Checklist
+from orchestrator.core.events import Message, Outcome
+from orchestrator.core.graph import as_text
+from orchestrator.core.json_schema import check_json, object_schema
+from orchestrator.core.mentions import files_missing, files_named, is_named, is_table
+from orchestrator.core.result import StepResult
+from orchestrator.core.syntax import parse_python
+from orchestrator.data.documents import pages_in
+from orchestrator.engine.importing import load
+from orchestrator.engine.planner.reader import read_steps
+from orchestrator.engine.step import StepContext
+from orchestrator.engine.worker import Worker
+from orchestrator.errors import BadReply, OptionError, OrchestratorError, StepError, Unreadable, did_you_mean
+from orchestrator.models.embeddings import Embedder
+from orchestrator.models.json_reply import json_in
+from orchestrator.plugin.sandbox import Sandbox
+from orchestrator.sandbox.folders import Folders
+from orchestrator.text import counted, one_line
+
+__all__ = [
+    "BadReply",
+    "Checklist",
+    "Embedder",
+    "Folders",
+    "Message",
+    "OptionError",
+    "OrchestratorError",
+    "Outcome",
+    "Sandbox",
+    "StepContext",
+    "StepError",
+    "StepResult",
+    "Unreadable",
+    "Worker",
+    "as_text",
+    "call_off_loop",
+    "check_json",
+    "counted",
+    "did_you_mean",
+    "files_missing",
+    "files_named",
+    "is_named",
+    "is_table",
+    "json_in",
+    "load",
+    "object_schema",
+    "one_line",
+    "pages_in",
+    "parse_python",
+    "read_steps",
+]

@@ -1,0 +1,131 @@
+"""The sandbox as a worker uses it: set up from the worker's options, with each program run as a recorded action."""
+
+import asyncio
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, ClassVar
+
+from orchestrator.core.events import Outcome
+from orchestrator.engine.step import StepContext
+from orchestrator.errors import OptionError, StepError
+from orchestrator.sandbox.folders import Folders
+from orchestrator.sandbox.kernel.kernel import Kernel, Opened
+from orchestrator.sandbox.listing import Listing, scan
+from orchestrator.sandbox.policy import Policy, choose
+from orchestrator.sandbox.python import own_python, python_at
+from orchestrator.sandbox.shell import run_script
+from orchestrator.sandbox.workdir import WorkingDirectory
+
+WORKSPACE = "{workspace}"
+
+
+class Sandbox:
+    """Programs in it can read the workspace and write to the session, and do more only if the options grant it."""
+
+    options_schema: ClassVar[dict[str, Any]] = {
+        "sandbox": {"enum": ["auto", "bubblewrap", "landlock", "none"]},
+        "memory": {"type": "integer", "minimum": 512},
+        "processes": {"type": "integer", "minimum": 8},
+        "network": {"type": "boolean"},
+        "writable": {"type": "array", "items": {"type": "string"}},
+    }
+
+    def __init__(self, options: Mapping[str, Any], folder: Path, functions: Sequence[Mapping[str, str]] = ()) -> None:
+        """Each of `functions` is defined in the kernel, from its `name`, `module` and the module's `source`."""
+        kind = choose(options.get("sandbox", "auto"))
+        if kind is None:
+            raise OptionError(["sandbox"], f"{options['sandbox']} does not work on this machine. Use `auto`.")
+        self.kind = kind
+        self.network: bool = options.get("network", False)
+        self.writable: list[str] = options.get("writable", [])
+        self._caps = {name: options[name] for name in ("memory", "processes") if name in options}
+        self._folder, self._functions = folder, [dict(function) for function in functions]
+        self._python = python_at(self._path(options["python"])) if "python" in options else own_python()
+        self._kernel: Kernel | None = None
+        self._workdir: WorkingDirectory | None = None  # for shell commands; the kernel has its own
+
+    @property
+    def is_contained(self) -> bool:
+        """Whether all that a program does stays in the session. If not, its worker should ask first."""
+        return self.kind != "none" and not self.network and not self.writable
+
+    def grants(self, folders: Folders) -> dict[str, Any]:
+        """For a prompt: `network`, and the `writable` folders as a program will name them."""
+        root, paths = folders.workspace, self._writable_in(folders)
+        names = [path.relative_to(root) if path.is_relative_to(root) else path for path in paths]
+        return {"network": self.network, "writable": [name.as_posix() for name in names]}
+
+    async def files(self, folders: Folders) -> list[str]:
+        """Those of the workspace that programs can see."""
+        return (await _listing(folders)).files()
+
+    async def open_kernel(self, folders: Folders, variables: str | None = None) -> Opened:
+        """Start the kernel if need be, and give it a step's `saved_variables`."""
+        return await self._kernel_in(folders).open(variables)
+
+    async def peek(self, folders: Folders, files: Sequence[str]) -> dict[str, Any]:
+        """The open kernel's variables, and the columns or first lines of `files`."""
+        return await self._kernel_in(folders).look(list(files))
+
+    async def run_python(self, step: StepContext, code: str, timeout: float | None) -> Outcome:
+        async def execute() -> Outcome:
+            opened = await self.open_kernel(step.folders, step.saved_variables)
+            outcome = await self._kernel_in(step.folders).run(code, timeout)
+            return replace(outcome, warnings=(*opened.warnings, *outcome.warnings))
+
+        return await step.act("python", code, execute)
+
+    async def run_shell(self, step: StepContext, script: str, timeout: float | None) -> Outcome:
+        async def execute() -> Outcome:
+            self._workdir = self._workdir or WorkingDirectory(step.folders.session)
+            return await run_script(
+                script, self._policy(step.folders, await _listing(step.folders)), self._workdir, timeout
+            )
+
+        return await step.act("bash", script, execute)
+
+    async def close(self) -> None:
+        if self._kernel:
+            await self._kernel.close()
+        if self._workdir:
+            await asyncio.to_thread(self._workdir.clear)
+
+    def _kernel_in(self, folders: Folders) -> Kernel:
+        self._kernel = self._kernel or Kernel(folders, lambda listing: self._policy(folders, listing), self._functions)
+        return self._kernel
+
+    def _policy(self, folders: Folders, listing: Listing) -> Policy:
+        writable = self._writable_in(folders)
+        return Policy(
+            self.kind,
+            listing,
+            folders.files,
+            network=self.network,
+            writable=writable,
+            python=self._python,
+            **self._caps,
+        )
+
+    def _path(self, name: str) -> Path:
+        return self._folder / Path(os.path.expanduser(name))
+
+    def _writable_in(self, folders: Folders) -> tuple[Path, ...]:
+        paths = []
+        for name in self.writable:
+            path = self._path(name.replace(WORKSPACE, str(folders.workspace))).resolve()
+            if not path.is_dir():
+                raise StepError(f"{path} is `writable`, but it is not a folder. Make it, or fix `writable`.")
+            # A grant above the workspace or the sessions would expose all that is hidden in them.
+            if path != folders.workspace and (
+                folders.workspace.is_relative_to(path)
+                or (not path.is_relative_to(folders.workspace) and folders.sessions.is_relative_to(path))
+            ):
+                raise StepError(f"{path} holds the workspace or the sessions. Make a narrower folder `writable`.")
+            paths.append(path)
+        return tuple(paths)
+
+
+async def _listing(folders: Folders) -> Listing:
+    return await asyncio.to_thread(scan, folders.workspace, folders.sessions)

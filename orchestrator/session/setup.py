@@ -1,0 +1,27 @@
+"""What a user should know before asking: which models are used, and what confines code."""
+
+from collections.abc import Iterable, Iterator
+
+from orchestrator.engine.worker import Worker
+from orchestrator.plugin.sandbox import WORKSPACE, Sandbox
+from orchestrator.sandbox.policy import LABELS
+from orchestrator.team.team import Team
+
+
+def describe(
+    team: Team, roles: Iterable[str], workers: Iterable[Worker], approves_all: bool
+) -> Iterator[tuple[str, str]]:
+    models: dict[str, list[str]] = {}
+    for role in roles:
+        models.setdefault(team.spec_of(role).label, []).append(role)
+    for label, names in models.items():
+        yield "Model", label if len(models) == 1 else f"{label}, for {', '.join(names)}"
+
+    sandboxes = [(worker, box) for worker in workers if isinstance(box := getattr(worker, "sandbox", None), Sandbox)]
+    for kind in dict.fromkeys(box.kind for _, box in sandboxes):
+        asks = not approves_all and all(worker.approve for worker, box in sandboxes if box.kind == kind)
+        unconfined = f"none: code runs with your rights, {'after you approve it' if asks else 'without asking'}"
+        yield "Sandbox", LABELS.get(kind, unconfined)
+    for worker, box in sandboxes:
+        if grants := ["the network", *box.writable] if box.network else box.writable:
+            yield "Granted", f"{', '.join(grants).replace(WORKSPACE, 'the workspace')}, to {worker.name}"

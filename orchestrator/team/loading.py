@@ -1,0 +1,127 @@
+"""Load a team from its file or from a transcript, and check all that can be checked without importing its code."""
+
+import os
+import re
+from dataclasses import replace
+from pathlib import Path
+
+from orchestrator.core.addressing import resolve
+from orchestrator.core.events import Configured
+from orchestrator.core.plan import CRITIC, PLANNER, USER
+from orchestrator.core.roles import DEFAULT_MODEL
+from orchestrator.engine.planner.reader import read_example
+from orchestrator.errors import BadReply, TeamError, did_you_mean
+from orchestrator.models import templates
+from orchestrator.team import yaml_file
+from orchestrator.team.registry import reaches_outside
+from orchestrator.team.team import Team, shipped
+from orchestrator.team.team_file import team_schema
+from orchestrator.team.yaml_file import Document
+
+DEFAULT_TEAM = "default"
+_NAME = re.compile(r"[^\W\d][\w-]{0,63}")
+
+
+def load_team(name: str | os.PathLike[str] | None) -> Team:
+    """A team file, or a shipped team by name. Nothing that it names is imported yet."""
+    name = os.fspath(name or DEFAULT_TEAM)
+    path = Path(os.path.expanduser(name))
+    if not path.is_file() and name in shipped():
+        return Team(name, yaml_file.read(shipped()[name]), {})
+    if not path.exists():
+        nearby = [*shipped(), *(str(file) for file in path.parent.glob("*.y*ml"))]
+        raise TeamError(
+            f"There is no team {name!r}.{did_you_mean(name, nearby)} Give a file, or one of: {', '.join(shipped())}."
+        )
+    team = Team(str(path.resolve()), yaml_file.read(path), {})
+    _check(team)
+    return replace(team, templates=_own_templates(team))
+
+
+def recorded_team(config: Configured) -> Team:
+    """The team exactly as a transcript has it."""
+    team = Team(config.team_source, Document("the recorded team", config.team), config.templates)
+    _check(team)
+    return replace(team, model=config.model, base_url=config.base_url, embedded=config.embedded)
+
+
+def team_to_continue(config: Configured) -> Team:
+    """A session's team as its file has it today, or if the file is gone, as recorded.
+
+    A transcript may be someone else's, so the recorded team gets no wider powers than the default one.
+    """
+    if config.team_source in shipped() or Path(config.team_source).is_file():
+        return replace(load_team(config.team_source), model=config.model, base_url=config.base_url)
+    team = recorded_team(config)
+    workers = {}
+    for name, entry in team.file.workers.items():
+        options = entry.options
+        if reaches_outside(options):
+            raise TeamError(f"The team file {team.source} is gone, and {name} is not taken on trust. Pass --team.")
+        loosened = {"sandbox", "network", "writable", "python", *(() if options.get("approve") else ["approve"])}
+        workers[name] = {key: value for key, value in options.items() if key not in loosened}
+    return replace(team, document=replace(team.document, data=team.document.data | {"workers": workers, "skills": {}}))
+
+
+def _check(team: Team) -> None:
+    team.document.check([], team.document.data, team_schema())
+    _check_names(team)
+    _check_models(team)
+    file, fail = team.file, team.document.fail
+    for index, example in enumerate(file.planner.examples):
+        try:
+            read_example(example, file.workers)
+        except BadReply as error:
+            fail(["planner", "examples", index, "reply"], f"The Planner could not reply like this. {error}")
+    if file.skills.save_score and not file.critic:
+        fail(["skills", "save_score"], "Scores come from a critic. Add `critic: {}` to the team.")
+
+
+def _check_names(team: Team) -> None:
+    file, fail = team.file, team.document.fail
+    reserved = [USER, PLANNER, CRITIC] if file.critic else [USER, PLANNER]
+    taken = {name.casefold(): name for name in reserved}
+    for name in file.workers:
+        if not _NAME.fullmatch(name):
+            fail(["workers", name], "A name must start with a letter, and hold only letters, digits, _ and -.")
+        if name.casefold() in taken:
+            fail(["workers", name], f"This name clashes with {taken[name.casefold()]!r}. Choose another.")
+        taken[name.casefold()] = name
+    if resolve(agent := file.default_agent, file.workers) is None:
+        advice = did_you_mean(agent, file.workers) or f" Use {PLANNER} or one of: {', '.join(file.workers)}."
+        fail(["default_agent"], f"There is no worker {agent!r}.{advice}")
+
+
+def _check_models(team: Team) -> None:
+    file, fail = team.file, team.document.fail
+    defined = list(dict.fromkeys([DEFAULT_MODEL, *file.models]))
+    places = {PLANNER: ["planner"], CRITIC: ["critic"], **{name: ["workers", name] for name in file.workers}}
+    for role, place in places.items():
+        if (model := team.model_name_of(role)) not in defined:
+            advice = did_you_mean(model, defined) or " Define it under `models`."
+            fail([*place, "model"], f"There is no model {model!r} in this team.{advice}")
+    for name in defined:
+        team.spec_named(name)
+    if team.embeddings and team.embeddings.source != "server":
+        fail(["embeddings"], "Name a model on a server: ollama:NAME, openai:NAME, or a model with a base_url.")
+
+
+def _own_templates(team: Team) -> dict[str, str]:
+    if team.file.prompts is None:
+        return {}
+    from jinja2 import Environment, TemplateSyntaxError
+
+    folder = team.folder / team.file.prompts
+    if not folder.is_dir():
+        team.document.fail(["prompts"], f"{folder} is not a folder. Paths are relative to the team file.")
+    paths = {path.relative_to(folder).as_posix(): path for path in sorted(folder.rglob("*.j2"))}
+    found = {name: path.read_text(encoding="utf-8-sig", errors="replace") for name, path in paths.items()}
+    for name, path in paths.items():
+        if name not in templates.built_in() and not any(name in text for text in found.values()):
+            advice = did_you_mean(name, templates.built_in()) or " See the prompts folder for their names."
+            raise TeamError(f"{path}:1: This replaces no built-in prompt, and no other template includes it.{advice}")
+        try:
+            Environment().parse(found[name])
+        except TemplateSyntaxError as error:
+            raise TeamError(f"{path}:{error.lineno}: Not a valid Jinja template: {error.message}") from None
+    return found
