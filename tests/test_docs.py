@@ -13,10 +13,10 @@ from orchestrator.cli.arguments import parse
 from orchestrator.engine.planner.reader import read_reply
 from orchestrator.models.pool import Pool
 from orchestrator.models.scripted import ScriptedClient
-from orchestrator.team.team import load_team
+from orchestrator.team.loading import load_team
 from support.home import ROOT
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def blocks(language):
