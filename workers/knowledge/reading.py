@@ -21,15 +21,15 @@ def passages_in(data: bytes, suffix: str) -> list[Passage]:
     """Raises Unreadable."""
     passages = [Passage(piece, page) for page, text in pages_in(data, suffix) for piece in split(text)]
     if not passages:
-        raise Unreadable(
-            "it has no text; if it is a scan, run OCR on it first" if suffix == ".pdf" else "it has no text"
-        )
+        raise Unreadable("it has no text")
     return passages
 
 
 def split(text: str) -> list[str]:
     """Pieces of about equal size, cut between paragraphs where possible, or else between sentences."""
-    text = re.sub(r"[^\S\n]+", " ", re.sub("[\0\ud800-\udfff\ufffe]", "", text).replace("\r", "")).strip()
+    text = re.sub(
+        r"[^\S\n]+", " ", re.sub("[\0\ud800-\udfff\ufffe]", "", text).replace("\r\n", "\n").replace("\r", "\n")
+    ).strip()
     if len(text) <= PASSAGE * 1.5:
         return [text] if re.search(r"\w", text) else []
     size = len(text) / round(len(text) / PASSAGE)

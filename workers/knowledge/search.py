@@ -1,8 +1,9 @@
 """Find passages by their words and by their meaning, and fuse the two."""
 
+import math
 import re
 import sqlite3
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
@@ -18,6 +19,8 @@ MOST_POSTINGS = 15_000  # BM25 scores every passage that holds a term, so the co
 FEEDBACK = 3  # the best passages pull the query's vector towards their own
 WORDS_WEIGHT = 0.3
 REPEAT_PENALTY = 0.9  # for each better passage from the same page
+
+_UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]+")  # Thai, Lao, kana and Chinese characters
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,7 +89,24 @@ def _word_matches(database: sqlite3.Connection, query: str, depth: int) -> list[
         if postings <= MOST_POSTINGS:
             chosen.append(f'"{word}"')
     ranking = "select rowid, -bm25(words) from words where words match ? order by bm25(words) limit ?"
-    return database.execute(ranking, (" OR ".join(chosen), depth)).fetchall() if chosen else []
+    strengths: Counter[int] = Counter()
+    strengths.update(dict(database.execute(ranking, (" OR ".join(chosen), depth))) if chosen else {})
+    strengths.update(_pair_matches(database, query))
+    return [(passage, float(strength)) for passage, strength in strengths.most_common(depth)]
+
+
+def _pair_matches(database: sqlite3.Connection, query: str) -> dict[int, Any]:
+    """The index takes a run of text with no spaces for one word, so such text is matched by pairs of characters."""
+    pairs = [run[start : start + 2] for run in _UNSPACED.findall(query) for start in range(max(1, len(run) - 1))]
+    strengths: dict[int, Any] = defaultdict(float)
+    total = database.execute("select count(*) from passages").fetchone()[0] if pairs else 0
+    for pair in list(dict.fromkeys(pairs))[:MOST_TERMS]:
+        holders = database.execute(
+            "select id from passages where instr(text, ?) limit ?", (pair, MOST_POSTINGS)
+        ).fetchall()
+        for (passage,) in holders:
+            strengths[passage] += math.log(1 + total / len(holders))
+    return strengths
 
 
 @lru_cache(maxsize=2)

@@ -2,16 +2,28 @@
 
 import itertools
 import os
+import warnings
 from typing import Any
 
-from matplotlib import rcParams
+from matplotlib import font_manager, rcParams
 from matplotlib.backend_bases import FigureManagerBase
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 
 rcParams["savefig.bbox"] = "tight"  # or long labels are cut off
+# The default font has no Chinese, Japanese or Korean, so any installed font that does is a fallback.
+_FALLBACKS = ("CJK", "Source Han", "WenQuanYi", "Droid Sans Fallback", "PingFang", "Arial Unicode", "YaHei")
+_installed = {font.name for font in font_manager.fontManager.ttflist}
+rcParams["font.family"] = ["sans-serif", *sorted(name for name in _installed if any(s in name for s in _FALLBACKS))[:3]]
 
 # Saving waits for the end of the cell, since code often saves a figure itself after showing it.
 _shown: list[Any] = []
+_notes: set[str] = set()
+
+
+def take_notes() -> list[str]:
+    notes = list(_notes)
+    _notes.clear()
+    return notes
 
 
 def close_all(*, save: bool) -> None:
@@ -45,4 +57,10 @@ class FigureCanvas(FigureCanvasAgg):  # type: ignore[misc]
 
     def print_figure(self, *arguments: Any, **options: Any) -> Any:
         self.figure.was_saved = True
-        return super().print_figure(*arguments, **options)
+        with warnings.catch_warnings(record=True, action="always") as caught:
+            saved = super().print_figure(*arguments, **options)
+        if any(str(warning.message).startswith("Glyph ") for warning in caught):
+            _notes.add(
+                "A chart shows boxes for characters that its font lacks. Install a font with them, such as Noto."
+            )
+        return saved

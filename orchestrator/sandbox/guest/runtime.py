@@ -6,20 +6,24 @@ import json
 import os
 import re
 import shutil
+import sqlite3
 import sys
 import traceback
 import types
 import warnings
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from IPython import get_ipython
 
-from . import peek, tables, variables
+from . import documents, peek, tables, variables
+from .files import start_of
 
 LONGEST_VALUE = 1_000_000
 MOST_ITEMS = 10_000
+MOST_ROWS_PRINTED = 1000
 
 _ONLY_WRITES = re.compile(r".*\.write(?:_text|_bytes)?\(.*\)$")  # its value, a length, would pass for the answer
 
@@ -27,14 +31,18 @@ _shell = get_ipython()
 _last: list[Any] = []
 _helpers: dict[str, Any] = {}
 _home = os.getcwd()
+_sqlite_connect = sqlite3.connect
 
 
 def set_up() -> None:
     warnings.simplefilter("ignore")
-    np.set_printoptions(legacy="1.25")  # 0.5, not np.float64(0.5)
+    np.set_printoptions(legacy="1.25", suppress=True)  # 0.5, not np.float64(0.5) or 5e-01
     pd.set_option("display.width", 200, "display.max_columns", 50, "display.max_colwidth", 120)
+    pd.set_option("display.max_rows", MOST_ROWS_PRINTED, "display.min_rows", 60, "display.float_format", _all_digits)
     tables.patch_pandas()
-    _shell.user_ns.update(pd=pd, np=np, read_table=tables.read_table, display=print, exit=sys.exit, quit=sys.exit)
+    sqlite3.connect = _connect  # type: ignore[assignment]
+    _shell.user_ns.update(pd=pd, np=np, read_table=tables.read_table, read_text=documents.read_text)
+    _shell.user_ns.update(display=print, exit=sys.exit, quit=sys.exit)
     _shell.display_formatter.active_types = ["text/plain"]
     _shell.showtraceback = _shell.showsyntaxerror = lambda *_, **__: None
     _shell.displayhook.do_full_cache = False
@@ -79,8 +87,9 @@ def finish(namespace: dict[str, Any], code: str, end_mark: str) -> dict[str, Any
     if isinstance(error, SystemExit) and not error.code:
         error = None
     value = result.result if result and not _ONLY_WRITES.match(code.rstrip().rpartition("\n")[2]) else None
+    charts = sys.modules.get(f"{__package__}.charts")
     try:
-        if charts := sys.modules.get(f"{__package__}.charts"):
+        if charts:
             charts.close_all(save=error is None)
         shown = _shown(value)
     except Exception as failure:
@@ -92,7 +101,7 @@ def finish(namespace: dict[str, Any], code: str, end_mark: str) -> dict[str, Any
         "items": _items(value) if shown else None,
         "error": _described(error, code) if error else None,
         "line": _failing_line(error, code) if error else None,
-        "notes": tables.take_notes(),
+        "notes": [*tables.take_notes(), *(charts.take_notes() if charts else ())],
     }
 
 
@@ -121,6 +130,22 @@ def _described(error: BaseException, code: str) -> str:
     where = f"Line {number}: {lines[number - 1].strip()}\n" if number else ""
     message = re.sub(r"\s+", " ", str(error))[:1000]
     return f"{where}{type(error).__name__}{': ' if message else ''}{message}"
+
+
+def _all_digits(number: float) -> str:
+    """pandas would print 1234567890.55 as 1.234568e+09."""
+    is_ordinary = 1e-3 <= abs(number) < 1e16
+    return repr(float(f"{round(number, 6):.15g}")) if is_ordinary else str(float(f"{number:.6g}"))
+
+
+def _connect(database: Any, *arguments: Any, **options: Any) -> sqlite3.Connection:
+    """A closed database in WAL mode cannot be opened in a read-only folder unless it is declared unchanging."""
+    if isinstance(database, str | os.PathLike) and os.path.islink(database):
+        real = Path(database).resolve()
+        if real.is_file() and not Path(f"{real}-wal").exists() and start_of(real, 20)[18:] == b"\2\2":
+            database, options = f"{real.as_uri()}?immutable=1", options | {"uri": True}
+    connection: sqlite3.Connection = _sqlite_connect(database, *arguments, **options)
+    return connection
 
 
 def _before_cell(_: object) -> None:

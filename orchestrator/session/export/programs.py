@@ -37,6 +37,21 @@ warnings.filterwarnings("ignore", ".*non-interactive")
 '''
 
 
+_IMPORT_READERS = """
+import pathlib, sys, tempfile
+
+with tempfile.TemporaryDirectory() as _folder:
+    for _name, _source in _SOURCES.items():
+        (_path := pathlib.Path(_folder, "_readers", _name)).parent.mkdir(parents=True, exist_ok=True)
+        _path.write_text(_source, encoding="utf-8")
+    sys.path.insert(0, _folder)
+    from _readers.documents import read_text
+    from _readers.tables import patch_pandas, read_table
+    sys.path.remove(_folder)
+patch_pandas()
+"""
+
+
 @dataclass(frozen=True, slots=True)
 class Cell:
     text: str
@@ -102,8 +117,8 @@ def _setup(recording: Recording, cells: list[Cell]) -> str:
             "# Files are read from the current folder, or if they are not there, from the session's workspace.\n"
             f"if not any(map(os.path.exists, {inputs!r})):\n    os.chdir({state.config.workspace!r})"
         )
-    if re.search(r"read_(table|csv|excel)", code):
-        parts.append(_table_reader())
+    if re.search(r"read_(table|text|csv|excel)", code):
+        parts.append(_readers())
     for name, entry in recorded_team(state.config).file.workers.items():
         for reference in entry.options.get("functions", ()) if state.cards[name].runs_code else ():
             module = reference.partition(":")[0]
@@ -113,12 +128,14 @@ def _setup(recording: Recording, cells: list[Cell]) -> str:
     return "\n\n".join(parts)
 
 
-def _table_reader() -> str:
-    """The kernel's own reader, as one function's body, so that the figures come out the same."""
-    source = "\n".join((GUEST / f"{name}.py").read_text(encoding="utf-8") for name in ("layout", "columns", "tables"))
-    source = re.sub(r"(?<![.\w])(layout|columns)\.(?=\w)|from \. import .*\n", "", source)
-    body = textwrap.indent(f"{source}\npatch_pandas()\nreturn read_table\n", "    ")
-    return f"def _table_reader():\n{body}\n\nread_table = _table_reader()"
+def _readers() -> str:
+    """The kernel's own readers, so that the figures come out the same."""
+    paths = [GUEST / "__init__.py", GUEST / "files.py", GUEST / "documents.py", *sorted(GUEST.glob("tables/*.py"))]
+    lines = ["_SOURCES = {"]
+    for path in paths:
+        source = textwrap.indent("\n".join(map(repr, path.read_text("utf-8").splitlines(keepends=True))), " " * 8)
+        lines.append(f"    {path.relative_to(GUEST).as_posix()!r}: (\n{source}\n    ),")
+    return "\n".join([*lines, "}", _IMPORT_READERS.rstrip()])
 
 
 def _comment(text: str) -> str:

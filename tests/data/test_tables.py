@@ -35,7 +35,7 @@ def test_one_table_however_it_was_saved(path):
         ("Report\nFrom:,May\n\na,b,c\nx,1,2\ny,2,3", [1, 2], "starts on line 4"),
         ("a,b,c\n,kg,$\nx,1,2\ny,2,3", [1, 2], "taken for units"),
         ("```\na,b\nx,\uff11\ny,\uff12\n```", [1, 2], "closing line"),
-        ("a,b\nx,1\ny,2\nTotal,3", [1, 2], "adds up"),
+        ("a,b\nx,1\ny,2\nz,4\nTotal,7", [1, 2, 4], "adds up"),
         ("a,b\nx,1\ny,2\nz,?", ["1", "2", "?"], "'?' stands among"),
     ],
 )
@@ -57,10 +57,10 @@ def test_other_scripts(tmp_path):
 @pytest.mark.parametrize(
     "text",
     [
-        ',n,x,flag,note,gap\n0,1,1.234,True,"a, b; c",\n1,,2.5e3,False,"two\nlines",\n2,3,inf,True,NA,',
+        ',n,x,flag,note,gap\n0,1,1.234,True,"a, b; c",\n1,,2.5e3,False,"two\nlines",\n2,3,inf,True,other,',
         "name\nAda Lovelace\nAlan Turing",
         "a,b\nTotal,1\nx,2\nTotal,9",
-        "1,2,3\n4,5,6",
+        "2023,2024\n4,5",
         "a,a\n1,2",
     ],
 )
@@ -85,4 +85,4 @@ def test_generated_code_need_not_know_the_trick_and_the_user_is_told(home, serve
     server.say(python("pd.read_csv('Umsätze 2025.csv').amount.sum()"))
     result = home.session("Coder").ask("@Coder sum Umsätze 2025.csv")
     assert result.message == "1284.75" and "semicolons" in result.warnings[0]
-    assert "'amount' (float)" in server.last
+    assert "'amount' (float, 80.25 to 1204.5)" in server.last

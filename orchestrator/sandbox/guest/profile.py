@@ -1,0 +1,125 @@
+"""Describe a file for the catalogue, from all of its contents. As a program, describe each file that a list names."""
+
+import contextlib
+import json
+import sqlite3
+import sys
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from . import documents
+from .files import TABLE_SUFFIXES, Refused, encoding_of, start_of, text_of
+from .tables import delimited, records, sources
+from .tables.reading import Reading
+
+FEW_VALUES = 20
+LONGEST_VALUE = 80  # characters
+SKETCH = 256  # a column's smallest values, by which joins are found
+SHOWN_ROWS = 3
+START = 400  # characters of a document
+
+
+def describe(file: Path) -> dict[str, Any]:
+    found: dict[str, Any] = {"kind": "other", "tables": [], "text": "", "unread": []}
+    suffix = file.suffix.lower()
+    is_document = suffix in documents.READERS or suffix in documents.UNSUPPORTED
+    try:
+        kind = sources.kind_of(file)
+        may_be_prose = kind == "delimited" and suffix not in TABLE_SUFFIXES and (suffix == ".txt" or not is_document)
+        if may_be_prose and delimited.is_regular(file):
+            _add_tables(file, kind, found)
+        elif is_document:
+            found |= {"kind": "text", "text": "\n\n".join(text for _, text in documents.pages_of(file))[:START]}
+            if kind == "html":
+                _add_tables(file, kind, found)
+        elif not may_be_prose:
+            _add_tables(file, kind, found)
+        elif encoding_of(start := start_of(file, START * 4)):
+            found |= {"kind": "text", "text": text_of(start)[:START]}
+    except Refused as why:
+        found["unread"].append(str(why))
+    except (OSError, MemoryError) as error:
+        found["unread"].append(getattr(error, "strerror", None) or "it is too large for the memory allowed")
+    return found
+
+
+def _add_tables(file: Path, kind: str, found: dict[str, Any]) -> None:
+    with sources.opened(file) as parts:
+        if not (parts or found["text"]):
+            raise Refused("it holds no table")
+        for part, read in parts.items():
+            try:
+                frame = read(reading := Reading())
+            except Refused as why:
+                found["unread"].append(f"in {part!r}, {why}" if part else str(why))
+                continue
+            if len(frame) or kind != "excel":
+                found["tables"].append(describe_table(frame) | {"part": part, "notes": reading.notes})
+    if not found["text"]:
+        found["kind"] = kind if kind in ("sqlite", "excel") else "table"
+    if kind == "sqlite":
+        with contextlib.closing(records.connect(file)) as database:
+            for table in found["tables"]:
+                _add_declarations(database, table)
+
+
+def describe_table(frame: Any) -> dict[str, Any]:
+    first = frame.head(SHOWN_ROWS).map(lambda cell: str(cell)[:40])
+    return {
+        "rows": len(frame),
+        "columns": [_column(name, values) for name, values in frame.items()],
+        "first_rows": first.to_csv(index=False, lineterminator="\n").strip(),
+    }
+
+
+def _column(name: Any, values: Any) -> dict[str, Any]:
+    kind = {"i": "int", "u": "int", "f": "float", "b": "bool", "M": "datetime"}.get(values.dtype.kind, "text")
+    present = values.dropna() if values.hasnans else values
+    if values.dtype == object:
+        kind = "bool" if pd.api.types.infer_dtype(present) == "boolean" else kind
+        present = present if kind == "bool" else present.astype(str)
+    distinct = pd.Series(present.unique())
+    column = {"name": str(name), "type": kind, "missing": len(values) - len(present), "distinct": len(distinct)}
+    if distinct.empty:
+        return column
+    column["example"] = str(distinct[0])[:LONGEST_VALUE]
+    if kind in ("int", "float", "datetime"):
+        column["range"] = [_plain(distinct.min()), _plain(distinct.max())]
+    if len(distinct) <= FEW_VALUES and all(len(str(value)) <= LONGEST_VALUE for value in distinct):
+        column["values"] = [_plain(value) for value in distinct.sort_values()]
+    if kind == "text":
+        column["sketch"] = [value[:LONGEST_VALUE] for value in distinct.astype(str).sort_values().head(SKETCH)]
+    elif kind == "int" or (kind == "float" and distinct[0] % 1 == 0 and not (distinct % 1).ne(0).any()):
+        column["sketch"] = [int(value) for value in np.sort(distinct.to_numpy())[:SKETCH]]
+    return column
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, pd.Timestamp):
+        return str(value).removesuffix(" 00:00:00")
+    value = value.item() if isinstance(value, np.generic) else value
+    return value if isinstance(value, int | str) or (isinstance(value, float) and np.isfinite(value)) else str(value)
+
+
+def _add_declarations(database: sqlite3.Connection, table: dict[str, Any]) -> None:
+    declared = dict(database.execute("select name, type from pragma_table_info(?)", [table["part"]]))
+    query = """select "from", "table", coalesce("to", (select name from pragma_table_info("table") where pk = seq + 1))
+        from pragma_foreign_key_list(?)"""
+    references = {own.casefold(): target for own, *target in database.execute(query, [table["part"]]) if all(target)}
+    for column in table["columns"]:
+        column["declared"] = declared.get(column["name"], "")
+        if target := references.get(column["name"].casefold()):
+            column["references"] = target
+
+
+def main(listed: str, mark: str) -> None:
+    """Libraries may print too, so `mark` begins each of our lines."""
+    for name in json.loads(Path(listed).read_bytes()):
+        print(f"\n{mark}{json.dumps(describe(Path(name)))}", flush=True)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,114 @@
+"""`read_table`: the same DataFrame however a table was saved, with a note of everything that was assumed."""
+
+import contextlib
+import functools
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from ..files import Refused, existing
+from . import sources
+from .reading import Parts, Reading
+
+_read_csv, _read_excel = pd.read_csv, pd.read_excel
+_notes: dict[str, None] = {}
+
+
+def read_table(
+    path: str | os.PathLike[str],
+    sheet: str | int | None = None,
+    *,
+    nrows: int | None = None,
+    decimal: str | None = None,
+    dayfirst: bool | None = None,
+    encoding: str | None = None,
+    keep_totals: bool | None = None,
+    **options: Any,
+) -> Any:
+    """Read a table from a file. `sheet` names a sheet, or one of the file's tables.
+
+    The named options settle what a file leaves open. With any other, pandas reads the file as told.
+    """
+    file = existing(Path(path))
+    for alias in ("sheet_or_table", "table", "sheet_name"):
+        sheet = options.pop(alias, sheet)
+    reading = Reading(nrows, decimal, dayfirst, encoding, keep_totals)
+    with _reported(file, reading):
+        return _with_pandas(file, sheet, reading, options) if options else _read(file, sheet, reading)
+
+
+def patch_pandas() -> None:
+    """Make a bare `pd.read_csv(path)` or `pd.read_excel(path)` right for a file that pandas would misread."""
+
+    def careful(original: Any) -> Any:
+        @functools.wraps(original)
+        def read(*arguments: Any, **options: Any) -> Any:
+            if len(arguments) == 1 and not options and isinstance(arguments[0], str | os.PathLike):
+                with contextlib.suppress(FileNotFoundError):  # such as an address
+                    file, reading = existing(Path(arguments[0])), Reading()
+                    with _reported(file, reading):
+                        frame = _read(file, None, reading)
+                    if reading.is_unusual or original is _read_excel:
+                        return frame
+            return original(*arguments, **options)
+
+        return read
+
+    pd.read_csv, pd.read_excel = careful(_read_csv), careful(_read_excel)
+
+
+def take_notes() -> list[str]:
+    notes = list(_notes)
+    _notes.clear()
+    return notes
+
+
+@contextlib.contextmanager
+def _reported(file: Path, reading: Reading) -> Iterator[None]:
+    try:
+        yield
+    except Refused as why:
+        raise ValueError(f"{file} cannot be read: {why}.") from None
+    _notes.update(dict.fromkeys(f"{file.name}: {note}." for note in reading.notes))
+
+
+def _read(file: Path, sheet: str | int | None, reading: Reading) -> Any:
+    with sources.opened(file, reading.encoding) as parts:
+        return parts[_chosen(file, parts, sheet, reading)](reading)
+
+
+def _chosen(file: Path, parts: Parts, wanted: str | int | None, reading: Reading) -> str:
+    names = list(parts)
+    if not names:
+        raise Refused("it holds no table")
+    if names == [""] or (wanted is None and len(names) == 1):
+        return names[0]
+    if isinstance(wanted, int) and -len(names) <= wanted < len(names):
+        return names[wanted]
+    if wanted is None and (kind := sources.kind_of(file)) != "sqlite":
+        noun = "sheet" if kind == "excel" else "table"
+        reading.note(f"the {noun} {names[0]!r} is read; the others are {', '.join(map(repr, names[1:]))}")
+        return names[0]
+    for name in sorted(names, key=lambda name: name != wanted):
+        if name.casefold() == str(wanted).casefold():
+            return name
+    raise ValueError(f"Name one table of {file}, as in read_table({str(file)!r}, {names[0]!r}). It has {names}")
+
+
+def _with_pandas(file: Path, sheet: str | int | None, reading: Reading, options: dict[str, Any]) -> Any:
+    kind = sources.kind_of(file)
+    if kind == "excel":
+        with sources.opened(file) as parts:
+            name = _chosen(file, parts, sheet, reading)
+        return _read_excel(file, name, nrows=reading.nrows, **(sources.excel_engine() | options))
+    if kind == "parquet":
+        return pd.read_parquet(file, **options)
+    if kind == "json":
+        return pd.read_json(file, encoding=reading.encoding, **({"lines": file.suffix.lower() != ".json"} | options))
+    if kind in ("sqlite", "html"):
+        return _read(file, sheet, reading)
+    settled = {"decimal": reading.decimal or ".", "dayfirst": bool(reading.dayfirst), "encoding": reading.encoding}
+    return _read_csv(file, nrows=reading.nrows, **settled, **options)

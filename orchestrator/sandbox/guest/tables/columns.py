@@ -1,0 +1,119 @@
+"""Give a column its type, where all of its values leave no doubt."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from . import dates, numbers
+from .reading import GAP_MARKS
+from .text import LARGE, Note, all_match, stripped
+
+_REPEATS_SAMPLE = 20_000
+
+
+@dataclass(frozen=True)
+class Habits:
+    """What is known about how a file writes things."""
+
+    separator: str
+    decimal: Callable[[], str | None]  # finding it takes time, and few columns need it
+    dayfirst: bool | None
+
+
+def typed(values: Any, habits: Habits) -> tuple[Any, Note]:
+    is_gap = values.isna().to_numpy()
+    if is_gap.all():
+        return (pd.Series(np.nan, values.index) if len(values) else values), None
+    if pd.api.types.infer_dtype(values) != "string":
+        return _from_cells(values, habits)
+    present = values[~is_gap] if is_gap.any() else values
+    if len(values) > LARGE and (plain := _plain(present)):
+        return plain[0].reindex(values.index), plain[1]
+    if (trimmed := stripped(values)) is not values:
+        values, present = trimmed, trimmed.dropna()
+    has_gaps = len(present) < len(values)
+    if len(present) <= LARGE or not _is_worth_factoring(present):
+        converted, note = _from_text(present, habits, has_gaps)
+        return (values if converted is None else converted.reindex(values.index)), note
+    codes, distinct = pd.factorize(values)
+    converted, note = _from_text(pd.Series(distinct), habits, has_gaps)
+    if converted is None:
+        return values, note
+    by_code = converted.reindex(range(len(distinct))).array
+    return pd.Series(by_code.take(codes, allow_fill=True), values.index, copy=False), note
+
+
+def _plain(text: Any) -> tuple[Any, Note] | None:
+    """A quick way to the same result. The first values show the type, and converting the rest checks them."""
+    try:
+        return numbers.read_plain(text) or dates.read_plain(text)
+    except (ValueError, OverflowError):
+        return None
+
+
+def _is_worth_factoring(text: Any) -> bool:
+    """Whether it may be figures that repeat, so that each is best worked on once."""
+    sample = text.iloc[:: max(1, len(text) // _REPEATS_SAMPLE)]
+    return all(re.search(r"\d", value) and not re.search(r"[^\W\d]{5}", value) for value in sample[:20]) and (
+        sample.nunique() < len(sample) * 0.9
+    )
+
+
+def _from_text(text: Any, habits: Habits, has_gaps: bool) -> tuple[Any, Note]:
+    """`text` has no gaps. The result is None if it stays text, and lacks the rows that mark a gap."""
+    is_mark = text.isin(GAP_MARKS)
+    marks, values = text[is_mark], text[~is_mark] if is_mark.any() else text
+    if all_match(values, "[０-９＋-．]+"):
+        values = values.str.normalize("NFKC")
+    if all_match(values, "(?i:true|false)"):
+        return values.str.lower().eq("true").astype(bool), None
+    converted, note = numbers.read(values, habits.decimal, habits.separator, has_gaps or len(marks) > 0)
+    if converted is None and note is None:
+        converted, note = dates.read(values, habits.dayfirst)
+    if converted is not None:
+        return converted, note
+    if values.empty and marks.nunique() == 1 and marks.iloc[0] not in ("NA", "None"):
+        return pd.Series(dtype=float), None
+    if note is None and len(marks):
+        mark = marks.iloc[0]
+        note = f"holds {mark!r}, which is kept as a value. If it means a gap, use .replace({mark!r}, None)", True
+    return None, note or _nearly_numbers(values)
+
+
+def _from_cells(values: Any, habits: Habits) -> tuple[Any, Note]:
+    """For a sheet, JSON or a database, where cells have types of their own and some may be text."""
+    present = values.dropna()
+    kind = pd.api.types.infer_dtype(present)
+    if kind in ("integer", "floating", "mixed-integer-float"):
+        return numbers.from_cells(values, kind)
+    if kind in ("date", "datetime"):
+        try:
+            return pd.to_datetime(values).astype("datetime64[us]"), None
+        except (ValueError, TypeError):
+            return values, None
+    is_text = present.map(type).eq(str)
+    if kind not in ("mixed", "mixed-integer") or not is_text.any() or present.map(type).isin([list, dict]).any():
+        return values.infer_objects(), None
+
+    text = present[is_text].astype(str).str.strip()
+    text = text[text.ne("")]
+    own, _ = _from_cells(present[~is_text], habits)
+    converted, note = (own[:0], None) if text.isin(GAP_MARKS).all() else _from_text(text, habits, True)
+    if converted is not None and (own.dtype.kind == "M") == (converted.dtype.kind == "M") and own.dtype.kind in "iufM":
+        return pd.concat([own, converted]).reindex(values.index), note
+    whole = present.map(lambda cell: str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell))
+    return whole.reindex(values.index), note or _nearly_numbers(whole)
+
+
+def _nearly_numbers(values: Any) -> Note:
+    is_number = values.head(200).str.fullmatch(numbers.ANY_SPELLING)
+    if not len(values) or is_number.mean() < 0.5:
+        return None
+    odd = values[~values.str.fullmatch(numbers.ANY_SPELLING).astype(bool)]
+    if 0 < len(odd) <= len(values) / 3 and odd.nunique() <= 5:
+        return f"is kept as text, because {odd.iloc[0][:40]!r} stands among its numbers", False
+    return None

@@ -1,0 +1,111 @@
+"""From a file to its tables, by the kind of file."""
+
+import contextlib
+import functools
+import tempfile
+import zipfile
+from collections.abc import Callable, Iterator
+from pathlib import Path, PurePosixPath
+from typing import IO, Any
+
+from ..files import DECOMPRESSORS, TABLE_SUFFIXES, Refused, check_expansion, check_zip, has, start_of
+from . import delimited, records, sheets
+from .reading import Parts, Reading
+
+_BY_SUFFIX = {
+    **dict.fromkeys((".json", ".jsonl", ".ndjson"), "json"),
+    **dict.fromkeys((".html", ".htm"), "html"),
+    **dict.fromkeys((".zip", *DECOMPRESSORS), "archive"),
+}
+
+
+def kind_of(file: Path) -> str:
+    """Programs save workbooks as .csv, and pages or text as .xls, so a file's signature outranks its name."""
+    start, suffix = start_of(file, 512), file.suffix.lower()
+    if start.startswith(b"SQLite format 3"):
+        return "sqlite"
+    if start.startswith(b"PAR1"):
+        return "parquet"
+    if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")) and suffix != ".zip":
+        return "excel"
+    if suffix in (".xls", ".xlsx") and start.replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n").startswith(
+        b"<"
+    ):
+        return "html"
+    return _BY_SUFFIX.get(suffix, "delimited")
+
+
+def excel_engine() -> dict[str, str]:
+    return {"engine": "calamine"} if has("python_calamine") else {}
+
+
+@contextlib.contextmanager
+def opened(file: Path, encoding: str | None = None) -> Iterator[Parts]:
+    """Raises Refused, also for a table that fails inside the block."""
+    if not file.stat().st_size:
+        raise Refused("it is empty")
+    with contextlib.ExitStack() as stack:
+        with _refusing():
+            parts = _parts(file, encoding, stack, may_unpack=True)
+        yield {name: _refusing()(read) for name, read in parts.items()}
+
+
+def _parts(file: Path, encoding: str | None, stack: contextlib.ExitStack, *, may_unpack: bool) -> Parts:
+    match kind_of(file):
+        case "sqlite":
+            return records.in_database(stack.enter_context(contextlib.closing(records.connect(file))))
+        case "parquet":
+            return {"": functools.partial(records.from_parquet, file)}
+        case "json":
+            return records.in_json(file, encoding)
+        case "excel":
+            return sheets.in_workbook(file)
+        case "html":
+            return sheets.in_page(file, encoding)
+        case "archive" if may_unpack:
+            return _in_archive(file, stack)
+        case "archive":
+            raise Refused("it is an archive inside an archive. Unpack it")
+    return {"": functools.partial(delimited.read, file)}
+
+
+def _in_archive(file: Path, stack: contextlib.ExitStack) -> Parts:
+    folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+
+    def read(name: str, unpack: Callable[[], IO[bytes]], reading: Reading) -> Any:
+        target = folder / f"unpacked{PurePosixPath(name).suffix}"
+        with unpack() as source, target.open("wb") as copy:
+            while data := source.read(1 << 22):
+                copy.write(data)
+                check_expansion(file.stat().st_size, copy.tell())
+        parts = _parts(target, reading.encoding, stack, may_unpack=False)
+        if not parts:
+            raise Refused("it holds no table")
+        first, *others = parts
+        if others:
+            reading.note(f"only {first!r} of {name} is read. Unpack the file for the others")
+        return parts[first](reading)
+
+    if decompress := DECOMPRESSORS.get(file.suffix.lower()):
+        return {"": functools.partial(read, file.stem, lambda: decompress(file))}
+    archive = stack.enter_context(zipfile.ZipFile(file))
+    check_zip(archive)
+    paths = {member: PurePosixPath(member.filename) for member in archive.infolist() if not member.is_dir()}
+    return {
+        str(path): functools.partial(read, path.name, functools.partial(archive.open, member))
+        for member, path in paths.items()
+        if path.suffix.lower() in (*TABLE_SUFFIXES, ".txt", ".dat", "")
+        and not any(part.startswith((".", "__MACOSX")) for part in path.parts)
+    }
+
+
+@contextlib.contextmanager
+def _refusing() -> Iterator[None]:
+    try:
+        yield
+    except (Refused, MemoryError):
+        raise
+    except ImportError as error:
+        raise Refused(str(error).rstrip(".")) from None
+    except Exception as error:  # each parser has its own kinds
+        raise Refused(f"it is damaged or locked ({str(error)[:150] or type(error).__name__})") from error

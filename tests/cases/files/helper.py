@@ -1,0 +1,3 @@
+def where(q: str) -> str:
+    """Finds."""
+    return q
