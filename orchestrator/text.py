@@ -3,7 +3,8 @@
 import re
 
 FILE_NAME = re.compile(
-    r"(?<![\w./-])[\w./-]{0,200}\w\.(?:csv|tsv|xlsx?|jsonl?|txt|md|db|sqlite3?|parquet|png|jpe?g|svg|pdf|html|docx|zip)\b",
+    r"(?<![\w./-])[\w./-]{0,200}\w\.(?:csv|tsv|xls[xm]?|ods|jsonl?|db|sqlite3?|parquet|zip"
+    r"|txt|md|pdf|html|docx|pptx|odt|png|jpe?g|svg)\b",
     re.IGNORECASE,
 )
 SURROGATE = re.compile("[\ud800-\udfff]")

@@ -73,6 +73,8 @@ def build() -> argparse.ArgumentParser:
     skills.add_argument("action", nargs="?", choices=("list", "show", "delete"), default="list")
     skills.add_argument("name", metavar="NAME", nargs="?")
 
+    summary = "show the tables, joins and documents of a folder; no model is called"
+    command("data", "data:data", summary, "--workspace", "--team", "--sessions", "--json")
     ingest = command("ingest", "knowledge:ingest", "add documents to a knowledge base", "--index", "--team", "--json")
     ingest.add_argument("paths", metavar="PATH", nargs="+", help="files and folders")
     search = command("search", "knowledge:search", "search a knowledge base", "--index", "--team", "--json")

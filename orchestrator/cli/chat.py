@@ -8,6 +8,7 @@ from pathlib import Path
 
 from orchestrator import Transcript
 from orchestrator.cli import records, teams
+from orchestrator.cli.data import show_catalogue
 from orchestrator.cli.terminal import EXIT_CODES, Terminal, overrides_in
 from orchestrator.cli.ui import drawing
 from orchestrator.cli.ui.mermaid import mermaid
@@ -28,6 +29,7 @@ class Chat:
         self._commands: dict[str, tuple[Callable[[str], None], str]] = {
             "/help": (self._help, "this list"),
             "/plan": (self._plan, "[mermaid] the latest plan, with the Planner's reasoning"),
+            "/data": (self._data, "the tables, joins and documents in the workspace"),
             "/stop": (self._stop, "stop the running turn, as Ctrl-C does"),
             "/new": (self._new, "start a new session that carries nothing over"),
             "/sessions": (lambda _: records.list_sessions(self.screen, terminal.sessions), "list sessions"),
@@ -111,6 +113,9 @@ class Chat:
             if planned[-1].plan_reasoning:
                 self.screen.note(planned[-1].plan_reasoning, "")
             self.screen.show(drawing.plan_tree(planned[-1].plan, most=200))
+
+    def _data(self, _: str) -> None:
+        show_catalogue(self.screen, self.terminal.session.workspace, self.terminal.sessions)
 
     def _stop(self, _: str) -> None:
         self.screen.note("Nothing is running. Type /stop during a turn to stop it.")

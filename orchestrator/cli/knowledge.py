@@ -25,7 +25,7 @@ def ingest(arguments: Namespace) -> int:
     screen, paths = Screen(), [absolute(path) for path in arguments.paths]
     team, files = load_team(arguments.team), documents_in(paths)
     if not files:
-        screen.note("There is no PDF, Markdown, text, HTML or DOCX file there.", "yellow")
+        screen.note("There is no document there: no PDF, Word, PowerPoint, OpenDocument, HTML or text file.", "yellow")
     with working(screen) as report:
 
         def with_progress() -> Iterator[Path]:

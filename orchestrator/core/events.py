@@ -116,6 +116,25 @@ class Item:
 
 
 @dataclass(frozen=True, slots=True)
+class TableSummary:
+    source: str
+    part: str
+    rows: int
+    names: tuple[str, ...]  # of its columns
+    columns: str  # the same with their types, ranges and values
+
+
+@dataclass(frozen=True, slots=True)
+class Overview:
+    """The part of the catalogue that the Planner is shown."""
+
+    tables: tuple[TableSummary, ...] = ()
+    more_tables: int = 0
+    joins: tuple[str, ...] = ()
+    unread: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
 class StreamItem:
     """An event or a signal, as `Session.stream` yields it."""
 
@@ -169,6 +188,7 @@ class TurnStarted(_Event):
     relevant_files: tuple[str, ...] = ()  # shown first, where the listing does not fit a prompt
     workers: tuple[str, ...] | None = None  # those that the Planner is shown, where not all fit
     plan_only: bool = False
+    catalogue: Overview | None = None  # None: as in the turn before
 
 
 @dataclass(frozen=True, slots=True)

@@ -16,10 +16,6 @@ def is_named(name: str, text: str) -> bool:
     return bool(_end_of(_folded(name), _folded(text)))
 
 
-def is_table(name: str) -> bool:
-    return name.lower().endswith((".csv", ".tsv", ".xlsx", ".xlsm", ".db", ".sqlite", ".sqlite3"))
-
-
 def files_named(text: str, files: Sequence[str]) -> list[str]:
     """Those of `files` that `text` names, by path or by name, in its order."""
     text = _folded(text)

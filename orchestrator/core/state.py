@@ -40,6 +40,7 @@ class Turn:
     opening: ev.TurnStarted
     files: tuple[str, ...]
     graph: Graph
+    catalogue: ev.Overview
     first_plan: ev.Planned | None = None
     reasoning: str = ""
     ending: ev.TurnEnded | None = None
@@ -198,18 +199,20 @@ class State:
 
     def _turn_started(self, event: ev.TurnStarted) -> None:
         inherited: list[StepState] = []
-        files = event.files
+        files, catalogue = event.files, event.catalogue
         if self.turns:
             before = self.turn
             self._report()
             if before.ending and (before.unread is None or before.ending.stop not in ("Completed", *QUESTIONS)):
                 self.dialogue.append(Closed(before.ending))
             files = before.files if files is None else files
+            catalogue = catalogue or before.catalogue
             if before.ending and before.ending.stop in QUESTIONS and not before.direct:
                 inherited = [
                     step for step in before.graph.by_id.values() if step.status == "done" or _was_put_to_user(step)
                 ]
-        self.turns.append(Turn(len(self.turns) + 1, event, files or (), Graph(self.rules.limits.forks, inherited)))
+        graph = Graph(self.rules.limits.forks, inherited)
+        self.turns.append(Turn(len(self.turns) + 1, event, files or (), graph, catalogue or ev.Overview()))
         self.dialogue.append(self.turn)
 
     def _turn_ended(self, event: ev.TurnEnded) -> None:

@@ -5,10 +5,11 @@ from orchestrator.core.checklist import Checklist
 from orchestrator.core.events import Message, Outcome
 from orchestrator.core.graph import as_text
 from orchestrator.core.json_schema import check_json, object_schema
-from orchestrator.core.mentions import files_missing, files_named, is_named, is_table
+from orchestrator.core.mentions import files_missing, files_named, is_named
 from orchestrator.core.result import StepResult
 from orchestrator.core.syntax import parse_python
 from orchestrator.data.documents import pages_in
+from orchestrator.data.tables import is_table
 from orchestrator.engine.importing import load
 from orchestrator.engine.planner.reader import read_steps
 from orchestrator.engine.step import StepContext

@@ -8,8 +8,13 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from orchestrator.core.events import Outcome
+from orchestrator.data.catalogue import Catalogue
+from orchestrator.data.profiling import catalogue_of
+from orchestrator.data.tables import table_from
+from orchestrator.data.views import file_views, table_view
 from orchestrator.engine.step import StepContext
 from orchestrator.errors import OptionError, StepError
+from orchestrator.models.relevance import Picker
 from orchestrator.sandbox.folders import Folders
 from orchestrator.sandbox.kernel.kernel import Kernel, Opened
 from orchestrator.sandbox.listing import Listing, scan
@@ -65,9 +70,18 @@ class Sandbox:
         """Start the kernel if need be, and give it a step's `saved_variables`."""
         return await self._kernel_in(folders).open(variables)
 
-    async def peek(self, folders: Folders, files: Sequence[str]) -> dict[str, Any]:
-        """The open kernel's variables, and the columns or first lines of `files`."""
-        return await self._kernel_in(folders).look(list(files))
+    async def peek(self, step: StepContext, files: Sequence[str]) -> dict[str, Any]:
+        """The catalogue's account of `files` and their joins, and the open kernel's variables and libraries."""
+        folders = step.folders
+        own = [name for name in files if not (folders.files / name).is_symlink()]  # the session wrote these
+        seen = await self._kernel_in(folders).look(own)
+        named = [name for name in files if name not in own]
+        catalogue = await catalogue_of(await _listing(folders), step.embedder.report, named=named, only_named=True)
+        catalogue = Catalogue({**catalogue.profiles, **seen["files"]})
+        for variable in seen["variables"]:
+            variable["table"] = variable["table"] and table_view(table_from(variable["table"]))
+        text = f"{step.task}\n{step.request}"
+        return seen | await asyncio.to_thread(file_views, catalogue, files, text, Picker(step.embedder))
 
     async def run_python(self, step: StepContext, code: str, timeout: float | None) -> Outcome:
         async def execute() -> Outcome:

@@ -14,9 +14,14 @@ from typing import Any, Self
 from orchestrator import __version__
 from orchestrator.core import events as ev
 from orchestrator.core.addressing import split_tag
+from orchestrator.core.mentions import files_named
 from orchestrator.core.plan import PLANNER
 from orchestrator.core.result import Result, result_of
 from orchestrator.core.state import State, Turn
+from orchestrator.data.catalogue import Catalogue
+from orchestrator.data.profiling import catalogue_of
+from orchestrator.data.tables import is_table
+from orchestrator.data.views import overview
 from orchestrator.engine.approval import Approver
 from orchestrator.engine.executor import Executor
 from orchestrator.engine.loop import TurnLoop, close_orphans, end_turn
@@ -40,6 +45,7 @@ from orchestrator.transcript.recorder import Observer, Recorder
 
 LONGEST_MESSAGE = 200_000  # characters
 MOST_FILES_LISTED = 100
+CATALOGUE_ROOM = 12_000  # characters of the Planner's prompt, at most
 
 
 @dataclass(frozen=True, slots=True)
@@ -244,14 +250,24 @@ class LiveSession:
         if state.turns and not state.turn.ending:
             close_orphans(self.recorder)
             end_turn(self.recorder, ev.TurnEnded("Interrupted", "This turn did not finish.", forced=True))
-        opening = await asyncio.to_thread(self._opening_of, message, self.executor.picker())
+        listing = await asyncio.to_thread(scan, self.folders.workspace, self.folders.sessions)
+        catalogue = Catalogue()
+        if self._starts_at_planner(message):
+            named = files_named(message, listing.files())
+            catalogue = await catalogue_of(listing, self.recorder.show, named=[*filter(is_table, named)])
+        opening = await asyncio.to_thread(self._opening_of, message, listing.files(), catalogue, self.executor.picker())
         opening = replace(opening, rerun=rerun, plan_only=plan_only)
+        if state.turns and state.turn.catalogue == opening.catalogue:
+            opening = replace(opening, catalogue=None)
         if state.turns and (state.turn.files, state.turn.opening.more_files) == (opening.files, opening.more_files):
             opening = replace(opening, files=None)
         self.recorder.record(opening)
 
-    def _opening_of(self, message: str, picker: Picker) -> ev.TurnStarted:
-        files = scan(self.folders.workspace, self.folders.sessions).files()
+    def _starts_at_planner(self, message: str) -> bool:
+        addressed = split_tag(message)[0] or self.state.rules.default_agent
+        return bool(self.roles) and addressed.casefold() == PLANNER.casefold()
+
+    def _opening_of(self, message: str, files: list[str], catalogue: Catalogue, picker: Picker) -> ev.TurnStarted:
         opening = ev.TurnStarted(
             message=message,
             date=f"{datetime.date.today():%A %Y-%m-%d}",
@@ -260,7 +276,8 @@ class LiveSession:
             more_files=max(0, len(files) - MOST_FILES_LISTED),
             skills=self.executor.library.relevant_to(message, picker) if self.roles else (),
         )
-        if not self.roles or split_tag(message)[0] or self.state.rules.default_agent != PLANNER:
+        if not self._starts_at_planner(message):
             return opening
         window = window_of(self.state, self.team.spec_of(PLANNER), PLANNER)
+        opening = replace(opening, catalogue=overview(catalogue, message, min(window // 3, CATALOGUE_ROOM), picker))
         return with_picks(opening, files, self.state.rules.cards, window, picker)

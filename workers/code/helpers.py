@@ -8,7 +8,7 @@ from pathlib import Path
 
 from orchestrator.plugin import OptionError, StepError, did_you_mean, parse_python
 
-_ALWAYS_ALLOWED = {"print", "len", "read_table"}
+_ALWAYS_ALLOWED = {"print", "len", "read_table", "read_text"}
 _PLAIN = (
     *(ast.Module, ast.Expr, ast.Assign, ast.Call, ast.keyword, ast.Name, ast.Constant, ast.List, ast.Tuple, ast.Dict),
     *(

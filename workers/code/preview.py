@@ -11,7 +11,7 @@ _RECENT_TURNS = 4
 
 
 async def preview(step: StepContext, files: Sequence[str], sandbox: Sandbox) -> dict[str, Any]:
-    """The kernel's variables and the start of each file that the task names; or else a list of files."""
+    """The kernel's variables and the catalogue's account of each file that the task names; or else a list of files."""
     named = (
         files_named(step.task, files)
         or files_named(step.request, files)
@@ -25,7 +25,7 @@ async def preview(step: StepContext, files: Sequence[str], sandbox: Sandbox) -> 
         and all(map(is_table, named))
     ):
         shown = list(dict.fromkeys([*named, *await _likely_tables(step, files)]))[:_MOST_SHOWN]
-    return await sandbox.peek(step.folders, shown) | {
+    return await sandbox.peek(step, shown) | {
         "missing": files_missing(step.task, files),
         "listing": [] if named else await step.pick("files", {n: n for n in in_folder or files}, _LISTED_FILES),
         "is_sample": bool(in_folder),

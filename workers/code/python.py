@@ -2,6 +2,7 @@
 
 import json
 import re
+import tempfile
 from collections.abc import Mapping
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -18,6 +19,7 @@ from orchestrator.workers.code.snippets import code_in
 from orchestrator.workers.tools.base import most_tools
 
 _NO_SUCH_KEY = re.compile(r"KeyError: '(.+)'$")
+_NOT_ALWAYS_RECORDED: dict[str, Any] = {"example": "", "is_named": True, "joins": [], "libraries": []}
 _LEAST_SIMILARITY = 0.35  # of a worked example to the task
 
 
@@ -45,11 +47,19 @@ class CodeWorker(ProgramWorker):
         await self.sandbox.open_kernel(folders)
 
     async def check(self) -> list[str]:
+        if self._helpers:  # they are imported only inside the sandbox
+            with tempfile.TemporaryDirectory(prefix="orchestrator-") as name:
+                root = Path(name).resolve()
+                (session := root / "sessions/trial").mkdir(parents=True)
+                try:
+                    await self.sandbox.open_kernel(Folders(root, session, session.parent))
+                finally:
+                    await self.sandbox.close()
         return [*await super().check(), *(helper.signature for helper in self._helpers)]
 
     async def run(self, step: StepContext) -> Outcome:
         looked = await step.act("look", "", lambda: self._look(step))
-        seen = {"example": "", "is_named": True} | json.loads(looked.output)  # older recordings lack these two
+        seen = _NOT_ALWAYS_RECORDED | json.loads(looked.output)
         restricted = self.options.get("only_functions", False)
 
         is_small = step.is_small_model  # a small model imitates whatever it is shown, its own mistakes included

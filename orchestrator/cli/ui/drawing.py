@@ -1,7 +1,8 @@
 """Plans, code and results as rich renderables. All outside text passes through `plain`."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from rich.console import Group, RenderableType
 from rich.style import Style
@@ -91,6 +92,36 @@ def spending(usage: Usage, seconds: float | None) -> str:
             f"{usage.prompt_tokens:,} tokens in ({usage.cached_tokens:,} cached), {usage.completion_tokens:,} out"
         )
     return " | ".join(figures if seconds is None else [*figures, f"{seconds:.1f} s"])
+
+
+def catalogue(found: Mapping[str, Any]) -> RenderableType:
+    """From the JSON that `data` prints."""
+    parts: list[RenderableType] = []
+    for table in found["tables"]:
+        place = f"{table['source']}, {table['part']}" if "part" in table else table["source"]
+        parts.append(
+            Text.assemble(plain(table["name"], "bold"), plain(f"  {counted(table['rows'], 'row')} in {place}"))
+        )
+        grid = Table.grid(padding=(0, 0, 0, 2), pad_edge=True)
+        for column in table["columns"]:
+            facts = [f"{column['distinct']:,} distinct"]
+            if "range" in column:
+                facts = ["{} to {}".format(*column["range"])]
+            elif "values" in column:
+                facts = [one_line(", ".join(map(str, column["values"])), 300)]
+            if column["missing"]:
+                facts.append(f"{column['missing']:,} missing")
+            grid.add_row(plain(one_line(column["name"], 40)), Text(column["type"], "dim"), plain("; ".join(facts)))
+        parts += [grid, *(plain(f"  ! {note}", "yellow") for note in table["notes"]), ""]
+    sections = {
+        "Joins": [" = ".join(join) for join in found["joins"]],
+        "Documents": [document["source"] for document in found["documents"]],
+        "Not read": [f"{file['source']}: {file['why']}" for file in found["unread"]],
+    }
+    for title, lines in sections.items():
+        if lines:
+            parts += [Text(title, "bold"), *(plain(f"  {one_line(line, 400)}") for line in lines), ""]
+    return Group(*parts[:-1])
 
 
 def scores(groups: Iterable[tuple[str, dict[str, float]]]) -> Table:

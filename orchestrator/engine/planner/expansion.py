@@ -5,17 +5,19 @@ from dataclasses import replace
 
 from orchestrator.core.events import ModelCalled
 from orchestrator.core.graph import UNSUCCESSFUL, StepState
-from orchestrator.core.mentions import files_missing, files_named, is_named, is_table
+from orchestrator.core.mentions import files_missing, files_named, is_named
 from orchestrator.core.merging import MOST_STEPS
 from orchestrator.core.plan import QUESTIONS, REASONS, USER, Dependency, Reason, Step
 from orchestrator.core.schedule import give_up, results_of
 from orchestrator.core.state import State
+from orchestrator.data.tables import is_table
 from orchestrator.engine.planner import lines
 from orchestrator.engine.planner.reader import FinalMessage, Proposal, read_object
 from orchestrator.errors import BadReply
 from orchestrator.text import FILE_NAME
 
 _MOST_DEPENDED_ON = 20  # of the finished steps, the latest
+_MOST_WORDS = 2000  # of a request, in a grammar
 _SAMPLE = "Print the first rows of"
 _SHARED = ", and the columns that they share"
 _WHOLE = "Print the text of"
@@ -42,13 +44,15 @@ def choices_for(state: State) -> lines.Choices:
             ruled_out |= {"Completed", *QUESTIONS}
         elif _coder(state) and not files_missing(turn.request, turn.files):
             ruled_out.add("AdditionalInformation")
+    has_format = turn.first_plan is not None and turn.first_plan.review
     return lines.Choices(
         workers=list(state.cards),
         first_id=first_id(state),
         done=[step_id for step_id, step in graph.by_id.items() if step.status == "done"][-_MOST_DEPENDED_ON:],
         stops=[stop for stop in REASONS if stop not in ruled_out],
-        may_show=bool(ended) and "Completed" not in ruled_out,
+        may_show=bool(ended) and "Completed" not in ruled_out and not has_format,
         files=_files_to_look_at(state) if _coder(state) else [],
+        format_words=list(dict.fromkeys(turn.request.split()))[:_MOST_WORDS] if has_format else (),
     )
 
 
@@ -67,13 +71,14 @@ def read_lines(state: State, text: str) -> Proposal | FinalMessage:
         return replace(reply, message=give_up(turn, reply.message).message) if reply.stop == "TaskFailure" else reply
 
     steps = [_with_inputs(state, step, reply.steps[:index]) for index, step in enumerate(reply.steps)]
-    if len(state.turns) == 1 and not turn.rounds and _is_one_job(state, steps):
+    has_format = text.rstrip().endswith(lines.AS_SPECIFIED)
+    if len(state.turns) == 1 and not turn.rounds and _is_one_job(state, steps, has_format):
         steps, shown = [_in_own_words(state, steps[0])], ()
     shown = tuple(sorted({*shown, *lines.final_steps(steps)}))
     if len(steps) > 1:
         steps.append(Step(steps[-1].id + 1, "Report the results", USER, tuple(map(Dependency, shown))))
     # A plan that was made from results may lead on to more, so the Planner sees how it went.
-    return Proposal(tuple(steps), "", review=bool(turn.rounds), shown=shown)
+    return Proposal(tuple(steps), "", review=bool(turn.rounds) or has_format, shown=shown)
 
 
 def _is_sample(step: StepState) -> bool:
@@ -107,11 +112,13 @@ def _look(state: State, files: Sequence[str]) -> Proposal | FinalMessage:
     return Proposal((look, work), "")
 
 
-def _is_one_job(state: State, steps: Sequence[Step]) -> bool:
+def _is_one_job(state: State, steps: Sequence[Step], has_format: bool) -> bool:
     """One step, or more steps of one worker than can be merged, which would cut a single job in two."""
     is_plain = all(step.for_each is None and "interactive" not in step.prerequisites().values() for step in steps)
-    has_one_worker = len({step.send_to for step in steps}) == 1 and not state.cards[steps[0].send_to].single_call
-    return is_plain and has_one_worker and not 1 < len(steps) <= MOST_STEPS
+    first, workers = state.cards[steps[0].send_to], {state.cards[step.send_to] for step in steps}
+    if has_format and first.runs_code:  # the Planner words that answer itself, which leaves a writer nothing to do
+        return is_plain and all(worker is first or worker.writes for worker in workers)
+    return is_plain and workers == {first} and not first.single_call and not 1 < len(steps) <= MOST_STEPS
 
 
 def _in_own_words(state: State, step: Step) -> Step:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from orchestrator.core.events import Message, ModelCalled, ReplyRejected, TurnStarted
+from orchestrator.core.events import Message, ModelCalled, Overview, ReplyRejected, TurnStarted
 from orchestrator.core.graph import StepState
 from orchestrator.core.mentions import MOST_FILES, files_named
 from orchestrator.core.plan import WorkerCard
@@ -38,7 +38,8 @@ class Prompt:
             pieces += self._show(entry, state, window)
         grammar = "" if schema else lines.grammar(choices_for(state))
         messages = (*static, *_alternating(pieces))
-        return Request(messages, schema, len(static), grammar=grammar, vary=bool(state.turn.complaints))
+        request = Request(messages, schema, len(static), grammar=grammar, vary=bool(state.turn.complaints))
+        return replace(request, next_grammar=lines.grammar_after_format) if grammar else request
 
     def _instructions(self, state: State) -> tuple[tuple[Message, ...], dict[str, Any] | None]:
         """The fixed start of the prompt, and the schema of the reply. With none, the reply is in the short form."""
@@ -60,11 +61,11 @@ class Prompt:
     def _show(self, entry: Entry, state: State, window: int, *, with_files: bool = False) -> Iterator[Message]:
         match entry:
             case Turn(opening=opening):
-                listing = self._listing(entry)
-                is_listed = (
-                    with_files or opening.files is not None or listing != self._listing(state.turns[entry.number - 2])
-                )
+                listing, before = self._listing(entry), state.turns[entry.number - 2]
+                is_listed = with_files or opening.files is not None or listing != self._listing(before)
                 shown = _first_names(listing, _room_for_files(window)) if is_listed else None
+                catalogue = self._catalogue(entry)
+                is_known = not with_files and entry.number > 1 and catalogue == self._catalogue(before)
                 yield self._say(
                     "request",
                     message=opening.message,
@@ -72,6 +73,7 @@ class Prompt:
                     system=opening.system,
                     files=shown,
                     is_first=entry.number == 1 and self.spec.follows_grammar,  # its examples are other chats
+                    catalogue=None if is_known else catalogue,
                     skills=opening.skills,
                     more_files=opening.more_files + len(entry.files) - len(shown or ()),
                 )
@@ -90,6 +92,10 @@ class Prompt:
             return files_named(turn.request, files) or files  # shown others too, it drags them into the plan
         return files
 
+    def _catalogue(self, turn: Turn) -> Overview | None:
+        """A small model needs it only to find the file, and waits for every line that it is shown."""
+        return None if self.spec.follows_grammar and files_named(turn.request, turn.known_files) else turn.catalogue
+
     def _report(self, steps: Sequence[StepState], window: int) -> Message:
         shown = list(steps)
         if len(steps) > _MOST_REPORTED:
@@ -107,8 +113,9 @@ class Prompt:
         most = max(3, min(window // 600, 60))
         kept = earlier if len(earlier) <= most else [*earlier[: most // 3], *earlier[most // 3 - most :]]
         files = None if turns[-1] is current else _first_names(turns[-1].files, _room_for_files(window))
+        catalogue = None if turns[-1] is current else self._catalogue(turns[-1])
         if earlier:
-            yield self._say("digest", turns=kept, left_out=len(earlier) - len(kept), files=files)
+            yield self._say("digest", turns=kept, left_out=len(earlier) - len(kept), files=files, catalogue=catalogue)
         if turns[-1] is current:
             yield from self._show(current, state, window, with_files=True)
             lost = [step for entry in gone[gone.index(current) :] if isinstance(entry, Report) for step in entry.steps]

@@ -1,0 +1,100 @@
+"""What is in the workspace: its tables with their columns, its documents, and what could not be read."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import PurePosixPath
+from typing import Any
+
+from orchestrator.data.joins import Join, find_joins
+from orchestrator.data.tables import Column, Table, table_from
+
+
+@dataclass(frozen=True)
+class Catalogue:
+    """`profiles` has what the sandbox's `profile.describe` found, by file."""
+
+    profiles: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+
+    @cached_property
+    def tables(self) -> list[Table]:
+        tables = [table_from(found, source) for source, profile in self.profiles.items() for found in profile["tables"]]
+        return _named(tables)
+
+    @cached_property
+    def joins(self) -> list[Join]:
+        return find_joins(self.tables)
+
+    @property
+    def documents(self) -> list[str]:
+        return [source for source, profile in self.profiles.items() if profile["text"]]
+
+    @property
+    def unread(self) -> list[tuple[str, str]]:
+        """Each file with a sentence that says why."""
+        return [(source, sentence(why)) for source, profile in self.profiles.items() for why in profile["unread"]]
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "tables": [_table_dict(table) for table in self.tables],
+            "joins": [[f"{table.name}.{column}" for table, column in join.ends] for join in self.joins],
+            "documents": [{"source": source} for source in self.documents],
+            "unread": [{"source": source, "why": why} for source, why in self.unread],
+        }
+
+
+def sentence(clause: str) -> str:
+    return f"{clause[:1].upper()}{clause[1:]}."
+
+
+def _table_dict(table: Table) -> dict[str, Any]:
+    return {
+        "name": table.name,
+        "source": table.source,
+        **({"part": table.part} if table.part else {}),
+        "rows": table.rows,
+        "notes": [sentence(note) for note in table.notes],
+        "columns": [_column_dict(column) for column in table.columns],
+    }
+
+
+def _column_dict(column: Column) -> dict[str, Any]:
+    optional = {"values": column.values, "range": column.range}
+    known = {key: list(value) for key, value in optional.items() if value}
+    return {"name": column.name, "type": column.type, "missing": column.missing, "distinct": column.distinct, **known}
+
+
+def _named(tables: list[Table]) -> list[Table]:
+    """Names that clash grow to the left, by the file's stem and then its folders, and at last take its ending."""
+    counts = Counter(table.source for table in tables)
+    choices = [_names_for(table, is_alone=counts[table.source] == 1) for table in tables]
+    for _ in range(max(map(len, choices), default=0)):
+        clashes = Counter(names[0] for names in choices)
+        choices = [names[1:] if clashes[names[0]] > 1 and len(names) > 1 else names for names in choices]
+    clashes = Counter(names[0] for names in choices)
+    taken: set[str] = set()
+    named = []
+    for table, (wanted, *_) in zip(tables, choices, strict=True):
+        if clashes[wanted] > 1:
+            wanted += _plain(PurePosixPath(table.source).suffix)
+        name = next(n for n in (wanted, *(f"{wanted}_{count}" for count in range(2, len(taken) + 3))) if n not in taken)
+        taken.add(name)
+        named.append(replace(table, name=name))
+    return named
+
+
+def _names_for(table: Table, *, is_alone: bool) -> list[str]:
+    path = PurePosixPath(table.source)
+    stem = re.sub(r"(\.\w+\.(gz|bz2|xz|zip)|\.\w+)$", "", path.name, flags=re.IGNORECASE)
+    words = [*path.parts[:-1], stem]
+    # A database's table is known by its own name, and a lone sheet by its file's.
+    if not is_alone or table.is_in_database:
+        words.append(PurePosixPath(table.part).stem if path.suffix.lower() == ".zip" else table.part)
+    return [_plain("_".join(words[start:])) for start in reversed(range(len(words)))]
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[\W_]", "_", unicodedata.normalize("NFC", name).lower())

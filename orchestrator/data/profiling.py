@@ -1,0 +1,183 @@
+"""Make the catalogue. Files are parsed inside the sandbox, and what was found is kept until they change."""
+
+import asyncio
+import contextlib
+import hashlib
+import json
+import os
+import secrets
+import sys
+import tempfile
+import time
+from collections.abc import AsyncGenerator, Callable, Collection, Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from orchestrator.core.events import Progress
+from orchestrator.data.catalogue import Catalogue
+from orchestrator.data.documents import is_document
+from orchestrator.data.tables import is_table
+from orchestrator.models.hub import cache_folder
+from orchestrator.sandbox.listing import Listing
+from orchestrator.sandbox.policy import GUEST, GUEST_PACKAGE, Policy, choose
+from orchestrator.sandbox.process import Process
+from orchestrator.text import one_line
+from orchestrator.transcript.file import write_whole
+
+# What a turn spends on files that its request does not name.
+TURN_BYTES = 30_000_000
+TURN_SECONDS = 6
+FILE_SECONDS = 120  # for any one file
+MEMORY = 8192  # MB
+MOST_FILES = 2000
+KEPT_DAYS = 30
+
+_HASHED_BYTES = 200_000  # a smaller file is known by its contents, so that a copy is not read again
+_NOT_YET = "it is not read yet. Name it in a request, or run `orchestrator data`"
+
+Profile = dict[str, Any]
+
+
+async def catalogue_of(
+    listing: Listing,
+    report: Callable[[Progress], None],
+    *,
+    named: Collection[str] | None = None,
+    only_named: bool = False,
+) -> Catalogue:
+    """With `named`, those files are read whatever it takes, and the others only as far as that is quick."""
+    data = [] if only_named else [name for name in listing.files() if is_table(name) or is_document(name)]
+    names = list(dict.fromkeys([*data[:MOST_FILES], *(named or ())]))
+    entries = await asyncio.to_thread(lambda: {name: _Entry(listing.root / name) for name in names})
+    missing = sorted((name for name in names if entries[name].profile is None), key=lambda name: entries[name].size)
+    wanted = [name for name in missing if named is None or name in named]
+
+    quick, room = [], TURN_BYTES
+    for name in missing:
+        if name not in wanted and not entries[name].is_slow and (room := room - entries[name].size) >= 0:
+            quick.append(name)
+    if wanted or quick:
+        await _read(listing, [entries[name] for name in (*wanted, *quick)], len(wanted), report)
+        await asyncio.to_thread(_remove_old)
+    profiles = {name: entry.profile or _unread(_NOT_YET) for name, entry in entries.items()}
+    beyond = {name: _unread(f"only {MOST_FILES:,} files are catalogued") for name in data[MOST_FILES:]}
+    return Catalogue(beyond | profiles)
+
+
+class _Entry:
+    """A file, and its place in the cache. Profiles hold the user's values, so only the user may read that."""
+
+    def __init__(self, file: Path) -> None:
+        self.file, self.size, self.is_slow = file, 0, False
+        self.profile: Profile | None = None
+        try:
+            self._path = self._cache_path()
+        except OSError as error:
+            self.profile = _unread(error.strerror or "it cannot be opened")
+            return
+        with contextlib.suppress(OSError, ValueError):
+            self.profile = json.loads(self._path.read_bytes())
+            self.is_slow = self.profile is None
+
+    def keep(self, profile: Profile | None) -> None:
+        """None marks it as too slow to read in passing."""
+        self.profile = profile
+        with contextlib.suppress(OSError):
+            if self._cache_path() == self._path:  # or it changed while it was read
+                self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+                write_whole(self._path, json.dumps(profile).encode())
+
+    def _cache_path(self) -> Path:
+        self.size = self.file.stat().st_size
+        files = [self.file, *(log for log in [Path(f"{self.file.resolve()}-wal")] if log.exists())]
+        digest = hashlib.sha256(_reader_digest() + os.fsencode("".join(self.file.suffixes)))
+        for file, status in ((file, file.stat()) for file in files):
+            identity = (str(file), status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+            digest.update(file.read_bytes() if status.st_size <= _HASHED_BYTES else ascii(identity).encode())
+        return _folder() / f"{digest.hexdigest()[:32]}.json"
+
+
+async def _read(listing: Listing, entries: Sequence[_Entry], wanted: int, report: Callable[[Progress], None]) -> None:
+    """The first `wanted` entries, and then the others while time lasts. A file that kills its reader is passed over."""
+    done, deadline = 0, None
+    total = sum(entry.size for entry in entries)
+    try:
+        while done < len(entries):
+            async with contextlib.aclosing(_profiles(listing, [entry.file for entry in entries[done:]])) as profiles:
+                for entry in entries[done:]:
+                    if total > _HASHED_BYTES * 10:
+                        report(Progress("Reading your files", sum(each.size for each in entries[:done]), total))
+                    if done >= wanted:
+                        deadline = deadline or time.monotonic() + TURN_SECONDS
+                    started, done = time.monotonic(), done + 1
+                    try:
+                        async with asyncio.timeout(deadline - started if deadline else FILE_SECONDS):
+                            entry.keep(await anext(profiles))
+                    except TimeoutError:
+                        if deadline:
+                            if time.monotonic() - started > TURN_SECONDS / 2:
+                                entry.keep(None)
+                            return
+                        entry.keep(None)
+                        entry.profile = _unread(f"reading it takes over {FILE_SECONDS} s")
+                        break
+                    except _ReaderDied as error:
+                        entry.keep(None)
+                        entry.profile = _unread(f"it stopped the reader ({error})")
+                        break
+    finally:
+        if total > _HASHED_BYTES * 10:
+            report(Progress("Reading your files", total, total))
+
+
+class _ReaderDied(Exception):
+    pass
+
+
+async def _profiles(listing: Listing, files: Sequence[Path]) -> AsyncGenerator[Profile, None]:
+    mark, lines, pieces = secrets.token_hex(8), asyncio.Queue[str | None](), list[str]()
+
+    def split(text: str) -> None:
+        *ended, rest = text.split("\n")
+        for piece in ended:
+            lines.put_nowait("".join([*pieces, piece]))
+            pieces.clear()
+        pieces.append(rest)
+
+    with tempfile.TemporaryDirectory(prefix="orchestrator-") as empty:
+        process = Process(Policy(choose() or "none", listing, Path(empty).resolve(), memory=MEMORY))
+        process.on_output = split
+        (listed := process.scratch / "files.json").write_text(json.dumps([str(file) for file in files]))
+        await process.start([sys.executable, "-P", "-m", f"{GUEST_PACKAGE}.profile", str(listed), mark])
+        process.ended.add_done_callback(lambda _: lines.put_nowait(None))
+        try:
+            said = ""
+            while (line := await lines.get()) is not None:
+                if line.startswith(mark):
+                    yield json.loads(line.removeprefix(mark))
+                else:
+                    said = line or said
+            raise _ReaderDied(one_line(said, 150) or f"exit code {process.ended.result()}")
+        finally:
+            await process.kill()
+
+
+def _unread(why: str) -> Profile:
+    return {"kind": "other", "tables": [], "text": "", "unread": [why]}
+
+
+def _folder() -> Path:
+    return cache_folder() / "catalogue"
+
+
+@cache
+def _reader_digest() -> bytes:
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sorted(GUEST.rglob("*.py")))).digest()
+
+
+def _remove_old() -> None:
+    for path in _folder().glob("*"):
+        with contextlib.suppress(OSError):
+            if path.stat().st_mtime < time.time() - KEPT_DAYS * 86_400:
+                path.unlink()

@@ -1,0 +1,49 @@
+"""A table of the catalogue."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from orchestrator.sandbox.guest.files import TABLE_SUFFIXES
+
+
+@dataclass(frozen=True, slots=True)
+class Column:
+    name: str
+    type: str  # int, float, bool, datetime or text
+    missing: int
+    distinct: int
+    example: str = ""
+    values: Sequence[Any] = ()  # all of them, if they are few
+    range: Sequence[Any] = ()
+    sketch: Sequence[Any] = ()  # its smallest values in order, if it could be a key
+    declared: str | None = None  # its type, in a database
+    references: Sequence[str] = ()  # the table and column of a declared foreign key
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Table:
+    source: str
+    part: str  # its sheet or table there, as `read_table` takes it
+    rows: int
+    columns: Sequence[Column]
+    first_rows: str  # as CSV
+    notes: Sequence[str]
+    name: str = ""
+
+    @property
+    def is_in_database(self) -> bool:
+        return any(column.declared is not None for column in self.columns)
+
+    def is_key(self, column: Column) -> bool:
+        return column.distinct == self.rows > 0
+
+
+def is_table(name: str) -> bool:
+    """Whether a file of this name is expected to hold tables."""
+    return name.lower().endswith(TABLE_SUFFIXES)
+
+
+def table_from(found: Mapping[str, Any], source: str = "") -> Table:
+    columns = [Column(**column) for column in found["columns"]]
+    return Table(source, found.get("part", ""), found["rows"], columns, found["first_rows"], found.get("notes", ()))

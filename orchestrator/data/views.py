@@ -1,0 +1,118 @@
+"""The catalogue as prompts show it. These shapes are recorded, and a team's templates may use them."""
+
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
+
+from orchestrator.core.events import Overview, TableSummary
+from orchestrator.core.mentions import files_named, is_named
+from orchestrator.data.catalogue import Catalogue
+from orchestrator.data.joins import Join
+from orchestrator.data.tables import Column, Table
+from orchestrator.models.relevance import Picker
+from orchestrator.text import one_line
+
+MOST_COLUMNS = 150
+MOST_TABLES = 20  # of one file
+MOST_JOINS = 30
+MOST_UNREAD = 10
+_VALUES_ROOM = 150  # characters for one column's values
+
+
+def overview(catalogue: Catalogue, request: str, room: int, picker: Picker) -> Overview:
+    """For the Planner: the tables nearest to the request, in about `room` characters. It blocks."""
+    tables = catalogue.tables
+    summaries = {table: _summary(table, room // 3) for table in tables}
+    size = sum(len(summary.source) + len(summary.columns) + 30 for summary in summaries.values())
+    named = files_named(request, list(catalogue.profiles))
+    if size > room:
+        tables = _nearest(tables, request, max(1, len(tables) * room // size), picker, first=named)
+    unread = sorted(catalogue.unread, key=lambda pair: pair[0] not in named)[:MOST_UNREAD]
+    return Overview(
+        tables=tuple(summaries[table] for table in tables),
+        more_tables=len(catalogue.tables) - len(tables),
+        joins=tuple(joins_among(catalogue, tables)),
+        unread=tuple(f"{source}: {why}" for source, why in unread),
+    )
+
+
+def file_views(catalogue: Catalogue, names: Sequence[str], task: str, picker: Picker) -> dict[str, Any]:
+    """For a worker: each of these files in detail, and the joins among them. It blocks."""
+    files, shown = [], []
+    for name in names:
+        profile, tables = catalogue.profiles[name], [table for table in catalogue.tables if table.source == name]
+        nearest = _nearest(tables, task, MOST_TABLES, picker)
+        notes = [f"{name}: {note}." for table in nearest for note in table.notes]
+        notes += (f"{name} could not be read: {why}." for why in profile["unread"])
+        view = {"name": name, "kind": profile["kind"], "text": profile["text"], "notes": list(dict.fromkeys(notes))}
+        files.append(view | {"tables": [*map(table_view, nearest)], "more_tables": len(tables) - len(nearest)})
+        shown += nearest
+    return {"files": files, "joins": joins_among(catalogue, shown)}
+
+
+def table_view(table: Table) -> dict[str, Any]:
+    return {
+        "name": table.part,
+        "row_count": table.rows,
+        "rows": table.first_rows,
+        "columns": [_column_view(table, column) for column in table.columns[:MOST_COLUMNS]],
+        "more_columns": max(0, len(table.columns) - MOST_COLUMNS),
+    }
+
+
+def joins_among(catalogue: Catalogue, tables: Collection[Table]) -> list[str]:
+    return [_equation(join) for join in catalogue.joins if join.table in tables and join.target in tables][:MOST_JOINS]
+
+
+def _column_view(table: Table, column: Column) -> dict[str, Any]:
+    return {
+        "name": column.name,
+        "type": column.type,
+        "declared": column.declared or "",
+        "has_gaps": column.missing > 0,
+        "is_unique": table.is_key(column),
+        "values": _values(column),
+        "range": list(column.range),
+        "example": one_line(column.example, 30),
+    }
+
+
+def _values(column: Column) -> list[str]:
+    """All or none. Each is on one line, so that a cell cannot pass for a part of the prompt."""
+    values = [" ".join(str(value).split()) for value in column.values]
+    return values if sum(map(len, values)) <= _VALUES_ROOM else []
+
+
+def _summary(table: Table, room: int) -> TableSummary:
+    def described(column: Column) -> str:
+        facts = [column.type, "has gaps"] if column.missing else [column.type]
+        if column.range:
+            facts.append("{} to {}".format(*column.range))
+        elif values := _values(column):
+            facts.append("/".join(values))
+        return f"{column.name!r} ({', '.join(facts)})"
+
+    names = tuple(one_line(column.name, 40) for column in table.columns[:MOST_COLUMNS])
+    columns = one_line(", ".join(map(described, table.columns)), room)
+    return TableSummary(table.source, table.part, table.rows, names, columns)
+
+
+def _equation(join: Join) -> str:
+    return " = ".join(f"{column!r} of {one_line(table.part or table.source, 80)}" for table, column in join.ends)
+
+
+def _nearest(
+    tables: Sequence[Table], text: str, count: int, picker: Picker, first: Collection[str] = ()
+) -> list[Table]:
+    """Those that `text` names, then those of the files in `first`, then the nearest in meaning."""
+    if len(tables) <= count:
+        return list(tables)
+    picked = [table for table in tables if is_named(table.name, text) or is_named(table.part, text)][:count]
+    for group in ([table for table in tables if table.source in first], tables):
+        choices: Mapping[str, str] = {
+            table.name: f"{table.name}: {', '.join(column.name for column in table.columns[:30])}".replace("_", " ")
+            for table in group
+            if table not in picked
+        }
+        names = picker.pick("tables", text, choices, count - len(picked)) if len(picked) < count else []
+        picked += (table for table in group if table.name in names)
+    return [table for table in tables if table in picked]

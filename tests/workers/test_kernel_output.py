@@ -1,0 +1,43 @@
+"""What generated code prints and draws, and what it can open."""
+
+import shutil
+import sqlite3
+
+import pytest
+
+from support.home import TESTS
+from support.model_server import python, text_of
+
+
+@pytest.mark.parametrize(
+    ("code", "printed"),
+    [
+        ("pd.DataFrame({'a': [1234567890.55, 1]}).max()", "1234567890.55"),
+        ("pd.DataFrame({'a': [f'row{n}' for n in range(70)]})", "row35"),
+        ("read_table('sales.csv', sheet_or_table=None).to_markdown()", "| north "),
+    ],
+)
+def test_results_are_printed_whole(home, server, code, printed):
+    server.say(python(code))
+    assert printed in home.session("Coder").ask("@Coder 请用sales.csv画一张柱状图").message
+    assert "'amount' (int" in server.last and "Also installed: matplotlib, scipy" in text_of(server.requests[0])
+
+
+def test_a_chart_with_characters_that_no_font_has_comes_with_a_warning(home, server):
+    server.say(python("plt.bar(['华东', '\\U00013000'], [1, 2])"))
+    result = home.session("Coder").ask("@Coder draw")
+    assert result.artifacts and "font" in result.warnings[0]
+
+
+def test_a_closed_wal_database_opens_in_the_sandbox(home, server, sandbox):
+    database = sqlite3.connect("shop.db")
+    database.executescript("pragma journal_mode=wal; create table t (n); insert into t values (7)")
+    database.close()
+    server.say(python("sqlite3.connect('shop.db').execute('select n from t').fetchone()[0]"))
+    assert home.session(workers={"Coder": {"type": "code", "sandbox": sandbox}}).ask("@Coder go").message == "7"
+
+
+def test_check_imports_the_coders_functions(home):
+    shutil.copy(TESTS / "cases/files/helper.py", home.root)
+    done = home.cli("check", "--team", home.team(workers={"Coder": {"type": "code", "functions": ["helper.py:where"]}}))
+    assert done.returncode == 1 and "missing_lib" in done.stdout
