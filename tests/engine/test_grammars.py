@@ -66,6 +66,16 @@ def test_only_the_offered_files_can_be_looked_at():
     assert not accepts(lines.grammar(LATER), "Look first: a.csv")
 
 
+def test_a_format_is_copied_from_the_request_and_begins_the_answer():
+    assert accepts(lines.grammar(FIRST), plan("1. Count | Coder", show="1 as specified"))
+    grammar = lines.grammar(replace(LATER, may_show=False, format_words=["Reply", "as", '"n"', "total=x"]))
+    copied = "Format: total=x\nAnswer:"
+    assert accepts(grammar, copied) and accepts(grammar, "Harmful: No.")
+    assert not any(accepts(grammar, reply) for reply in ("Format: sum=x\nAnswer:", "Answer: 3", "Show 1"))
+    assert accepts(lines.grammar_after_format(copied), " total=3")
+    assert not accepts(lines.grammar_after_format(copied), " 3")
+
+
 def test_a_plan_in_pieces_pauses_before_each_worker():
     assert accepts(lines.grammar(FIRST, pauses=0), "Plan, 2 steps:\n1. Count |")
     assert not accepts(lines.grammar(FIRST, pauses=0), plan("1. Count | Coder"))
@@ -82,7 +92,7 @@ def test_a_plan_in_pieces_pauses_before_each_worker():
         ("i = 0\nf = open('x')\n", True),
         ("# a comment\nx = 1\n", False),
         ("x = 1\n\ny = 2\n", False),
-        ("import a\nimport b\nimport c\n", False),
+        ("import a\n" * 6, False),
     ],
 )
 def test_small_models_code(code, is_allowed):

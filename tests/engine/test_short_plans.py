@@ -71,6 +71,14 @@ def test_both_parts_of_a_request_are_answered(server, local, edge):
     assert replays(result)
 
 
+def test_a_prescribed_format_is_filled_in_from_the_result(server, local):
+    steps = "1. Add up sales.csv | Coder", "2. Format it | Writer | after 1"
+    server.say(lines(*steps, show="2 as specified"), python("print(42)"), "Format: total=x\nAnswer:", " total=42")
+    result = local().ask("Add up sales.csv, and reply as total=x")
+    assert (result.message, result.usage.calls, result.warnings) == ("total=42", 3, ())
+    assert [step.send_to for step in result.plan] == ["Coder"] and replays(result)
+
+
 def test_steps_fork_and_a_single_call_is_handed_its_input(server, local):
     steps = "1. a b | Split", "2. Shout | Picky | for each in 1", "3. Repeat | Echo | after 2"
     server.say(lines(*steps, show=3))

@@ -4,7 +4,7 @@ It rules out comments and empty lines, which cost the embedded model a tenth of 
 imports, which a small model may never end.
 """
 
-MOST_IMPORTS = 2
+MOST_IMPORTS = 5
 
 GRAMMAR = rf"""
 root ::= line* (import line*){{0,{MOST_IMPORTS}}} "```"

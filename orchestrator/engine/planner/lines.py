@@ -6,6 +6,7 @@
     Show 1, 2
 
 `Look first: shops.csv` is a plan that shows the Planner a file before the work.
+After `Show 1 as specified` it sees the result, copies the user's `Format:` and then fills that in as its answer.
 `Answer: text` and its like end the turn.
 """
 
@@ -30,13 +31,19 @@ LABELS: dict[Reason, str] = {
     "TaskFailure": "Failed",
 }
 LOOK = "Look first: "
+AS_SPECIFIED = " as specified"
+_FORMAT = "Format:"
+_LONGEST_FORMAT = 40  # words
+_ANSWER = f"{LABELS['Completed']}:"
+_MESSAGE = r"[^\n|]+"
+_FIRST_LABEL = re.compile(r"\S*?\w[\[({=:]")  # as in "total=x" and "total: x"
 
 _EDGES = {"after": "sequential", "after seeing": "interactive"}
 _FORK = "for each in"
 _NO_EDGE = "independent"
 _IDS = r"\d{1,9}(?:, \d{1,9})*"
 _STEP = re.compile(rf"(\d{{1,9}})\. ([^|]+) \| (\S+)(?: \| ({'|'.join([*_EDGES, _FORK])}) ({_IDS})| \| {_NO_EDGE})?")
-_SHOW = re.compile(rf"Show ({_IDS})")
+_SHOW = re.compile(rf"Show ({_IDS})(?:{AS_SPECIFIED})?")
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,6 +56,7 @@ class Choices:
     stops: Sequence[Reason]
     may_show: bool  # whether results so far may be given as the answer
     files: Sequence[str]  # those that it may look at
+    format_words: Sequence[str] = ()  # if the user prescribed a format, the words that it is to be copied from
 
 
 def grammar(choices: Choices, pauses: int | None = None) -> str:
@@ -57,7 +65,11 @@ def grammar(choices: Choices, pauses: int | None = None) -> str:
     With `pauses`, it is for the piece of the reply after that many tasks, and ends with the next task.
     """
     first_id, done = choices.first_id, choices.done
-    replies = ["heading step0", rf'{_one_of(LABELS[stop] for stop in choices.stops)} ": " [^\n|]+']
+    has_format = bool(choices.format_words) and "Completed" in choices.stops
+    stops = [stop for stop in choices.stops if not (has_format and stop == "Completed")]
+    replies = ["heading step0", rf'{_one_of(LABELS[stop] for stop in stops)} ": " {_MESSAGE}']
+    if has_format:
+        replies.append(rf'"{_FORMAT}" (" " word){{1,{_LONGEST_FORMAT}}} "\n{_ANSWER}"')
     if done and choices.may_show:
         replies.append("show0")
     if choices.files:
@@ -70,12 +82,14 @@ def grammar(choices: Choices, pauses: int | None = None) -> str:
         "worker": _one_of(choices.workers),
         "task": rf'[^ \n|{{}}] ([^\n|{{}}] | "{{item}}"){{1,{LONGEST_TASK}}}',
     }
+    if has_format:
+        rules["word"] = _one_of(choices.format_words)
     for n in range(MOST_STEPS + 1):
         earlier, edge = [*done, *range(first_id, first_id + n)], ""
         if earlier:
             rules[f"id{n}"] = _one_of(map(str, earlier))
             rules[f"ids{n}"] = f'id{n} (", " id{n}){{0,{len(earlier) - 1}}}'
-            rules[f"show{n}"] = f'"Show " ids{n}'
+            rules[f"show{n}"] = f'"Show " ids{n}' + (f' "{AS_SPECIFIED}"?' if n else "")
             edge = f'(" | " ({_one_of(_EDGES)} " " ids{n} | "{_FORK} " id{n} | "{_NO_EDGE}"))'
             edge += "" if n else "?"  # where it may leave them out, the model forgets its edges
         if n < MOST_STEPS:
@@ -83,6 +97,14 @@ def grammar(choices: Choices, pauses: int | None = None) -> str:
             rules[f"step{n}"] = f'"{first_id + n}. " task " |"' + (f" rest{n}" if pauses is None else "")
             rules[f"rest{n}"] = rf'" " worker {edge} "\n" ({following})'
     return "\n".join(f"{name} ::= {rule}" for name, rule in rules.items())
+
+
+def grammar_after_format(reply: str) -> str:
+    """If the reply stops after copying a format: an answer that begins alike. So begun, the model keeps to it."""
+    if not (reply.startswith(_FORMAT) and reply.endswith(f"\n{_ANSWER}")):
+        return ""
+    label = _FIRST_LABEL.match(reply.removeprefix(_FORMAT).lstrip())
+    return f"root ::= {_one_of([' ' + (label[0] if label else '')])} {_MESSAGE}"
 
 
 def tasks_before_pause(reply: str) -> list[str]:
@@ -103,6 +125,8 @@ def expand(text: str, first_id: int) -> tuple[dict[str, Any], tuple[int, ...]]:
 
 
 def message_in(text: str) -> tuple[Reason, str] | None:
+    if text.startswith(_FORMAT):
+        text = text.partition("\n")[2]
     label, _, message = text.partition(": ")
     return next(((stop, message) for stop, own in LABELS.items() if own == label), None)
 

@@ -25,7 +25,7 @@ def with_shortlists(request: Request, state: State, picker: Picker) -> Request:
 
     def next_grammar(reply: str) -> str:
         if not (tasks := lines.tasks_before_pause(reply)):
-            return ""
+            return lines.grammar_after_format(reply)
         return lines.grammar(replace(choices, workers=_shortlist(tasks[-1], state, picker)), pauses=len(tasks))
 
     return replace(request, grammar=lines.grammar(choices, pauses=0), next_grammar=next_grammar)
