@@ -192,6 +192,8 @@ class State:
                     raise ValueError("not a team")
                 self.config = event
                 self.cards = {card.name: card for card in event.rules.cards}
+                if self.cards.keys() != event.team["workers"].keys():
+                    raise ValueError("the rules are not this team's")
                 self.always_approved.clear()
                 self.windows.clear()
             case ev.SessionStarted():

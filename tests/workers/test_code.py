@@ -27,7 +27,7 @@ def test_the_main_job(home, server):
     )
     result = home.session("Coder").ask("Total of sales.csv?")
     assert (result.plan[0].merged_from, result.plan[0].result, result.warnings) == ((1, 2), "rows 2\n42", ())
-    assert "'amount' (int)" in text_of(server.requests[1]) and "south,32" in text_of(server.requests[1])
+    assert "'amount' (int, 10 to 32)" in text_of(server.requests[1]) and "south,32" in text_of(server.requests[1])
 
 
 def test_code_is_amended_from_its_error(home, server):

@@ -1,11 +1,9 @@
 """What generated code prints and draws, and what it can open."""
 
-import shutil
 import sqlite3
 
 import pytest
 
-from support.home import TESTS
 from support.model_server import python, text_of
 
 
@@ -38,6 +36,6 @@ def test_a_closed_wal_database_opens_in_the_sandbox(home, server, sandbox):
 
 
 def test_check_imports_the_coders_functions(home):
-    shutil.copy(TESTS / "cases/files/helper.py", home.root)
+    (home.root / "helper.py").write_text("import missing_lib\n\ndef where(q: str) -> str:\n    return q\n")
     done = home.cli("check", "--team", home.team(workers={"Coder": {"type": "code", "functions": ["helper.py:where"]}}))
     assert done.returncode == 1 and "missing_lib" in done.stdout

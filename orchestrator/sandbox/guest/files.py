@@ -59,7 +59,9 @@ def encoding_of(data: bytes) -> str | None:
     if has("chardet"):
         import chardet
 
-        found = chardet.detect(data, encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=len(data) or 1)["encoding"]
+        guesses = chardet.detect_all(data, encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=len(data) or 1)
+        # A few accents can score alike in several encodings, of which this one is by far the commonest.
+        found = max(guesses, key=lambda guess: (guess["confidence"], guess["encoding"] == "Windows-1252"))["encoding"]
         return found and codecs.lookup("utf-8" if found == "ascii" else found).name
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return "utf-16"

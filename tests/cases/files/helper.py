@@ -1,3 +1,0 @@
-def where(q: str) -> str:
-    """Finds."""
-    return q
