@@ -5,6 +5,8 @@
 #   default: ollama:qwen3
 
 workers:
+  Analyst: {type: sql}
+  Reader: {type: rag}
   Coder: {type: code}
   Writer: {type: llm}
   # Tally: {type: function, function: "tools.py:tally", description: Counts words.}

@@ -48,6 +48,10 @@ class StepError(OrchestratorError):
     """Raise this in a worker to fail the step with a plain message."""
 
 
+class UnknownName(StepError):
+    """A query names a table or column that is nowhere in the catalogue."""
+
+
 class Unreadable(OrchestratorError):
     """A file cannot be read. The message is the reason, as a clause: "it is empty"."""
 

@@ -1,7 +1,14 @@
+import contextlib
+import sqlite3
+from dataclasses import replace
+
 import hypothesis
+import pandas as pd
 import pytest
 
 from orchestrator.models import client
+from orchestrator.models import local as local_models
+from orchestrator.models.client import ServedModel
 from orchestrator.sandbox.policy import works
 from support.home import Home
 from support.model_server import Server
@@ -26,9 +33,42 @@ def sandbox(request):
 
 
 @pytest.fixture
+def shop(home):
+    """Orders in a CSV, their products on a sheet, and their parcels in SQLite."""
+    (home.workspace / "sales.csv").unlink()
+    (home.workspace / "orders.csv").write_text(
+        "order_id;sku;status;amount;km\n7001;A-1;delivered;100,0;3\n7002;B-2;returned;50,0;\n7003;A-1;delivered;25,5;9\n"
+    )
+    products = pd.DataFrame({"sku": ["A-1", "B-2", "C-3"], "Product name": ["Fern", "Rose", "Ivy"], "stock": [4, 4, 1]})
+    products.to_excel(home.workspace / "products.xlsx", index=False)
+    with contextlib.closing(sqlite3.connect(home.workspace / "post.sqlite")) as database:
+        database.executescript("""
+            create table parcels (id integer primary key, order_id integer, kg integer);
+            insert into parcels values (1, 7001, 9), (2, 7001, ''), (3, 7002, 10), (4, null, null);
+        """)
+    return home
+
+
+@pytest.fixture
 def home(tmp_path, server, monkeypatch):
     home = Home(tmp_path, server)
     monkeypatch.chdir(home.workspace)
     yield home
     for session in home.opened:
         session.close()
+
+
+@pytest.fixture
+def local(home, server, monkeypatch):
+    """Sessions on the embedded model's settings, with the loopback server in llama.cpp's place."""
+
+    async def start(self):
+        return ServedModel(replace(self.spec, base_url=server.url), None)
+
+    async def skip(*_):
+        pass
+
+    monkeypatch.setattr(local_models.LocalModel, "_start", start)
+    monkeypatch.setattr(local_models.LocalModel, "_load_prefix", skip)
+    monkeypatch.setattr(local_models.LocalModel, "_has_exited", lambda _: False)
+    return lambda *names, **keys: home.session(*names or ("Coder", "Writer"), models={"default": "embedded"}, **keys)

@@ -75,6 +75,8 @@ def build() -> argparse.ArgumentParser:
 
     summary = "show the tables, joins and documents of a folder; no model is called"
     command("data", "data:data", summary, "--workspace", "--team", "--sessions", "--json")
+    remember = command("remember", "data:remember", "add a standing note to ORCHESTRATOR.md", "--workspace")
+    remember.add_argument("text", metavar="TEXT", type=_typed_text, help="what every later answer should follow")
     ingest = command("ingest", "knowledge:ingest", "add documents to a knowledge base", "--index", "--team", "--json")
     ingest.add_argument("paths", metavar="PATH", nargs="+", help="files and folders")
     search = command("search", "knowledge:search", "search a knowledge base", "--index", "--team", "--json")

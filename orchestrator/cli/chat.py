@@ -8,11 +8,12 @@ from pathlib import Path
 
 from orchestrator import Transcript
 from orchestrator.cli import records, teams
-from orchestrator.cli.data import show_catalogue
+from orchestrator.cli.data import add_note, show_catalogue
 from orchestrator.cli.terminal import EXIT_CODES, Terminal, overrides_in
 from orchestrator.cli.ui import drawing
 from orchestrator.cli.ui.mermaid import mermaid
 from orchestrator.errors import OrchestratorError, UsageError, did_you_mean
+from orchestrator.team.loading import team_to_continue
 from orchestrator.transcript.load import Recording, find, load
 
 
@@ -30,6 +31,8 @@ class Chat:
             "/help": (self._help, "this list"),
             "/plan": (self._plan, "[mermaid] the latest plan, with the Planner's reasoning"),
             "/data": (self._data, "the tables, joins and documents in the workspace"),
+            "/query": (self._query, "the SQL behind the latest answer that had any"),
+            "/remember": (self._remember, "TEXT add a standing note, such as what a word means here"),
             "/stop": (self._stop, "stop the running turn, as Ctrl-C does"),
             "/new": (self._new, "start a new session that carries nothing over"),
             "/sessions": (lambda _: records.list_sessions(self.screen, terminal.sessions), "list sessions"),
@@ -115,7 +118,18 @@ class Chat:
             self.screen.show(drawing.plan_tree(planned[-1].plan, most=200))
 
     def _data(self, _: str) -> None:
-        show_catalogue(self.screen, self.terminal.session.workspace, self.terminal.sessions)
+        team = team_to_continue(self._recording().state.config)
+        show_catalogue(self.screen, team, self.terminal.session.workspace, self.terminal.sessions)
+
+    def _query(self, _: str) -> None:
+        for turn in reversed(self._recording().state.turns):
+            if queries := [action.text for action in turn.actions if action.kind == "sql"]:
+                self.screen.show(*(drawing.code(query, "sql") for query in queries))
+                return
+        self.screen.note("No query has run yet.")
+
+    def _remember(self, text: str) -> None:
+        add_note(self.screen, self.terminal.session.workspace, text)
 
     def _stop(self, _: str) -> None:
         self.screen.note("Nothing is running. Type /stop during a turn to stop it.")

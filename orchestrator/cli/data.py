@@ -1,28 +1,54 @@
-"""`data`."""
+"""`data` and `remember`."""
 
 import json
 from argparse import Namespace
+from collections.abc import Callable
 from pathlib import Path
 
 from orchestrator import background
 from orchestrator.cli.ui import drawing
 from orchestrator.cli.ui.screen import Screen
 from orchestrator.cli.ui.view import working
+from orchestrator.core.events import Progress
+from orchestrator.data import notes
+from orchestrator.data.catalogue import Catalogue
 from orchestrator.data.profiling import catalogue_of
 from orchestrator.sandbox.listing import scan
 from orchestrator.session.api import absolute
+from orchestrator.session.setup import with_databases
 from orchestrator.team.overrides import Overrides
+from orchestrator.team.team import Team
 
 
 def data(arguments: Namespace) -> int:
-    _, workspace = Overrides(arguments.team, workspace=absolute(arguments.workspace or ".")).resolve(None)
-    show_catalogue(Screen(as_json=arguments.json), workspace, absolute(arguments.sessions))
+    team, workspace = Overrides(arguments.team, workspace=absolute(arguments.workspace or ".")).resolve(None)
+    show_catalogue(Screen(as_json=arguments.json), team, workspace, absolute(arguments.sessions))
     return 0
 
 
-def show_catalogue(screen: Screen, workspace: Path, sessions: Path) -> None:
+def remember(arguments: Namespace) -> int:
+    _, workspace = Overrides(workspace=absolute(arguments.workspace or ".")).resolve(None)
+    add_note(Screen(), workspace, arguments.text)
+    return 0
+
+
+def add_note(screen: Screen, workspace: Path, text: str) -> None:
+    screen.note(f"Noted in {notes.remember(workspace, text)}.")
+
+
+def show_catalogue(screen: Screen, team: Team, workspace: Path, sessions: Path) -> None:
+    workers = [team.make_worker(name) for name, entry in team.file.workers.items() if "databases" in entry.options]
+
+    async def read(report: Callable[[Progress], None]) -> Catalogue:
+        listing = scan(workspace, sessions)
+        try:
+            return await with_databases(await catalogue_of(listing, report), workers, listing, report)
+        finally:
+            for worker in workers:
+                await worker.close()
+
     with working(screen) as report:
-        catalogue = background.run(catalogue_of(scan(workspace, sessions), report)).to_dict()
+        catalogue = background.run(read(report)).to_dict()
     if screen.as_json:
         screen.answer(json.dumps(catalogue))
     elif any(catalogue.values()):

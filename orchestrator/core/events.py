@@ -13,6 +13,9 @@ Ending = Literal["done", "failed", "cancelled", "interrupted", "skipped"]
 # Failures that another attempt at the same step must not follow: it may have been done, or is sure to fail again.
 Failure = Literal["timeout", "read_only", "missing_file"]
 Verdict = Literal["yes", "no", "always"]
+# The kinds of action that only read. The warnings of a trial are its worker's to pass on or not.
+READS = ("look", "trial")
+Check = Literal["confirmed", "disputed", "unchecked"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,6 +83,27 @@ class Checkpoint:
 
 
 @dataclass(frozen=True, slots=True)
+class ResultTable:
+    """A query's result. `rows` may be only the first of `total_rows`."""
+
+    columns: tuple[str, ...]
+    rows: tuple[tuple[Any, ...], ...]
+    total_rows: int
+    stored: str = ""  # the digest of all the rows as Parquet, in the session's store
+    server_query: str = ""  # the query in the dialect of the server that ran it
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    """Where a table that a query names is to be found."""
+
+    name: str
+    path: str = ""
+    part: str = ""  # its sheet or table in that file
+    url_env: str = ""  # in place of a path, the variable that holds its server's URL
+
+
+@dataclass(frozen=True, slots=True)
 class Outcome:
     """How a job went. `error` is None if it succeeded."""
 
@@ -94,6 +118,11 @@ class Outcome:
     question: bool = False  # the output asks the user something, and the task is not done
     failure: Failure | None = None  # the kind of `error`, if it is one that must not be retried
     line: int | None = None  # where the program failed; the lines above it ran
+    missing: bool = False  # the output says what the data lacks, and the task is not done
+    table: ResultTable | None = None
+    sources: tuple[Source, ...] = ()
+    check: Check = "unchecked"
+    how: tuple[str, ...] = ()  # what was computed from what, in plain words
 
     @property
     def text(self) -> str:
@@ -132,6 +161,7 @@ class Overview:
     more_tables: int = 0
     joins: tuple[str, ...] = ()
     unread: tuple[str, ...] = ()
+    documents: tuple[str, ...] = ()  # each with its first words
 
 
 @dataclass(frozen=True, slots=True)
@@ -189,6 +219,7 @@ class TurnStarted(_Event):
     workers: tuple[str, ...] | None = None  # those that the Planner is shown, where not all fit
     plan_only: bool = False
     catalogue: Overview | None = None  # None: as in the turn before
+    notes: str = ""  # the workspace's ORCHESTRATOR.md
 
 
 @dataclass(frozen=True, slots=True)
@@ -246,7 +277,7 @@ class ApprovalAnswered(_Event):
 
 @dataclass(frozen=True, slots=True)
 class ActionStarted(_Event):
-    """A worker reaches outside itself: it runs a program (`python`, `bash`), makes a `call`, or takes a `look`."""
+    """A worker reaches outside itself: it runs `python`, `bash` or `sql`, makes a `call`, or only reads."""
 
     job: Job
     kind: str
@@ -289,6 +320,7 @@ class TurnEnded(_Event):
     reasoning: str = ""
     forced: bool = False  # by something that the transcript does not hold: the user, the clock or an outage
     held: bool = False  # the plan has not run, and resuming the turn runs it
+    ungrounded: bool = False  # the message gives a figure or a file that no step produced
 
 
 @dataclass(frozen=True, slots=True)

@@ -154,7 +154,7 @@ class Graph:
                 queue.extend(self._fork(step, source))
 
     def _released_by(self, step: StepState) -> list[StepState]:
-        if step.status != "done":
+        if step.status != "done" or step.outcome.missing:
             return []
         for dependent in step.dependents:
             dependent.waits_for.discard(step.node.key)
@@ -163,8 +163,9 @@ class Graph:
     def _fork(self, step: StepState, source: StepState) -> list[StepState]:
         """Give `step` its children. Returns the steps that may be able to move as a result."""
         items = [None] * len(source.children) if source.children is not None else as_list(source.outcome)
-        if len(items) > self._most_children:
-            error = f"The list has {len(items):,} elements, and limits.forks allows {self._most_children:,}."
+        count = source.outcome.table.total_rows if source.outcome.table else len(items)
+        if count > self._most_children:
+            error = f"The list has {count:,} elements, and limits.forks allows {self._most_children:,}."
             step.status, step.outcome = "failed", Outcome(error=error)
             self.unseen.add(step.node.key)
             return []
@@ -220,9 +221,12 @@ class Graph:
 
 
 def as_list(outcome: Outcome) -> list[str]:
-    """A result's elements: its own list, a list written out as text, or else its lines."""
+    """A result's elements: its own list, its table's rows, a list written out as text, or else its lines."""
     if outcome.items is not None:
         return list(outcome.items)
+    if table := outcome.table:
+        is_list = len(table.columns) == 1
+        return [as_text(row[0] if is_list else dict(zip(table.columns, row, strict=True))) for row in table.rows]
     lines = [line.strip() for line in outcome.output.split("\n") if line.strip() and not line.startswith("```")]
     for text in ("\n".join(lines), *lines[-1:]):
         for parse in (json.loads, ast.literal_eval) if text.startswith("[") else ():

@@ -81,6 +81,11 @@ class Node:
         return self.ids[0]
 
     @property
+    def variable(self) -> str:
+        """What code calls the table that it gave."""
+        return f"result{self.id}"
+
+    @property
     def task(self) -> str:
         *earlier, last = self.tasks
         parts = [*(task.rstrip(". ") for task in earlier), last]
@@ -98,6 +103,7 @@ class WorkerCard:
     runs_code: bool = False
     writes: bool = False  # does whatever writing it is asked for
     repeatable: bool = False  # may be run again after a crash left its outcome unknown
+    reads: Literal["", "tables", "documents"] = ""  # the part of the catalogue that it answers questions from
 
     @property
     def summary(self) -> str:

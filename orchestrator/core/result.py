@@ -4,13 +4,14 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, ClassVar
 
-from orchestrator.core.events import Item, TurnEnded, Usage
+from orchestrator.core.events import Check, Item, Outcome, TurnEnded, Usage
 from orchestrator.core.graph import UNSUCCESSFUL, Status, StepState
 from orchestrator.core.plan import QUESTIONS, USER, Link, Step, Stop, fill
 from orchestrator.core.state import Turn
 from orchestrator.text import last_line, one_line
 
 _FOR_DRAWING = ("key", "links", "forks_over")
+MOST_ROWS = 1000  # of a table
 NOTHING_RAN = "Nothing ran: this answer comes from the model alone."
 
 
@@ -53,6 +54,9 @@ class Result:
     warnings: tuple[str, ...] = ()
     artifacts: tuple[Path, ...] = ()
     usage: Usage = field(default_factory=Usage)
+    tables: tuple[dict[str, Any], ...] = ()  # each with `columns`, `rows` and `total_rows`; the final one last
+    check: Check = "unchecked"
+    how: tuple[str, ...] = ()
 
     def to_dict(self) -> dict[str, Any]:
         """Plain JSON values."""
@@ -70,6 +74,7 @@ class Result:
 
 def result_of(turn: Turn, session: str, files: Path, ending: TurnEnded | None = None) -> Result:
     ending = ending or turn.ending or TurnEnded("Interrupted", "This turn did not finish.")
+    outcomes = [outcome for step in _basis(turn) for outcome in _outcomes(step)]
     return Result(
         session=session,
         stop=ending.stop,
@@ -80,7 +85,42 @@ def result_of(turn: Turn, session: str, files: Path, ending: TurnEnded | None = 
         warnings=ending.warnings,
         artifacts=tuple(files / name for name in turn.artifacts if (files / name).is_file()),
         usage=turn.usage,
+        tables=tuple(
+            {"columns": [*table.columns], "rows": [*map(list, table.rows[:MOST_ROWS])], "total_rows": table.total_rows}
+            for outcome in outcomes
+            if (table := outcome.table)
+        ),
+        check=_check(turn, ending),
+        how=tuple(dict.fromkeys(sentence for outcome in outcomes for sentence in outcome.how)),
     )
+
+
+def _basis(turn: Turn) -> list[StepState]:
+    """The finished steps that the answer rests on: those of the latest plan, and all that they built on."""
+    plan, steps = turn.latest_plan, turn.graph.steps
+    waiting = [*(node.key for node in plan.plan), *plan.kept] if plan else []
+    found: set[int] = set()
+    while waiting:
+        if (key := waiting.pop()) not in found and key in steps:
+            found.add(key)
+            waiting += (link.key for link in steps[key].node.links)
+            waiting += (later.node.key for later in steps[key].dependents if steps[key].outcome.steps)
+    return [step for step in turn.graph.work() if step.node.key in found and step.status == "done"]
+
+
+def _outcomes(step: StepState) -> list[Outcome]:
+    return [step.outcome] if step.children is None else [child.outcome for child in step.children]
+
+
+def _check(turn: Turn, ending: TurnEnded) -> Check:
+    """One disputed step taints the answer. To be confirmed, all that it ends with must be."""
+    steps = _basis(turn)
+    if any(outcome.check == "disputed" for step in steps for outcome in _outcomes(step)):
+        return "disputed"
+    needed = {link.key for step in steps for link in step.node.links}
+    final = [outcome for step in steps if step.node.key not in needed for outcome in _outcomes(step)]
+    is_sound = ending.stop == "Completed" and not ending.ungrounded
+    return "confirmed" if is_sound and {outcome.check for outcome in final} == {"confirmed"} else "unchecked"
 
 
 def steps_of(turn: Turn, ending: TurnEnded | None) -> tuple[StepResult, ...]:

@@ -2,12 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from orchestrator.core.events import Job, Planned, TurnEnded
 from orchestrator.core.graph import UNSUCCESSFUL, StepState
 from orchestrator.core.plan import USER, fill
-from orchestrator.core.replan import hand_over
+from orchestrator.core.replan import hand_over, revise
 from orchestrator.core.state import State, Turn
 from orchestrator.text import clip, counted, last_line, one_line
 
@@ -51,8 +51,8 @@ def decide(state: State) -> Command:
     if turn.running:
         return Wait()
 
-    if job is None and (ending := _natural_ending(state)):
-        return ending
+    if job is None and (move := _other_source(state) or _natural_ending(state)):
+        return move
     if len(turn.complaints) >= limits.attempts:
         tries = counted(len(turn.complaints), "attempt")
         obstacle = f"The Planner gave no usable reply in {tries} (limits.attempts). The last: {turn.complaints[-1]}"
@@ -96,6 +96,25 @@ def _next_job(state: State) -> Job | None:
     return min(waiting.values())[1] if waiting else None
 
 
+def _other_source(state: State) -> Planned | None:
+    """A small Planner cannot tell where a fact is kept: what tables lack, documents may hold, and the reverse."""
+    turn, plan = state.turn, state.turn.latest_plan
+    lacking = [step for step in turn.graph.work() if step.outcome.missing]
+    if not (
+        plan and plan.shown and len(lacking) == 1 and turn.rounds == 1 and lacking[0].node.key in turn.graph.unseen
+    ):
+        return None
+    node = lacking[0].node
+    held = {"tables": turn.catalogue.tables, "documents": turn.catalogue.documents}
+    if held.pop(state.cards[node.send_to].reads, None) is None:
+        return None
+    other = next((card.name for card in state.rules.cards if held.get(card.reads)), None)
+    if other is None or any(step.status in UNSUCCESSFUL for step in turn.graph.work()):
+        return None
+    steps = [replace(step, send_to=other) if step.id == node.id else step for step in plan.init_plan]
+    return replace(revise(state, steps), review=plan.review, shown=plan.shown)
+
+
 def _natural_ending(state: State) -> TurnEnded | None:
     """The ending of a turn that needs no further word from the Planner."""
     turn, graph = state.turn, state.turn.graph
@@ -106,9 +125,13 @@ def _natural_ending(state: State) -> TurnEnded | None:
         for step in steps:
             if step.status in UNSUCCESSFUL:
                 return TurnEnded("TaskFailure", step.outcome.text)
-        return _answer(steps[-1])
+        return _answer(next((step for step in steps if step.outcome.missing), steps[-1]))
 
     recent = [step for key, step in graph.steps.items() if key in graph.unseen]
+    if turn.shown and any(graph.by_id[step.node.id].outcome.missing for step in recent if step.outcome.missing):
+        said = (step.outcome.output for step in recent if step.outcome.missing or step.node.id in turn.shown)
+        return TurnEnded("AdditionalInformation", "\n\n".join(filter(None, said)))
+    recent = [step for step in recent if not step.outcome.missing or graph.by_id.get(step.node.id) is step]
     if turn.shown and (asking := [step for step in recent if step.outcome.question]):
         return _answer(asking[0])
     if state.rules.review == "always" or turn.wants_review or not recent:
@@ -131,6 +154,8 @@ def results_of(turn: Turn, ids: Iterable[int]) -> str:
 
 
 def _answer(step: StepState) -> TurnEnded:
+    if step.outcome.missing:
+        return TurnEnded("AdditionalInformation", step.outcome.output)
     return TurnEnded("Clarification" if step.outcome.question else "Completed", step.outcome.output)
 
 

@@ -20,7 +20,7 @@ class Action:
 
     @property
     def has_effects(self) -> bool:
-        return self.kind != "look"
+        return self.kind not in ev.READS
 
 
 @dataclass(slots=True)
@@ -42,6 +42,7 @@ class Turn:
     graph: Graph
     catalogue: ev.Overview
     first_plan: ev.Planned | None = None
+    latest_plan: ev.Planned | None = None
     reasoning: str = ""
     ending: ev.TurnEnded | None = None
     usage: ev.Usage = field(default_factory=ev.Usage)
@@ -154,8 +155,10 @@ class State:
                 run.actions.append(Action(job, run.worker, kind, text))
                 self.turn.actions.append(run.actions[-1])
             case ev.ActionFinished(job, outcome):
-                self.turn.running[job].actions[-1].outcome = outcome
-                self._collect(outcome)
+                action = self.turn.running[job].actions[-1]
+                action.outcome = outcome
+                if action.kind != "trial":
+                    self._collect(outcome)
                 if outcome.checkpoint:
                     self.files = outcome.checkpoint.files
                     self.variables[self.turn.running[job].worker] = outcome.checkpoint.variables
@@ -211,7 +214,9 @@ class State:
             catalogue = catalogue or before.catalogue
             if before.ending and before.ending.stop in QUESTIONS and not before.direct:
                 inherited = [
-                    step for step in before.graph.by_id.values() if step.status == "done" or _was_put_to_user(step)
+                    step
+                    for step in before.graph.by_id.values()
+                    if (step.status == "done" and not step.outcome.missing) or _was_put_to_user(step)
                 ]
         graph = Graph(self.rules.limits.forks, inherited)
         self.turns.append(Turn(len(self.turns) + 1, event, files or (), graph, catalogue or ev.Overview()))
@@ -245,7 +250,7 @@ class State:
             turn.graph.hand_over(event.takes_over, event.plan)
             return
         turn.graph.revise(event.plan, event.kept)
-        turn.first_plan = turn.first_plan or event
+        turn.first_plan, turn.latest_plan = turn.first_plan or event, event
         turn.reasoning = turn.reasoning or event.reasoning
         turn.rounds += 1
         turn.wants_review, turn.shown = event.review, event.shown

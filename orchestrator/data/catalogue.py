@@ -15,14 +15,19 @@ from orchestrator.data.tables import Column, Table, table_from
 
 @dataclass(frozen=True)
 class Catalogue:
-    """`profiles` has what the sandbox's `profile.describe` found, by file."""
+    """`profiles` has what the sandbox's `profile.describe` found, by file. `databases` has the same by name."""
 
     profiles: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    databases: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
 
     @cached_property
     def tables(self) -> list[Table]:
         tables = [table_from(found, source) for source, profile in self.profiles.items() for found in profile["tables"]]
-        return _named(tables)
+        tables = _named(tables)
+        for database, profile in self.databases.items():
+            for table in (table_from(found, database) for found in profile["tables"]):
+                tables.append(replace(table, name=".".join(map(_plain, [database, *table.part.split(".")]))))
+        return tables
 
     @cached_property
     def joins(self) -> list[Join]:
@@ -35,7 +40,8 @@ class Catalogue:
     @property
     def unread(self) -> list[tuple[str, str]]:
         """Each file with a sentence that says why."""
-        return [(source, sentence(why)) for source, profile in self.profiles.items() for why in profile["unread"]]
+        profiles = [*self.databases.items(), *self.profiles.items()]
+        return [(source, sentence(why)) for source, profile in profiles for why in profile["unread"]]
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -55,6 +61,7 @@ def _table_dict(table: Table) -> dict[str, Any]:
         "name": table.name,
         "source": table.source,
         **({"part": table.part} if table.part else {}),
+        **({"comment": table.comment} if table.comment else {}),
         "rows": table.rows,
         "notes": [sentence(note) for note in table.notes],
         "columns": [_column_dict(column) for column in table.columns],
@@ -63,7 +70,8 @@ def _table_dict(table: Table) -> dict[str, Any]:
 
 def _column_dict(column: Column) -> dict[str, Any]:
     optional = {"values": column.values, "range": column.range}
-    known = {key: list(value) for key, value in optional.items() if value}
+    known: dict[str, Any] = {key: list(value) for key, value in optional.items() if value}
+    known |= {"comment": column.comment} if column.comment else {}
     return {"name": column.name, "type": column.type, "missing": column.missing, "distinct": column.distinct, **known}
 
 

@@ -17,6 +17,7 @@ from typing import Any
 from orchestrator.core.events import Progress
 from orchestrator.data.catalogue import Catalogue
 from orchestrator.data.documents import is_document
+from orchestrator.data.notes import NOTES
 from orchestrator.data.tables import is_table
 from orchestrator.models.hub import cache_folder
 from orchestrator.sandbox.listing import Listing
@@ -34,7 +35,7 @@ MOST_FILES = 2000
 KEPT_DAYS = 30
 
 _HASHED_BYTES = 200_000  # a smaller file is known by its contents, so that a copy is not read again
-_NOT_YET = "it is not read yet. Name it in a request, or run `orchestrator data`"
+NOT_YET = "it is not read yet. Name it in a request, or run `orchestrator data`"
 
 Profile = dict[str, Any]
 
@@ -45,9 +46,14 @@ async def catalogue_of(
     *,
     named: Collection[str] | None = None,
     only_named: bool = False,
+    outside: Sequence[Path] = (),
 ) -> Catalogue:
-    """With `named`, those files are read whatever it takes, and the others only as far as that is quick."""
+    """With `named`, those files are read whatever it takes, and the others only as far as that is quick.
+
+    `outside` are named files beyond the workspace, which the reader is to be let into.
+    """
     data = [] if only_named else [name for name in listing.files() if is_table(name) or is_document(name)]
+    data = [name for name in data if name != NOTES]
     names = list(dict.fromkeys([*data[:MOST_FILES], *(named or ())]))
     entries = await asyncio.to_thread(lambda: {name: _Entry(listing.root / name) for name in names})
     missing = sorted((name for name in names if entries[name].profile is None), key=lambda name: entries[name].size)
@@ -58,9 +64,9 @@ async def catalogue_of(
         if name not in wanted and not entries[name].is_slow and (room := room - entries[name].size) >= 0:
             quick.append(name)
     if wanted or quick:
-        await _read(listing, [entries[name] for name in (*wanted, *quick)], len(wanted), report)
+        await _read(listing, outside, [entries[name] for name in (*wanted, *quick)], len(wanted), report)
         await asyncio.to_thread(_remove_old)
-    profiles = {name: entry.profile or _unread(_NOT_YET) for name, entry in entries.items()}
+    profiles = {name: entry.profile or _unread(NOT_YET) for name, entry in entries.items()}
     beyond = {name: _unread(f"only {MOST_FILES:,} files are catalogued") for name in data[MOST_FILES:]}
     return Catalogue(beyond | profiles)
 
@@ -91,20 +97,27 @@ class _Entry:
     def _cache_path(self) -> Path:
         self.size = self.file.stat().st_size
         files = [self.file, *(log for log in [Path(f"{self.file.resolve()}-wal")] if log.exists())]
-        digest = hashlib.sha256(_reader_digest() + os.fsencode("".join(self.file.suffixes)))
+        digest = hashlib.sha256(reader_digest() + os.fsencode("".join(self.file.suffixes)))
         for file, status in ((file, file.stat()) for file in files):
             identity = (str(file), status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
             digest.update(file.read_bytes() if status.st_size <= _HASHED_BYTES else ascii(identity).encode())
         return _folder() / f"{digest.hexdigest()[:32]}.json"
 
 
-async def _read(listing: Listing, entries: Sequence[_Entry], wanted: int, report: Callable[[Progress], None]) -> None:
+async def _read(
+    listing: Listing,
+    outside: Sequence[Path],
+    entries: Sequence[_Entry],
+    wanted: int,
+    report: Callable[[Progress], None],
+) -> None:
     """The first `wanted` entries, and then the others while time lasts. A file that kills its reader is passed over."""
     done, deadline = 0, None
     total = sum(entry.size for entry in entries)
     try:
         while done < len(entries):
-            async with contextlib.aclosing(_profiles(listing, [entry.file for entry in entries[done:]])) as profiles:
+            files = [entry.file for entry in entries[done:]]
+            async with contextlib.aclosing(_profiles(listing, outside, files)) as profiles:
                 for entry in entries[done:]:
                     if total > _HASHED_BYTES * 10:
                         report(Progress("Reading your files", sum(each.size for each in entries[:done]), total))
@@ -135,7 +148,7 @@ class _ReaderDied(Exception):
     pass
 
 
-async def _profiles(listing: Listing, files: Sequence[Path]) -> AsyncGenerator[Profile, None]:
+async def _profiles(listing: Listing, outside: Sequence[Path], files: Sequence[Path]) -> AsyncGenerator[Profile, None]:
     mark, lines, pieces = secrets.token_hex(8), asyncio.Queue[str | None](), list[str]()
 
     def split(text: str) -> None:
@@ -146,7 +159,7 @@ async def _profiles(listing: Listing, files: Sequence[Path]) -> AsyncGenerator[P
         pieces.append(rest)
 
     with tempfile.TemporaryDirectory(prefix="orchestrator-") as empty:
-        process = Process(Policy(choose() or "none", listing, Path(empty).resolve(), memory=MEMORY))
+        process = Process(Policy(choose() or "none", listing, Path(empty).resolve(), MEMORY, readable=tuple(outside)))
         process.on_output = split
         (listed := process.scratch / "files.json").write_text(json.dumps([str(file) for file in files]))
         await process.start([sys.executable, "-P", "-m", f"{GUEST_PACKAGE}.profile", str(listed), mark])
@@ -172,7 +185,7 @@ def _folder() -> Path:
 
 
 @cache
-def _reader_digest() -> bytes:
+def reader_digest() -> bytes:
     return hashlib.sha256(b"".join(path.read_bytes() for path in sorted(GUEST.rglob("*.py")))).digest()
 
 

@@ -1,7 +1,7 @@
 """A table of the catalogue."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from orchestrator.sandbox.guest.files import TABLE_SUFFIXES
@@ -19,6 +19,8 @@ class Column:
     sketch: Sequence[Any] = ()  # its smallest values in order, if it could be a key
     declared: str | None = None  # its type, in a database
     references: Sequence[str] = ()  # the table and column of a declared foreign key
+    comment: str = ""
+    seen: Sequence[str] = ()  # the few values of a sample, which may not be all
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -30,6 +32,19 @@ class Table:
     first_rows: str  # as CSV
     notes: Sequence[str]
     name: str = ""
+    comment: str = ""
+    path: str = ""  # of its file, from the workspace; empty if it is on a server
+    is_sampled: bool = False  # its columns are described from its first rows
+
+    @property
+    def place(self) -> str:
+        """As a person would look for it."""
+        if self.source != self.path:
+            return self.name
+        return f"{self.part} in {self.source}" if self.part else self.source
+
+    def column(self, name: str) -> Column | None:
+        return next((column for column in self.columns if column.name.lower() == name.lower()), None)
 
     @property
     def is_in_database(self) -> bool:
@@ -46,4 +61,6 @@ def is_table(name: str) -> bool:
 
 def table_from(found: Mapping[str, Any], source: str = "") -> Table:
     columns = [Column(**column) for column in found["columns"]]
-    return Table(source, found.get("part", ""), found["rows"], columns, found["first_rows"], found.get("notes", ()))
+    table = Table(source, found.get("part", ""), found["rows"], columns, found["first_rows"], found.get("notes", ()))
+    more = {key: found[key] for key in ("comment", "is_sampled") if key in found}
+    return replace(table, path=found.get("path", source), **more)

@@ -15,6 +15,7 @@ MOST_COLUMNS = 150
 MOST_TABLES = 20  # of one file
 MOST_JOINS = 30
 MOST_UNREAD = 10
+MOST_DOCUMENTS = 6
 _VALUES_ROOM = 150  # characters for one column's values
 
 
@@ -25,13 +26,17 @@ def overview(catalogue: Catalogue, request: str, room: int, picker: Picker) -> O
     size = sum(len(summary.source) + len(summary.columns) + 30 for summary in summaries.values())
     named = files_named(request, list(catalogue.profiles))
     if size > room:
-        tables = _nearest(tables, request, max(1, len(tables) * room // size), picker, first=named)
+        tables = nearest_tables(tables, request, max(1, len(tables) * room // size), picker, first=named)
     unread = sorted(catalogue.unread, key=lambda pair: pair[0] not in named)[:MOST_UNREAD]
     return Overview(
         tables=tuple(summaries[table] for table in tables),
         more_tables=len(catalogue.tables) - len(tables),
         joins=tuple(joins_among(catalogue, tables)),
         unread=tuple(f"{source}: {why}" for source, why in unread),
+        documents=tuple(
+            f"{one_line(name, 100)}: {one_line(catalogue.profiles[name]['text'], 100)}"
+            for name in picker.pick("documents", request, {name: name for name in catalogue.documents}, MOST_DOCUMENTS)
+        ),
     )
 
 
@@ -40,7 +45,7 @@ def file_views(catalogue: Catalogue, names: Sequence[str], task: str, picker: Pi
     files, shown = [], []
     for name in names:
         profile, tables = catalogue.profiles[name], [table for table in catalogue.tables if table.source == name]
-        nearest = _nearest(tables, task, MOST_TABLES, picker)
+        nearest = nearest_tables(tables, task, MOST_TABLES, picker)
         notes = [f"{name}: {note}." for table in nearest for note in table.notes]
         notes += (f"{name} could not be read: {why}." for why in profile["unread"])
         view = {"name": name, "kind": profile["kind"], "text": profile["text"], "notes": list(dict.fromkeys(notes))}
@@ -100,13 +105,15 @@ def _equation(join: Join) -> str:
     return " = ".join(f"{column!r} of {one_line(table.part or table.source, 80)}" for table, column in join.ends)
 
 
-def _nearest(
+def nearest_tables(
     tables: Sequence[Table], text: str, count: int, picker: Picker, first: Collection[str] = ()
 ) -> list[Table]:
     """Those that `text` names, then those of the files in `first`, then the nearest in meaning."""
     if len(tables) <= count:
         return list(tables)
-    picked = [table for table in tables if is_named(table.name, text) or is_named(table.part, text)][:count]
+    picked = [table for table in tables if is_named(table.name, text) or is_named(table.part.rpartition(".")[2], text)][
+        :count
+    ]
     for group in ([table for table in tables if table.source in first], tables):
         choices: Mapping[str, str] = {
             table.name: f"{table.name}: {', '.join(column.name for column in table.columns[:30])}".replace("_", " ")

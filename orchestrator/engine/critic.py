@@ -26,7 +26,7 @@ async def run_with_critic(
     role = host.config.critic
     for _ in range(step.attempts):
         outcome = await attempt(step)
-        if role is None or outcome.error or outcome.steps or outcome.question:
+        if role is None or outcome.error or outcome.steps or outcome.question or outcome.missing:
             return outcome, 0
         critic = StepContext(host, Worker(CRITIC, asdict(role), Path()), job)
         shown = critic.render("critic/result", outcome=outcome, code=step.last_action)

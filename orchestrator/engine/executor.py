@@ -98,10 +98,10 @@ class Executor:
             if earlier and done.outcome and done.has_effects and (done.kind, done.text) == (kind, text):
                 earlier.actions.remove(done)
                 return done.outcome
-        if kind != "look":
+        if kind not in ev.READS:
             await self._get_approval(job, text)
         self.recorder.record(ev.ActionStarted(job, kind, text))
-        if kind != "look":
+        if kind not in ev.READS:
             await self.recorder.commit()
         return self.recorder.record(ev.ActionFinished(job, await action())).outcome
 

@@ -59,6 +59,8 @@ def _unbacked_figures(state: State, message: str) -> list[str]:
             break
         sources = [turn.opening.message, turn.opening.date, *turn.files, *turn.warnings]
         sources += (step.outcome.text[-1_000_000:] for step in turn.graph.steps.values() if not _retells(state, step))
+        outcomes = [step.outcome for step in turn.graph.steps.values()]
+        sources += (f"{outcome.how} {outcome.table.rows}" for outcome in outcomes if outcome.table)
         text = "\n".join(sources)
         # "1,204" may be one figure or two.
         known = {_value(found) for found in (*_FIGURE.findall(text), *re.findall(r"\d+", text)) if len(found) < 40}

@@ -105,6 +105,7 @@ def close_orphans(recorder: Recorder) -> None:
 
 def end_turn(recorder: Recorder, ending: ev.TurnEnded) -> None:
     warnings = ungrounded_claims(recorder.state, ending.message) if ending.stop == "Completed" else []
+    ending = replace(ending, ungrounded=bool(warnings))
     recorder.record(replace(ending, warnings=(*warnings_for(recorder.state.turn, ending), *warnings)))
 
 

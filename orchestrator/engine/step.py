@@ -80,6 +80,8 @@ class StepContext:
         self.default_agent = state.rules.default_agent
         self.skills = state.turn.opening.skills
         self.attempts = state.rules.limits.attempts
+        self.most_forks = state.rules.limits.forks
+        self.notes = state.turn.opening.notes
         self.folders = host.folders
         self.embedder = Embedder(host.config.embeddings, self._report)
         self.last_action = ""  # the latest code or call
@@ -95,6 +97,33 @@ class StepContext:
         """Whether a small Planner's steps for the session's first request were all merged into this one."""
         turn = self._state.turn
         return turn.number == turn.rounds == 1 and bool(turn.shown) and len(list(turn.graph.work())) == 1
+
+    @property
+    def is_only_step(self) -> bool:
+        """Whether the turn's request is this step's alone to answer."""
+        return all(step.node.key == self._job.key or step.outcome.missing for step in self._state.turn.graph.work())
+
+    @property
+    def reworded(self) -> str:
+        """The task as a small Planner put it, also where the step was given the user's own words instead."""
+        turn = self._state.turn
+        return turn.reasoning if turn.shown and turn.reasoning and self.request in self.task else self.task
+
+    @property
+    def tables(self) -> dict[str, tuple[str, ev.ResultTable]]:
+        """The task and table of each prerequisite that gave one, by its name in a kernel.
+
+        For a step with no prerequisite, in a turn that has made no table yet, it is the last one of the turn before.
+        """
+        turns, steps = self._state.turns, self._state.turn.graph.steps
+        turn, offered = turns[-1], [steps[link.key] for link in steps[self._job.key].node.links]
+        if len(turns) > 1 and not offered and not any(step.outcome.table for step in steps.values()):
+            turn, offered = turns[-2], [step for step in turns[-2].graph.work() if step.outcome.table][-1:]
+        return {
+            step.node.variable: (fill(step.node.task, turn.request, None, {}), step.outcome.table)
+            for step in offered
+            if step.outcome.table
+        }
 
     @property
     def follows_question(self) -> bool:
@@ -176,12 +205,15 @@ class StepContext:
         conversation = [Message("user", conversation)] if isinstance(conversation, str) else conversation
         static = as_messages(system, role_in(self._worker.options))
         memory = self.memory if recall else []
+        noted: tuple[Message, ...] = ()
+        if self.notes and not any(self.notes in message.content for message in conversation):
+            noted = Message("user", self.render("notes", notes=self.notes)), Message("assistant", self.render("noted"))
         *earlier, last = conversation
         for attempt in range(self.attempts):
 
             def build(window: int, dropped: int, last: Message = last, again: bool = attempt > 0) -> Request:
                 recalled = [message for block in memory[dropped:] for message in block]
-                messages = (*static, *recalled, *earlier, last)
+                messages = (*static, *noted, *recalled, *earlier, last)
                 request = Request(messages, schema, len(static), opening, closing, grammar=grammar)
                 return replace(request, tools=tuple(tools), vary=vary or again)
 
@@ -211,7 +243,7 @@ class StepContext:
 
     async def act(self, kind: str, text: str, action: Callable[[], Awaitable[Outcome]]) -> Outcome:
         """Do `action`, which `text` shows exactly: after any approval, and only once the intent is on disk."""
-        if kind != "look":
+        if kind not in ev.READS:
             self.last_action = text
         return await self._host.act(self._job, kind, text, action)
 

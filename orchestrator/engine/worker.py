@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, get_args
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, get_args
 
 from orchestrator.core import events as ev
 from orchestrator.core.events import Outcome
@@ -25,6 +25,7 @@ class Worker:
     single_call = False
     runs_code = False
     writes = False
+    reads: Literal["", "tables", "documents"] = ""
     repeatable = False
     uses_model = True
     acts = False  # reaches outside only through `StepContext.act`, where approval and timeout then apply
@@ -45,9 +46,8 @@ class Worker:
 
     @property
     def card(self) -> WorkerCard:
-        return WorkerCard(
-            self.name, self.description, self.serial, self.single_call, self.runs_code, self.writes, self.repeatable
-        )
+        traits = self.serial, self.single_call, self.runs_code, self.writes, self.repeatable, self.reads
+        return WorkerCard(self.name, self.description, *traits)
 
     @property
     def is_safe_to_repeat(self) -> bool:
@@ -91,4 +91,8 @@ async def outcome_of(worker: Worker, step: "StepContext") -> Outcome:
         warnings=tuple(map(str, result.warnings)),
         failure=result.failure if result.failure in get_args(ev.Failure) else None,
         line=result.line if isinstance(result.line, int) else None,
+        missing=bool(result.missing),
+        table=result.table if isinstance(result.table, ev.ResultTable) else None,
+        check=result.check if result.check in get_args(ev.Check) else "unchecked",
+        how=tuple(map(str, result.how)),
     )

@@ -70,7 +70,7 @@ def _serve(path: Path, context: int, *, is_long_job: bool) -> tuple[object, dict
     settings.api_keys = [key]
     settings.slot_save_path = f"{prefixes}{os.sep}"
     settings.cache_ram_mib = 2048
-    settings.slot_prompt_similarity = 0.0
+    settings.slot_prompt_similarity = 0.5  # below this it is another role, whose state is fetched from that cache
     settings.ui = settings.warmup = settings.fit_params = False
     settings.verbosity = 1
     server = llama.Server(settings)

@@ -2,7 +2,7 @@
 
 from orchestrator.background import call_off_loop
 from orchestrator.core.checklist import Checklist
-from orchestrator.core.events import Message, Outcome
+from orchestrator.core.events import Message, Outcome, ResultTable
 from orchestrator.core.graph import as_text
 from orchestrator.core.json_schema import check_json, object_schema
 from orchestrator.core.mentions import files_missing, files_named, is_named
@@ -17,6 +17,7 @@ from orchestrator.engine.worker import Worker
 from orchestrator.errors import BadReply, OptionError, OrchestratorError, StepError, Unreadable, did_you_mean
 from orchestrator.models.embeddings import Embedder
 from orchestrator.models.json_reply import json_in
+from orchestrator.plugin.data import Data
 from orchestrator.plugin.sandbox import Sandbox
 from orchestrator.sandbox.folders import Folders
 from orchestrator.text import counted, one_line
@@ -24,12 +25,14 @@ from orchestrator.text import counted, one_line
 __all__ = [
     "BadReply",
     "Checklist",
+    "Data",
     "Embedder",
     "Folders",
     "Message",
     "OptionError",
     "OrchestratorError",
     "Outcome",
+    "ResultTable",
     "Sandbox",
     "StepContext",
     "StepError",

@@ -1,5 +1,6 @@
 """The sandbox as a worker uses it: set up from the worker's options, with each program run as a recorded action."""
 
+import ast
 import asyncio
 import os
 from collections.abc import Mapping, Sequence
@@ -7,10 +8,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar
 
-from orchestrator.core.events import Outcome
+from orchestrator.core.events import Outcome, Source
+from orchestrator.core.mentions import is_named
+from orchestrator.core.syntax import statements_in
 from orchestrator.data.catalogue import Catalogue
 from orchestrator.data.profiling import catalogue_of
-from orchestrator.data.tables import table_from
+from orchestrator.data.tables import is_table, table_from
 from orchestrator.data.views import file_views, table_view
 from orchestrator.engine.step import StepContext
 from orchestrator.errors import OptionError, StepError
@@ -86,8 +89,9 @@ class Sandbox:
     async def run_python(self, step: StepContext, code: str, timeout: float | None) -> Outcome:
         async def execute() -> Outcome:
             opened = await self.open_kernel(step.folders, step.saved_variables)
+            sources = await self._offer_tables(step, code)
             outcome = await self._kernel_in(step.folders).run(code, timeout)
-            return replace(outcome, warnings=(*opened.warnings, *outcome.warnings))
+            return replace(outcome, warnings=(*opened.warnings, *outcome.warnings), sources=sources)
 
         return await step.act("python", code, execute)
 
@@ -105,6 +109,20 @@ class Sandbox:
             await self._kernel.close()
         if self._workdir:
             await asyncio.to_thread(self._workdir.clear)
+
+    async def _offer_tables(self, step: StepContext, code: str) -> tuple[Source, ...]:
+        """Only what the code names is prepared. Returns the tables that it may query."""
+        names = {node.id for line in statements_in(code) for node in ast.walk(line) if isinstance(node, ast.Name)}
+        results = {name: table for name, (_, table) in step.tables.items() if name in names}
+        sources = []
+        if "sql" in names:
+            listing = await _listing(step.folders)
+            named = [name for name in filter(is_table, listing.files()) if is_named(Path(name).stem, code)]
+            tables = (await catalogue_of(listing, step.embedder.report, named=named)).tables
+            sources = [Source(table.name, table.path, table.part) for table in tables]
+        if sources or results:
+            await self._kernel_in(step.folders).offer(sources, results)
+        return tuple(source for source in sources if source.name in code.lower())
 
     def _kernel_in(self, folders: Folders) -> Kernel:
         self._kernel = self._kernel or Kernel(folders, lambda listing: self._policy(folders, listing), self._functions)

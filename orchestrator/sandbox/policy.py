@@ -44,6 +44,7 @@ class Policy:
     network: bool = False
     writable: tuple[Path, ...] = ()
     python: Python = field(default_factory=own_python)
+    readable: tuple[Path, ...] = ()  # beyond the workspace
 
     def opened(self) -> list[Path]:
         """The writable folders that the program gets directly. See write_back.py for the rest."""
@@ -63,6 +64,7 @@ class Policy:
         paths = [root / name for name in self.listing.hidden]
         if self._uses_landlock():
             paths = self.listing.readable()
+        paths += self.readable
         return {(str(path), _inode(path)) for path in paths} | {(path, _inode(path)) for path in self.opened()}
 
     def command(self, scratch: Path, command: Sequence[str]) -> list[str]:
@@ -73,6 +75,7 @@ class Policy:
             return list(command)
         pythons = [*own_python().readable(), *self.python.readable()]
         readable = list(dict.fromkeys([*_SYSTEM, *pythons, *(_NETWORK if self.network else ())]))
+        readable += map(str, self.readable)
         writable = [str(scratch), str(self.files), *map(str, self.opened())]
         landlock, prefix = None, []
         if self._uses_landlock():

@@ -41,8 +41,8 @@ def fork(recording: Recording, turn: int | None, sessions: Path) -> Path:
 
 def _copy_checkpoints(events: list[ev.Event], source: CheckpointStore, folder: Path) -> None:
     """A transcript that was shared without its folder has no store. The first step then says what is missing."""
-    outcomes = (event.outcome for event in events if isinstance(event, ev.ActionFinished))
-    digests: set[str] = set()
+    outcomes = [event.outcome for event in events if isinstance(event, ev.ActionFinished)]
+    digests = {outcome.table.stored for outcome in outcomes if outcome.table}
     files: dict[str, str] = {}
     for checkpoint in (outcome.checkpoint for outcome in outcomes if outcome.checkpoint):
         files = source.get(checkpoint.files) or {}

@@ -19,6 +19,7 @@ from orchestrator.core.plan import PLANNER
 from orchestrator.core.result import Result, result_of
 from orchestrator.core.state import State, Turn
 from orchestrator.data.catalogue import Catalogue
+from orchestrator.data.notes import notes_in
 from orchestrator.data.profiling import catalogue_of
 from orchestrator.data.tables import is_table
 from orchestrator.data.views import overview
@@ -36,6 +37,7 @@ from orchestrator.sandbox.folders import Folders
 from orchestrator.sandbox.listing import scan
 from orchestrator.session.recipe import Recipe, recipes
 from orchestrator.session.rerun import Rerun
+from orchestrator.session.setup import with_databases
 from orchestrator.team.overrides import Overrides
 from orchestrator.team.team import Team
 from orchestrator.transcript import file as transcript
@@ -255,8 +257,9 @@ class LiveSession:
         if self._starts_at_planner(message):
             named = files_named(message, listing.files())
             catalogue = await catalogue_of(listing, self.recorder.show, named=[*filter(is_table, named)])
+            catalogue = await with_databases(catalogue, self.executor.workers.values(), listing, self.recorder.show)
         opening = await asyncio.to_thread(self._opening_of, message, listing.files(), catalogue, self.executor.picker())
-        opening = replace(opening, rerun=rerun, plan_only=plan_only)
+        opening = replace(opening, rerun=rerun, plan_only=plan_only, notes=notes_in(listing))
         if state.turns and state.turn.catalogue == opening.catalogue:
             opening = replace(opening, catalogue=None)
         if state.turns and (state.turn.files, state.turn.opening.more_files) == (opening.files, opening.more_files):

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from orchestrator.core.events import Job, Outcome, Planned
+from orchestrator.core.mentions import is_named
 from orchestrator.core.plan import Dependency, Link, Node, Step
 from orchestrator.core.state import Turn
 from orchestrator.engine.executor import Executor
@@ -41,7 +42,9 @@ class Rerun:
             links = tuple(Link(keys[link.key], link.id) for link in needed if link.key in keys)
             nodes.append(replace(node, key=key, links=links, for_each=node.for_each and keys[node.for_each]))
             self._actions[key] = actions
-            inputs = (turn.graph.steps[link.key].node for link in node.links)
+            words = "\n".join(action.text for each in actions.values() for action in each).replace(".", " ")
+            earlier_steps = (turn.graph.steps[link.key].node for link in node.links)
+            inputs = (each for each in earlier_steps if not is_named(each.variable, words))  # a table is made anew
             is_code = executor.workers[node.send_to].runs_code
             if any(not (is_code and earlier.send_to == node.send_to) for earlier in inputs):
                 self._stale.add(key)

@@ -1,9 +1,14 @@
-"""What a user should know before asking: which models are used, and what confines code."""
+"""What a user should know before asking: the models, what confines code, and the databases."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 
+from orchestrator.core.events import Progress
+from orchestrator.data.catalogue import Catalogue
 from orchestrator.engine.worker import Worker
+from orchestrator.plugin.data import Data
 from orchestrator.plugin.sandbox import WORKSPACE, Sandbox
+from orchestrator.sandbox.listing import Listing
 from orchestrator.sandbox.policy import LABELS
 from orchestrator.team.team import Team
 
@@ -25,3 +30,12 @@ def describe(
     for worker, box in sandboxes:
         if grants := ["the network", *box.writable] if box.network else box.writable:
             yield "Granted", f"{', '.join(grants).replace(WORKSPACE, 'the workspace')}, to {worker.name}"
+
+
+async def with_databases(
+    catalogue: Catalogue, workers: Iterable[Worker], listing: Listing, report: Callable[[Progress], None]
+) -> Catalogue:
+    for worker in workers:
+        if isinstance(data := getattr(worker, "data", None), Data):
+            catalogue = replace(catalogue, databases={**catalogue.databases, **await data.databases(listing, report)})
+    return catalogue

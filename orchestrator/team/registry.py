@@ -23,6 +23,7 @@ _MODULES = {
     "rag": "knowledge.rag",
     "router": "router",
     "shell": "code.shell",
+    "sql": "sql.worker",
 }
 BUILT_IN = {kind: f"orchestrator.workers.{module}:{kind.title()}Worker" for kind, module in _MODULES.items()}
 
@@ -44,7 +45,7 @@ def imports_code(options: Mapping[str, Any]) -> bool:
 
 def reaches_outside(options: Mapping[str, Any]) -> bool:
     """Whether this worker could start a program, send a credential, or call anything but a file of the user's own."""
-    if options.keys() & {"command", "servers", "headers", "query"}:
+    if options.keys() & {"command", "servers", "headers", "query", "databases"}:
         return True
     references = [*options.get("functions", ())]
     if "function" in options:

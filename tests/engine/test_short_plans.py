@@ -2,29 +2,12 @@
 
 import json
 import re
-from dataclasses import replace
 
 import pytest
 
 from orchestrator import Session, Transcript
-from orchestrator.models import local as local_models
-from orchestrator.models.client import ServedModel
 from support.home import TESTS, function, statuses
 from support.model_server import plan, step, text_of, word
-
-
-@pytest.fixture
-def local(home, server, monkeypatch):
-    async def start(self):
-        return ServedModel(replace(self.spec, base_url=server.url), None)
-
-    async def skip(*_):
-        pass
-
-    monkeypatch.setattr(local_models.LocalModel, "_start", start)
-    monkeypatch.setattr(local_models.LocalModel, "_load_prefix", skip)
-    monkeypatch.setattr(local_models.LocalModel, "_has_exited", lambda _: False)
-    return lambda *names, **keys: home.session(*names or ("Coder", "Writer"), models={"default": "embedded"}, **keys)
 
 
 def python(code):

@@ -22,6 +22,8 @@ def function(name, **options):
 
 
 WORKERS = {
+    "Analyst": {"type": "sql"},
+    "Reader": {"type": "rag"},
     "Coder": {"type": "code"},
     "Writer": {"type": "llm"},
     **{name.title(): function(name) for name in ("echo", "split", "picky", "meet", "files", "hang")},

@@ -45,6 +45,10 @@ def python(code):
     return f"```python\n{code}\n```"
 
 
+def sql(query):
+    return f"```sql\n{query}\n```"
+
+
 def text_of(request):
     return "\n".join(message["content"] for message in request["messages"])
 

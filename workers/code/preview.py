@@ -1,6 +1,7 @@
 """Choose the files that the coder is shown for a task, and look into them."""
 
 from collections.abc import Sequence
+from pathlib import PurePosixPath
 from typing import Any
 
 from orchestrator.plugin import Sandbox, StepContext, files_missing, files_named, is_named, is_table
@@ -16,6 +17,7 @@ async def preview(step: StepContext, files: Sequence[str], sandbox: Sandbox) -> 
         files_named(step.task, files)
         or files_named(step.request, files)
         or files_named("\n".join(earlier.result[:2000] for earlier in step.inputs), files)
+        or ([] if step.inputs and step.tables else _tables_named_by_stem(step.task, files))
     )
     in_folder = [] if named else _in_folder_named(step.task, files)
     shown = named or in_folder[:1]
@@ -33,9 +35,13 @@ async def preview(step: StepContext, files: Sequence[str], sandbox: Sandbox) -> 
     }
 
 
+def _tables_named_by_stem(text: str, files: Sequence[str]) -> list[str]:
+    return [name for name in files if is_table(name) and is_named(PurePosixPath(name).stem, text)][:_MOST_SHOWN]
+
+
 def _was_asked_for(step: StepContext, files: Sequence[str]) -> bool:
     messages = [*(turn.message for turn in step.earlier_turns[-_RECENT_TURNS:]), step.request]
-    return bool(files_named("\n".join(messages), files))
+    return bool(files_named(text := "\n".join(messages), files) or _tables_named_by_stem(text, files))
 
 
 def _in_folder_named(text: str, files: Sequence[str]) -> list[str]:

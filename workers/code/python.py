@@ -8,7 +8,7 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, ClassVar
 
-from orchestrator.plugin import Folders, Message, OptionError, Outcome, StepContext, did_you_mean
+from orchestrator.plugin import Folders, Message, OptionError, Outcome, StepContext, Worker, did_you_mean
 from orchestrator.workers.code.base import ProgramWorker
 from orchestrator.workers.code.grammar import GRAMMAR
 from orchestrator.workers.code.helpers import check_only_calls, read_helpers
@@ -20,6 +20,10 @@ from orchestrator.workers.tools.base import most_tools
 
 _NO_SUCH_KEY = re.compile(r"KeyError: '(.+)'$")
 _NOT_ALWAYS_RECORDED: dict[str, Any] = {"example": "", "is_named": True, "joins": [], "libraries": []}
+_BESIDE_QUERIES = (
+    "Writes and runs Python to draw charts, to print, make and change files, and for statistical tests and models. "
+    "It keeps its variables."
+)
 _LEAST_SIMILARITY = 0.35  # of a worked example to the task
 
 
@@ -42,6 +46,10 @@ class CodeWorker(ProgramWorker):
             raise OptionError(["only_functions"], "There are no `functions` to keep to. List some.")
         if self._helpers and "description" not in options:
             self.description += f" It can call {', '.join(helper.name for helper in self._helpers[:12])}."
+
+    def join(self, team: Mapping[str, Worker]) -> None:
+        if any(worker.reads == "tables" for worker in team.values()):  # or a Planner sends it their questions
+            self.description = self.description.replace(CodeWorker.description, _BESIDE_QUERIES)
 
     async def prepare(self, folders: Folders) -> None:
         await self.sandbox.open_kernel(folders)

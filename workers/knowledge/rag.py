@@ -1,14 +1,15 @@
-"""A worker that answers from a knowledge base, with citations that are checked in code."""
+"""A worker that answers from a knowledge base or the workspace's documents, with citations that are checked in code."""
 
 import asyncio
 import os
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, ClassVar
 
-from orchestrator.plugin import Outcome, StepContext, Worker, counted, one_line
+from orchestrator.plugin import Data, Outcome, StepContext, Worker, counted, one_line
+from orchestrator.workers.knowledge.folder import FolderDocuments, Sentence
 from orchestrator.workers.knowledge.index import Index
 from orchestrator.workers.knowledge.search import Hit, search
 
@@ -16,6 +17,8 @@ NO_ANSWER = "The documents do not hold the answer."
 LEAST_SIMILARITY = 0.25
 LEAST_SUPPORT = 0.5  # the share of an answer's wording that must be in the passages
 
+_OF_THE_FOLDER = "Answers a question from the documents, such as policies, contracts and notes, and quotes its source."
+_MOST_QUOTED = 5
 _NOT_FOUND = "NOT FOUND"
 _CITATION = re.compile(r" ?\[(\d{1,4}(?:\s*,\s*\d{1,4})*)\]")
 _WORD = re.compile(r"\w+")
@@ -28,29 +31,61 @@ class RagWorker(Worker):
         "index": {"type": "string"},
         "passages": {"type": "integer", "minimum": 1},
     }
-    required_options = ("index",)
     single_call = True
     repeatable = True
     supports_dry_run = True
 
     def __init__(self, name: str, options: Mapping[str, Any], folder: Path) -> None:
         super().__init__(name, options, folder)
-        self._path = folder / Path(os.path.expanduser(options["index"]))
+        self._path = folder / Path(os.path.expanduser(options["index"])) if "index" in options else None
+        self._data = Data({})
+        self._documents = FolderDocuments(self._data)
+        if self._path is None:
+            self.reads = "documents"
+            self.description = options.get("description", _OF_THE_FOLDER)
+
+    async def close(self) -> None:
+        await self._data.close()
 
     async def check(self) -> list[str]:
+        if self._path is None:
+            return []
         return [f"index: {self._path}{'' if self._path.exists() else ', which is not made yet'}"]
 
     async def run(self, step: StepContext) -> Outcome:
+        if (path := self._path) is None:
+            return await self._from_folder(step)
         count = self.options.get("passages", 3 if step.is_small_model else min(8, step.window // 1000))
-        found = await step.look("search", lambda: asyncio.to_thread(self._search, step, count))
+        found = await step.look("search", lambda: asyncio.to_thread(self._search, step, path, count))
         hits = [Hit(**hit) for hit in found][:count]
         if not hits:
             return Outcome(NO_ANSWER)
         answer = await step.ask(step.render("rag/system", not_found=_NOT_FOUND), step.render("rag/question", hits=hits))
         return _with_sources(answer, hits)
 
-    def _search(self, step: StepContext, count: int) -> list[dict[str, Any]]:
-        index = Index(self._path, step.embedder.name)
+    async def _from_folder(self, step: StepContext) -> Outcome:
+        async def read() -> dict[str, Any]:
+            room = step.window // 6 if step.is_small_model else min(step.window, 16_000)
+            sentences, unread = await self._documents.sentences(step, room)
+            return {"sentences": [*map(asdict, sentences)], "unread": unread}
+
+        found = await step.look("documents", read)
+        sentences = [Sentence(**each) for each in found["sentences"]]
+        warnings = tuple(f"Not read: {why}." for why in found["unread"][:10])
+        answer = _NOT_FOUND
+        if sentences:
+            numbers = " | ".join(f'"{number}"' for number in range(1, len(sentences) + 1))
+            grammar = rf'root ::= "{_NOT_FOUND}" | "[" ({numbers}) "] " [^\n]{{1,300}}' if step.is_small_model else ""
+            system, question = (
+                step.render("reader/system", not_found=_NOT_FOUND),
+                step.render("reader/question", sentences=sentences),
+            )
+            answer = await step.ask(system, question, grammar=grammar)
+        outcome = _with_quotes(answer, sentences)
+        return replace(outcome, warnings=(*outcome.warnings, *warnings))
+
+    def _search(self, step: StepContext, path: Path, count: int) -> list[dict[str, Any]]:
+        index = Index(path, step.embedder.name)
         hits = search(index, step.task, step.embedder.embed([step.task])[0], count)
         return [
             asdict(hit)
@@ -96,6 +131,28 @@ def _with_sources(answer: str, hits: Sequence[Hit]) -> Outcome:
         "\n".join([answer, "", "Sources:", *(_reference(n, hits[n - 1]) for n in sorted(cited))]),
         warnings=tuple(warnings),
     )
+
+
+def _with_quotes(answer: str, sentences: Sequence[Sentence]) -> Outcome:
+    """The answer, and the sentences that it cites. If it cites none, one of them must hold its words."""
+    numbers = [int(number) for citation in _CITATION.findall(answer) for number in citation.split(",")]
+    cited = [sentences[number - 1] for number in dict.fromkeys(numbers) if 1 <= number <= len(sentences)]
+    said = _CITATION.sub("", answer).strip()
+    if said.upper().startswith(_NOT_FOUND):
+        return Outcome(NO_ANSWER, missing=True)
+    if not _is_backed(said, cited):
+        closest = max(sentences, key=lambda sentence: _share(said, sentence.text))
+        cited = [closest] if _is_backed(said, [closest]) else cited
+    if not cited:
+        return Outcome(NO_ANSWER, missing=True, warnings=("The model's reply was set aside: no sentence backs it.",))
+    quotes = [f'{each.source}{f", page {each.page}" if each.page else ""}: "{each.text}"' for each in cited]
+    is_copy = said.casefold().strip(" .") == cited[0].text.casefold().strip(" .")
+    doubts = () if _is_backed(said, cited) else ("Much of this answer is not in what it quotes. Check it.",)
+    return Outcome("\n".join([*([] if is_copy else [said]), *quotes[:_MOST_QUOTED]]), warnings=doubts)
+
+
+def _is_backed(said: str, cited: Sequence[Sentence]) -> bool:
+    return _share(said, " ".join(sentence.text for sentence in cited)) >= LEAST_SUPPORT
 
 
 def _share(text: str, passage: str) -> float:

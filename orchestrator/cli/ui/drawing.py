@@ -18,6 +18,7 @@ from orchestrator.text import counted, harmless, last_line, one_line
 MOST_ROWS = 12
 
 _STATUS_STYLES = {"done": "green", "running": "cyan", "failed": "red", "interrupted": "yellow", "cancelled": "yellow"}
+_CHECK_STYLES = {"confirmed": "bold green", "disputed": "bold red", "unchecked": "bold yellow"}
 _STOP_STYLES = {"Completed": "green", "TaskFailure": "red", "SecurityRisks": "red"}
 
 
@@ -56,7 +57,7 @@ def _line(status: str, name: str, detail: str) -> Text:
 
 
 def code(text: str, kind: str = "python") -> RenderableType:
-    language = kind if kind in ("python", "bash") else "text"
+    language = kind if kind in ("python", "bash", "sql") else "text"
     lit = Syntax("", language, theme="ansi_dark", background_color="default").highlight(harmless(text))
     lit.rstrip()
     return Text("\n").join(Text("  ") + line for line in lit.split("\n", allow_blank=True))
@@ -74,6 +75,8 @@ def link(path: Path) -> Text:
 
 
 def footer(result: Result, seconds: float | None) -> Iterator[Text]:
+    if result.how:
+        yield Text.assemble((result.check, _CHECK_STYLES[result.check]), " ", plain("\n".join(result.how), "dim"))
     for path in result.artifacts[:50]:
         yield Text.assemble(("Wrote ", "dim"), link(path))
     if len(result.artifacts) > 50:

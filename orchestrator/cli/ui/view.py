@@ -89,7 +89,7 @@ class TurnView:
                 self._actions[job] = event
             case ev.ActionFinished(job, outcome):
                 action, is_among_first = self._actions.pop(job), (job.index or 0) < _CHILDREN_SHOWN
-                if action.kind != "look" and (is_among_first or outcome.error):
+                if action.kind not in (*ev.READS, "sql") and (is_among_first or outcome.error):
                     screen.show(drawing.action(self._steps[job.key].send_to, action.kind, action.text, outcome))
             case ev.StepFinished(job, status, outcome) if not screen.is_live and job.key in self._steps:
                 cause = f": {one_line(last_line(outcome.error), 200)}" if outcome.error else ""

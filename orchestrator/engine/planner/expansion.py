@@ -10,6 +10,7 @@ from orchestrator.core.merging import MOST_STEPS
 from orchestrator.core.plan import QUESTIONS, REASONS, USER, Dependency, Reason, Step
 from orchestrator.core.schedule import give_up, results_of
 from orchestrator.core.state import State
+from orchestrator.data.documents import is_document
 from orchestrator.data.tables import is_table
 from orchestrator.engine.planner import lines
 from orchestrator.engine.planner.reader import FinalMessage, Proposal, read_object
@@ -42,11 +43,15 @@ def choices_for(state: State) -> lines.Choices:
     if not graph.by_id and turn.files:  # it has yet to look
         if files_named(turn.request, turn.files):
             ruled_out |= {"Completed", *QUESTIONS}
-        elif _coder(state) and not files_missing(turn.request, turn.files):
+        elif (_coder(state) or any(card.reads for card in state.rules.cards)) and not files_missing(
+            turn.request, turn.files
+        ):
             ruled_out.add("AdditionalInformation")
+        if len(state.turns) > 1 and any(step.outcome.table for step in state.turns[-2].graph.work()):
+            ruled_out.add("Clarification")  # the worker that has the last query can make more of a terse follow-up
     has_format = turn.first_plan is not None and turn.first_plan.review
     return lines.Choices(
-        workers=list(state.cards),
+        workers=_workers(state),
         first_id=first_id(state),
         done=[step_id for step_id, step in graph.by_id.items() if step.status == "done"][-_MOST_DEPENDED_ON:],
         stops=[stop for stop in REASONS if stop not in ruled_out],
@@ -54,6 +59,15 @@ def choices_for(state: State) -> lines.Choices:
         files=_files_to_look_at(state) if _coder(state) else [],
         format_words=list(dict.fromkeys(turn.request.split()))[:_MOST_WORDS] if has_format else (),
     )
+
+
+def _workers(state: State) -> list[str]:
+    """By name alone, a small model gives the coder many a question that it would answer far better in SQL."""
+    coder, analyst = _coder(state), next((card.name for card in state.rules.cards if card.reads == "tables"), None)
+    if not (coder and analyst):
+        return list(state.cards)
+    others = (name for name in state.cards if name not in (coder, analyst))
+    return [f"query by {analyst}", *(f"{kind} by {coder}" for kind in ("chart", "file", "program")), *others]
 
 
 def read_lines(state: State, text: str) -> Proposal | FinalMessage:
@@ -71,14 +85,20 @@ def read_lines(state: State, text: str) -> Proposal | FinalMessage:
         return replace(reply, message=give_up(turn, reply.message).message) if reply.stop == "TaskFailure" else reply
 
     steps = [_with_inputs(state, step, reply.steps[:index]) for index, step in enumerate(reply.steps)]
-    has_format = text.rstrip().endswith(lines.AS_SPECIFIED)
+    _check_documents_are_read(state, steps)
+    reworded, has_format = "", text.rstrip().endswith(lines.AS_SPECIFIED)
+    if _is_one_query(state, steps, shown):
+        inputs = tuple(edge for step in steps for edge in step.depends_on if edge.step < steps[0].id)
+        steps = [replace(steps[0], task=". ".join(step.task for step in steps), depends_on=inputs)]
+        shown = ()
     if len(state.turns) == 1 and not turn.rounds and _is_one_job(state, steps, has_format):
+        reworded = ". ".join(step.task for step in steps)
         steps, shown = [_in_own_words(state, steps[0])], ()
     shown = tuple(sorted({*shown, *lines.final_steps(steps)}))
     if len(steps) > 1:
         steps.append(Step(steps[-1].id + 1, "Report the results", USER, tuple(map(Dependency, shown))))
     # A plan that was made from results may lead on to more, so the Planner sees how it went.
-    return Proposal(tuple(steps), "", review=bool(turn.rounds) or has_format, shown=shown)
+    return Proposal(tuple(steps), reworded, review=bool(turn.rounds) or has_format, shown=shown)
 
 
 def _is_sample(step: StepState) -> bool:
@@ -112,12 +132,29 @@ def _look(state: State, files: Sequence[str]) -> Proposal | FinalMessage:
     return Proposal((look, work), "")
 
 
+def _check_documents_are_read(state: State, steps: Sequence[Step]) -> None:
+    """A query would guess at the rule that the user pointed to."""
+    turn, reader = state.turn, next((card.name for card in state.rules.cards if card.reads == "documents"), None)
+    named = [name for name in files_named(turn.request, turn.files) if is_document(name)]
+    named = [name for name in named if all(table.source != name for table in turn.catalogue.tables)]
+    if reader and named and not turn.rounds and all(state.cards[step.send_to].reads == "tables" for step in steps):
+        raise BadReply(f"{steps[0].send_to} cannot read {named[0]}. First have {reader} find the rule in it.")
+
+
+def _is_one_query(state: State, steps: Sequence[Step], shown: Sequence[int]) -> bool:
+    """Questions about the tables that all lead to one result. One query does that better than several."""
+    is_chain = [*shown] == lines.final_steps(steps) == [steps[-1].id] and all(step.for_each is None for step in steps)
+    return is_chain and len({step.send_to for step in steps}) == 1 and state.cards[steps[0].send_to].reads == "tables"
+
+
 def _is_one_job(state: State, steps: Sequence[Step], has_format: bool) -> bool:
     """One step, or more steps of one worker than can be merged, which would cut a single job in two."""
     is_plain = all(step.for_each is None and "interactive" not in step.prerequisites().values() for step in steps)
     first, workers = state.cards[steps[0].send_to], {state.cards[step.send_to] for step in steps}
     if has_format and first.runs_code:  # the Planner words that answer itself, which leaves a writer nothing to do
         return is_plain and all(worker is first or worker.writes for worker in workers)
+    if first.reads:
+        return is_plain and len(steps) == 1
     return is_plain and workers == {first} and not first.single_call and not 1 < len(steps) <= MOST_STEPS
 
 
@@ -136,7 +173,7 @@ def _with_inputs(state: State, step: Step, earlier: Sequence[Step]) -> Step:
             return replace(step, depends_on=tuple(sources))
         if _coder(state) and (files := files_named(step.task, state.turn.files)):
             raise BadReply(f"{step.send_to} cannot open files. First have {_coder(state)} print {files[0]}.")
-    if not state.cards[step.send_to].single_call:
+    if not state.cards[step.send_to].single_call or state.cards[step.send_to].reads:
         return step
     if step.for_each is not None:
         return step if "{item}" in step.task else replace(step, task=f"{step.task}: {{item}}")

@@ -7,6 +7,7 @@
 
 `Look first: shops.csv` is a plan that shows the Planner a file before the work.
 After `Show 1 as specified` it sees the result, copies the user's `Format:` and then fills that in as its answer.
+Where both SQL and code could do a step, it first says what the step is: `query by Analyst`, `chart by Coder`.
 `Answer: text` and its like end the turn.
 """
 
@@ -42,7 +43,9 @@ _EDGES = {"after": "sequential", "after seeing": "interactive"}
 _FORK = "for each in"
 _NO_EDGE = "independent"
 _IDS = r"\d{1,9}(?:, \d{1,9})*"
-_STEP = re.compile(rf"(\d{{1,9}})\. ([^|]+) \| (\S+)(?: \| ({'|'.join([*_EDGES, _FORK])}) ({_IDS})| \| {_NO_EDGE})?")
+_STEP = re.compile(
+    rf"(\d{{1,9}})\. ([^|]+) \| (?:\w+ by )?(\S+)(?: \| ({'|'.join([*_EDGES, _FORK])}) ({_IDS})| \| {_NO_EDGE})?"
+)
 _SHOW = re.compile(rf"Show ({_IDS})(?:{AS_SPECIFIED})?")
 
 

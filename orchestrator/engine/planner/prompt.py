@@ -10,6 +10,7 @@ from orchestrator.core.mentions import MOST_FILES, files_named
 from orchestrator.core.plan import WorkerCard
 from orchestrator.core.roles import Example, Role
 from orchestrator.core.state import Closed, Entry, Report, State, Turn
+from orchestrator.data.tables import is_table
 from orchestrator.engine.planner import lines
 from orchestrator.engine.planner.expansion import choices_for
 from orchestrator.engine.planner.reader import FinalMessage, read_example
@@ -74,6 +75,9 @@ class Prompt:
                     files=shown,
                     is_first=entry.number == 1 and self.spec.follows_grammar,  # its examples are other chats
                     catalogue=None if is_known else catalogue,
+                    notes=opening.notes
+                    if with_files or entry.number == 1 or opening.notes != before.opening.notes
+                    else "",
                     skills=opening.skills,
                     more_files=opening.more_files + len(entry.files) - len(shown or ()),
                 )
@@ -94,7 +98,9 @@ class Prompt:
 
     def _catalogue(self, turn: Turn) -> Overview | None:
         """A small model needs it only to find the file, and waits for every line that it is shown."""
-        return None if self.spec.follows_grammar and files_named(turn.request, turn.known_files) else turn.catalogue
+        if self.spec.follows_grammar and (named := files_named(turn.request, turn.known_files)):
+            return None if all(map(is_table, named)) else turn.catalogue
+        return turn.catalogue
 
     def _report(self, steps: Sequence[StepState], window: int) -> Message:
         shown = list(steps)

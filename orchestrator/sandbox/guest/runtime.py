@@ -18,8 +18,8 @@ import numpy as np
 import pandas as pd
 from IPython import get_ipython
 
-from . import documents, peek, tables, variables
-from .files import start_of
+from . import documents, peek, queries, tables, variables
+from .files import Refused, start_of
 
 LONGEST_VALUE = 1_000_000
 MOST_ITEMS = 10_000
@@ -42,7 +42,7 @@ def set_up() -> None:
     tables.patch_pandas()
     sqlite3.connect = _connect  # type: ignore[assignment]
     _shell.user_ns.update(pd=pd, np=np, read_table=tables.read_table, read_text=documents.read_text)
-    _shell.user_ns.update(display=print, exit=sys.exit, quit=sys.exit)
+    _shell.user_ns.update(sql=queries.sql, display=print, exit=sys.exit, quit=sys.exit)
     _shell.display_formatter.active_types = ["text/plain"]
     _shell.showtraceback = _shell.showsyntaxerror = lambda *_, **__: None
     _shell.displayhook.do_full_cache = False
@@ -58,6 +58,9 @@ def call(name: str, arguments: str) -> str:
         "define": define,
         "finish": finish,
         "look": peek.look,
+        "offer": offer,
+        "pages": pages,
+        "query": lambda _, **given: queries.run(**given),
         "save": variables.save,
         "load": variables.load,
     }
@@ -78,6 +81,22 @@ def define(namespace: dict[str, Any], helpers: list[dict[str, str]]) -> str | No
             return f"Importing {helper['module']} in the sandbox failed with {type(error).__name__}: {error}"
     variables.ignore(_helpers)
     return None
+
+
+def offer(namespace: dict[str, Any], sources: dict[str, Any], results: dict[str, Any]) -> None:
+    """Give the code the tables that `sql` may name, and earlier steps' results with their column names."""
+    queries.SOURCES.update(sources)
+    for name, (path, columns) in results.items():
+        frame = pd.read_parquet(path, to_pandas_kwargs={"date_as_object": False})
+        exact = [column for column in frame if pd.api.types.infer_dtype(frame[column]) == "decimal"]
+        namespace[name] = frame.astype(dict.fromkeys(exact, float)).set_axis(columns, axis=1)
+
+
+def pages(_: dict[str, Any], path: str) -> dict[str, Any]:
+    try:
+        return {"pages": documents.pages_of(Path(path))}
+    except (Refused, OSError) as why:
+        return {"error": str(why)}
 
 
 def finish(namespace: dict[str, Any], code: str, end_mark: str) -> dict[str, Any]:

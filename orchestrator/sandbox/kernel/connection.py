@@ -100,8 +100,8 @@ class Connection:
             raise KernelLost("The code closed the kernel's output.") from None
         return result
 
-    async def call(self, name: str, **arguments: Any) -> Any:
-        text = await self._evaluate(f"{_RUNTIME}.call({name!r}, {json.dumps(arguments)!r})")
+    async def call(self, name: str, patience: float = CALL_TIMEOUT, /, **arguments: Any) -> Any:
+        text = await self._evaluate(f"{_RUNTIME}.call({name!r}, {json.dumps(arguments)!r})", patience)
         return json.loads(ast.literal_eval(text))
 
     async def close(self) -> None:
@@ -110,12 +110,12 @@ class Connection:
             client.stop_channels()
             await self.process.kill()
 
-    async def _evaluate(self, expression: str) -> str:
+    async def _evaluate(self, expression: str, timeout: float = CALL_TIMEOUT) -> str:
         if self._client is None:
             raise KernelLost("It did not stop when interrupted.")
         request = self._client.execute("", silent=True, user_expressions={"value": expression}, allow_stdin=False)
         try:
-            value = (await self._reply(request, CALL_TIMEOUT))["user_expressions"]["value"]
+            value = (await self._reply(request, timeout))["user_expressions"]["value"]
         except (TimeoutError, KeyError):
             value = {"status": "error", "ename": "TimeoutError", "evalue": "it stopped answering"}
         if value["status"] != "ok":

@@ -3,11 +3,11 @@
 import asyncio
 import contextlib
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from orchestrator.core.events import Outcome
+from orchestrator.core.events import Outcome, ResultTable, Source
 from orchestrator.errors import StepError
 from orchestrator.sandbox.capture import Capture
 from orchestrator.sandbox.folders import Folders
@@ -67,6 +67,22 @@ class Kernel:
             return dict(await self._connection.call("look", files=files))
         except KernelLost as lost:
             raise StepError(f"Could not look at {', '.join(files) or 'the variables'}. {lost}") from None
+
+    async def offer(self, sources: Sequence[Source], results: Mapping[str, ResultTable]) -> None:
+        """Follows `open`. Gives `sql` its tables, and makes a variable of each result."""
+        assert self._connection is not None
+        folder, given = self._connection.process.scratch / "results", {}
+        for name, table in results.items():
+            try:
+                await asyncio.to_thread(copy_regular, self._store.path(table.stored), folder / name)
+            except OSError:
+                raise StepError(f"The {table.total_rows:,} rows of {name} are not kept. Query fewer.") from None
+            given[name] = str(folder / name), table.columns
+        try:
+            places = {source.name: (source.path, source.part) for source in sources}
+            await self._connection.call("offer", sources=places, results=given)
+        except KernelLost as lost:
+            raise StepError(str(lost)) from None
 
     async def run(self, code: str, timeout: float | None) -> Outcome:
         """Follows `open`."""

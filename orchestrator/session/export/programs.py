@@ -1,22 +1,24 @@
-"""A session to run: the Python that succeeded, as a script or a notebook that does not need Orchestrator."""
+"""A session to run: the Python and SQL that succeeded, as a script or a notebook that does not need Orchestrator."""
 
 import ast
 import json
 import re
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from orchestrator.core.graph import StepState
 from orchestrator.core.syntax import statements_in
 from orchestrator.sandbox.policy import GUEST
 from orchestrator.session.export.documents import as_prose
-from orchestrator.session.recipe import recipes
+from orchestrator.session.recipe import RecordedAction, recipes
 from orchestrator.team.loading import recorded_team
 from orchestrator.text import harmless, one_line
 from orchestrator.transcript.load import Recording
 
+_COLON = r"\:"  # or SQLAlchemy takes it for a parameter
 _SHOW = '''
 def _show(value):
     """As a notebook shows a cell's last expression."""
@@ -46,6 +48,7 @@ with tempfile.TemporaryDirectory() as _folder:
         _path.write_text(_source, encoding="utf-8")
     sys.path.insert(0, _folder)
     from _readers.documents import read_text
+    from _readers.queries import SOURCES, sql
     from _readers.tables import patch_pandas, read_table
     sys.path.remove(_folder)
 patch_pandas()
@@ -102,23 +105,44 @@ def _cells(recording: Recording) -> Iterator[Cell]:
         yield Cell(f"Turn {turn.number}: {turn.opening.message}")
         for step, by_item in recipe:
             code = [action.text for actions in by_item.values() for action in actions if action.kind == "python"]
+            if step.outcome.table or any(child.outcome.table for child in step.children or ()):
+                code = list(_queries(step, by_item))
             yield from (Cell(text, is_code=True) for text in code)
             if not code:
                 yield Cell(f"Left out, as it is not Python: {step.node.send_to}, {one_line(step.node.task, 200)}")
 
 
+def _queries(step: StepState, by_item: Mapping[str | None, list[RecordedAction]]) -> Iterator[str]:
+    """Each under the name by which later code knows its result."""
+    outcomes = {child.item: child.outcome for child in step.children or ()} or {None: step.outcome}
+    for item, actions in by_item.items():
+        if actions and (table := outcomes[item].table):
+            reading = f"sql({actions[-1].text!r})"
+            if table.server_query:
+                url = f"os.environ[{outcomes[item].sources[0].url_env!r}]"
+                reading = f"pd.read_sql(sqlalchemy.text({table.server_query.replace(':', _COLON)!r}), {url})"
+            name = step.node.variable
+            code = f"{name} = {reading}.set_axis({list(table.columns)!r}, axis=1)\n{name}"
+            yield f"import sqlalchemy\n{code}" if table.server_query else code
+
+
 def _setup(recording: Recording, cells: list[Cell]) -> str:
     state = recording.state
     code = "\n".join(cell.text for cell in cells if cell.is_code)
-    inputs = sorted({name for turn in state.turns for name in turn.files if name in code})
+    outcomes = (action.outcome for turn in state.turns for action in turn.actions if action.outcome)
+    sources = {each.name: (each.path, each.part) for outcome in outcomes for each in outcome.sources if each.path}
+    paths = {path for path, _ in sources.values()}
+    inputs = sorted({name for turn in state.turns for name in turn.files if name in code} | paths)
     parts = ["import os\n\nimport numpy as np\nimport pandas as pd\n\ndisplay = print"]
     if inputs:
         parts.append(
             "# Files are read from the current folder, or if they are not there, from the session's workspace.\n"
             f"if not any(map(os.path.exists, {inputs!r})):\n    os.chdir({state.config.workspace!r})"
         )
-    if re.search(r"read_(table|text|csv|excel)", code):
+    if sources or re.search(r"read_(table|text|csv|excel)", code):
         parts.append(_readers())
+    if sources:
+        parts.append(f"SOURCES.update({sources!r})  # for sql(), which needs duckdb and pyarrow")
     for name, entry in recorded_team(state.config).file.workers.items():
         for reference in entry.options.get("functions", ()) if state.cards[name].runs_code else ():
             module = reference.partition(":")[0]
@@ -130,7 +154,8 @@ def _setup(recording: Recording, cells: list[Cell]) -> str:
 
 def _readers() -> str:
     """The kernel's own readers, so that the figures come out the same."""
-    paths = [GUEST / "__init__.py", GUEST / "files.py", GUEST / "documents.py", *sorted(GUEST.glob("tables/*.py"))]
+    modules = ("__init__", "cells", "documents", "files", "queries")
+    paths = [*(GUEST / f"{name}.py" for name in modules), *sorted(GUEST.glob("tables/*.py"))]
     lines = ["_SOURCES = {"]
     for path in paths:
         source = textwrap.indent("\n".join(map(repr, path.read_text("utf-8").splitlines(keepends=True))), " " * 8)

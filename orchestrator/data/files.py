@@ -1,0 +1,83 @@
+"""A sandboxed process that queries the workspace's tables and reads its documents. No model's program runs in it."""
+
+import asyncio
+import contextlib
+import hashlib
+import os
+import shutil
+import tempfile
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from orchestrator.data.profiling import FILE_SECONDS, KEPT_DAYS, MEMORY, reader_digest
+from orchestrator.errors import StepError
+from orchestrator.models.hub import cache_folder
+from orchestrator.sandbox.kernel.connection import Connection, KernelLost
+from orchestrator.sandbox.listing import Listing
+from orchestrator.sandbox.policy import Policy, choose
+
+
+class FileProcess:
+    def __init__(self) -> None:
+        self._connection: Connection | None = None
+        self._one_at_a_time = asyncio.Lock()
+        self._folder: Path | None = None
+
+    @property
+    def folder(self) -> Path:
+        """Where it may write."""
+        self._folder = self._folder or Path(tempfile.mkdtemp(prefix="orchestrator-")).resolve()
+        return self._folder
+
+    def cache_for(self, workspace: Path) -> Path:
+        """It holds copies of the user's data, so it is private, and goes once it has not been used for a while."""
+        parent = cache_folder().resolve() / "workspaces"
+        own = parent / hashlib.sha256(reader_digest() + os.fsencode(workspace)).hexdigest()[:24]
+        try:
+            parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            own.mkdir(exist_ok=True)
+            os.utime(own)
+        except OSError:
+            return self.folder
+        return own
+
+    async def call(
+        self, listing: Listing, outside: Sequence[Path], name: str | None, seconds: float = 0, **arguments: Any
+    ) -> Any:
+        """Have it do `name`, which may take `seconds` once its files are read. With None it is only started."""
+        async with self._one_at_a_time:
+            writable, kind = (self.cache_for(listing.root),), choose() or "none"
+            policy = Policy(kind, listing, self.folder, MEMORY, writable=writable, readable=tuple(outside))
+            try:
+                if not (self._connection and self._connection.alive and policy.reach() <= self._connection.reach):
+                    await self._disconnect()
+                    self._connection = Connection(policy)
+                    await self._connection.start()
+                return name and await self._connection.call(name, FILE_SECONDS + seconds, **arguments)
+            except BaseException as error:
+                await self._disconnect()
+                if isinstance(error, KernelLost):
+                    raise StepError(f"The files could not be read. {error}") from None
+                raise
+
+    async def close(self) -> None:
+        await self._disconnect()
+        if folder := self._folder:
+            self._folder = None
+            await asyncio.to_thread(_tidy, folder)
+
+    async def _disconnect(self) -> None:
+        connection, self._connection = self._connection, None
+        if connection:
+            await connection.close()
+
+
+def _tidy(own: Path) -> None:
+    shutil.rmtree(own, ignore_errors=True)
+    for folder in (cache_folder() / "workspaces").glob("*"):
+        with contextlib.suppress(OSError):
+            age = time.time() - folder.stat().st_mtime
+            if age > KEPT_DAYS * 86_400 or (age > 86_400 and not any(folder.iterdir())):
+                shutil.rmtree(folder)

@@ -1,0 +1,126 @@
+"""Describe a PostgreSQL database for the catalogue, from its own records and each table's first rows."""
+
+import csv
+import io
+from collections.abc import Sequence
+from typing import Any
+
+from orchestrator.sandbox.guest.cells import as_json
+
+PROFILE_SECONDS = 5  # for each statement
+SAMPLE = 2000  # rows
+MOST_COUNTED = 2_000_000  # rows; above this, the server's own estimate is given
+FEW_VALUES = 20
+SKETCH = 256
+
+_RELATIONS = """
+SELECT n.nspname, c.relname, c.reltuples,
+       has_schema_privilege(n.oid, 'USAGE') AND has_table_privilege(c.oid, 'SELECT')
+FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f') AND NOT c.relispartition
+  AND n.nspname != 'information_schema' AND n.nspname !~ '^pg_'
+ORDER BY 1, 2
+"""
+_TYPES = {
+    "int": "int",
+    "float": "float",
+    "Decimal": "float",
+    "bool": "bool",
+    "date": "datetime",
+    "datetime": "datetime",
+}
+
+
+def describe(connection: Any) -> dict[str, Any]:
+    import psycopg
+    import sqlalchemy
+    from sqlalchemy.engine import ObjectKind
+
+    server, inspector = connection.connection.driver_connection, sqlalchemy.inspect(connection)
+    relations = server.execute(_RELATIONS).fetchall()
+
+    def part(schema: str | None, name: str) -> str:
+        return name if schema in (None, inspector.default_schema_name) else f"{schema}.{name}"
+
+    facts: dict[str, dict[Any, Any]] = {"columns": {}, "pk_constraint": {}, "foreign_keys": {}, "table_comment": {}}
+    for schema in dict.fromkeys(relation[0] for relation in relations):
+        for what, found in facts.items():
+            found.update(getattr(inspector, f"get_multi_{what}")(schema, kind=ObjectKind.ANY))
+
+    tables, unread = [], []
+    for schema, name, estimate, may_read in relations:
+        if not may_read:
+            unread.append(f"this role may not read {part(schema, name)}")
+            continue
+        own = {what: found[schema, name] for what, found in facts.items()}
+        try:
+            with server.transaction():
+                table = _table(server, (schema, name), estimate, own["columns"], own["pk_constraint"])
+        except psycopg.Error as error:
+            unread.append(f"{part(schema, name)} gave an error: {error.diag.message_primary}")
+            continue
+        for key in own["foreign_keys"]:
+            targets = dict(zip(key["constrained_columns"], key["referred_columns"], strict=True))
+            for column in (column for column in table["columns"] if column["name"] in targets):
+                column["references"] = [part(key["referred_schema"], key["referred_table"]), targets[column["name"]]]
+        tables.append(table | {"part": part(schema, name), "comment": own["table_comment"]["text"] or "", "path": ""})
+    return {"kind": "database", "tables": tables, "text": "", "unread": unread}
+
+
+def with_side_effects(server: Any, functions: Sequence[str]) -> list[str]:
+    """A read-only transaction still lets a function end other sessions, or reach another server."""
+    query = "SELECT DISTINCT proname::text FROM pg_proc WHERE lower(proname) = ANY(%s) AND provolatile = 'v'"
+    return [name for (name,) in server.execute(query, [[name.lower() for name in functions]])] if functions else []
+
+
+def _table(server: Any, place: tuple[str, str], estimate: float, columns: list[Any], key: Any) -> dict[str, Any]:
+    import psycopg
+    from psycopg import sql
+
+    def first(query: str) -> list[Any]:
+        """A view may be too slow to look into, and can be queried all the same."""
+        try:
+            with server.transaction():
+                return list(server.execute(sql.SQL(query).format(sql.Identifier(*place))))
+        except psycopg.errors.QueryCanceled:
+            notes.append("it is too slow to describe, so its rows are not counted")
+            return []
+
+    notes: list[str] = []
+    sample = first(f"SELECT * FROM {{}} LIMIT {SAMPLE + 1}")
+    rows, is_sampled = len(sample), len(sample) > SAMPLE or bool(notes)
+    if len(sample) > SAMPLE:
+        counted = first("SELECT count(*) FROM {}") if estimate <= MOST_COUNTED else []
+        rows = counted[0][0] if counted else max(rows, round(estimate))
+        notes += [] if counted else ["its number of rows is the server's estimate"]
+        notes.append(f"gaps and distinct values are counted in its first {SAMPLE:,} rows")
+    described = [_column(column, [row[n] for row in sample], is_sampled) for n, column in enumerate(columns)]
+    for column in (column for column in described if [column["name"]] == key["constrained_columns"]):
+        column["distinct"] = rows
+    csv.writer(shown := io.StringIO(), lineterminator="\n").writerows(
+        [[column["name"] for column in columns], *([str(cell)[:40] for cell in row] for row in sample[:3])]
+    )
+    first_rows = shown.getvalue().strip()
+    return {"rows": rows, "columns": described, "first_rows": first_rows, "notes": notes, "is_sampled": is_sampled}
+
+
+def _column(declared: Any, cells: list[Any], is_sampled: bool) -> dict[str, Any]:
+    present = [cell for cell in cells if cell is not None]
+    kind = _TYPES.get(type(present[0]).__name__, "text") if present else "text"
+    distinct = sorted({str(cell)[:80] for cell in present} if kind == "text" else set(present))
+    column = {
+        "name": declared["name"],
+        "type": kind,
+        "declared": str(declared["type"]),
+        "comment": declared["comment"] or "",
+        "missing": len(cells) - len(present),
+        "distinct": len(distinct),
+        "example": str(present[0])[:80] if present else "",
+    }
+    if is_sampled:
+        return column | ({"seen": distinct} if kind == "text" and len(distinct) <= FEW_VALUES else {})
+    if distinct and kind in ("int", "float", "datetime"):
+        column["range"] = as_json([distinct[0], distinct[-1]])
+    if len(distinct) <= FEW_VALUES:
+        column["values"] = as_json(distinct)
+    return column | ({"sketch": distinct[:SKETCH]} if kind in ("int", "text") else {})

@@ -1,0 +1,1 @@
+"""Parse a query, run it, check it against the data, and say in words what it did."""

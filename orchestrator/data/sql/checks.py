@@ -1,0 +1,208 @@
+"""Reasons to doubt a query that ran. Each is a sentence with the facts, for the model and the user alike."""
+
+import contextlib
+import difflib
+from collections.abc import AsyncIterator, Iterator
+from typing import Any
+
+from sqlglot import exp
+from sqlglot.optimizer.scope import Scope
+
+from orchestrator.data.sql.display import cell_text
+from orchestrator.data.sql.query import (
+    Field,
+    Query,
+    aggregates_in,
+    as_written,
+    equalities,
+    limit_of,
+    own_nodes,
+    select_of,
+    unaliased,
+)
+from orchestrator.data.sql.runner import Runner
+from orchestrator.data.tables import Table
+from orchestrator.text import one_line
+
+_MOST_COMPARED = 5000  # of a column's values, to find the nearest
+_MOST_FILTERS = 12
+_FEW_VALUES = 8
+
+
+async def findings(runner: Runner, rows: list[list[Any]]) -> list[str]:
+    query, found = runner.query, list[str]()
+    for scope in query.scopes:
+        found += _bad_joins(query, scope)
+        found += _unmatched_in_inner_join(query, select_of(scope))
+        for check in (_multiplied_rows, _absent_values, _gaps_under_not_in, _tie):
+            found += [finding async for finding in check(runner, scope)]
+    if not found and all(cell is None for row in rows for cell in row):
+        found.append("The result is null: no row has a value for it." if rows else "No row matches the query.")
+    if runner.was_late:
+        found.append("The checks ran out of time.")
+    return list(dict.fromkeys(found))
+
+
+def _bad_joins(query: Query, scope: Scope) -> Iterator[str]:
+    tables = query.tables_in(scope)
+    for left, right in equalities(query, select_of(scope)):
+        if not _is_key(query, left, right):
+            yield f"{left} = {right} is no known key.{_known_joins(query, left.table, right.table)}"
+    compared = (node for node in own_nodes(select_of(scope)) if isinstance(node, exp.Predicate))
+    pairs = ({column.table for column in node.find_all(exp.Column)} for node in compared)
+    linked = {alias for pair in pairs if len(pair) > 1 for alias in pair}
+    several = {alias: table for alias, table in tables.items() if table.rows > 1}
+    # Pairing a table with itself is how two of its rows are compared.
+    if len(set(several.values())) > 1 and several.keys() - linked:
+        names = " and ".join(dict.fromkeys(table.name for table in several.values()))
+        keys = _known_joins(query, *several.values())
+        yield f"{names} are joined on no key, which pairs every row with every other.{keys}"
+
+
+def _unmatched_in_inner_join(query: Query, select: exp.Select) -> Iterator[str]:
+    joins, where = select.args.get("joins"), select.args.get("where")
+    if joins and where and not any(join.side for join in joins):
+        for test in (node for node in own_nodes(where) if isinstance(node, exp.Is)):
+            field, is_negated = query.field(test.this), test.args.get("negate") or isinstance(test.parent, exp.Not)
+            is_whole = field and not (field.column.missing or field.table.is_sampled)
+            if is_whole and isinstance(test.expression, exp.Null) and not is_negated:
+                yield f"{field} is never null after a JOIN, which drops rows with no match. LEFT JOIN keeps them."
+
+
+def _is_key(query: Query, left: Field, right: Field) -> bool:
+    """Whether the two columns hold the same kind of thing. Between small numbers, a match proves nothing."""
+
+    def reach(field: Field) -> set[tuple[Table, str]]:
+        end = field.table, field.column.name
+        return {end, *(other for join in query.catalogue.joins if end in join.ends for other in join.ends)}
+
+    one, other = left.column, right.column
+    if left.table is right.table or reach(left) & reach(right) or "datetime" in (one.type, other.type):
+        return True
+    if one.type == other.type == "text" and set(one.sketch) & set(other.sketch):
+        return True
+    has_known = any({join.table, join.target} == {left.table, right.table} for join in query.catalogue.joins)
+    are_own_ids = left.table.is_key(one) and right.table.is_key(other) and one is left.table.columns[0]
+    is_unknown = left.table.is_sampled or right.table.is_sampled
+    return not has_known and (is_unknown or (one.name.lower() == other.name.lower() and not are_own_ids))
+
+
+def _known_joins(query: Query, *tables: Table) -> str:
+    joins = [join for join in query.catalogue.joins if join.table in tables or join.target in tables]
+    joins = [join for join in joins if join.table in tables and join.target in tables] or joins
+    listed = (" = ".join(f"{table.name}.{column}" for table, column in join.ends) for join in joins[:5])
+    return f" The keys: {', '.join(listed)}." if joins else ""
+
+
+async def _multiplied_rows(runner: Runner, scope: Scope) -> AsyncIterator[str]:
+    query, select = runner.query, select_of(scope)
+    if len(scope.selected_sources) < 2:
+        return
+    group = select.args.get("group")
+    # Under a GROUP BY, COUNT(column) is the usual way to count the other table's rows.
+    affected = (exp.Sum, exp.Avg, exp.Median) if group else (exp.Sum, exp.Avg, exp.Median, exp.Count)
+    for aggregate in aggregates_in(select):
+        fields = query.fields(aggregate)
+        if not (fields and isinstance(aggregate, affected)) or aggregate.find(exp.Distinct, exp.Case, exp.If):
+            continue
+        counts = [await _repeats(runner, select, alias) for alias in dict.fromkeys(field.alias for field in fields)]
+        if all(count and count[0] > count[1] for count in counts) and counts[0]:
+            name, (joined, own) = fields[0].table.name, counts[0]
+            yield (
+                f"The join repeats rows of {name}: {own:,} become {joined:,}, "
+                f"so {aggregate.key.upper()} takes {fields[0].column.name} more than once."
+            )
+
+
+async def _repeats(runner: Runner, select: exp.Select, alias: str) -> list[int] | None:
+    """How many of the joined rows come from the table called `alias`, and how many different ones they are."""
+    group = select.args.get("group")
+    keys = [unaliased(select, key).as_(f"key{n}") for n, key in enumerate(group.expressions if group else ())]
+    rows = runner.query.rows_of(select, exp.column("_row", alias, quoted=True).as_("_row"), *keys)
+    for table in [node for node in own_nodes(rows) if isinstance(node, exp.Table) and node.alias == alias]:
+        columns = (exp.column(c.name.lower(), alias, quoted=True) for c in runner.query.tables[table.name].columns)
+        named = [column.as_(column.name, quoted=True) for column in columns]
+        table.replace(
+            exp.select(*named, "row_number() OVER () AS _row")
+            .from_(table.copy())
+            .subquery(table.args["alias"].this.copy())
+        )
+    each = exp.select("count(*) AS n").from_(rows.subquery("joined")).where("_row IS NOT NULL")
+    each = each.group_by("_row", *(key.alias for key in keys))
+    found = await runner.probe(exp.select("coalesce(sum(n), 0)", "count(*)").from_(each.subquery("repeats")))
+    return found[0] if found else None
+
+
+async def _absent_values(runner: Runner, scope: Scope) -> AsyncIterator[str]:
+    query = runner.query
+    for field, test in list(_filters(query, select_of(scope)))[:_MOST_FILTERS]:
+        table = exp.table_(field.table.name, quoted=True, alias=exp.to_identifier(field.alias, quoted=True))
+        if await runner.probe(exp.select("1").from_(table).where(test).limit(1)) != []:
+            continue
+        distinct = exp.select(test.this.copy()).distinct().from_(table).order_by("1").limit(_MOST_COMPARED)
+        values = [value for (value,) in await runner.probe(distinct, _MOST_COMPARED) or () if value is not None]
+        literal = test.expression
+        wanted = literal.name.strip("%").casefold()
+        if len(values) > _FEW_VALUES or literal.is_string:
+            values.sort(key=lambda value: _distance(wanted, value))
+        shown = (repr(one_line(value, 60)) if isinstance(value, str) else str(value) for value in values)
+        nearest = ", ".join(list(shown)[: _FEW_VALUES if len(values) <= _FEW_VALUES else 4])
+        holders = (
+            f"{other.name}.{each.name} has {value!r}. "
+            for other in query.catalogue.tables
+            for each in other.columns
+            for value in (each.sketch if each.type == "text" and each is not field.column else ())
+            if value.casefold() == wanted
+        )
+        name = field if isinstance(test.this, exp.Column) else as_written(test.this)
+        yield f"{name} never holds {literal.sql('duckdb')}. {next(holders, '')}Its nearest values: {nearest or 'none'}."
+
+
+def _filters(query: Query, select: exp.Select) -> Iterator[tuple[Field, exp.Expr]]:
+    """For each value that a column, or a function of one, is compared with: the condition that it has that value."""
+    for node in own_nodes(select):
+        if isinstance(node, exp.In):
+            side, literals = node.this, node.expressions
+        elif isinstance(node, exp.EQ | exp.NEQ | exp.Like | exp.ILike):
+            side, *literals = sorted([node.left, node.right], key=lambda side: isinstance(side, exp.Literal))
+        else:
+            continue
+        if len(fields := query.fields(side)) == 1 and not side.find(exp.AggFunc, exp.Window):
+            kind = type(node) if isinstance(node, exp.Like | exp.ILike) else exp.EQ
+            for literal in (literal for literal in literals if isinstance(literal, exp.Literal)):
+                yield fields[0], kind(this=side.copy(), expression=literal.copy())
+
+
+def _distance(wanted: str, value: Any) -> tuple[bool, float]:
+    with contextlib.suppress(TypeError, ValueError):
+        return False, abs(value - float(wanted))
+    text = str(value).casefold()[:200]
+    return wanted not in text, -difflib.SequenceMatcher(None, wanted, text).ratio()
+
+
+async def _gaps_under_not_in(runner: Runner, scope: Scope) -> AsyncIterator[str]:
+    for node in own_nodes(select_of(scope)):
+        negation = node.find_ancestor(exp.Not) if isinstance(node, exp.In) and node.args.get("query") else None
+        if negation and negation.this.unnest() is node:
+            inner = node.args["query"].unnest()
+            listed = exp.Subquery(
+                this=inner.copy(),
+                alias=exp.TableAlias(this=exp.to_identifier("listed"), columns=[exp.to_identifier("item")]),
+            )
+            gaps = exp.select("1").from_(listed).where("item IS NULL").limit(1)
+            if await runner.probe(runner.query.standing_alone(gaps)):
+                name = inner.selects[0].alias_or_name
+                yield f"{name} has gaps, and NOT IN over a gap matches nothing. Add WHERE {name} IS NOT NULL inside."
+
+
+async def _tie(runner: Runner, scope: Scope) -> AsyncIterator[str]:
+    select = select_of(scope)
+    order, limit = select.args.get("order"), limit_of(select)
+    if not (order and limit) or limit > 1000:
+        return
+    keys = [unaliased(select, each.this).as_(f"key{n}") for n, each in enumerate(order.expressions)]
+    longer = select.select(*keys).limit(limit + 5)
+    rows = await runner.probe(runner.query.standing_alone(longer), limit + 5) or []
+    tied = [row[: -len(keys)] for row in rows[limit - 1 :] if row[-len(keys) :] == rows[limit - 1][-len(keys) :]]
+    if len(names := dict.fromkeys(" ".join(map(cell_text, row)) for row in tied)) > 1:
+        yield f"LIMIT {limit} cuts through a tie between {one_line('; '.join(names), 300)}."

@@ -1,0 +1,42 @@
+"""A result as text."""
+
+from typing import Any
+
+from orchestrator.core.events import ResultTable
+from orchestrator.core.graph import as_text
+from orchestrator.text import counted, one_line
+
+FEW_ROWS = 5  # these need no counting
+MOST_ROWS = 100
+ROOM = 6000  # characters
+LONGEST_CELL = 200
+
+
+def as_message(table: ResultTable) -> str:
+    """One row as labelled values, and more as a Markdown table."""
+    if not table.rows:
+        return "No rows match."
+    names = [one_line(name, 60) for name in table.columns]
+    if table.total_rows == 1:
+        return "\n".join(f"{name}: {cell_text(cell, ROOM)}" for name, cell in zip(names, table.rows[0], strict=True))
+    rows, room = [names], ROOM
+    for row in table.rows[:MOST_ROWS]:
+        rows.append([cell_text(cell) for cell in row])
+        if (room := room - sum(map(len, rows[-1]))) < 0:
+            break
+    rows = [[cell.replace("|", "\\|") for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines = [f"| {' | '.join(map(str.ljust, row, widths))} |" for row in rows]
+    lines.insert(1, f"|{'|'.join('-' * (width + 2) for width in widths)}|")
+    if left_out := table.total_rows - len(rows) + 1:
+        lines.append(f"... and {counted(left_out, 'more row')}, of {table.total_rows:,} in all.")
+    elif table.total_rows > FEW_ROWS:
+        lines.append(f"\n{table.total_rows} rows.")
+    return "\n".join(lines)
+
+
+def cell_text(cell: Any, limit: int = LONGEST_CELL) -> str:
+    if isinstance(cell, float):
+        rounded = round(cell, 4) if abs(cell) >= 0.1 else float(f"{cell:.4g}")
+        return repr(rounded).removesuffix(".0")
+    return "(none)" if cell is None else one_line(as_text(cell), limit)

@@ -1,0 +1,293 @@
+"""A query's parse tree, with every table and column tied to the catalogue."""
+
+import contextlib
+import difflib
+import logging
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import sqlglot
+from sqlglot import exp
+from sqlglot.optimizer.qualify import qualify
+from sqlglot.optimizer.scope import Scope, traverse_scope
+
+from orchestrator.data.catalogue import Catalogue
+from orchestrator.data.tables import Column, Table
+from orchestrator.errors import StepError, UnknownName
+from orchestrator.text import one_line
+
+LONGEST = 20_000  # characters
+_WRITES = (exp.DML, exp.DDL, exp.Into, exp.Lock, exp.Command, exp.Drop)
+
+logging.getLogger("sqlglot").addHandler(logging.NullHandler())  # or its remarks reach the terminal
+
+
+@dataclass(frozen=True, slots=True)
+class Field:
+    """A table's column, as one query refers to it."""
+
+    alias: str
+    table: Table
+    column: Column
+
+    @property
+    def node(self) -> exp.Column:
+        return exp.column(self.column.name.lower(), self.alias, quoted=True)
+
+    def __str__(self) -> str:
+        return f"{self.table.name}.{self.column.name}"
+
+
+class Query:
+    """Raises StepError unless `text` is one statement that only reads the catalogue's tables."""
+
+    def __init__(self, text: str, catalogue: Catalogue) -> None:
+        self.catalogue, self.text = catalogue, text.strip().rstrip(";").strip()
+        self.tables: dict[str, Table] = {}
+        self._written = _parse(self.text)
+        self._resolve_tables()
+        self._qualify_shared_keys()
+        schema: dict[str, Any] = {
+            f'"{name}"': {_quoted(column.name): "unknown" for column in table.columns}
+            for name, table in self.tables.items()
+        }
+        try:
+            self.tree = qualify(self._written.copy(), dialect="duckdb", schema=schema, validate_qualify_columns=False)
+            self.scopes: list[Scope] = [s for s in traverse_scope(self.tree) if isinstance(s.expression, exp.Select)]
+        except sqlglot.errors.SqlglotError as error:
+            raise self.wrong_column() or StepError(f"{one_line(str(error), 300)}.") from None
+        self._scope_of = {id(scope.expression): scope for scope in self.scopes}
+        self._complete_grouping()
+
+    @cached_property
+    def database(self) -> str | None:
+        """The server that it must run on."""
+        servers = {table.source for table in self.tables.values() if not table.path}
+        if servers and len({table.source for table in self.tables.values()}) > 1:
+            places = " and ".join(dict.fromkeys(table.source for table in self.tables.values()))
+            raise StepError(
+                f"One query cannot join {places}: a server's tables are not copied here, nor files to a server. "
+                "Query one, then filter the other by its result."
+            )
+        return next(iter(servers), None)
+
+    def labels(self, given: list[str]) -> list[str]:
+        """The result's column names: as the query and the files spell them, and each used once."""
+        selects = self._written.selects
+        spelling = {column.name.lower(): column.name for table in self.tables.values() for column in table.columns}
+        names = [spelling.get(name.lower(), name) for name in given]
+        if len(selects) == len(given) and not any(select.is_star for select in selects):
+            names = [name if isinstance(s, exp.Column) else _label(s) for s, name in zip(selects, names, strict=True)]
+        return [f"{name}_{names[:n].count(name) + 1}" if name in names[:n] else name for n, name in enumerate(names)]
+
+    def field(self, node: exp.Expr) -> Field | None:
+        """None unless `node` is a column of one of the catalogue's tables."""
+        if not isinstance(node, exp.Column):
+            return None
+        scope = self._scope_of.get(id(node.parent_select))
+        while scope and node.table not in scope.sources:
+            scope = scope.parent
+        table = self.tables_in(scope).get(node.table) if scope else None
+        return Field(node.table, table, column) if table and (column := table.column(node.name)) else None
+
+    def fields(self, node: exp.Expr | None) -> list[Field]:
+        """Those under `node`, but not in a query of its own."""
+        return [field for inner in own_nodes(node) if (field := self.field(inner))]
+
+    def tables_in(self, scope: Scope) -> dict[str, Table]:
+        """By alias."""
+        sources = ((alias, source) for alias, (_, source) in scope.selected_sources.items())
+        return {a: self.tables[s.name] for a, s in sources if isinstance(s, exp.Table) and s.name in self.tables}
+
+    def rows_of(self, select: exp.Select, *selects: exp.Expr | str) -> exp.Select:
+        """A query for something else about the rows that `select` starts from."""
+        kept = {key: select.args.get(key) for key in ("from_", "joins", "laterals", "where")}
+        probe = exp.Select(**dict(_copied(kept))).select(*selects, dialect="duckdb")
+        return self.standing_alone(probe)
+
+    def standing_alone(self, select: exp.Select) -> exp.Select:
+        """With the named subqueries that it may refer to."""
+        if named := self.tree.args.get("with_"):
+            select.set("with_", named.copy())
+        return select
+
+    def reading_notes(self) -> Iterator[str]:
+        """What was assumed in reading its files, unless that concerns only columns which it does not use."""
+        used = {node.name.lower() for node in self.tree.find_all(exp.Column)}
+        for table in (table for table in self.tables.values() if table.path):
+            for note in table.notes:
+                concerned = {column.name.lower() for column in table.columns if repr(column.name) in note}
+                if concerned & used or not concerned:
+                    yield f"{table.source}: {note}."
+
+    def wrong_column(self) -> StepError | None:
+        """What the catalogue can say about the first column that the query gets wrong."""
+        tree = self._written
+        defined = {node.alias.lower() for node in tree.find_all(exp.Alias)} | {"rowid"}
+        defined |= {column.name.lower() for alias in tree.find_all(exp.TableAlias) for column in alias.columns}
+        by_alias = {node.alias_or_name.lower(): self.tables.get(node.name) for node in tree.find_all(exp.Table)}
+        for node in tree.find_all(exp.Column):
+            owner = by_alias.get(node.table.lower())
+            looked_in = [owner] if owner else self.tables.values()
+            is_defined = node.is_star or (not owner and node.name.lower() in defined)
+            if is_defined or any(table.column(node.name) for table in looked_in):
+                continue
+            if holders := [table.name for table in self.catalogue.tables if table.column(node.name)][:3]:
+                places = " or ".join(table.name for table in looked_in)
+                return StepError(f"{node.name} is a column of {' and of '.join(holders)}, not of {places}.")
+            listed = (f"{table.name} has {', '.join(c.name for c in table.columns[:40])}." for table in looked_in)
+            return UnknownName(" ".join([f"No table has a column {node.name}.", *listed]))
+        return None
+
+    def for_server(self, tree: exp.Expr) -> str:
+        """`tree` comes from `self.tree`, whose names are in lower case. The server wants them as they were made."""
+        tree = tree.copy()
+        for scope in traverse_scope(tree):
+            for node in scope.columns:
+                source = scope.sources.get(node.table)
+                table = self.tables.get(source.name) if isinstance(source, exp.Table) else None
+                if table and (column := table.column(node.name)):
+                    node.set("this", exp.to_identifier(column.name, quoted=True))
+        for place in list(tree.find_all(exp.Table)):
+            if table := self.tables.get(place.name):
+                schema, _, name = table.part.rpartition(".")
+                place.set("this", exp.to_identifier(name, quoted=True))
+                place.set("db", exp.to_identifier(schema, quoted=True) if schema else None)
+        for rounding in list(tree.find_all(exp.Round)):  # there, only a numeric can be rounded to some decimals
+            rounding.set("this", exp.cast(rounding.this, "decimal"))
+        return tree.sql("postgres", comments=False)
+
+    def _qualify_shared_keys(self) -> None:
+        """A bare name that two tables share is an error, though if they are joined on it, either will do."""
+        for select in self._written.find_all(exp.Select):
+            joins = select.args.get("joins") or ()
+            tests = (node for join in joins for node in own_nodes(join.args.get("on")) if isinstance(node, exp.EQ))
+            sides = [(test.left, test.right) for test in tests if not any(join.side for join in joins)]
+            keys = {a.name.lower(): a.table for a, b in sides if isinstance(a, exp.Column) and a.name == b.name}
+            for name in keys.keys() - {each.alias.lower() for each in select.selects}:
+                bare = [
+                    n for n in own_nodes(select) if isinstance(n, exp.Column) and n.name.lower() == name and not n.table
+                ]
+                if bare and keys[name] and sum(bool(table.column(name)) for table in self.tables.values()) == 2:
+                    for node in bare:
+                        node.set("table", exp.to_identifier(keys[name]))
+                    self.text = self._written.sql("duckdb")
+
+    def _complete_grouping(self) -> None:
+        """Other databases let a query group by a table's key and list its other columns. DuckDB wants them named."""
+        group = self.tree.args.get("group")
+        if not (group and isinstance(select := self.tree, exp.Select) and isinstance(self._written, exp.Select)):
+            return
+        keys = [field for key in group.expressions if (field := self.field(unaliased(select, key)))]
+        joined = [other for pair in equalities(self, select) if any(key in pair for key in keys) for other in pair]
+        settled = {field.alias for field in (*keys, *joined) if field.table.is_key(field.column)}
+        shown = (field for each in select.selects if (field := self.field(each.unalias())))
+        if added := [field.node for field in shown if field.alias in settled and field not in keys]:
+            select.group_by(*(column.copy() for column in added), copy=False)
+            self.text = self._written.group_by(*added, copy=False).sql("duckdb")
+
+    def _resolve_tables(self) -> None:
+        known = {table.name: table for table in self.catalogue.tables}
+        own = {named.alias.lower() for named in self._written.find_all(exp.CTE)}
+        is_rewritten = False
+        for node in self._written.find_all(exp.Table):
+            name = ".".join(part.name for part in node.parts).lower()
+            if isinstance(node.this, exp.GenerateSeries) or (name in own and name not in known):
+                continue
+            if not isinstance(node.this, exp.Identifier):
+                raise StepError(f"{one_line(node.this.sql('duckdb'), 60)} is not allowed. Query the tables by name.")
+            longer = [other for other in known if other.endswith(f".{name}")]
+            if not (table := known.get(name) or (known[longer[0]] if len(longer) == 1 else None)):
+                nearest = longer or difflib.get_close_matches(name, known, 8, 0)
+                raise UnknownName(f"There is no table {name}. The nearest: {', '.join(nearest)}.")
+            self.tables[table.name] = table
+            if "." in table.name:  # DuckDB is given it under one name, dots included
+                is_rewritten |= bool(table.path)
+                alias = node.args.get("alias") or exp.TableAlias(this=exp.to_identifier(node.name))
+                for key, value in {"catalog": None, "db": None, "alias": alias}.items():
+                    node.set(key, value)
+            node.set("this", exp.to_identifier(table.name, quoted=True))
+        for column in self._written.find_all(exp.Column):
+            column.set("db", None)
+            column.set("catalog", None)
+        if is_rewritten:
+            self.text = self._written.sql("duckdb")
+
+
+def select_of(scope: Scope) -> exp.Select:
+    """Of one of `Query.scopes`."""
+    return scope.expression.assert_is(exp.Select)
+
+
+def own_nodes(node: exp.Expr | None) -> Iterator[exp.Expr]:
+    """`node` and all under it, but not what is inside a query of its own."""
+    if node is not None:
+        yield from node.walk(bfs=False, prune=lambda inner: inner is not node and isinstance(inner, exp.Query))
+
+
+def equalities(query: Query, select: exp.Select) -> Iterator[tuple[Field, Field]]:
+    """The pairs of columns by which it joins two of its tables."""
+    for node in (node for node in own_nodes(select) if isinstance(node, exp.EQ)):
+        left, right = query.field(node.left), query.field(node.right)
+        if left and right and left.alias != right.alias and node.find_ancestor(exp.Join, exp.Where):
+            yield left, right
+
+
+def aggregates_in(select: exp.Select) -> list[exp.Expr]:
+    """Each once, leaving out those of windows."""
+    found = (node for node in own_nodes(select) if isinstance(node, exp.AggFunc))
+    return list(dict.fromkeys(node for node in found if not isinstance(node.parent, exp.Window)))
+
+
+def unaliased(select: exp.Select, node: exp.Expr) -> exp.Expr:
+    """What `node` stands for, if it is the name that `select` gives to one of its columns."""
+    if isinstance(node, exp.Column) and not node.table:
+        return next((each.unalias() for each in select.selects if each.alias == node.name), node)
+    return node
+
+
+def as_written(node: exp.Expr) -> str:
+    """Without its columns' tables and quotes."""
+    bare = node.transform(lambda inner: exp.var(inner.name) if isinstance(inner, exp.Column) else inner)
+    return bare.sql("duckdb", normalize_functions="lower")
+
+
+def limit_of(select: exp.Expr) -> int | None:
+    with contextlib.suppress(AttributeError, KeyError, ValueError):
+        return int(select.args["limit"].expression.name)
+    return None
+
+
+def _parse(text: str) -> exp.Query:
+    if len(text) > LONGEST:
+        raise StepError(f"The query has {len(text):,} characters, and the limit is {LONGEST:,}.")
+    try:
+        statements = [
+            each for each in sqlglot.parse(text, read="duckdb") if each and not isinstance(each, exp.Semicolon)
+        ]
+    except sqlglot.errors.ParseError as error:
+        place = f" at `{error.errors[0]['highlight']}`" if error.errors else ""
+        raise StepError(f"The query is not valid SQL{place}. Put a name with spaces in double quotes.") from None
+    except (sqlglot.errors.SqlglotError, RecursionError):
+        raise StepError("The query is not valid SQL. Check its quotes and brackets.") from None
+    if len(statements) != 1 or not isinstance(statements[0], exp.Query) or statements[0].find(*_WRITES):
+        raise StepError("Only one SELECT statement can be run, and nothing can be changed.")
+    return statements[0]
+
+
+def _label(select: exp.Expr) -> str:
+    if select.alias or isinstance(select, exp.Count):
+        return select.alias or "count"
+    return text if len(text := as_written(select)) <= 30 else "result"
+
+
+def _quoted(name: str) -> str:
+    return exp.to_identifier(name, quoted=True).sql("duckdb")
+
+
+def _copied(arguments: dict[str, Any]) -> Iterable[tuple[str, Any]]:
+    for key, value in arguments.items():
+        if value:
+            yield key, [each.copy() for each in value] if isinstance(value, list) else value.copy()

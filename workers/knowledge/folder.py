@@ -1,0 +1,101 @@
+"""The sentences of the workspace's documents that bear on a question. Nothing has to be ingested first."""
+
+import asyncio
+import hashlib
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from orchestrator.plugin import Data, StepContext, Unreadable, files_named
+from orchestrator.workers.knowledge.index import Index
+from orchestrator.workers.knowledge.reading import Passage, split
+from orchestrator.workers.knowledge.search import search
+
+MOST_DOCUMENTS = 500
+_FEW, _SMALL = 10, 1_000_000  # so many documents of so many bytes are read anew for each question
+_LONGEST_SENTENCE = 500  # characters
+_PASSAGES = 8
+_SENTENCE_END = re.compile(r"\n+|(?<=[.!?])\s+(?=[^\Wa-z\d])|(?<=[。！？])")
+
+
+@dataclass(frozen=True, slots=True)
+class Sentence:
+    source: str
+    page: int | None
+    text: str
+
+
+class FolderDocuments:
+    def __init__(self, data: Data) -> None:
+        self._data = data
+        self._indexing = asyncio.Lock()
+
+    async def sentences(self, step: StepContext, room: int) -> tuple[list[Sentence], list[str]]:
+        """All of them if they fit `room` characters, which needs no embedder, and what could not be read."""
+        every = await self._data.documents(step)
+        names = files_named(step.request, every) or every
+        unread = (
+            [f"only {MOST_DOCUMENTS} of the {len(names):,} documents are searched"] if names[MOST_DOCUMENTS:] else []
+        )
+        names = names[:MOST_DOCUMENTS]
+        if len(names) <= _FEW and sum((step.folders.workspace / name).stat().st_size for name in names) <= _SMALL:
+            problems: list[str] = []
+            found = [s for name in names for s in _sentences(name, await self._passages(step, name, problems))]
+            if sum(len(sentence.text) for sentence in found) <= room:
+                return found, problems
+        async with self._indexing:
+            index = await self._index(step, names, unread)
+        return await asyncio.to_thread(_nearest, step, index, room), unread
+
+    async def _passages(self, step: StepContext, name: str, unread: list[str]) -> list[Passage]:
+        try:
+            return [Passage(piece, page) for page, text in await self._data.pages(step, name) for piece in split(text)]
+        except Unreadable as why:
+            unread.append(f"{name}: {why}")
+            return []
+
+    async def _index(self, step: StepContext, names: Sequence[str], unread: list[str]) -> Index:
+        """Of exactly these documents. Those that a request names have an index of their own."""
+        embedder, named = step.embedder, names if files_named(step.request, names) else ()
+        file = hashlib.sha256(ascii((embedder.name, named)).encode()).hexdigest()[:16]
+        index = Index(self._data.cache(step) / f"{file}.sqlite", embedder.name, create=True)
+        known = index.versions()
+        for name in known.keys() - set(names):
+            index.remove(name)
+        stamps = {name: (step.folders.workspace / name).stat() for name in names}
+        versions = {name: f"{stamp.st_size} {stamp.st_mtime_ns}" for name, stamp in stamps.items()}
+        changed = [name for name in names if known.get(name) != versions[name]]
+        if len(changed) > _FEW:
+            step.notify(f"Reading {len(changed)} documents. That is done only once.")
+        for name in changed:
+            if passages := await self._passages(step, name, unread):
+                vectors = await asyncio.to_thread(embedder.embed, [passage.text for passage in passages])
+                await asyncio.to_thread(index.put, name, "", versions[name], passages, vectors)
+            else:
+                index.remove(name)
+        return index
+
+
+def _nearest(step: StepContext, index: Index, room: int) -> list[Sentence]:
+    """The best passages' sentences, in their own order. The nearest come with their neighbours, for context."""
+    vector = step.embedder.embed([step.task])[0]
+    hits = search(index, step.task, vector, max(_PASSAGES // 2, min(_PASSAGES * 2, room // 1000)))
+    found = [s for hit in hits for s in _sentences(hit.source, [Passage(hit.text, hit.page)])]
+    if not found:
+        return []
+    similarity = step.embedder.embed([sentence.text for sentence in found]) @ vector
+    kept: set[int] = set()
+    for best in sorted(range(len(found)), key=lambda number: -similarity[number]):
+        for number in (n for n in (best, best + 1, best - 1) if 0 <= n < len(found) and n not in kept):
+            if (room := room - len(found[number].text)) >= 0:
+                kept.add(number)
+    return [found[number] for number in sorted(kept)]
+
+
+def _sentences(source: str, passages: Sequence[Passage]) -> Iterator[Sentence]:
+    for passage in passages:
+        # In a PDF a line ends where the page does, not where the sentence does.
+        text = re.sub(r"(?<!\n)\n(?=[^\WA-Z])", " ", passage.text) if passage.page else passage.text
+        for piece in (piece.strip() for piece in _SENTENCE_END.split(text)):
+            for start in range(0, len(piece), _LONGEST_SENTENCE):
+                yield Sentence(source, passage.page, piece[start : start + _LONGEST_SENTENCE])
