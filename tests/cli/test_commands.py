@@ -23,6 +23,9 @@ def test_json_has_the_documented_shape_and_output_copies_artifacts(home, server)
         "plan_reasoning": "Because.",
         "warnings": [],
         "artifacts": [str(home.transcript().parent / "files/n.txt")],
+        "tables": [],
+        "check": "unchecked",
+        "how": [],
         "usage": {"calls": 3, "prompt_tokens": 300, "cached_tokens": 120, "completion_tokens": 30},
     }
     assert (home.root / "out/n.txt").read_text() == "2"

@@ -89,7 +89,10 @@ def test_the_scheduler_keeps_its_promises_whatever_ends_first(graph, parallel, c
     state = State()
     state.apply(
         ev.Configured(
-            {"workers": {}}, "", "", ev.Rules(tuple(CARDS.values()), "Planner", "always", "allow", ev.Limits(parallel))
+            {"workers": {name: {"type": "llm"} for name in CARDS}},
+            "",
+            "",
+            ev.Rules(tuple(CARDS.values()), "Planner", "always", "allow", ev.Limits(parallel)),
         )
     )
     state.apply(ev.TurnStarted("go", "", "", ()))

@@ -17,15 +17,12 @@ async def preview(step: StepContext, files: Sequence[str], sandbox: Sandbox) -> 
         files_named(step.task, files)
         or files_named(step.request, files)
         or files_named("\n".join(earlier.result[:2000] for earlier in step.inputs), files)
-        or ([] if step.inputs and step.tables else _tables_named_by_stem(step.task, files))
     )
+    was_asked_for = _was_asked_for(step, named)
+    named = named or ([] if step.inputs and step.tables else _tables_named_by_stem(step.task, files))
     in_folder = [] if named else _in_folder_named(step.task, files)
     shown = named or in_folder[:1]
-    if (
-        step.is_small_model
-        and not (in_folder or step.inputs or _was_asked_for(step, named))
-        and all(map(is_table, named))
-    ):
+    if step.is_small_model and not (in_folder or step.inputs or was_asked_for) and all(map(is_table, named)):
         shown = list(dict.fromkeys([*named, *await _likely_tables(step, files)]))[:_MOST_SHOWN]
     return await sandbox.peek(step, shown) | {
         "missing": files_missing(step.task, files),
@@ -36,6 +33,7 @@ async def preview(step: StepContext, files: Sequence[str], sandbox: Sandbox) -> 
 
 
 def _tables_named_by_stem(text: str, files: Sequence[str]) -> list[str]:
+    """Only a hint, since "data" or "sales" may be meant as an ordinary word."""
     return [name for name in files if is_table(name) and is_named(PurePosixPath(name).stem, text)][:_MOST_SHOWN]
 
 
