@@ -279,3 +279,11 @@ def test_a_column_that_is_nowhere_counts_against_a_stand_in(shop):
 def test_a_key_that_both_tables_have_needs_no_table_name(shop):
     query = "SELECT sku, stock FROM orders JOIN products ON orders.sku = products.sku WHERE amount = 50"
     assert ask(shop, sql(query), attempts=1).tables[0]["rows"] == [["B-2", 4]]
+
+
+def test_a_heading_with_a_line_break_is_shown_and_found_on_one_line(home, server):
+    (home.workspace / "pipes.csv").write_text('name,"Inner\ndiameter"\na,3\nb,4\n')
+    result = ask(
+        home, sql('SELECT sum("Inner diameter") AS n FROM pipes'), sql("SELECT sum(inner_diameter) FROM pipes")
+    )
+    assert (result.message, result.check) == ("n: 7", "confirmed") and '"Inner diameter" int' in server.last

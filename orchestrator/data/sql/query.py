@@ -48,6 +48,7 @@ class Query:
         self.tables: dict[str, Table] = {}
         self._written = _parse(self.text)
         self._resolve_tables()
+        self._respell_columns()
         self._qualify_shared_keys()
         schema: dict[str, Any] = {
             f'"{name}"': {_quoted(column.name): "unknown" for column in table.columns}
@@ -137,7 +138,10 @@ class Query:
             if holders := [table.name for table in self.catalogue.tables if table.column(node.name)][:3]:
                 places = " or ".join(table.name for table in looked_in)
                 return StepError(f"{node.name} is a column of {' and of '.join(holders)}, not of {places}.")
-            listed = (f"{table.name} has {', '.join(c.name for c in table.columns[:40])}." for table in looked_in)
+            listed = (
+                f"{table.name} has {', '.join(one_line(c.name, 80) for c in table.columns[:40])}."
+                for table in looked_in
+            )
             return UnknownName(" ".join([f"No table has a column {node.name}.", *listed]))
         return None
 
@@ -158,6 +162,16 @@ class Query:
         for rounding in list(tree.find_all(exp.Round)):  # there, only a numeric can be rounded to some decimals
             rounding.set("this", exp.cast(rounding.this, "decimal"))
         return tree.sql("postgres", comments=False)
+
+    def _respell_columns(self) -> None:
+        """A heading may hold a line break or a double space, which nobody can be expected to type."""
+        names = {column.name for table in self.tables.values() for column in table.columns}
+        exact = {name.lower() for name in (*names, *(node.alias for node in self._written.find_all(exp.Alias)))}
+        for node in list(self._written.find_all(exp.Column)):
+            alike = [name for name in names if _unspaced(name) == _unspaced(node.name)]
+            if node.name.lower() not in exact and len(alike) == 1:
+                node.set("this", exp.to_identifier(alike[0], quoted=True))
+                self.text = self._written.sql("duckdb")
 
     def _qualify_shared_keys(self) -> None:
         """A bare name that two tables share is an error, though if they are joined on it, either will do."""
@@ -281,6 +295,10 @@ def _label(select: exp.Expr) -> str:
     if select.alias or isinstance(select, exp.Count):
         return select.alias or "count"
     return text if len(text := as_written(select)) <= 30 else "result"
+
+
+def _unspaced(name: str) -> str:
+    return "".join(name.lower().replace("_", " ").split())
 
 
 def _quoted(name: str) -> str:

@@ -90,7 +90,7 @@ def _path(table: Table, column: str) -> str:
 
 def _name(name: str) -> str:
     is_plain = name.isidentifier() and name.lower() not in DuckDB.Generator.RESERVED_KEYWORDS
-    return exp.to_identifier(name, quoted=not is_plain).sql("duckdb")
+    return exp.to_identifier(" ".join(name.split()), quoted=not is_plain).sql("duckdb")
 
 
 def _literal(value: Any) -> str:
