@@ -12,6 +12,10 @@ class UsageError(OrchestratorError):
     """An argument is wrong."""
 
 
+class EditedSince(OrchestratorError):
+    """Undoing a turn would overwrite what the user has done since."""
+
+
 class TeamError(OrchestratorError):
     """A team file, or something that it names, is wrong."""
 
@@ -42,6 +46,10 @@ class ContextOverflow(ModelError):
     def __init__(self, message: str, window: int) -> None:
         super().__init__(message)
         self.window = window
+
+
+class SandboxError(OrchestratorError):
+    """A sandbox could not be tried, or let through what it must not."""
 
 
 class StepError(OrchestratorError):

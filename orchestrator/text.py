@@ -1,6 +1,7 @@
 """Small operations on text that several layers share."""
 
 import re
+from collections.abc import Sequence
 
 FILE_NAME = re.compile(
     r"(?<![\w./-])[\w./-]{0,200}\w\.(?:csv|tsv|xls[xm]?|ods|jsonl?|db|sqlite3?|parquet|zip"
@@ -46,3 +47,27 @@ def estimate_tokens(text: str) -> int:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def some(names: Sequence[str]) -> str:
+    return ", ".join(names[:20]) + (f" and {len(names) - 20:,} more" if len(names) > 20 else "")
+
+
+def fit(text: str, tokens: int) -> str:
+    """Clipped to about so many tokens."""
+    return text if len(text) <= tokens else clip(text, characters_in(tokens, text))
+
+
+def characters_in(tokens: int, text: str) -> int:
+    """How many of this text's characters make so many tokens."""
+    sample = text[: tokens * 8]
+    return tokens * len(sample) // max(1, estimate_tokens(sample))
+
+
+def shares(sizes: Sequence[int], room: int) -> int:
+    """The most that each may take, so that all fit in `room`. What the small ones leave goes to the large."""
+    for number, size in enumerate(sorted(sizes)):
+        if size > (share := room // (len(sizes) - number)):
+            return share
+        room -= size
+    return max(sizes, default=0)

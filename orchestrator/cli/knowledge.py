@@ -34,7 +34,7 @@ def ingest(arguments: Namespace) -> int:
                 yield file
             report(Progress("Ingesting", 1, 1))
 
-        embedder = Embedder(team.embeddings, report)
+        embedder = Embedder(team.embeddings, report).if_available()
         index = Index(absolute(arguments.index), embedder.name, create=True)
         counts = ingesting.ingest(with_progress(), paths, index, embedder, lambda text: report(Notice(text)))
     totals = asdict(counts) | {"skipped": len(counts.skipped)}
@@ -53,7 +53,7 @@ def search(arguments: Namespace) -> int:
         if isinstance(signal, Notice):
             screen.note(signal.text)
 
-    embedder = Embedder(load_team(arguments.team).embeddings, report)
+    embedder = Embedder(load_team(arguments.team).embeddings, report).if_available()
     index = Index(absolute(arguments.index), embedder.name)
     for query in map(str.strip, sys.stdin if arguments.query == "-" else [arguments.query]):
         hits = searching.search(index, query, embedder.embed([query])[0], arguments.k) if query else []

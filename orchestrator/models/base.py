@@ -1,5 +1,6 @@
 """What the rest of the program knows about a model."""
 
+import json
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ from orchestrator.text import estimate_tokens
 
 Report = Callable[[Notice | Progress], None]
 
+_END_OF_THOUGHT = re.compile(r"(?:^|(?<=```))[ \t]*</think>|</think>(?=[ \t]*(?:\r?$|```))", re.MULTILINE)
 _END_TOKENS = re.compile(r"(<\|(im_end|eot_id|endoftext|end)\|>|<end_of_turn>)\s*\Z")
 
 
@@ -27,6 +29,15 @@ class Request:
     tools: tuple[dict[str, Any], ...] = ()  # to offer natively, each with its name, description and schema
     vary: bool = False  # the likeliest reply has already failed, so sample another
 
+    @property
+    def tools_text(self) -> str:
+        return json.dumps(self.tools, ensure_ascii=False, separators=(",", ":")) if self.tools else ""
+
+    @property
+    def size(self) -> int:
+        """In tokens, estimated on the high side. Tokenizers join JSON's signs, which the estimate counts one by one."""
+        return size_of(self.messages) + estimate_tokens(self.tools_text) * 2 // 3
+
 
 @dataclass(frozen=True, slots=True)
 class Reply:
@@ -41,6 +52,9 @@ class Model(Protocol):
     async def prepare(self, report: Report) -> None:
         """Do whatever slow work comes before the first call."""
 
+    async def window(self) -> int | None:
+        """The tokens that it has room for just now, if it can be asked."""
+
     async def complete(self, request: Request, stream: Callable[[str], None], report: Report) -> Reply:
         """`stream` is given the text so far. Raises ModelError."""
 
@@ -54,9 +68,9 @@ def size_of(messages: Iterable[Message]) -> int:
 
 def without_thinking(text: str) -> str:
     """A reply without the reasoning that some models put first, or the end-of-turn token that some servers leave."""
-    thought, closed, answer = text.partition("</think>")
-    if thought.lstrip().startswith("<think>"):
-        text = answer
-    elif closed and "```" not in thought and (answer.startswith("\n") or thought.endswith("\n")):
-        text = answer  # the chat template supplied the opening tag
+    if text.lstrip().startswith("<think>"):
+        text = text.partition("</think>")[2]
+    # The chat template may have supplied the opening tag. A closing one inside a block of code is that code's own.
+    elif ends := [end for end in _END_OF_THOUGHT.finditer(text) if text.count("```", end.end()) % 2 == 0]:
+        text = text[ends[-1].end() :]
     return _END_TOKENS.sub("", text).strip()

@@ -11,7 +11,7 @@ from orchestrator.core.events import Compacted, Job, ModelCalled, Notice, Stream
 from orchestrator.core.schedule import out_of_tokens
 from orchestrator.core.state import State
 from orchestrator.errors import ContextOverflow, ModelError
-from orchestrator.models.base import Model, Request, size_of
+from orchestrator.models.base import Model, Request
 from orchestrator.models.spec import ModelSpec
 from orchestrator.transcript.recorder import Recorder
 
@@ -27,7 +27,23 @@ def room_in(window: int) -> int:
 
 
 def window_of(state: State, spec: ModelSpec, role: str) -> int:
-    return min(spec.context, state.windows.get(role, spec.context))
+    learnt = state.windows.get(role, spec.context)
+    return learnt if spec.is_context_assumed else min(spec.context, learnt)
+
+
+async def _learn_window(recorder: Recorder, model: Model, role: str) -> int | None:
+    """The server's own figure, if it gives one. It is recorded where it changes the prompts."""
+    state, real = recorder.state, await model.window()
+    window = window_of(state, model.spec, role)
+    if real and (real < window or (real > window == model.spec.context and model.spec.is_context_assumed)):
+        recorder.record(Compacted(role, state.dropped[role], real))
+    return real
+
+
+def _check_fits(request: Request, window: int | None, spec: ModelSpec) -> None:
+    """For a server that would drop the oldest messages. The estimate runs up to a quarter over."""
+    if window and request.size > window * 1.25:
+        raise ContextOverflow(f"{spec.label} has room for only {window:,} tokens.", window)
 
 
 async def call_model(
@@ -39,13 +55,17 @@ async def call_model(
         raise ModelError(exhausted)
 
     for _ in range(_OVERFLOW_RETRIES):
+        real = await _learn_window(recorder, model, role)
         window = window_of(state, model.spec, role)
         request, dropped = fitted(build, window, state.dropped[role], history)
         if dropped > state.dropped[role]:
             recorder.record(Compacted(role, dropped, window))
         started = time.monotonic()
         try:
+            _check_fits(request, real, model.spec)
             reply = await model.complete(request, lambda text: recorder.show(Streamed(job, text)), recorder.show)
+            if real is None:  # the call itself may have loaded the model
+                _check_fits(request, await model.window(), model.spec)
         except ContextOverflow as overflow:
             recorder.record(Compacted(role, state.dropped[role], overflow.window))
             if build(overflow.window, history).messages == request.messages:
@@ -84,15 +104,16 @@ def fitted(build: Build, window: int, dropped: int, history: int) -> tuple[Reque
     request = build(window, dropped)
     # No token is shorter than a character, which settles most cases without counting.
     room = room_in(window)
-    if sum(len(message.content) + 5 for message in request.messages) <= room or size_of(request.messages) <= room:
+    characters = sum(len(message.content) + 5 for message in request.messages) + len(request.tools_text)
+    if characters <= room or request.size <= room:
         return request, dropped
 
     # Each compaction spoils the prompt cache, so free half of what can be freed rather than the least that would do.
-    smallest = size_of(build(window, history).messages)
+    smallest = build(window, history).size
     target, high = max(smallest, (smallest + room) // 2), history
     while dropped < high:
         middle = (dropped + high) // 2
-        if size_of(build(window, middle).messages) <= target:
+        if build(window, middle).size <= target:
             high = middle
         else:
             dropped = middle + 1

@@ -17,10 +17,18 @@ _NOT_STRICT = {"oneOf", "allOf", "not", "if", "default", "prefixItems", "uniqueI
 _OPTIONAL = ("stream_options", "temperature", "max_completion_tokens", "max_tokens")
 
 
+# A server names the part of a schema that it dislikes. One that lacks the feature names only the feature.
+_ONE_SCHEMA = re.compile(
+    r"invalid (json.)?schema|in context=|schema conversion|does not match pattern|not a valid format|keyword"
+    r"|tools\W{1,2}\d|function.name|function_declarations|properties\b|\$ref|\bformat\W+uri"
+)
+
+
 @dataclass(slots=True)
 class Dialect:
-    formats: list[str] = field(default_factory=lambda: ["json_schema", "json_object"])
-    refused: set[str] = field(default_factory=set)
+    refused: set[str] = field(default_factory=set)  # fields and features, whatever the request
+    accepted: set[str] = field(default_factory=set)  # features that have worked
+    refused_schemas: set[str] = field(default_factory=set)  # as JSON: the schema of a reply, or a list of tools
 
     def body(self, request: Request, spec: ModelSpec) -> dict[str, Any]:
         messages = [{"role": message.role, "content": message.content} for message in request.messages]
@@ -32,9 +40,10 @@ class Dialect:
             "messages": messages,
             "stream": True,
             "stream_options": {"include_usage": True},
-            "temperature": 0.6 if request.vary else 0,
         }
-        if request.tools and "tools" not in self.refused:
+        if spec.temperature == "auto":
+            body["temperature"] = 0.6 if request.vary else 0
+        if request.tools and self._takes("tools", request.tools):
             body["messages"] = _with_native_calls(messages)
             body["tools"] = [
                 {
@@ -45,27 +54,31 @@ class Dialect:
             ]
         if spec.max_tokens:
             body["max_completion_tokens" if "max_tokens" in self.refused else "max_tokens"] = spec.max_tokens
-        if request.schema and self.formats:
-            body["response_format"] = {"type": self.formats[0]}
-            if self.formats[0] == "json_schema":
-                strict = _is_strict(request.schema)
-                body["response_format"]["json_schema"] = {"name": "reply", "strict": strict, "schema": request.schema}
+        if request.schema and self._takes("json_schema", request.schema):
+            described = {"name": "reply", "strict": _is_strict(request.schema), "schema": request.schema}
+            body["response_format"] = {"type": "json_schema", "json_schema": described}
+        elif request.schema and "json_object" not in self.refused:
+            body["response_format"] = {"type": "json_object"}
         if "stream" in self.refused:
             del body["stream_options"]
-        return {name: value for name, value in body.items() if name not in self.refused}
+        return {name: value for name, value in body.items() if name not in self.refused} | set_by_team(spec)
 
-    def adapt(self, sent: dict[str, Any], complaint: str) -> str | None:
-        """Change what the complaint names, and say what changed. None if it names nothing that can change."""
+    def note_success(self, sent: dict[str, Any]) -> None:
+        self.accepted.update(sent.keys() & {"tools"}, sent.get("response_format", {}).keys() & {"json_schema"})
+
+    def adapt(self, request: Request, spec: ModelSpec, sent: dict[str, Any], complaint: str) -> str | None:
+        """Change what the complaint names, and say what changed. None if it names nothing that may change."""
         complaint = complaint.lower()
+        sent = {name: value for name, value in sent.items() if name not in set_by_team(spec)}
         named = [name for name in _OPTIONAL if name in sent and name in complaint]
         if named:
             self.refused.update(named)
             return f"does not take {' or '.join(named)}"
-        if "tools" in sent and re.search("tool|function.?call|reasoning_content", complaint):
-            self.refused.add("tools")
-            return "does not take tools"
+        if "tools" in sent and re.search("tool|function|reasoning_content", complaint):
+            return self._refuse("tools", request.tools, complaint)
         if "response_format" in sent and _FORMAT_WORDS.search(complaint):
-            return self.step_down(sent)
+            # By what was sent, so that parallel calls that are refused together step down once.
+            return self._refuse(sent["response_format"]["type"], request.schema, complaint)
         if sent["messages"][0]["role"] == "system" and _SYSTEM_WORDS.search(complaint):
             self.refused.add("system")
             return "does not take a system message"
@@ -78,11 +91,20 @@ class Dialect:
             return "does not stream"
         return None
 
-    def step_down(self, sent: dict[str, Any]) -> str:
-        # By what was sent, so that parallel calls that are refused together step down once.
-        refused = sent["response_format"]["type"]
-        self.formats = [kind for kind in self.formats if kind != refused]
-        return f"does not take {refused}"
+    def _takes(self, feature: str, schema: object) -> bool:
+        return feature not in self.refused and not (self.refused_schemas and json.dumps(schema) in self.refused_schemas)
+
+    def _refuse(self, feature: str, schema: object, complaint: str) -> str:
+        if feature != "json_object" and (feature in self.accepted or _ONE_SCHEMA.search(complaint)):
+            self.refused_schemas.add(json.dumps(schema))
+            return f"does not take this request's {feature}"
+        self.refused.add(feature)
+        return f"does not take {feature}"
+
+
+def set_by_team(spec: ModelSpec) -> dict[str, Any]:
+    """The fields that are always sent."""
+    return ({} if spec.temperature in ("auto", None) else {"temperature": spec.temperature}) | spec.extra
 
 
 def _with_native_calls(messages: list[dict[str, str]]) -> list[dict[str, Any]]:

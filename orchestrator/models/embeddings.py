@@ -1,10 +1,11 @@
 """Text as unit vectors: from a small local model, or from an OpenAI-compatible endpoint."""
 
+import importlib.util
 import json
 import os
 import threading
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
@@ -13,7 +14,7 @@ from orchestrator.errors import ModelError
 from orchestrator.models import hub
 from orchestrator.models import spec as specs
 from orchestrator.models.base import Report
-from orchestrator.models.client import drop_telemetry
+from orchestrator.models.client import address_of, drop_telemetry
 from orchestrator.text import one_line
 
 if TYPE_CHECKING:
@@ -22,21 +23,36 @@ if TYPE_CHECKING:
     Vectors = np.ndarray[Any, np.dtype[np.float32]]
 
 LOCAL = "Xenova/all-MiniLM-L6-v2"
+NONE = "none"  # the name under which a knowledge base is built with no embeddings
 MOST_TOKENS = 256  # what that model was made for
 _REMOTE_BATCH = 64
+_NEEDS = (
+    "The local embedding model needs the package onnxruntime, which is missing here. "
+    "Install it with a Python that it has a wheel for, or name a server in the team's `embeddings`."
+)
 
 
 @dataclass(frozen=True, slots=True)
 class Embedder:
     spec: specs.ModelSpec | None  # None is the local model
     report: Report
+    _is_lacking: bool = False
 
     @property
     def name(self) -> str:
-        return _backend(self.spec).name
+        return NONE if self._is_lacking else _backend(self.spec).name
+
+    def if_available(self) -> "Embedder":
+        """For a search that can go by words alone. Where the local model cannot run, its vectors are all zero."""
+        if self.spec or importlib.util.find_spec("onnxruntime"):
+            return self
+        self.report(Notice(f"Searching by words alone. {_NEEDS}"))
+        return replace(self, _is_lacking=True)
 
     def embed(self, texts: Sequence[str]) -> "Vectors":
         """One unit vector for each text. It blocks, so call it in a thread. Raises ModelError."""
+        if self._is_lacking:
+            return _unit([[0]] * len(texts))
         if self.spec:
             specs.check_available(self.spec)
         return _backend(self.spec).embed(texts, self.report)
@@ -76,8 +92,11 @@ class _Local:
 
     def _load(self, report: Report) -> None:
         os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-        import onnxruntime
-        from tokenizers import Tokenizer
+        try:
+            import onnxruntime
+            from tokenizers import Tokenizer
+        except ImportError:
+            raise ModelError(_NEEDS) from None
 
         files = [hub.downloaded(LOCAL, name) for name in ("onnx/model.onnx", "tokenizer.json")]
         if None in files:
@@ -103,7 +122,7 @@ class _Remote:
         http = openai.DefaultHttpxClient(trust_env=not spec.is_loopback, event_hooks={"request": [drop_telemetry]})
         rows: list[Any] = []
         try:
-            with openai.OpenAI(base_url=spec.base_url, api_key=key, timeout=spec.timeout, http_client=http) as client:
+            with openai.OpenAI(**address_of(spec), api_key=key, timeout=spec.timeout, http_client=http) as client:
                 for start in range(0, len(texts), _REMOTE_BATCH):
                     batch = list(texts[start : start + _REMOTE_BATCH])
                     reply = client.embeddings.create(model=spec.name, input=batch, encoding_format="float")

@@ -15,7 +15,7 @@ _OVERFLOW = re.compile(
 )
 _WINDOW = re.compile(
     r"(?:n_ctx\W+|(?:context (?:length|size|window)|model length|configured limit)(?: is| of| of only)? \(?"
-    r"|tokens allowed \(?|(?:tokens|\d) > )(\d{3,})",
+    r"|\(TPM\): Limit |tokens allowed \(?|(?:tokens|\d) > )(\d{3,})",
     re.I,
 )
 _DELAY = re.compile(r"(?:retry in|retryDelay\W+)\s*([\d.]+)s")  # Gemini puts it in the body
@@ -45,9 +45,18 @@ class Fault(Exception):
 
     @property
     def is_overflow(self) -> bool:
-        if self.status == 429 or self.is_bad_generation or re.search(r"max_\w*tokens'? is too large", self.text):
+        if self.status == 429:  # more than a minute's allowance, which no waiting will cure
+            return "request too large" in self.text.lower()
+        if self.is_bad_generation or re.search(r"max_\w*tokens'? is too large", self.text):
             return False
         return self.status == 413 or bool(_OVERFLOW.search(self.text))
+
+    @property
+    def is_refusal(self) -> bool:
+        """Whether a request of another shape may pass. OpenRouter answers 404 if no provider has a feature."""
+        if self.status == 404:
+            return "support" in self.text
+        return self.status in (400, 422, 500, 501) and not self.is_bad_generation
 
     @property
     def stated_window(self) -> int | None:
@@ -81,4 +90,6 @@ class Fault(Exception):
             return "The server is limiting requests. Wait, or run fewer at once, then ask again."
         if self.may_pass:
             return f"Check that the server at {spec.base_url} is running, then ask again."
+        if named := [name for name in ("temperature", *spec.extra) if name in self.text]:
+            return f"Change or remove the model's `{named[0]}` in the team file."
         return "Check the model's settings."

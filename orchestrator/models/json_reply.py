@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any
 
 from orchestrator.errors import BadReply
@@ -10,19 +10,21 @@ from orchestrator.errors import BadReply
 CUT_OFF = "The reply was cut off before its end. Send it again, shorter."
 
 _LONGEST_REPAIRED = 20_000  # repair is slow, and a reply this long that needs it is not to be trusted
+_MOST_OBJECTS = 20
 _PIECE = re.compile(r'"(?:[^"\\]|\\.)*+"|</?think>|[{}]', re.DOTALL)
 _OUTSIDE = re.compile(r"</?think>|\{")
 
 
-def json_in(text: str) -> dict[str, Any]:
-    """Raises BadReply unless the reply, apart from its thinking, holds exactly one object."""
+def json_in(text: str, keys: Collection[str] = ()) -> dict[str, Any]:
+    """Raises BadReply unless the reply, apart from its thinking, holds one object, or one with any of `keys`."""
     found: list[dict[str, Any]] = []
     for candidate in _candidates(text):
         if (value := _parse(candidate)) is not None and value not in found:
             found.append(value)
-        if len(found) > 2:
+        if len(found) > _MOST_OBJECTS:
+            keys = ()
             break
-    found = [value for value in found if value] or found
+    found = [value for value in found if value.keys() & keys] or [value for value in found if value] or found
     if not found:
         raise BadReply("The reply holds no complete JSON object. Reply with one JSON object and nothing else.")
     if len(found) > 1:

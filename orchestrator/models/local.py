@@ -36,6 +36,9 @@ class LocalModel:
     async def prepare(self, report: Report) -> None:
         await self._served(report)
 
+    async def window(self) -> None:
+        pass
+
     async def complete(self, request: Request, stream: Callable[[str], None], report: Report) -> Reply:
         served = await self._served(report)
         async with self._one_at_a_time:

@@ -42,7 +42,7 @@ class Picker:
         try:
             vector = self.embedder.embed([text])[0]
             vectors = _embedded(self.embedder.spec, tuple(descriptions))
-        except (ModelError, UsageError, ImportError) as error:
+        except (ModelError, UsageError) as error:
             cause = one_line(str(error), 200)
             self.embedder.report(Notice(f"The {what} are not ranked by meaning, so those that fit are shown. {cause}"))
             return None

@@ -48,6 +48,9 @@ class ScriptedClient:
     async def prepare(self, report: Report) -> None:
         pass
 
+    async def window(self) -> None:
+        pass
+
     async def complete(self, request: Request, stream: Callable[[str], None], report: Report) -> Reply:
         if self.script is None:
             raise ModelError("This session ran on a scripted model. Choose a real one with --model.")

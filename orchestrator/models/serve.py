@@ -1,5 +1,6 @@
 """The process that fetches a local model and serves it. It reports in JSON lines, and exits when its input closes."""
 
+import importlib.util
 import json
 import os
 import secrets
@@ -29,6 +30,7 @@ def main(source: str, name: str, context: str, use: str) -> None:
     watcher = threading.Thread(target=_exit_with_parent, daemon=True)
     watcher.start()
     try:
+        _check_machine()
         path = Path(name) if source == "file" else checkpoints.fetch_model(name, report)
         _server, details = _serve(path, int(context), is_long_job=use == "long")
     except ModelError as error:
@@ -38,6 +40,17 @@ def main(source: str, name: str, context: str, use: str) -> None:
     else:
         tell(ready=details)
         watcher.join()
+
+
+def _check_machine() -> None:
+    """Before gigabytes are downloaded. Without AVX2, llama.cpp's x86 build dies with no message."""
+    from numpy._core._multiarray_umath import __cpu_features__ as features
+
+    advice = "Use a model on a server instead, such as --model ollama:NAME."
+    if importlib.util.find_spec("xllamacpp") is None:
+        raise ModelError(f"A local model needs the package xllamacpp, which is missing here. {advice}")
+    if features.get("SSE2") and not features.get("AVX2"):
+        raise ModelError(f"A local model needs a processor with AVX2, and this one has none. {advice}")
 
 
 def _exit_with_parent() -> None:
@@ -60,12 +73,13 @@ def _serve(path: Path, context: int, *, is_long_job: bool) -> tuple[object, dict
     settings = llama.CommonParams()
     settings.model.path = str(path)
     settings.n_ctx = context
-    settings.n_batch = 128  # a request can be cancelled only between batches
     threads = min(usable, max(psutil.cpu_count(logical=False) or usable, 2))
     settings.cpuparams.n_threads = settings.cpuparams_batch.n_threads = threads
-    settings.flash_attn_type = llama.llama_flash_attn_type(0)  # off: on a CPU it writes a third slower
-    if is_long_job:  # copying the weights into huge pages takes seconds, and reads prompts a quarter faster
-        settings.load_mode = type(settings.load_mode).LLAMA_LOAD_MODE_NONE
+    if not any("GPU" in device["type"].name for device in llama.get_device_info()):  # for one, the defaults are right
+        settings.n_batch = 128  # a request can be cancelled only between batches
+        settings.flash_attn_type = llama.llama_flash_attn_type(0)  # off: on a CPU it writes a third slower
+        if is_long_job:  # copying the weights into huge pages takes seconds, and reads prompts a quarter faster
+            settings.load_mode = type(settings.load_mode).LLAMA_LOAD_MODE_NONE
     settings.hostnames = ["127.0.0.1"]
     settings.api_keys = [key]
     settings.slot_save_path = f"{prefixes}{os.sep}"

@@ -12,6 +12,8 @@ EMBEDDED = "HuggingFaceTB/SmolLM3-3B"
 ALTERNATIVES = "FILE.gguf, hf:REPO[/FILE], ollama:NAME, openai:NAME, or NAME with --base-url URL"
 SCRIPTED = "scripted"
 KEY_VARIABLE = "ORCHESTRATOR_API_KEY"
+_OLLAMA_PORT = 11434
+_OWN_FIELDS = frozenset({"model", "messages", "stream", "tools"})
 
 
 Profile = Literal["full", "compact"]
@@ -28,6 +30,8 @@ class ModelEntry:
     context: int | None = field(default=None, metadata={"ge": 1024})
     max_tokens: int | None = field(default=None, metadata={"ge": 1})
     timeout: float | None = field(default=None, metadata={"gt": 0})
+    temperature: float | Literal["auto"] | None = "auto"  # None sends no temperature at all
+    extra: dict[str, Any] | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +44,10 @@ class ModelSpec:
     context: int = 32_768
     max_tokens: int | None = None
     timeout: float = 180  # seconds of silence before a call counts as stalled
+    temperature: float | Literal["auto"] | None = "auto"
+    extra: dict[str, Any] = field(default_factory=dict, hash=False)  # further fields of each request
+    is_ollama: bool = False  # it cuts a long prompt without a word, but can be asked for its window
+    is_context_assumed: bool = False  # so the server's own figure replaces it
 
     @property
     def is_loopback(self) -> bool:
@@ -73,13 +81,14 @@ def is_embedded(name: str) -> bool:
 def parse(entry: ModelEntry, folder: Path, embedded: str = EMBEDDED) -> ModelSpec:
     """A relative file is looked for in `folder`."""
     options = {key: value for key, value in asdict(entry).items() if value is not None}
+    options["temperature"] = entry.temperature
     name, base_url = options.pop("model"), options.pop("base_url", None)
+    if ours := sorted(_OWN_FIELDS.intersection(entry.extra or ())):
+        raise UsageError(f"`extra` cannot set {ours[0]}, which Orchestrator fills in. Remove it.")
     provider, _, rest = name.partition(":")
 
     if provider == "ollama" and rest:
-        host = os.environ.get("OLLAMA_HOST") or "127.0.0.1"
-        host = host if "://" in host else f"http://{host if ':' in host else f'{host}:11434'}"
-        return _served(rest, base_url or f"{host.rstrip('/')}/v1", {"context": 4096} | options)
+        return _served(rest, base_url or f"{_ollama_address()}/v1", {"context": 4096} | _for_ollama(options))
     if provider == "openai" and rest:
         base_url = base_url or os.environ.get("OPENAI_BASE_URL") or "https://api.openai.com/v1"
         return _served(rest, base_url, {"api_key_env": "OPENAI_API_KEY", "context": 128_000} | options)
@@ -109,6 +118,26 @@ def check_available(spec: ModelSpec) -> None:
         raise UsageError(f"{spec.api_key_env} holds characters that no key has. Copy the key again.")
 
 
+def _for_ollama(options: dict[str, Any]) -> dict[str, Any]:
+    return {"is_ollama": True, "is_context_assumed": "context" not in options} | options
+
+
+def _ollama_address() -> str:
+    """From OLLAMA_HOST, by Ollama's own rules. It is also the address that the server binds, so it may be 0.0.0.0."""
+    given = os.environ.get("OLLAMA_HOST", "").strip().strip("\"'")
+    scheme, has_scheme, rest = given.rpartition("://")
+    place, _, path = rest.partition("/")
+    host, _, port = place.rpartition(":")
+    if ":" not in place or (":" in host and not host.endswith("]")):  # no port, as in a bare IPv6 address
+        host, port = place, ""
+    host = host.strip("[]")
+    host = {"": "127.0.0.1", "0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    if not (port.isdecimal() and int(port) <= 65535):
+        port = {"http": "80", "https": "443"}.get(scheme, str(_OLLAMA_PORT))
+    address = f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+    return f"{scheme if has_scheme else 'http'}://{address}/{path}".rstrip("/")
+
+
 def _served(name: str, base_url: str, options: dict[str, Any]) -> ModelSpec:
     try:
         address = urlsplit(base_url)
@@ -119,4 +148,6 @@ def _served(name: str, base_url: str, options: dict[str, Any]) -> ModelSpec:
         raise UsageError("A base URL is recorded, so it must not hold a password. Name a variable in api_key_env.")
     if not valid:
         raise UsageError(f"{base_url!r} is not a base URL. Write it like http://127.0.0.1:8080/v1.")
+    if address.port == _OLLAMA_PORT:
+        options = _for_ollama(options)
     return ModelSpec("server", name, base_url, **options)

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, cast
 from orchestrator.core.events import Message
 from orchestrator.core.roles import Role
 from orchestrator.errors import TeamError
-from orchestrator.text import clip, one_line
+from orchestrator.text import clip, fit, one_line
 
 if TYPE_CHECKING:
     from jinja2 import Environment
@@ -64,7 +64,7 @@ def _environment(overrides: tuple[tuple[str, str], ...]) -> "Environment":
     environment = SandboxedEnvironment(
         loader=DictLoader(built_in() | dict(overrides)), undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
-    environment.filters |= {"clip": clip, "one_line": one_line, "json": _json}
+    environment.filters |= {"clip": clip, "fit": fit, "one_line": one_line, "json": _json}
     environment.tests["spoken_of"] = _spoken_of
     return environment
 

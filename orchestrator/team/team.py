@@ -14,7 +14,7 @@ from orchestrator.core.plan import CRITIC, PLANNER, WorkerCard
 from orchestrator.core.roles import DEFAULT_MODEL
 from orchestrator.engine.config import EngineConfig
 from orchestrator.engine.worker import Worker
-from orchestrator.errors import OptionError, TeamError, UsageError
+from orchestrator.errors import OptionError, SandboxError, TeamError, UsageError
 from orchestrator.models import spec as specs
 from orchestrator.models import templates
 from orchestrator.models.spec import ModelEntry, ModelSpec
@@ -113,15 +113,17 @@ class Team:
 
     def make_worker(self, name: str, *, for_dry_run: bool = False) -> Worker:
         options = self.file.workers[name].options
-        if for_dry_run and "sandbox" in options:
-            options = options | {"sandbox": "none"}  # nothing will run, and that sandbox may not work here
         with self.errors_at("workers", name, "type"):
             kind = worker_class(options["type"], self.folder)
+        if for_dry_run and "sandbox" in kind.options_schema:
+            options = options | {"sandbox": "none"}  # nothing will run, and that sandbox may not work here
         if not self.is_shipped:  # those are checked by the tests, which spares start-up the validator
             self.document.check(["workers", name], options, worker_schema(kind))
         try:
             worker = kind(name, options, self.folder)
             _ = worker.card, worker.secrets
+        except SandboxError:
+            raise
         except OptionError as error:
             self.document.fail(["workers", name, *error.place], str(error))
         except (TeamError, ValueError) as error:

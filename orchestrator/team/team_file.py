@@ -78,6 +78,7 @@ class _WithoutNulls(GenerateJsonSchema):
 def team_schema() -> dict[str, Any]:
     schema = TeamFile.model_json_schema(schema_generator=_WithoutNulls)
     schema["$defs"]["ModelEntry"]["type"] = ["object", "string"]
+    schema["$defs"]["ModelEntry"]["properties"]["temperature"] = {"type": ["number", "null"], "minimum": 0}
     return schema
 
 

@@ -14,6 +14,7 @@ LARGEST_FILE = 1_000_000  # bytes
 MOST_VALUES = 50_000  # once aliases are expanded
 DEEPEST = 40
 
+_Loader = yaml.CSafeLoader if yaml.__with_libyaml__ else yaml.SafeLoader
 Place = Sequence[str | int]
 _TYPE_NAMES = {
     "string": "text (put it in quotes)",
@@ -75,7 +76,8 @@ def read(path: Path) -> Document:
     except UnicodeError:
         text = data.decode("cp1252", errors="replace")
     try:
-        loader = yaml.SafeLoader(text)
+        _check_size(document, text)
+        loader = _Loader(text)
         root = loader.get_single_node()
         document.data = root and _Builder(document, loader).build(root, (), 0)
     except yaml.YAMLError as error:
@@ -85,13 +87,22 @@ def read(path: Path) -> Document:
         )
         advice = "Indent with spaces, and put quotes around text that holds a colon or starts with a sign."
         raise TeamError(f"{path}:{mark.line + 1 if mark else 1}: Not valid YAML: {problem}. {advice}") from None
-    except RecursionError:
-        document.fail([], "It is nested too deeply. Flatten it.")
     return document
 
 
+def _check_size(document: Document, text: str) -> None:
+    """Before any tree is built, which takes long for a large file and overflows the stack for a deep one."""
+    depth = 0
+    for count, event in enumerate(yaml.parse(text, _Loader)):
+        depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+        if depth > DEEPEST:
+            document.fail([], "It is nested too deeply. Flatten it.")
+        if count > 3 * MOST_VALUES:  # a value may bring a key and an end
+            document.fail([], f"It has over {MOST_VALUES:,} values. Is it a team file?")
+
+
 class _Builder:
-    def __init__(self, document: Document, loader: yaml.SafeLoader) -> None:
+    def __init__(self, document: Document, loader: Any) -> None:
         self._document, self._loader, self._values = document, loader, 0
 
     def build(self, node: yaml.Node, place: tuple[str | int, ...], depth: int) -> Any:

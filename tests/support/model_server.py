@@ -18,6 +18,7 @@ class Stream:
     delay: float = 0
     prompt_tokens: int = 100
     calls: tuple = ()  # (name, arguments)
+    events: tuple = ()  # sent as they are, before the chunks
     broken: bool = False  # the connection drops in mid-chunk
 
 
@@ -58,6 +59,7 @@ class Server:
 
     def __init__(self):
         self.replies, self.requests, self.headers = deque(), [], []
+        self.paths, self.loaded = [], []  # the latter as Ollama lists its models
         self.default = Refusal(400, {"error": {"message": "the test has no reply left"}})
         self._http = _Http(("127.0.0.1", 0), _Handler)
         self._http.owner = self
@@ -89,12 +91,14 @@ class _Handler(BaseHTTPRequestHandler):
     disable_nagle_algorithm = True
 
     def do_GET(self):
-        self._send(200, {"data": [{"id": "test"}]})
+        is_ollamas = self.path == "/api/ps"
+        self._send(200, {"models": self.server.owner.loaded} if is_ollamas else {"data": [{"id": "test"}]})
 
     def do_POST(self):
         owner = self.server.owner
         request = json.loads(self.rfile.read(int(self.headers["content-length"])))
         owner.requests.append(request)
+        owner.paths.append(self.path)
         owner.headers.append({name.lower(): value for name, value in self.headers.items()})
         reply = owner.default
         with contextlib.suppress(IndexError):
@@ -130,6 +134,8 @@ class _Handler(BaseHTTPRequestHandler):
         self.end_headers()
         self._event({"choices": []})
         self._event({"choices": [{"delta": {"reasoning_content": reply.reasoning}}]})
+        for event in reply.events:
+            self._event(event)
         for chunk in reply.chunks:
             self._event({"choices": [{"delta": {"content": chunk}}]})
         for index, (name, arguments) in enumerate(reply.calls):

@@ -41,7 +41,8 @@ class ArxivWorker(Worker):
         options, topic = self.options, step.task.strip().removesuffix(_PDF_MARK).strip(" ,.")
         wants_pdfs = options.get("pdfs") or step.task.strip().endswith(_PDF_MARK)
         client = arxiv.Client(options.get("base_url", arxiv.API), options.get("interval", arxiv.INTERVAL), step.notify)
-        index = await asyncio.to_thread(Index, self._path, step.embedder.name, create=True)
+        embedder = step.embedder.if_available()
+        index = await asyncio.to_thread(Index, self._path, embedder.name, create=True)
         found: dict[str, arxiv.Paper] = {}
         new: set[str] = set()
         warnings: list[str] = []
@@ -57,7 +58,7 @@ class ArxivWorker(Worker):
                 warnings.append(f"Only the abstract of arXiv:{paper.id} is kept: its PDF is skipped, as {why}.")
                 return
             if passages and is_news(paper, pdf is not None):
-                vectors = step.embedder.embed([passage.text for passage in passages])
+                vectors = embedder.embed([passage.text for passage in passages])
                 with _storing:
                     if is_news(paper, pdf is not None):
                         index.put(f"arXiv:{paper.id}", paper.title, _version(paper, pdf is not None), passages, vectors)

@@ -10,6 +10,7 @@ from email.utils import mktime_tz, parsedate_tz
 from typing import Any
 from urllib.parse import urlsplit
 
+from orchestrator import __version__
 from orchestrator.plugin import OrchestratorError, one_line
 
 API = "https://export.arxiv.org/api/query"
@@ -19,6 +20,8 @@ ATTEMPTS = 4
 LONGEST_WAIT = 120.0
 LARGEST_DOWNLOAD = 100_000_000
 
+_THROTTLED = (406, 429)
+_HEADERS = {"User-Agent": f"Orchestrator/{__version__}"}
 _NAMES = {"": "http://www.w3.org/2005/Atom", "os": "http://a9.com/-/spec/opensearch/1.1/"}
 
 
@@ -105,10 +108,10 @@ class Client:
                 try:
                     async with (
                         asyncio.timeout(300),
-                        httpx2.AsyncClient(timeout=60, follow_redirects=True) as client,
+                        httpx2.AsyncClient(timeout=60, follow_redirects=True, headers=_HEADERS) as client,
                         client.stream("GET", url, params=parameters) as response,
                     ):
-                        if response.status_code != 429 and response.status_code < 500:
+                        if response.status_code not in _THROTTLED and response.status_code < 500:
                             return response.status_code, await _bounded(response)
                         cause = f"HTTP {response.status_code}"
                         asked = _seconds_in(response.headers.get("retry-after", ""))

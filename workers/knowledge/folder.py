@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from orchestrator.plugin import Data, StepContext, Unreadable, files_named
+from orchestrator.plugin import Data, Embedder, StepContext, Unreadable, files_named
 from orchestrator.workers.knowledge.index import Index
 from orchestrator.workers.knowledge.reading import Passage, split
 from orchestrator.workers.knowledge.search import search
@@ -43,9 +43,10 @@ class FolderDocuments:
             found = [s for name in names for s in _sentences(name, await self._passages(step, name, problems))]
             if sum(len(sentence.text) for sentence in found) <= room:
                 return found, problems
+        embedder = step.embedder.if_available()
         async with self._indexing:
-            index = await self._index(step, names, unread)
-        return await asyncio.to_thread(_nearest, step, index, room), unread
+            index = await self._index(step, embedder, names, unread)
+        return await asyncio.to_thread(_nearest, step.task, embedder, index, room), unread
 
     async def _passages(self, step: StepContext, name: str, unread: list[str]) -> list[Passage]:
         try:
@@ -54,9 +55,9 @@ class FolderDocuments:
             unread.append(f"{name}: {why}")
             return []
 
-    async def _index(self, step: StepContext, names: Sequence[str], unread: list[str]) -> Index:
+    async def _index(self, step: StepContext, embedder: Embedder, names: Sequence[str], unread: list[str]) -> Index:
         """Of exactly these documents. Those that a request names have an index of their own."""
-        embedder, named = step.embedder, names if files_named(step.request, names) else ()
+        named = names if files_named(step.request, names) else ()
         file = hashlib.sha256(ascii((embedder.name, named)).encode()).hexdigest()[:16]
         index = Index(self._data.cache(step) / f"{file}.sqlite", embedder.name, create=True)
         known = index.versions()
@@ -76,14 +77,14 @@ class FolderDocuments:
         return index
 
 
-def _nearest(step: StepContext, index: Index, room: int) -> list[Sentence]:
+def _nearest(question: str, embedder: Embedder, index: Index, room: int) -> list[Sentence]:
     """The best passages' sentences, in their own order. The nearest come with their neighbours, for context."""
-    vector = step.embedder.embed([step.task])[0]
-    hits = search(index, step.task, vector, max(_PASSAGES // 2, min(_PASSAGES * 2, room // 1000)))
+    vector = embedder.embed([question])[0]
+    hits = search(index, question, vector, max(_PASSAGES // 2, min(_PASSAGES * 2, room // 1000)))
     found = [s for hit in hits for s in _sentences(hit.source, [Passage(hit.text, hit.page)])]
     if not found:
         return []
-    similarity = step.embedder.embed([sentence.text for sentence in found]) @ vector
+    similarity = embedder.embed([sentence.text for sentence in found]) @ vector
     kept: set[int] = set()
     for best in sorted(range(len(found)), key=lambda number: -similarity[number]):
         for number in (n for n in (best, best + 1, best - 1) if 0 <= n < len(found) and n not in kept):

@@ -52,7 +52,9 @@ class Index:
                 raise StepError(
                     f"{path} has format {version}, and this release reads up to {FORMAT}. Upgrade Orchestrator."
                 )
-            if (own := database.execute("select value from meta where name = 'embedder'").fetchone()[0]) != embedder:
+            if (
+                own := database.execute("select value from meta where name = 'embedder'").fetchone()[0]
+            ) != embedder and (create or embedder != "none"):
                 raise StepError(
                     f"{path} was built with the embedding model {own}, not {embedder}. "
                     "Use that one, or ingest into a new file."

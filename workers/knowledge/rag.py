@@ -54,7 +54,7 @@ class RagWorker(Worker):
 
     async def run(self, step: StepContext) -> Outcome:
         if (path := self._path) is None:
-            return await self._from_folder(step)
+            return step.out_of_reach() or await self._from_folder(step)
         count = self.options.get("passages", 3 if step.is_small_model else min(8, step.window // 1000))
         found = await step.look("search", lambda: asyncio.to_thread(self._search, step, path, count))
         hits = [Hit(**hit) for hit in found][:count]
@@ -85,8 +85,8 @@ class RagWorker(Worker):
         return replace(outcome, warnings=(*outcome.warnings, *warnings))
 
     def _search(self, step: StepContext, path: Path, count: int) -> list[dict[str, Any]]:
-        index = Index(path, step.embedder.name)
-        hits = search(index, step.task, step.embedder.embed([step.task])[0], count)
+        embedder = step.embedder.if_available()
+        hits = search(Index(path, embedder.name), step.task, embedder.embed([step.task])[0], count)
         return [
             asdict(hit)
             for hit in hits

@@ -39,6 +39,8 @@ def search(index: Index, query: str, vector: "NDArray[Any]", count: int) -> list
 
     with index.connection() as database:
         database.execute("begin")
+        if not vector.any() and (stored := database.execute("select length(vector) / 4 from vectors").fetchone()):
+            vector = np.zeros(stored[0], np.float32)  # with no embedder, the words alone decide
         index.check_width(database, len(vector))
         changes = database.execute("select value from meta where name = 'changes'").fetchone()[0]
         ids, vectors = _loaded(database, str(index.path), changes, len(vector))
@@ -56,7 +58,7 @@ def search(index: Index, query: str, vector: "NDArray[Any]", count: int) -> list
             return WORDS_WEIGHT * by_words[pool] + (1 - WORDS_WEIGHT) * by_meaning.clip(0) / max(by_meaning.max(), 1e-6)
 
         scores = fused(similarity[pool])
-        if len(ids) > CANDIDATES:  # among few passages, the runners-up say nothing about the topic
+        if len(ids) > CANDIDATES and vector.any():  # among few passages, the runners-up say nothing about the topic
             best = pool[np.argsort(-scores)[:FEEDBACK]]
             scores = fused(vectors[pool] @ (vector + vectors[best].mean(axis=0)))
 
