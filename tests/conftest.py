@@ -9,7 +9,7 @@ import pytest
 from orchestrator.models import client
 from orchestrator.models import local as local_models
 from orchestrator.models.client import ServedModel
-from orchestrator.sandbox.policy import works
+from orchestrator.sandbox.probe import works
 from support.home import Home
 from support.model_server import Server
 

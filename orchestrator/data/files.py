@@ -16,7 +16,8 @@ from orchestrator.errors import StepError
 from orchestrator.models.hub import cache_folder
 from orchestrator.sandbox.kernel.connection import Connection, KernelLost
 from orchestrator.sandbox.listing import Listing
-from orchestrator.sandbox.policy import Policy, choose
+from orchestrator.sandbox.policy import Policy
+from orchestrator.sandbox.probe import for_own_code
 
 
 class FileProcess:
@@ -48,7 +49,7 @@ class FileProcess:
     ) -> Any:
         """Have it do `name`, which may take `seconds` once its files are read. With None it is only started."""
         async with self._one_at_a_time:
-            writable, kind = (self.cache_for(listing.root),), choose() or "none"
+            writable, kind = (self.cache_for(listing.root),), for_own_code()
             policy = Policy(kind, listing, self.folder, MEMORY, writable=writable, readable=tuple(outside))
             try:
                 if not (self._connection and self._connection.alive and policy.reach() <= self._connection.reach):

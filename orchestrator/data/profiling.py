@@ -21,7 +21,8 @@ from orchestrator.data.notes import NOTES
 from orchestrator.data.tables import is_table
 from orchestrator.models.hub import cache_folder
 from orchestrator.sandbox.listing import Listing
-from orchestrator.sandbox.policy import GUEST, GUEST_PACKAGE, Policy, choose
+from orchestrator.sandbox.policy import GUEST, GUEST_PACKAGE, Policy
+from orchestrator.sandbox.probe import for_own_code
 from orchestrator.sandbox.process import Process
 from orchestrator.text import one_line
 from orchestrator.transcript.file import write_whole
@@ -159,7 +160,7 @@ async def _profiles(listing: Listing, outside: Sequence[Path], files: Sequence[P
         pieces.append(rest)
 
     with tempfile.TemporaryDirectory(prefix="orchestrator-") as empty:
-        process = Process(Policy(choose() or "none", listing, Path(empty).resolve(), MEMORY, readable=tuple(outside)))
+        process = Process(Policy(for_own_code(), listing, Path(empty).resolve(), MEMORY, readable=tuple(outside)))
         process.on_output = split
         (listed := process.scratch / "files.json").write_text(json.dumps([str(file) for file in files]))
         await process.start([sys.executable, "-P", "-m", f"{GUEST_PACKAGE}.profile", str(listed), mark])

@@ -2,8 +2,10 @@
 
 import contextlib
 import uuid
+from dataclasses import replace
 from pathlib import Path
 
+from orchestrator.core.events import Outcome
 from orchestrator.transcript.file import OUTPUTS
 
 KEPT_AT_EACH_END = 10_000  # characters
@@ -24,7 +26,7 @@ class Capture:
             earlier = self._head + self._tail if before <= 2 * KEPT_AT_EACH_END else ""
             with contextlib.suppress(OSError):
                 self._file.parent.mkdir(exist_ok=True)
-                with self._file.open("a", encoding="utf-8") as file:
+                with self._file.open("a", encoding="utf-8", errors="replace", newline="") as file:
                     file.write(earlier + text)
         room = KEPT_AT_EACH_END - len(self._head)
         self._head += text[:room]
@@ -35,13 +37,28 @@ class Capture:
         left_out = self._total - len(self._head) - len(self._tail)
         return self._head + (f"\n[... {left_out:,} characters left out ...]\n" if left_out else "") + self._tail
 
-    @property
-    def warnings(self) -> tuple[str, ...]:
+    def fill(self, outcome: Outcome) -> Outcome:
+        """With the output to show and, if that is shortened, the whole of it for later steps."""
+        outcome = replace(outcome, output=_trimmed(self.text))
         if not self._overflowed:
-            return ()
-        part = "All of it is" if self._total <= LARGEST_FILE else f"The first {LARGEST_FILE:,} are"
-        return (f"The output of {self._total:,} characters was shortened. {part} in {self._file}.",)
+            return outcome
+        whole, warning = "", f"The output of {self._total:,} characters was shortened."
+        with contextlib.suppress(OSError):
+            whole = self._file.read_bytes().decode(errors="replace")
+        is_whole = len(whole) == self._total
+        if whole:
+            warning += f" {'All of it is' if is_whole else f'The first {len(whole):,} are'} in {self._file}."
+        return replace(
+            outcome,
+            whole=_trimmed(whole) if is_whole else "",
+            is_cut=outcome.is_cut or not is_whole,
+            warnings=(*outcome.warnings, warning),
+        )
 
     @property
     def _overflowed(self) -> bool:
         return self._total > 2 * KEPT_AT_EACH_END
+
+
+def _trimmed(text: str) -> str:
+    return text.strip("\n").rstrip()

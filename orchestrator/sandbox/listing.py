@@ -47,6 +47,12 @@ def is_private(path: str) -> bool:
     return any(_PRIVATE.fullmatch(part) for part in path.split("/"))
 
 
+def is_outside(name: str, root: Path) -> bool:
+    """Whether it is the path of a file that exists, and lies outside `root`."""
+    path = os.path.realpath(root / os.path.expanduser(name.replace("\0", "")))
+    return os.path.isfile(path) and not Path(path).is_relative_to(root)
+
+
 def scan(root: Path, sessions: Path) -> Listing:
     listing = Listing(root)
     queue, budget = deque([""]), MOST_ENTRIES

@@ -1,24 +1,21 @@
 """What a sandboxed program may do, and the command line that holds it to that."""
 
-import contextlib
 import json
 import os
 import shutil
-import subprocess
 import sys
-import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cache
 from pathlib import Path
 from typing import Literal
 
-from orchestrator.sandbox.listing import Folder, Listing
+from orchestrator.sandbox import seatbelt
+from orchestrator.sandbox.listing import Listing, scan
 from orchestrator.sandbox.python import Python, own_python
 
-Kind = Literal["bubblewrap", "landlock", "none"]
+Kind = Literal["bubblewrap", "landlock", "sandbox-exec", "none"]
 
-LABELS = {"bubblewrap": "bubblewrap", "landlock": "Landlock with seccomp"}
+LABELS = {"bubblewrap": "bubblewrap", "landlock": "Landlock with seccomp", "sandbox-exec": "sandbox-exec"}
 GUEST = Path(__file__).parent / "guest"
 GUEST_PACKAGE = "_orchestrator"
 MOST_MASKS = 1000  # bubblewrap spends a mount on each hidden path
@@ -56,6 +53,15 @@ class Policy:
 
         return [path for path in self.writable if not path.is_relative_to(root) or is_whole(path)]
 
+    def exposed(self) -> list[Path]:
+        """The user's files that the program can change directly. With no sandbox, those of the workspace are known."""
+        paths = [
+            Path(parent, name) for folder in self.opened() for parent, _, names in os.walk(folder) for name in names
+        ]
+        if self.kind == "none":
+            paths += (self.listing.root / name for name in scan(self.listing.root, self.files.parent.parent).files())
+        return paths
+
     def reach(self) -> set[object]:
         """Rules cannot be changed once they apply. A process must be replaced when this gains a member."""
         if self.kind == "none":
@@ -77,6 +83,10 @@ class Policy:
         readable = list(dict.fromkeys([*_SYSTEM, *pythons, *(_NETWORK if self.network else ())]))
         readable += map(str, self.readable)
         writable = [str(scratch), str(self.files), *map(str, self.opened())]
+        if self.kind == "sandbox-exec":
+            rules = seatbelt.profile(self.listing, readable, writable, network=self.network)
+            (scratch / "profile.sb").write_text(rules, encoding="utf-8", errors="surrogateescape")
+            return [seatbelt.PROGRAM, "-f", str(scratch / "profile.sb"), *command]
         landlock, prefix = None, []
         if self._uses_landlock():
             # Links are skipped, because a rule would open up whatever they point to.
@@ -120,7 +130,10 @@ class Policy:
         }
 
     def _uses_landlock(self) -> bool:
-        return self.kind == "landlock" or (len(self.listing.hidden) > MOST_MASKS and works("landlock"))
+        from orchestrator.sandbox.probe import works
+
+        has_many_masks = self.kind == "bubblewrap" and len(self.listing.hidden) > MOST_MASKS
+        return self.kind == "landlock" or (has_many_masks and works("landlock"))
 
     def _bubblewrap(self, readable: list[str], writable: list[str]) -> list[str]:
         root = self.listing.root
@@ -142,30 +155,6 @@ class Policy:
         for name in (*masks, "/"):
             arguments += ["--remount-ro", name]
         return [*arguments, "--chdir", str(self.files)]
-
-
-def choose(wanted: Kind | Literal["auto"] = "auto") -> Kind | None:
-    """The strongest sandbox that works here. None if a particular one was wanted and does not."""
-    if wanted == "auto":
-        return "bubblewrap" if works("bubblewrap") else "landlock" if works("landlock") else "none"
-    return wanted if wanted == "none" or works(wanted) else None
-
-
-@cache
-def works(kind: Kind) -> bool:
-    """Found by trying: distributions and containers switch these features off in too many ways to list."""
-    if sys.platform != "linux" or (kind == "bubblewrap" and not shutil.which("bwrap")):
-        return False
-    with (
-        tempfile.TemporaryDirectory(prefix="orchestrator-") as name,
-        contextlib.suppress(OSError, subprocess.TimeoutExpired),
-    ):
-        scratch = Path(name).resolve()
-        policy = Policy(kind, Listing(scratch, {"": Folder()}), scratch)
-        command = policy.command(scratch, [sys.executable, "-I", "-S", "-c", ""])
-        trial = subprocess.run(command, env=policy.environment(scratch), capture_output=True, timeout=20, input=b"")
-        return trial.returncode == 0
-    return False
 
 
 def _inode(path: Path) -> int:

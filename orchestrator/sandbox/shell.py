@@ -1,8 +1,8 @@
 """Run a shell script in the sandbox."""
 
 import asyncio
+import shlex
 import shutil
-from dataclasses import replace
 
 from orchestrator.core.events import Outcome
 from orchestrator.sandbox.capture import Capture
@@ -10,20 +10,55 @@ from orchestrator.sandbox.policy import Policy
 from orchestrator.sandbox.process import Process
 from orchestrator.sandbox.workdir import WorkingDirectory
 
+_LONGEST_COMPLAINT = 1_000_000  # characters
+
 # The user's files are links in the working folder, which these programs would otherwise pass over or misreport.
 _PRELUDE = "set -e\n" + "".join(
     f'{name}() {{ command {name} -L "$@"; }}\n' for name in ("find", "du", "stat", "ls", "file")
 )
 _PRELUDE += 'grep() { case "$1" in -*r*) command grep -R "$@" ;; *) command grep "$@" ;; esac; }\n'
 
+# `set -e` sees only the last command of a pipeline, and `pipefail` would also fail `grep` with no match, or `head`.
+# So an earlier one fails the script if it both exits with an error, other than a broken pipe, and complains.
+_PIPELINES = """
+exec 2>>{errors}
+_check() {{
+  for _status in "$@"; do
+    if [ "$_status" != 0 ] && [ "$_status" != 141 ] && [ -s {errors} ]; then echo "$_status" >{failed}; fi
+  done
+  if [ -s {failed} ]; then trap - DEBUG EXIT; exit 1; fi
+}}
+_last='_check "${{PIPESTATUS[@]:0:${{#PIPESTATUS[@]}}-1}}"'
+set -T
+trap "$_last"'; if [ "$BASH_SUBSHELL" != "$_level" ]; then _level=$BASH_SUBSHELL; trap "$_last" EXIT; fi' DEBUG
+"""
 
-async def run_script(commands: str, policy: Policy, workdir: WorkingDirectory, timeout: float | None) -> Outcome:
+
+async def run_script(
+    turn: int, commands: str, policy: Policy, workdir: WorkingDirectory, timeout: float | None
+) -> Outcome:
     await asyncio.to_thread(workdir.mirror, policy)
+    return await workdir.watch(turn, lambda: _run(commands, policy, timeout))
+
+
+async def _run(commands: str, policy: Policy, timeout: float | None) -> Outcome:
     process, capture = Process(policy), Capture(policy.files.parent)
+    script, errors, failed, checks = (process.scratch / name for name in ("commands.sh", "errors", "failed", "checks"))
     process.on_output = capture.add
-    script = process.scratch / "commands.sh"
-    script.write_text(_PRELUDE.replace("\n", "; ") + commands + "\n", encoding="utf-8")  # line numbers stay right
-    await process.start(["bash" if shutil.which("bash") else "sh", str(script)])
+    checks.write_text(_PIPELINES.format(errors=shlex.quote(str(errors)), failed=shlex.quote(str(failed))))
+    shell, first = ("bash", f". {shlex.quote(str(checks))}; ") if shutil.which("bash") else ("sh", "")
+    # On one line, so that line numbers stay right.
+    script.write_text(_PRELUDE.replace("\n", "; ") + first + commands + "\n", encoding="utf-8")
+    with errors.open("w+", errors="replace") as complaints, failed.open("w+", errors="replace") as status:
+        outcome = await _wait(process, [shell, str(script)], timeout)
+        capture.add(complaints.read(_LONGEST_COMPLAINT).replace(f"{script}: ", ""))
+        if code := status.read(4).strip():
+            outcome = Outcome(error=f"Exit code {code}, in a pipeline.")
+    return capture.fill(outcome)
+
+
+async def _wait(process: Process, command: list[str], timeout: float | None) -> Outcome:
+    await process.start(command)
     excess = asyncio.create_task(process.excess())
     try:
         await asyncio.wait([process.ended, excess], timeout=timeout, return_when=asyncio.FIRST_COMPLETED)
@@ -37,5 +72,4 @@ async def run_script(commands: str, policy: Policy, workdir: WorkingDirectory, t
     finally:
         excess.cancel()
         await process.kill()
-    outcome = replace(outcome, output=capture.text.replace(f"{script}: ", "").rstrip(), warnings=capture.warnings)
-    return await asyncio.to_thread(workdir.collect, outcome)
+    return outcome

@@ -3,27 +3,33 @@
 Folders are real and only files are links, so that walking the tree works and new files land in the session.
 """
 
+import asyncio
 import contextlib
+import errno
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
 from orchestrator.core.events import Checkpoint, Outcome
+from orchestrator.sandbox.backups import Backups, Entry, Version, described, short_name, version_of
 from orchestrator.sandbox.policy import Policy
 from orchestrator.sandbox.write_back import may_change, write_back
+from orchestrator.text import some
 from orchestrator.transcript.checkpoints import CheckpointStore
 
 MOST_LINKS = 20_000  # past this, a folder with nothing hidden gets one link
+_NO_MOVES = "Before Linux 5.19, the sandbox allows no renaming from one folder to another. Use shutil.move or mv."
 
 
 class WorkingDirectory:
     def __init__(self, session: Path) -> None:
         self.folder = session / "files"
-        self._store = CheckpointStore(session)
+        self._store, self._backups = CheckpointStore(session), Backups(session)
         self._links: set[str] = set()
         self._copies: dict[str, tuple[int, ...]] = {}  # stand-ins for links where the system makes none
+        self._originals: dict[str, Version | None] = {}  # what each of those was copied from
         self._before: dict[str, tuple[int, ...]] = {}
         self._stored: dict[tuple[str, tuple[int, ...]], str] = {}
 
@@ -40,8 +46,13 @@ class WorkingDirectory:
                 wanted[path + name] = is_mirrored and not (opened and listing.root / path / name in opened)
 
         self.folder.mkdir(exist_ok=True)
-        self._drop_copies()
-        self._links = set()
+        current = {
+            name
+            for name, mark in self._copies.items()
+            if name in wanted and self._is_at(name, mark) and version_of(listing.root / name) == self._originals[name]
+        }
+        self._drop_copies(self._copies.keys() - current)
+        self._links = current
         for name, entry in self._walk():
             if entry.is_symlink():
                 if wanted.get(name) is False and os.readlink(entry.path) == f"{listing.root}{os.sep}{name}":
@@ -54,10 +65,25 @@ class WorkingDirectory:
                     self._prune(f"{name}/")  # another worker may have mirrored it
                 with contextlib.suppress(FileExistsError, NotADirectoryError, FileNotFoundError):
                     self._make(name, listing.root / name, is_folder)
-        self._before, self._outside = self.own_files(), _contents(opened)
+        self._before = self.own_files()
 
-    def collect(self, outcome: Outcome, variables: str = "") -> Outcome:
-        """Add to `outcome` what the program did to files, and a checkpoint."""
+    async def watch(
+        self, turn: int, run: Callable[[], Awaitable[Outcome]], variables: Callable[[], str] = str
+    ) -> Outcome:
+        """Run a program, and add to its outcome what it did to files, and a checkpoint. Follows `mirror`."""
+        policy, backups = self._policy, self._backups
+        if not (policy.opened() or policy.kind == "none"):
+            outcome = await run()
+        else:
+            entry = await asyncio.to_thread(lambda: backups.begin(turn, policy.exposed()))
+            try:
+                outcome = await run()
+            finally:
+                change = await asyncio.to_thread(lambda: backups.end(entry, policy.exposed()))
+            outcome = _with_changes(outcome, change, policy.listing.root)
+        return await asyncio.to_thread(self._collect, turn, outcome, variables())
+
+    def _collect(self, turn: int, outcome: Outcome, variables: str) -> Outcome:
         policy, prefix = self._policy, f"{self._policy.listing.root}{os.sep}"
         entries = dict(self._walk())
         written = sorted(name for name, mark in self.own_files().items() if self._before.get(name) != mark)
@@ -75,24 +101,30 @@ class WorkingDirectory:
             for name in (*removed, *moved)
             if not may_change(policy, name) or not may_change(policy, moved.get(name, name))
         ]:
-            error = f"The user's files are read-only here: {_some(refused)} was not deleted, moved or renamed."
+            error = f"The user's files are read-only here: {some(refused)} was not deleted, moved or renamed."
             outcome = Outcome(error=error, failure="read_only")
         elif policy.writable and outcome.error is None:
             theirs = [name for name in written if may_change(policy, name)]
             folders = [name for name, entry in entries.items() if entry.is_dir(follow_symlinks=False)]
-            if kept := write_back(policy, moved, removed, theirs, folders):
-                warnings.append(f"What was deleted or overwritten is kept in {kept}.")
+            touched = [policy.listing.root / name for name in (*moved, *moved.values(), *removed, *theirs)]
+            entry = self._backups.begin(turn, touched)
+            try:
+                if kept := write_back(policy, moved, removed, theirs, folders):
+                    warnings.append(f"What was deleted or overwritten is kept in {kept}.")
+            finally:
+                self._backups.end(entry, touched)
             written = [name for name in written if name not in theirs]
             changes = [*(f"{old} -> {new}" for old, new in moved.items()), *(f"{name} deleted" for name in removed)]
             warnings += _changed([*changes, *(f"{name} written" for name in theirs)])
-        warnings += _changed(_differences(self._outside, _contents(policy.opened())))
+        if policy.kind == "landlock" and outcome.error and os.strerror(errno.EXDEV) in outcome.text:
+            outcome = replace(outcome, error=f"{outcome.error}\n{_NO_MOVES}")
         warnings += [
             f"Your own {name} is unchanged; the new version is in the session."
             for name in written
             if name in self._links
         ][:5]
 
-        output = outcome.output or (f"Wrote {_some(written)}." if written and outcome.error is None else "")
+        output = outcome.output or (f"Wrote {some(written)}." if written and outcome.error is None else "")
         checkpoint = Checkpoint(self._keep(), variables)
         return replace(
             outcome, output=output, artifacts=tuple(written), warnings=tuple(warnings), checkpoint=checkpoint
@@ -100,7 +132,7 @@ class WorkingDirectory:
 
     def clear(self) -> None:
         """Leave only what the session itself wrote."""
-        self._drop_copies()
+        self._drop_copies(set(self._copies))
         self._prune("")
 
     def _prune(self, start: str) -> None:
@@ -138,18 +170,21 @@ class WorkingDirectory:
         try:
             path.symlink_to(original)
         except OSError:
-            if os.name != "nt" or path.exists() or not original.is_file():
+            if os.path.lexists(path) or not original.is_file():
                 raise
+            self._originals[name] = version_of(original)
             shutil.copyfile(original, path)
             self._copies[name] = _mark(path)
         self._links.add(name)
 
-    def _drop_copies(self) -> None:
-        while self._copies:
-            name, mark = self._copies.popitem()
-            with contextlib.suppress(OSError):
-                if _mark(self.folder / name) == mark:
+    def _drop_copies(self, names: set[str]) -> None:
+        for name in names:
+            if self._is_at(name, self._copies.pop(name)):
+                with contextlib.suppress(OSError):
                     (self.folder / name).unlink()
+
+    def _is_at(self, name: str, mark: tuple[int, ...]) -> bool:
+        return os.path.lexists(self.folder / name) and _mark(self.folder / name) == mark
 
     def _walk(self, start: str = "") -> Iterator[tuple[str, os.DirEntry[str]]]:
         folders = [start]
@@ -167,27 +202,15 @@ def _mark(path: str | Path) -> tuple[int, ...]:
     return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
-def _contents(folders: list[Path]) -> dict[str, tuple[int, ...]]:
-    """The files in the folders that a program can change directly."""
-    contents = {}
-    for folder in folders:
-        for parent, _, names in os.walk(folder):
-            for path in (Path(parent, name) for name in names):
-                with contextlib.suppress(OSError):
-                    contents[path.relative_to(folder.parent).as_posix()] = _mark(path)[:3]  # renaming keeps these
-    return contents
-
-
-def _differences(before: dict[str, tuple[int, ...]], after: dict[str, tuple[int, ...]]) -> list[str]:
-    arrived = {mark: name for name, mark in after.items() if before.get(name) != mark}
-    gone = [(name, arrived.pop(mark, None)) for name, mark in before.items() if name not in after]
-    changes = [f"{old} -> {new}" if new else f"{old} deleted" for old, new in gone]
-    return sorted([*changes, *(f"{name} written" for name in arrived.values())])
+def _with_changes(outcome: Outcome, change: Entry, root: Path) -> Outcome:
+    """A program that failed after changing the user's files is not tried again, which would change them twice."""
+    after = change.after or {}
+    warnings = _changed(described(change.before, after, root))
+    failure = outcome.failure or ("uncertain" if outcome.error and warnings else None)
+    if lost := [name for name, old in change.before.items() if not old.digest and old not in after.values()]:
+        warnings.append(f"There is no copy of {some([short_name(name, root) for name in lost])}, so that is for good.")
+    return replace(outcome, warnings=(*outcome.warnings, *warnings), failure=failure)
 
 
 def _changed(changes: list[str]) -> list[str]:
-    return [f"Your files were changed: {_some(changes)}."] if changes else []
-
-
-def _some(names: list[str]) -> str:
-    return ", ".join(names[:20]) + (f" and {len(names) - 20:,} more" if len(names) > 20 else "")
+    return [f"Your files were changed: {some(changes)}."] if changes else []

@@ -12,7 +12,7 @@ from collections.abc import Collection, Mapping
 
 from orchestrator.sandbox.listing import is_private
 from orchestrator.sandbox.policy import Policy
-from orchestrator.transcript.checkpoints import copy_regular
+from orchestrator.transcript.checkpoints import copy_whole
 
 
 def may_change(policy: Policy, name: str) -> bool:
@@ -35,7 +35,9 @@ def write_back(
     for name in {*removed, *written, *moved.values()} - moved.keys():
         if os.path.lexists(root / name):
             (trash / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.move(root / name, trash / name)
+            shutil.copy2(root / name, trash / name, follow_symlinks=False)
+            if name not in written:
+                (root / name).unlink()
     waiting = dict(moved)
     while waiting:
         free = [old for old, new in waiting.items() if new not in waiting]
@@ -48,7 +50,7 @@ def write_back(
             os.makedirs((root / waiting[old]).parent, exist_ok=True)
             (root / old).rename(root / waiting.pop(old))
     for name in written:
-        copy_regular(policy.files / name, root / name)
+        copy_whole(policy.files / name, root / name)
         (policy.files / name).unlink()
 
     before = {path[:-1] for path in policy.listing.folders if path}

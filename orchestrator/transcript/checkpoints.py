@@ -1,20 +1,21 @@
 """A session's files and variables at each checkpoint, kept by content so that what has not changed costs nothing."""
 
 import hashlib
+import io
 import json
 import os
 import shutil
 import stat
 import uuid
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, cast
 
-from orchestrator.transcript.file import DIGEST, write_whole
+from orchestrator.transcript.file import DIGEST, replacing, write_whole
 
 
 class CheckpointStore:
-    def __init__(self, session: Path) -> None:
-        self.folder = session / "store"
+    def __init__(self, session: Path, name: str = "store") -> None:
+        self.folder = session / name
 
     def path(self, digest: str) -> Path:
         """Raises OSError for anything but a digest: manifests may come from someone else's session."""
@@ -23,7 +24,7 @@ class CheckpointStore:
         return self.folder / digest
 
     def put_file(self, source: Path) -> str:
-        self.folder.mkdir(exist_ok=True)
+        self.folder.mkdir(parents=True, exist_ok=True)
         partial = self.folder / f"{uuid.uuid4().hex}.partial"
         try:
             with open_regular(source) as original, partial.open("w+b") as copy:
@@ -66,3 +67,14 @@ def copy_regular(source: Path, target: Path) -> None:
     target.parent.mkdir(parents=True, exist_ok=True)
     with open_regular(source) as original, target.open("wb") as copy:
         shutil.copyfileobj(original, copy)
+
+
+def copy_whole(source: Path, target: Path, mode: int | None = None) -> None:
+    """For a file of the user's: whatever happens, it is the old one or the new one."""
+    with open_regular(source) as original, replacing(target, mode) as copy:
+        shutil.copyfileobj(original, copy)
+
+
+def digest_of(path: Path) -> str:
+    with open_regular(path) as file:
+        return hashlib.file_digest(cast(io.BufferedReader, file), "sha256").hexdigest()

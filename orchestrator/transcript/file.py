@@ -5,10 +5,11 @@ import hashlib
 import json
 import os
 import re
+import uuid
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, get_args
+from typing import TYPE_CHECKING, Any, BinaryIO, get_args
 
 from orchestrator.core import events as ev
 from orchestrator.core.state import State
@@ -129,12 +130,21 @@ class Writer:
 
 
 def write_whole(target: Path, data: bytes) -> None:
-    """Write a file so that it is either complete or absent."""
+    with replacing(target) as file:
+        file.write(data)
+
+
+@contextlib.contextmanager
+def replacing(target: Path, mode: int | None = None) -> Iterator[BinaryIO]:
+    """A new file beside `target`, which takes its place and its permissions only once it is complete."""
     target.parent.mkdir(parents=True, exist_ok=True)
-    partial = target.with_name(f"{target.name}.{os.getpid()}.partial")
+    partial = target.with_name(f".{uuid.uuid4().hex}.partial")
     try:
-        with partial.open("wb") as file:
-            file.write(data)
+        with partial.open("xb") as file:
+            with contextlib.suppress(OSError):
+                partial.chmod((target.stat().st_mode if mode is None else mode) & 0o777)
+            yield file
+            file.flush()
             os.fsync(file.fileno())
         partial.replace(target)
     finally:

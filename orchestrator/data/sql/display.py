@@ -1,5 +1,7 @@
 """A result as text."""
 
+import csv
+import io
 from typing import Any
 
 from orchestrator.core.events import ResultTable
@@ -33,6 +35,15 @@ def as_message(table: ResultTable) -> str:
     elif table.total_rows > FEW_ROWS:
         lines.append(f"\n{table.total_rows} rows.")
     return "\n".join(lines)
+
+
+def as_data(table: ResultTable) -> str:
+    """Its rows as CSV, for later steps, if the message leaves any of them out or shortens a cell."""
+    lengths = [len(cell_text(cell, ROOM + 1)) for row in table.rows for cell in row]
+    if table.total_rows <= MOST_ROWS and sum(lengths) <= ROOM // 2 and max(lengths, default=0) <= LONGEST_CELL:
+        return ""
+    csv.writer(text := io.StringIO(), lineterminator="\n").writerows([table.columns, *table.rows])
+    return text.getvalue().rstrip("\n")
 
 
 def cell_text(cell: Any, limit: int = LONGEST_CELL) -> str:

@@ -9,6 +9,7 @@ import errno
 import json
 import os
 import platform
+import signal
 import struct
 import sys
 from typing import Any
@@ -136,6 +137,7 @@ def main(policy_file: str, *command: str) -> None:
         restrict_files(policy["landlock"])
     checked(libc.capset(struct.pack("Ii", 0x20080522, 0), bytes(24)), "capset")  # root, too, has no powers here
     restrict_calls(network=policy["network"], landlock=bool(policy["landlock"]))
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Python ignores it, and the command would inherit that
     os.execvp(command[0], command)
 
 

@@ -18,12 +18,10 @@ import numpy as np
 import pandas as pd
 from IPython import get_ipython
 
-from . import documents, peek, queries, tables, variables
+from . import documents, peek, printing, queries, tables, variables
 from .files import Refused, start_of
 
-LONGEST_VALUE = 1_000_000
-MOST_ITEMS = 10_000
-MOST_ROWS_PRINTED = 1000
+LONGEST_VALUE = 20_000_000
 
 _ONLY_WRITES = re.compile(r".*\.write(?:_text|_bytes)?\(.*\)$")  # its value, a length, would pass for the answer
 
@@ -38,11 +36,11 @@ def set_up() -> None:
     warnings.simplefilter("ignore")
     np.set_printoptions(legacy="1.25", suppress=True)  # 0.5, not np.float64(0.5) or 5e-01
     pd.set_option("display.width", 200, "display.max_columns", 50, "display.max_colwidth", 120)
-    pd.set_option("display.max_rows", MOST_ROWS_PRINTED, "display.min_rows", 60, "display.float_format", _all_digits)
+    pd.set_option("display.max_rows", printing.MOST_ROWS, "display.min_rows", 60, "display.float_format", _all_digits)
     tables.patch_pandas()
     sqlite3.connect = _connect  # type: ignore[assignment]
     _shell.user_ns.update(pd=pd, np=np, read_table=tables.read_table, read_text=documents.read_text)
-    _shell.user_ns.update(sql=queries.sql, display=print, exit=sys.exit, quit=sys.exit)
+    _shell.user_ns.update(sql=queries.sql, display=printing.show, exit=sys.exit, quit=sys.exit)
     _shell.display_formatter.active_types = ["text/plain"]
     _shell.showtraceback = _shell.showsyntaxerror = lambda *_, **__: None
     _shell.displayhook.do_full_cache = False
@@ -83,9 +81,10 @@ def define(namespace: dict[str, Any], helpers: list[dict[str, str]]) -> str | No
     return None
 
 
-def offer(namespace: dict[str, Any], sources: dict[str, Any], results: dict[str, Any]) -> None:
+def offer(namespace: dict[str, Any], sources: dict[str, Any], results: dict[str, Any], texts: dict[str, str]) -> None:
     """Give the code the tables that `sql` may name, and earlier steps' results with their column names."""
     queries.SOURCES.update(sources)
+    namespace.update(texts)
     for name, (path, columns) in results.items():
         frame = pd.read_parquet(path, to_pandas_kwargs={"date_as_object": False})
         exact = [column for column in frame if pd.api.types.infer_dtype(frame[column]) == "decimal"]
@@ -111,13 +110,15 @@ def finish(namespace: dict[str, Any], code: str, end_mark: str) -> dict[str, Any
         if charts:
             charts.close_all(save=error is None)
         shown = _shown(value)
+        items = printing.items(value if shown else None)
     except Exception as failure:
-        error, shown = failure, ""
+        error, shown, items = failure, "", None
     os.chdir(_home)
     os.write(1, end_mark.encode())
     return {
         "value": shown[:LONGEST_VALUE],
-        "items": _items(value) if shown else None,
+        "items": items,
+        "is_cut": len(shown) > LONGEST_VALUE or printing.was_abridged(value),
         "error": _described(error, code) if error else None,
         "line": _failing_line(error, code) if error else None,
         "notes": [*tables.take_notes(), *(charts.take_notes() if charts else ())],
@@ -128,11 +129,6 @@ def _shown(value: Any) -> str:
     sample = value.flat[0] if isinstance(value, np.ndarray) and value.size else value
     sample = sample[0] if isinstance(sample, list | tuple) and sample else sample
     return "" if value is None or type(sample).__module__.startswith("matplotlib") else str(value)
-
-
-def _items(value: Any) -> list[str] | None:
-    is_list = isinstance(value, list | tuple | set) or getattr(value, "ndim", 0) == 1
-    return [str(item) for item in value] if is_list and len(value) <= MOST_ITEMS else None
 
 
 def _failing_line(error: BaseException, code: str) -> int | None:
@@ -169,6 +165,7 @@ def _connect(database: Any, *arguments: Any, **options: Any) -> sqlite3.Connecti
 
 def _before_cell(_: object) -> None:
     builtins.input = _no_input
+    printing.start()
     _shell.user_ns.update(_helpers)  # `total = total(df)` must not cost the next step its function
 
 

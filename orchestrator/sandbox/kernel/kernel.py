@@ -68,7 +68,9 @@ class Kernel:
         except KernelLost as lost:
             raise StepError(f"Could not look at {', '.join(files) or 'the variables'}. {lost}") from None
 
-    async def offer(self, sources: Sequence[Source], results: Mapping[str, ResultTable]) -> None:
+    async def offer(
+        self, sources: Sequence[Source], results: Mapping[str, ResultTable], texts: Mapping[str, str]
+    ) -> None:
         """Follows `open`. Gives `sql` its tables, and makes a variable of each result."""
         assert self._connection is not None
         folder, given = self._connection.process.scratch / "results", {}
@@ -80,12 +82,15 @@ class Kernel:
             given[name] = str(folder / name), table.columns
         try:
             places = {source.name: (source.path, source.part) for source in sources}
-            await self._connection.call("offer", sources=places, results=given)
+            await self._connection.call("offer", sources=places, results=given, texts=texts)
         except KernelLost as lost:
             raise StepError(str(lost)) from None
 
-    async def run(self, code: str, timeout: float | None) -> Outcome:
+    async def run(self, turn: int, code: str, timeout: float | None) -> Outcome:
         """Follows `open`."""
+        return await self._workdir.watch(turn, lambda: self._run(code, timeout), lambda: self._holds)
+
+    async def _run(self, code: str, timeout: float | None) -> Outcome:
         assert self._connection is not None
         connection, capture = self._connection, Capture(self._folders.session)
         cell: dict[str, Any] = {}
@@ -108,14 +113,14 @@ class Kernel:
             error += f" (the worker's `memory` allows {connection.process.policy.memory:,} MB)"
         items = cell.get("items")
         outcome = Outcome(
-            output=capture.text.strip("\n").rstrip(),
             error=error,
             items=None if items is None else tuple(items),
-            warnings=(*cell.get("notes", ()), *capture.warnings),
+            warnings=tuple(cell.get("notes", ())),
             failure="timeout" if is_late else None,
             line=None if is_late else cell.get("line"),
+            is_cut=cell.get("is_cut", False),
         )
-        return await asyncio.to_thread(self._workdir.collect, outcome, self._holds)
+        return capture.fill(outcome)
 
     async def close(self) -> None:
         await self._disconnect()
