@@ -4,7 +4,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from orchestrator.plugin import Message, Outcome, StepContext, Worker
+from orchestrator.plugin import Message, Outcome, StepContext, Worker, characters_in, fit, one_line
+
+MOST_PARTS = 50  # past that an input is clipped, with a warning
+MOST_STAGES = 3
 
 
 class LlmWorker(Worker):
@@ -17,8 +20,45 @@ class LlmWorker(Worker):
         self.writes = "description" not in options
 
     async def run(self, step: StepContext) -> Outcome:
+        warnings = await _condense_inputs(step)
         system = step.render("llm/system", description=self.description, writes=self.writes)
         task = Message("user", step.render("llm/task", rest=""))  # a team's own template may still ask for `rest`
         answer = await step.ask(system, [task], recall=step.direct)
         # Under the Planner each task stands alone. Addressed directly, this worker is the conversation.
-        return Outcome(answer, memory=(task, Message("assistant", answer)) if step.direct else ())
+        return Outcome(answer, warnings=warnings, memory=(task, Message("assistant", answer)) if step.direct else ())
+
+
+async def _condense_inputs(step: StepContext) -> tuple[str, ...]:
+    """Replace each input that does not fit the prompt with notes on its parts, and those with notes on them."""
+    room, goal = step.room_for_each, step.task
+    long = [each for each in step.inputs if fit(each.result, room) != each.result]
+    for each in long:
+        goal = goal.replace(each.result, "...")
+    warnings = []
+    for each in long:
+        text = each.result
+        for _ in range(MOST_STAGES):
+            if fit(text, room) == text or len(parts := _parts(text, step.window // 2)) > MOST_PARTS:
+                break
+            asked = (
+                step.render("llm/part", goal=goal, part=part, number=n, count=len(parts))
+                for n, part in enumerate(parts, 1)
+            )
+            text = "\n".join([await step.ask(step.render("llm/notes"), prompt) for prompt in asked])
+        if text != each.result:
+            step.condense(each, text)
+            warnings.append(
+                f'The result of "{one_line(each.task, 60)}" was too long for one prompt, so it was read in parts.'
+            )
+    return tuple(warnings)
+
+
+def _parts(text: str, tokens: int) -> list[str]:
+    """Split between lines, where there are any."""
+    parts: list[str] = []
+    while text and len(parts) <= MOST_PARTS:
+        size = max(1, characters_in(tokens, text))
+        end = size if len(text) <= size else text.rfind("\n", size // 2, size) + 1 or size
+        parts.append(text[:end])
+        text = text[end:]
+    return parts

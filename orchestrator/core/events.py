@@ -11,7 +11,7 @@ ENGINE = 2  # engine 1 also decided from the wording of requests and answers, wh
 
 Ending = Literal["done", "failed", "cancelled", "interrupted", "skipped"]
 # Failures that another attempt at the same step must not follow: it may have been done, or is sure to fail again.
-Failure = Literal["timeout", "read_only", "missing_file"]
+Failure = Literal["timeout", "uncertain", "read_only", "missing_file"]
 Verdict = Literal["yes", "no", "always"]
 # The kinds of action that only read. The warnings of a trial are its worker's to pass on or not.
 READS = ("look", "trial")
@@ -123,6 +123,13 @@ class Outcome:
     sources: tuple[Source, ...] = ()
     check: Check = "unchecked"
     how: tuple[str, ...] = ()  # what was computed from what, in plain words
+    whole: str = ""  # all of the output, where `output` is shortened for display
+    is_cut: bool = False  # part of the output is kept nowhere
+
+    @property
+    def value(self) -> str:
+        """What later steps are given."""
+        return self.whole or self.output
 
     @property
     def text(self) -> str:
@@ -220,6 +227,7 @@ class TurnStarted(_Event):
     plan_only: bool = False
     catalogue: Overview | None = None  # None: as in the turn before
     notes: str = ""  # the workspace's ORCHESTRATOR.md
+    outside: tuple[str, ...] = ()  # files that the message names, and that are outside the workspace
 
 
 @dataclass(frozen=True, slots=True)

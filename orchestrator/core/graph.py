@@ -164,8 +164,12 @@ class Graph:
         """Give `step` its children. Returns the steps that may be able to move as a result."""
         items = [None] * len(source.children) if source.children is not None else as_list(source.outcome)
         count = source.outcome.table.total_rows if source.outcome.table else len(items)
+        error = ""
         if count > self._most_children:
             error = f"The list has {count:,} elements, and limits.forks allows {self._most_children:,}."
+        elif source.outcome.is_cut and source.outcome.items is None:
+            error = f"Step {source.node.id} printed only part of its list. Have it give a shorter one, as its value."
+        if error:
             step.status, step.outcome = "failed", Outcome(error=error)
             self.unseen.add(step.node.key)
             return []
@@ -186,7 +190,7 @@ class Graph:
         child = self.part(Job(step.node.key, index))
         assert isinstance(child, Child)
         if leader.status == "done":
-            child.item = leader.outcome.output
+            child.item = leader.outcome.value
             self._enqueue(Job(step.node.key, index))
             return []
         child.status = "skipped"
@@ -214,8 +218,10 @@ class Graph:
                 step.status, step.children = "pending", None  # it followed a step that failed as a whole
                 return []
         else:
-            outputs = tuple(outcome.output for outcome in done)
-            step.status, step.outcome = "done", Outcome("\n".join(outputs), items=outputs)
+            values = tuple(outcome.value for outcome in done)
+            whole = "\n".join(values) if any(outcome.whole for outcome in done) else ""
+            step.status = "done"
+            step.outcome = Outcome("\n".join(outcome.output for outcome in done), items=values, whole=whole)
         self.unseen.add(step.node.key)
         return self._released_by(step)
 
@@ -227,7 +233,7 @@ def as_list(outcome: Outcome) -> list[str]:
     if table := outcome.table:
         is_list = len(table.columns) == 1
         return [as_text(row[0] if is_list else dict(zip(table.columns, row, strict=True))) for row in table.rows]
-    lines = [line.strip() for line in outcome.output.split("\n") if line.strip() and not line.startswith("```")]
+    lines = [line.strip() for line in outcome.value.split("\n") if line.strip() and not line.startswith("```")]
     for text in ("\n".join(lines), *lines[-1:]):
         for parse in (json.loads, ast.literal_eval) if text.startswith("[") else ():
             with contextlib.suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):

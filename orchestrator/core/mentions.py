@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from orchestrator.text import FILE_NAME
 
 MOST_FILES = 6
+MOST_PATHS = 100
 
 _IN_A_NAME = r"0-9a-z_\u00c0-\u052f-"  # not \w: Chinese and Japanese put no space around a name
 
@@ -49,3 +50,18 @@ def _end_of(name: str, text: str) -> int:
 
 def _folded(text: str) -> str:
     return unicodedata.normalize("NFC", text).casefold()
+
+
+def paths_in(text: str) -> list[str]:
+    """What may be the paths of files: names with a known ending, to the start of their word or quotation."""
+    quoted = re.findall(r"""(?<!\w)(?=(["'`])([^"'`\n]{1,1000})\1)""", text)
+    words = [*(inner for _, inner in quoted), *(word.strip("\"'`()[]<>,;:!?").rstrip(".") for word in text.split())]
+    named = (word for word in words if len(word) <= 1000 and FILE_NAME.fullmatch(f"x.{word.rpartition('.')[2]}"))
+    return [word for word in dict.fromkeys(named) if "." in word][:MOST_PATHS]
+
+
+def outside_workspace(names: Sequence[str]) -> str:
+    return (
+        f"Only the workspace can be read, and this is outside it: {', '.join(names)}. "
+        "Copy it in, or name a folder that holds it with --workspace."
+    )

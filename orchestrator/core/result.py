@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 
 from orchestrator.core.events import Check, Item, Outcome, TurnEnded, Usage
 from orchestrator.core.graph import UNSUCCESSFUL, Status, StepState
+from orchestrator.core.mentions import outside_workspace
 from orchestrator.core.plan import QUESTIONS, USER, Link, Step, Stop, fill
 from orchestrator.core.state import Turn
 from orchestrator.text import last_line, one_line
@@ -154,6 +155,8 @@ def warnings_for(turn: Turn, ending: TurnEnded) -> tuple[str, ...]:
     warnings = list(turn.warnings)
     for step in turn.graph.work():
         warnings += _failures(step, turn.request)
+    if ending.stop != "Completed" and turn.opening.outside and not turn.steps_started:
+        warnings.append(outside_workspace(turn.opening.outside))
     if ending.stop == "Completed" and not (turn.steps_started or turn.opening.rerun):
         warnings.append(NOTHING_RAN)
     return (*ending.warnings, *warnings)

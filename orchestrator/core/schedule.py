@@ -104,6 +104,8 @@ def _other_source(state: State) -> Planned | None:
         plan and plan.shown and len(lacking) == 1 and turn.rounds == 1 and lacking[0].node.key in turn.graph.unseen
     ):
         return None
+    if turn.opening.outside:
+        return None
     node = lacking[0].node
     held = {"tables": turn.catalogue.tables, "documents": turn.catalogue.documents}
     if held.pop(state.cards[node.send_to].reads, None) is None:

@@ -50,11 +50,13 @@ class Turn:
     finished: dict[ev.Job, Run] = field(default_factory=dict)  # each job's latest run
     cut_short: dict[ev.Job, Run] = field(default_factory=dict)  # queued again after an interruption
     actions: list[Action] = field(default_factory=list)
+    latest_actions: dict[tuple[str, str], Action] = field(default_factory=dict)  # by worker and text
     artifacts: dict[str, None] = field(default_factory=dict)  # dicts as ordered sets
     warnings: dict[str, None] = field(default_factory=dict)
     steps_started: set[tuple[int, int]] = field(default_factory=set)  # (round, key)
     refused: set[tuple[str, str | None]] = field(default_factory=set)  # (worker, what it wanted to do)
     rounds: int = 0
+    planned_in: dict[int, int] = field(default_factory=dict)  # the round, by key
     wants_review: bool = False
     shown: tuple[int, ...] = ()  # as in the latest plan
     is_released: bool = False  # its plan was held, and may now run
@@ -154,6 +156,8 @@ class State:
                 run = self.turn.running[job]
                 run.actions.append(Action(job, run.worker, kind, text))
                 self.turn.actions.append(run.actions[-1])
+                if kind not in ev.READS:
+                    self.turn.latest_actions[run.worker, text] = run.actions[-1]
             case ev.ActionFinished(job, outcome):
                 action = self.turn.running[job].actions[-1]
                 action.outcome = outcome
@@ -182,6 +186,10 @@ class State:
                 self.turn.complaints.append(complaint)
                 self.dialogue.append(event)
             case ev.Compacted(role, dropped, window):
+                if dropped > self.dropped[role]:
+                    self.turn.warnings[f"The oldest of {role}'s history was left out, to fit its model's window."] = (
+                        None
+                    )
                 self.dropped[role], self.windows[role] = dropped, window
             case ev.TurnStarted():
                 self._turn_started(event)
@@ -246,6 +254,7 @@ class State:
     def _planned(self, event: ev.Planned) -> None:
         turn = self.turn
         self.next_key = max([self.next_key, *(node.key + 1 for node in event.plan)])
+        turn.planned_in |= {node.key: turn.rounds + (event.takes_over is None) for node in event.plan}
         if event.takes_over is not None:
             turn.graph.hand_over(event.takes_over, event.plan)
             return

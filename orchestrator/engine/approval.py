@@ -15,6 +15,7 @@ class Approval:
 
     worker: str
     text: str
+    is_repeat: bool = False  # it was begun before, and may have taken effect
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,13 +44,13 @@ class Approvals:
     async def require(self, job: Job, request: Approval) -> None:
         """Raises StepError unless the answer is yes."""
         recorder, state = self._recorder, self._recorder.state
-        if request.worker in state.always_approved:
+        if request.worker in state.always_approved and not request.is_repeat:
             return
         if (request.worker, request.text) in state.turn.refused:
             raise StepError(_REFUSED if self._approver else _NOBODY)
         recorder.record(ApprovalAsked(job, request.text))
         async with self._queue:
-            answer: Answer = request.worker in state.always_approved
+            answer: Answer = request.worker in state.always_approved and not request.is_repeat
             if not answer and self._approver:
                 answer = await self._approver(request)
             answered = recorder.record(_read(job, answer))
@@ -58,7 +59,17 @@ class Approvals:
         if answered.verdict == "no":
             raise StepError(_REFUSED if self._approver else _NOBODY)
 
+    async def require_again(self, job: Job, request: Approval) -> None:
+        """An approval of everything was given before anyone knew of the first try, so it does not cover a second."""
+        if self._approver in (None, approve_all):
+            raise StepError(_REPEAT)
+        await self.require(job, request)
 
+
+_REPEAT = (
+    "This was tried already and may have taken effect, so it was not repeated. "
+    "Check whether it did, and ask again if it is still needed."
+)
 _NOBODY = "This needs approval and there is no terminal to ask in, so it was not done. Pass --yes to approve it."
 
 

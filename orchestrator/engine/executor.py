@@ -70,6 +70,10 @@ class Executor:
             self._unused[job] = replace(earlier, calls=list(earlier.calls), actions=list(earlier.actions))
 
         async def attempt(step: StepContext) -> ev.Outcome:
+            outcome = await run(step)
+            return replace(outcome, warnings=(*outcome.warnings, *step.warnings))
+
+        async def run(step: StepContext) -> ev.Outcome:
             if worker.acts:
                 return await outcome_of(worker, step)
             await self._get_approval(job, step.task)
@@ -98,12 +102,24 @@ class Executor:
             if earlier and done.outcome and done.has_effects and (done.kind, done.text) == (kind, text):
                 earlier.actions.remove(done)
                 return done.outcome
-        if kind not in ev.READS:
+        if kind not in ev.READS and self._may_have_been_done(job, text):
+            await self._approvals.require_again(job, Approval(self._worker_of(job).name, text, is_repeat=True))
+        elif kind not in ev.READS:
             await self._get_approval(job, text)
         self.recorder.record(ev.ActionStarted(job, kind, text))
         if kind not in ev.READS:
             await self.recorder.commit()
         return self.recorder.record(ev.ActionFinished(job, await action())).outcome
+
+    def _may_have_been_done(self, job: ev.Job, text: str) -> bool:
+        """Whether this turn began the same thing before, and never learnt how it ended."""
+        turn, worker = self.state.turn, self._worker_of(job)
+        earlier = turn.latest_actions.get((worker.name, text))
+        if earlier is None or worker.is_safe_to_repeat:
+            return False
+        if earlier.outcome is None:  # unless it is a sibling's, and still running
+            return earlier not in (turn.running[earlier.job].actions if earlier.job in turn.running else ())
+        return earlier.outcome.failure in ("timeout", "uncertain")
 
     async def _get_approval(self, job: ev.Job, text: str) -> None:
         if (worker := self._worker_of(job)).approve:

@@ -4,11 +4,13 @@ import asyncio
 import json
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from pathlib import PurePath
 from typing import Any, Protocol
 
 from orchestrator.core import events as ev
 from orchestrator.core.events import Message, Outcome
 from orchestrator.core.json_schema import check_json
+from orchestrator.core.mentions import is_named, outside_workspace
 from orchestrator.core.plan import QUESTIONS, USER, fill
 from orchestrator.core.result import StepResult, steps_of
 from orchestrator.core.roles import role_in
@@ -17,13 +19,15 @@ from orchestrator.engine.config import EngineConfig
 from orchestrator.engine.worker import Worker
 from orchestrator.errors import BadReply, ModelError, StepError
 from orchestrator.models.base import Report, Request, without_thinking
-from orchestrator.models.calls import Build, window_of
+from orchestrator.models.calls import Build, room_in, window_of
 from orchestrator.models.embeddings import Embedder
 from orchestrator.models.json_reply import CUT_OFF, json_in
 from orchestrator.models.relevance import Picker
 from orchestrator.models.spec import ModelSpec
 from orchestrator.models.templates import as_messages
 from orchestrator.sandbox.folders import Folders
+from orchestrator.text import estimate_tokens, one_line, shares
+from orchestrator.transcript.file import write_whole
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,12 +36,17 @@ class Input:
 
     task: str
     result: str
+    variable: str = ""  # what code calls it
+    is_cut: bool = False  # the result is only a part of what the step gave
 
 
 @dataclass(frozen=True, slots=True)
 class EarlierTurn:
     message: str
     plan: tuple[StepResult, ...]
+
+
+_START = 100  # characters by which a shortened input is known in a prompt
 
 
 class Host(Protocol):
@@ -65,7 +74,7 @@ class StepContext:
         graph = state.turn.graph
         node, part = graph.steps[job.key].node, graph.part(job)
         item: str | None = getattr(part, "item", None)
-        results = {link.id: graph.steps[link.key].outcome.output for link in node.links}
+        results = {link.id: graph.steps[link.key].outcome.value for link in node.links}
         if item is not None and node.for_each is not None and graph.steps[node.for_each].children is not None:
             results |= {link.id: item for link in node.links if link.key == node.for_each}
 
@@ -74,7 +83,13 @@ class StepContext:
         self.item = item
         needed = {link.key: graph.steps[link.key] for link in node.links if link.key != node.for_each}
         self.inputs = tuple(
-            Input(fill(step.node.task, self.request, None, {}), step.outcome.output) for step in needed.values()
+            Input(
+                fill(step.node.task, self.request, None, {}),
+                step.outcome.value,
+                step.node.variable,
+                step.outcome.is_cut,
+            )
+            for step in needed.values()
         )
         self.direct = state.turn.direct  # whether the user addressed a worker, and not the Planner
         self.default_agent = state.rules.default_agent
@@ -86,6 +101,43 @@ class StepContext:
         self.embedder = Embedder(host.config.embeddings, self._report)
         self.last_action = ""  # the latest code or call
         self.feedback = ""  # the critic's, on an earlier try
+        self.turn = state.turn.number
+        self._shortened: set[Input] = set()  # those of which a prompt held only a part
+        self._has_left_out = False
+        self._succeeded: dict[str, Outcome] = {}  # its calls
+
+    @property
+    def room_for_each(self) -> int:
+        """The tokens of a prompt that one of the inputs may take."""
+        room = self.window // 2
+        return max(50, shares([estimate_tokens(each.result[: room * 8]) for each in self.inputs], room) + 1)
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        """Of inputs that the step did not get whole. Code that names an input's variable has all of it."""
+        partial = dict.fromkeys([*self._shortened, *(each for each in self.inputs if each.is_cut)])
+        warnings = [
+            f'{self._worker.name} saw only part of the result of "{one_line(each.task, 60)}".'
+            for each in sorted(partial, key=lambda each: each.task)
+            if not (each.variable and is_named(each.variable, self.last_action.replace(".", " ")))
+        ]
+        if self._has_left_out:
+            warnings.append(
+                f"{self._worker.name}'s earliest results no longer fitted its model's window, and were left out."
+            )
+        return tuple(warnings)
+
+    def condense(self, given: Input, text: str) -> None:
+        """Have `text` stand in for one of the inputs, in the task too."""
+        self._shortened.discard(given)
+        self.task = self.task.replace(given.result, text)
+        self.inputs = tuple(replace(each, result=text) if each is given else each for each in self.inputs)
+
+    def out_of_reach(self) -> Outcome | None:
+        """For a worker that sees only the workspace: what to say if the step is about a file outside it."""
+        text = f"{self.task}\n{self.request}" if self.is_only_step else self.task
+        names = [name for name in self._state.turn.opening.outside if name in text]
+        return Outcome(outside_workspace(names), missing=True) if names else None
 
     @property
     def is_intermediate(self) -> bool:
@@ -170,7 +222,11 @@ class StepContext:
         self._report(ev.Notice(text))
 
     def render(self, template: str, /, **values: Any) -> str:
-        return self._host.config.templates.render(template, step=self, **values)
+        text = self._host.config.templates.render(template, step=self, **values)
+        for each in (*self.inputs, *([Input(self.item[:60], self.item)] if self.item else ())):
+            if (result := each.result.strip())[:_START] in text and result not in text:
+                self._shortened.add(each)
+        return text
 
     def render_examples(self, template: str) -> list[tuple[Message, Message]]:
         """The pairs of turns under the template's lines `--- user` and `--- assistant`."""
@@ -215,7 +271,8 @@ class StepContext:
                 recalled = [message for block in memory[dropped:] for message in block]
                 messages = (*static, *noted, *recalled, *earlier, last)
                 request = Request(messages, schema, len(static), opening, closing, grammar=grammar)
-                return replace(request, tools=tuple(tools), vary=vary or again)
+                request = replace(request, tools=tuple(tools), vary=vary or again)
+                return self._without_old_results(request, len(earlier), window) if tools or schema else request
 
             call = await self._host.call(self._worker.name, self._job, build, len(memory))
             if call.complete and (text := call.reply if schema else without_thinking(call.reply)):
@@ -223,6 +280,16 @@ class StepContext:
             if not call.complete:
                 last = replace(conversation[-1], content=self.render("again", last=conversation[-1], complaint=CUT_OFF))
         raise ModelError(f"The model's reply was cut off or empty {self.attempts} times (limits.attempts).")
+
+    def _without_old_results(self, request: Request, earlier: int, window: int) -> Request:
+        """In a long run of calls, the oldest results give way. The task and the calls themselves stay."""
+        messages = list(request.messages)
+        for index in range(len(messages) - earlier + 1, len(messages) - 1, 2):
+            if request.size <= room_in(window):
+                break
+            messages[index] = Message("user", self.render("left_out"))
+            request, self._has_left_out = replace(request, messages=tuple(messages)), True
+        return request
 
     async def ask_json(
         self, system: str, prompt: str, schema: dict[str, Any], verify: Callable[[dict[str, Any]], object] = bool
@@ -232,7 +299,7 @@ class StepContext:
         for _ in range(self.attempts):
             text = await self.ask(system, conversation, schema=schema, vary=len(conversation) > 1)
             try:
-                check_json(value := json_in(text), schema)
+                check_json(value := json_in(text, schema.get("properties", ())), schema)
                 verify(value)
             except BadReply as error:
                 complaint = str(error)
@@ -245,7 +312,18 @@ class StepContext:
         """Do `action`, which `text` shows exactly: after any approval, and only once the intent is on disk."""
         if kind not in ev.READS:
             self.last_action = text
-        return await self._host.act(self._job, kind, text, action)
+        if self.feedback and text in self._succeeded:  # the critic wants a better result, not the same effect twice
+            return self._succeeded[text]
+        outcome = await self._host.act(self._job, kind, text, action)
+        if kind == "call" and outcome.error is None and not self._worker.is_safe_to_repeat:
+            self._succeeded[text] = outcome
+        return outcome
+
+    def save(self, name: str, data: bytes) -> str:
+        """Write a file into the session, inside an `act`. Returns its name, for the outcome's `artifacts`."""
+        name = PurePath(name).name
+        write_whole(self.folders.files / name, data)
+        return name
 
     async def look(self, what: str, read: Callable[[], Awaitable[Any]]) -> Any:
         """The JSON value that `read` gives. It is recorded, and needs no approval, so `read` must change nothing."""

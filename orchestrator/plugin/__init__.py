@@ -20,7 +20,7 @@ from orchestrator.models.json_reply import json_in
 from orchestrator.plugin.data import Data
 from orchestrator.plugin.sandbox import Sandbox
 from orchestrator.sandbox.folders import Folders
-from orchestrator.text import counted, one_line
+from orchestrator.text import characters_in, counted, fit, one_line
 
 __all__ = [
     "BadReply",
@@ -41,11 +41,13 @@ __all__ = [
     "Worker",
     "as_text",
     "call_off_loop",
+    "characters_in",
     "check_json",
     "counted",
     "did_you_mean",
     "files_missing",
     "files_named",
+    "fit",
     "is_named",
     "is_table",
     "json_in",

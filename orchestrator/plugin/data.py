@@ -194,6 +194,7 @@ class Data:
     async def _explained(
         self, step: StepContext, runner: "Runner", outcome: Outcome, table: ResultTable, written: Path
     ) -> Outcome:
+        from orchestrator.data.sql.display import as_data
         from orchestrator.data.sql.how import how
         from orchestrator.data.sql.names import names_behind
 
@@ -211,6 +212,8 @@ class Data:
             output=f"{first} ({whose}){newline}{rest}" if whose else outcome.output,
             table=replace(table, server_query=runner.statement if query.database else ""),
             sources=tuple(Source(name, each.path, each.part, url_env) for name, each in query.tables.items()),
+            whole=as_data(table),
+            is_cut=len(table.rows) < table.total_rows,
             how=tuple(await how(runner)),
             warnings=(*outcome.warnings, *query.reading_notes()),
         )

@@ -21,7 +21,8 @@ from orchestrator.models.relevance import Picker
 from orchestrator.sandbox.folders import Folders
 from orchestrator.sandbox.kernel.kernel import Kernel, Opened
 from orchestrator.sandbox.listing import Listing, scan
-from orchestrator.sandbox.policy import Policy, choose
+from orchestrator.sandbox.policy import Policy
+from orchestrator.sandbox.probe import choose
 from orchestrator.sandbox.python import own_python, python_at
 from orchestrator.sandbox.shell import run_script
 from orchestrator.sandbox.workdir import WorkingDirectory
@@ -33,7 +34,7 @@ class Sandbox:
     """Programs in it can read the workspace and write to the session, and do more only if the options grant it."""
 
     options_schema: ClassVar[dict[str, Any]] = {
-        "sandbox": {"enum": ["auto", "bubblewrap", "landlock", "none"]},
+        "sandbox": {"enum": ["auto", "bubblewrap", "landlock", "sandbox-exec", "none"]},
         "memory": {"type": "integer", "minimum": 512},
         "processes": {"type": "integer", "minimum": 8},
         "network": {"type": "boolean"},
@@ -60,10 +61,17 @@ class Sandbox:
         return self.kind != "none" and not self.network and not self.writable
 
     def grants(self, folders: Folders) -> dict[str, Any]:
-        """For a prompt: `network`, and the `writable` folders as a program will name them."""
+        """For a prompt: `network`, `unconfined`, and the `writable` folders as a program will name them."""
         root, paths = folders.workspace, self._writable_in(folders)
         names = [path.relative_to(root) if path.is_relative_to(root) else path for path in paths]
-        return {"network": self.network, "writable": [name.as_posix() for name in names]}
+        writable = [name.as_posix() for name in names]
+        return {"network": self.network, "writable": writable, "unconfined": self.kind == "none"}
+
+    def out_of_reach(self, step: StepContext) -> Outcome | None:
+        """What to say in place of running anything, if the step is about a file that programs cannot see."""
+        if self.kind == "none" or self.writable:
+            return None
+        return step.out_of_reach()
 
     async def files(self, folders: Folders) -> list[str]:
         """Those of the workspace that programs can see."""
@@ -90,7 +98,7 @@ class Sandbox:
         async def execute() -> Outcome:
             opened = await self.open_kernel(step.folders, step.saved_variables)
             sources = await self._offer_tables(step, code)
-            outcome = await self._kernel_in(step.folders).run(code, timeout)
+            outcome = await self._kernel_in(step.folders).run(step.turn, code, timeout)
             return replace(outcome, warnings=(*opened.warnings, *outcome.warnings), sources=sources)
 
         return await step.act("python", code, execute)
@@ -99,7 +107,7 @@ class Sandbox:
         async def execute() -> Outcome:
             self._workdir = self._workdir or WorkingDirectory(step.folders.session)
             return await run_script(
-                script, self._policy(step.folders, await _listing(step.folders)), self._workdir, timeout
+                step.turn, script, self._policy(step.folders, await _listing(step.folders)), self._workdir, timeout
             )
 
         return await step.act("bash", script, execute)
@@ -120,8 +128,9 @@ class Sandbox:
             named = [name for name in filter(is_table, listing.files()) if is_named(Path(name).stem, code)]
             tables = (await catalogue_of(listing, step.embedder.report, named=named)).tables
             sources = [Source(table.name, table.path, table.part) for table in tables]
-        if sources or results:
-            await self._kernel_in(step.folders).offer(sources, results)
+        texts = {each.variable: each.result for each in step.inputs if each.variable in names - results.keys()}
+        if sources or results or texts:
+            await self._kernel_in(step.folders).offer(sources, results, texts)
         return tuple(source for source in sources if source.name in code.lower())
 
     def _kernel_in(self, folders: Folders) -> Kernel:

@@ -1,6 +1,7 @@
 """What the workers that write and run programs share: a sandbox, and amending from the error."""
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -58,6 +59,7 @@ class ProgramWorker(Worker):
     ) -> Outcome:
         """Extends `conversation`. `ready` gives the program in a reply, or raises StepError if it may not run."""
         failures: list[str] = []
+        printed = ""  # the most that a failed attempt got out
         asked = len(conversation)
         is_small = step.is_small_model
         start = opening = f"{FENCE}{self.language}\n{opening}".rstrip() + "\n"
@@ -89,8 +91,11 @@ class ProgramWorker(Worker):
             if outcome.error is None or outcome.failure:
                 break
             failures.append(outcome.error)
+            printed = max(outcome.output, printed, key=len)
             start = max(opening, _before_failure(reply, program, outcome.line), key=len)
             conversation.append(Message("user", step.render("code/amend", outcome=outcome)))
+        if outcome.error and printed not in outcome.output:
+            outcome = replace(outcome, output=f"{printed}\n{outcome.output}".strip())
         return outcome
 
 

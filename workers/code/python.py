@@ -66,6 +66,8 @@ class CodeWorker(ProgramWorker):
         return [*await super().check(), *(helper.signature for helper in self._helpers)]
 
     async def run(self, step: StepContext) -> Outcome:
+        if refusal := self.sandbox.out_of_reach(step):
+            return refusal
         looked = await step.act("look", "", lambda: self._look(step))
         seen = _NOT_ALWAYS_RECORDED | json.loads(looked.output)
         restricted = self.options.get("only_functions", False)

@@ -19,6 +19,8 @@ class ShellWorker(ProgramWorker):
             files = await self.sandbox.files(step.folders)
             return {"files": files[:MOST_FILES_LISTED], **self.sandbox.grants(step.folders)}
 
+        if refusal := self.sandbox.out_of_reach(step):
+            return refusal
         seen = await step.look("", list_files)
         conversation = [Message("user", step.render("shell/task", **seen))]
         return await self.write_and_run(step, step.render("shell/system", **seen), conversation, "", commands_in)

@@ -45,6 +45,8 @@ class SqlWorker(Worker):
         await self.data.close()
 
     async def run(self, step: StepContext) -> Outcome:
+        if self.is_portable and (refusal := step.out_of_reach()):  # a database may be a file that lies elsewhere
+            return refusal
         room = step.window // 3 if step.is_small_model else min(step.window, _ROOM)
         schema = await step.look("tables", lambda: self.data.schema(step, room))
         if not schema["tables"]:

@@ -16,13 +16,13 @@ from orchestrator.plugin import (
     Outcome,
     StepContext,
     check_json,
-    json_in,
     load,
     object_schema,
 )
 from orchestrator.workers.tools.base import Source, ToolInfo, ToolWorker
 from orchestrator.workers.tools.callables import FunctionTool, describe_call
 from orchestrator.workers.tools.mcp import SERVER_OPTIONS, Server
+from orchestrator.workers.tools.moves import read_move
 
 _CHECKLIST_TOOLS = ("create_plan", "mark_step", "get_status", "stop_plan")
 _MOST_REPEATS = 3
@@ -64,7 +64,15 @@ class AgentWorker(ToolWorker):
         results: list[str] = []
 
         for _ in range(turns := self.options.get("turns", 20)):
-            move = _read(await step.ask(system, conversation, **form))
+            reply = await step.ask(system, conversation, **form)
+            try:
+                move = read_move(reply, tools)
+            except BadReply as error:
+                conversation += [
+                    Message("assistant", reply),
+                    Message("user", step.render("complaint", complaint=error)),
+                ]
+                continue
             if isinstance(move, str):
                 return Outcome(move, warnings=() if results else (f"{self.name} answered without using a tool.",))
             for name, arguments in move:
@@ -104,7 +112,7 @@ class _Function:
     async def tools(self) -> list[ToolInfo]:
         return [ToolInfo(self._tool.name, self._tool.description, self._tool.schema)]
 
-    async def call(self, name: str, arguments: dict[str, Any]) -> Outcome:
+    async def call(self, step: StepContext, name: str, arguments: dict[str, Any]) -> Outcome:
         return await self._tool.call(arguments)
 
     async def close(self) -> None:
@@ -118,18 +126,6 @@ def _moves(tools: Mapping[str, ToolInfo]) -> dict[str, Any]:
         for name, tool in tools.items()
     ]
     return {"type": "object", "anyOf": [*calls, object_schema(answer={"type": "string"})]}
-
-
-def _read(reply: str) -> str | list[tuple[str, Any]]:
-    """The answer, or the calls."""
-    try:
-        value = json_in(reply)
-    except BadReply:
-        return reply
-    calls = value.get("calls") if isinstance(value.get("calls"), list) else [value]
-    if calls and all(isinstance(call, dict) and "tool" in call for call in calls):
-        return [(str(call["tool"]), call.get("arguments") or {}) for call in calls]
-    return str(value["answer"]) if "answer" in value else reply
 
 
 def _fault_in(tools: Mapping[str, ToolInfo], name: str, arguments: Any) -> str | None:

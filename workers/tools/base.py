@@ -27,7 +27,7 @@ class Source(Protocol):
 
     async def tools(self) -> list[ToolInfo]: ...
 
-    async def call(self, name: str, arguments: dict[str, Any]) -> Outcome: ...
+    async def call(self, step: StepContext, name: str, arguments: dict[str, Any]) -> Outcome: ...
 
     async def close(self) -> None: ...
 
@@ -69,7 +69,7 @@ class ToolWorker(Worker):
         async def call() -> Outcome:
             for source in self.sources:
                 if any(tool.name == name for tool in await source.tools()):
-                    return await source.call(name, arguments)
+                    return await source.call(step, name, arguments)
             return Outcome(error=f"There is no tool {name} any more.")
 
         return await step.act(kind, text, lambda: step.in_time(call()))

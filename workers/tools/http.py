@@ -4,10 +4,10 @@ import asyncio
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 from urllib.parse import quote, urlsplit
 
-from orchestrator.plugin import OptionError, Outcome, StepError, as_text, object_schema
+from orchestrator.plugin import OptionError, Outcome, StepContext, StepError, as_text, object_schema
 from orchestrator.workers.tools.base import STRINGS, ToolInfo, ToolWorker, expanded
 
 LARGEST_RESPONSE = 2_000_000  # bytes
@@ -35,9 +35,14 @@ class HttpWorker(ToolWorker):
         super().__init__(name, options, folder)
         operations = options["operations"].values()
         self.description = self.description or " ".join(operation["description"] for operation in operations)
-        self.approve = options.get("approve", any(operation.get("method", "GET") != "GET" for operation in operations))
+        self._only_reads = all(operation.get("method", "GET") == "GET" for operation in operations)
+        self.approve = options.get("approve", not self._only_reads)
         self._service = _Service(options, self.secrets)
         self.sources = [self._service]
+
+    @property
+    def is_safe_to_repeat(self) -> bool:
+        return self.repeatable or self._only_reads
 
     async def check(self) -> list[str]:
         await self._service.reach()
@@ -80,7 +85,7 @@ class _Service:
         except (OSError, ValueError) as error:
             raise StepError(f"Cannot reach {address.netloc}: {error}. Check base_url.") from None
 
-    async def call(self, name: str, arguments: dict[str, Any]) -> Outcome:
+    async def call(self, step: StepContext, name: str, arguments: dict[str, Any]) -> Outcome:
         import httpx2
 
         operation = self._operations[name]
@@ -94,6 +99,7 @@ class _Service:
         in_query = method in ("GET", "DELETE")
         url = url.copy_merge_params((rest if in_query else {}) | self._query)
         body = bytearray()
+        doubt: Literal["uncertain"] | None = None if method == "GET" else "uncertain"  # once it has been sent
         try:
             # Redirects are not followed, because they would let a reply choose the host.
             async with (
@@ -103,9 +109,15 @@ class _Service:
                 async for data in response.aiter_bytes():
                     body += data
                     if len(body) > LARGEST_RESPONSE:
-                        return Outcome(error=f"The response is over {LARGEST_RESPONSE:,} bytes. Ask for less.")
-        except httpx2.HTTPError as error:
+                        return Outcome(
+                            error=f"The response is over {LARGEST_RESPONSE:,} bytes. Ask for less.", failure=doubt
+                        )
+        except (httpx2.ConnectError, httpx2.ConnectTimeout) as error:
             return Outcome(error=f"Cannot reach {url.host}: {error or type(error).__name__}.")
+        except httpx2.HTTPError as error:
+            return Outcome(error=f"{url.host} gave no whole answer: {error or type(error).__name__}.", failure=doubt)
         text = body.decode(response.encoding or "utf-8", errors="replace")
         status = f"HTTP {response.status_code} {response.reason_phrase}"
-        return Outcome(text or status) if response.is_success else Outcome(text, status)
+        if response.is_success:
+            return Outcome(text or status)
+        return Outcome(text, status, failure=None if response.is_client_error else doubt)

@@ -9,15 +9,16 @@ from orchestrator.core.schedule import give_up
 from orchestrator.core.state import State
 from orchestrator.engine.config import EngineConfig
 from orchestrator.engine.planner.expansion import is_in_lines, read_lines
+from orchestrator.engine.planner.lines import message_in
 from orchestrator.engine.planner.prompt import Prompt
 from orchestrator.engine.planner.reader import FinalMessage, read_reply
 from orchestrator.engine.planner.shortlist import with_shortlists
 from orchestrator.errors import BadReply, ModelError
 from orchestrator.models.base import Model
-from orchestrator.models.calls import call_model
+from orchestrator.models.calls import call_model, window_of
 from orchestrator.models.json_reply import CUT_OFF
 from orchestrator.models.relevance import Picker
-from orchestrator.text import counted
+from orchestrator.text import counted, some
 from orchestrator.transcript.recorder import Recorder
 
 Decision = Planned | ReplyRejected | TurnEnded
@@ -42,7 +43,15 @@ class Planner:
             )
         except ModelError as error:
             return replace(give_up(state.turn, str(error)), forced=True)
-        return decision_in(state, call)
+        decision = decision_in(state, call)
+        is_own_answer = not is_in_lines(call) or message_in(call.reply)
+        if isinstance(decision, TurnEnded) and decision.stop == "Completed" and is_own_answer:
+            unseen = self.prompt.unseen(state, window_of(state, self.model.spec, PLANNER))
+            warning = (
+                f"The Planner saw only part of the result of step {some([*map(str, unseen)])}, and answered from that."
+            )
+            return replace(decision, warnings=(warning,)) if unseen else decision
+        return decision
 
 
 def decision_in(state: State, call: ModelCalled) -> Decision:

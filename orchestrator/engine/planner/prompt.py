@@ -7,7 +7,7 @@ from typing import Any
 from orchestrator.core.events import Message, ModelCalled, Overview, ReplyRejected, TurnStarted
 from orchestrator.core.graph import StepState
 from orchestrator.core.mentions import MOST_FILES, files_named
-from orchestrator.core.plan import WorkerCard
+from orchestrator.core.plan import PLANNER, WorkerCard
 from orchestrator.core.roles import Example, Role
 from orchestrator.core.state import Closed, Entry, Report, State, Turn
 from orchestrator.data.tables import is_table
@@ -19,9 +19,10 @@ from orchestrator.models.base import Request
 from orchestrator.models.relevance import Picker
 from orchestrator.models.spec import ModelSpec
 from orchestrator.models.templates import Templates, as_messages
-from orchestrator.text import clip
+from orchestrator.text import characters_in, clip, shares
 
-_MOST_REPORTED = 40
+_FEWEST_REPORTED = 40
+_MOST_TOKENS = 32_000  # of one round's results
 
 
 @dataclass(frozen=True, slots=True)
@@ -103,12 +104,31 @@ class Prompt:
         return turn.catalogue
 
     def _report(self, steps: Sequence[StepState], window: int) -> Message:
-        shown = list(steps)
-        if len(steps) > _MOST_REPORTED:
-            troubled = [step for step in steps[: -_MOST_REPORTED // 2] if step.status != "done"]
-            shown = [*troubled[: _MOST_REPORTED // 2], *steps[-_MOST_REPORTED // 2 :]]
-        budget = window // 8 if self.spec.is_small else min(window // 2, 12_000)
-        return self._say("results", steps=shown, left_out=len(steps) - len(shown), each=max(160, budget // len(shown)))
+        shown, each = self._reported(steps, window)
+        return self._say("results", steps=shown, left_out=len(steps) - len(shown), each=each)
+
+    def _reported(self, steps: Sequence[StepState], window: int) -> tuple[list[StepState], int]:
+        """The steps that are shown, and the characters that each one's result may take."""
+        is_brief = self.spec.is_small and all(step.children is None for step in steps)  # it waits for every token
+        room = window // 8 if is_brief else window // 3 if self.spec.is_small else min(window // 2, _MOST_TOKENS)
+        shown, most = list(steps), max(_FEWEST_REPORTED, room // 60)
+        if len(steps) > most:
+            troubled = [step for step in steps[: -most // 2] if step.status != "done"]
+            shown = [*troubled[: most // 2], *steps[-most // 2 :]]
+        texts = [step.outcome.text for step in shown]
+        return shown, max(160, shares([*map(len, texts)], characters_in(room, "\n".join(texts))))
+
+    def unseen(self, state: State, window: int) -> list[int]:
+        """The ids of this turn's steps whose results it was not shown in full."""
+        start = state.dialogue.index(state.turn)
+        ids: list[int] = []
+        for index, entry in enumerate(state.dialogue[start:], start):
+            if isinstance(entry, Report):
+                shown, each = self._reported(entry.steps, window)
+                whole = {step.node.key for step in shown if len(step.outcome.text) <= each}
+                whole = whole if index >= state.dropped[PLANNER] else set()
+                ids += (step.node.id for step in entry.steps if step.node.key not in whole)
+        return list(dict.fromkeys(ids))
 
     def _digest(self, gone: Sequence[Entry], state: State, window: int) -> Iterator[Message]:
         """A line for each of the first and last turns that were dropped, so that nothing is put in a model's words."""

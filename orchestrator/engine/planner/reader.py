@@ -12,6 +12,7 @@ from orchestrator.engine.planner.schema import IN_PROCESS, STOPS, plan_schema
 from orchestrator.errors import BadReply
 from orchestrator.models.json_reply import json_in
 
+_KEYS = ("stop", "init_plan", "send_to")
 _NUMBERED = re.compile(r"^\s*(\d{1,9})[.)]\s+(.*)", re.MULTILINE)
 _ANNOTATION = re.compile(r"<\s*(sequential|interactive)(?:ly)?\s+depends?\s+on\s+([^<>]*)>", re.IGNORECASE)
 _NUMBER = re.compile(r"\d{1,9}")
@@ -35,7 +36,7 @@ class FinalMessage:
 
 def read_reply(text: str, workers: Collection[str], next_id: int = 1) -> Proposal | FinalMessage:
     """Raises BadReply. `next_id` numbers a step that is dispatched without an id."""
-    return read_object(json_in(text), workers, next_id)
+    return read_object(json_in(text, (*_KEYS, "response")), workers, next_id)
 
 
 def read_example(example: Example, workers: Collection[str]) -> Proposal | FinalMessage:
@@ -46,7 +47,7 @@ def read_example(example: Example, workers: Collection[str]) -> Proposal | Final
 def read_object(reply: dict[str, Any], workers: Collection[str], next_id: int = 1) -> Proposal | FinalMessage:
     if isinstance(reply.get("response"), dict):
         reply = reply["response"]
-    if not reply.keys() & {"stop", "init_plan", "send_to"}:
+    if not reply.keys() & _KEYS:
         raise BadReply("The reply has no `stop`. Give `stop`, with an `init_plan` or a `message`.")
 
     recipient = _recipient(reply.get("send_to") or USER, workers)

@@ -1,0 +1,143 @@
+"""Whatever we parse ourselves gives a value or one of our own errors."""
+
+import contextlib
+import json
+import shutil
+
+import pytest
+import yaml
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from orchestrator import OrchestratorError, Transcript
+from orchestrator.core.events import Outcome
+from orchestrator.core.graph import as_list
+from orchestrator.core.mentions import paths_in
+from orchestrator.core.plan import Step, fill, in_order
+from orchestrator.engine.planner import lines
+from orchestrator.engine.planner.reader import Proposal, read_reply
+from orchestrator.models.base import without_thinking
+from orchestrator.sandbox.guest.tables import read_table
+from orchestrator.team.loading import load_team
+from orchestrator.workers.tools.moves import read_move
+from support.home import ROOT
+
+quick = settings(max_examples=200, suppress_health_check=list(HealthCheck))
+
+
+def values(*words):
+    """JSON in which these words are common, as keys and as values."""
+    word = st.sampled_from(words)
+    leaves = st.none() | st.booleans() | st.integers(-1, 3) | st.floats() | word | st.text(max_size=5)
+    return st.recursive(leaves, lambda inner: st.lists(inner, max_size=3) | st.dictionaries(word, inner, max_size=4))
+
+
+def pieces(*parts):
+    return st.lists(st.sampled_from(parts) | st.text(max_size=3), max_size=14).map("".join)
+
+
+PLAN = values("stop", "InProcess", "Completed", "send_to", "Coder", "User", "step", "kind", "then", "{result:1}")
+STEP = st.fixed_dictionaries(
+    {"id": st.integers(0, 3) | PLAN, "task": st.just("go") | PLAN, "send_to": st.just("Coder") | PLAN},
+    optional={"depends_on": PLAN, "for_each": PLAN},
+)
+REPLY = st.fixed_dictionaries(
+    {"init_plan": st.lists(STEP, max_size=3) | PLAN},
+    optional=dict.fromkeys(("stop", "send_to", "message", "then"), PLAN),
+)
+
+
+@quick
+@given(pieces("{", "}", '"', "<think>", "</think>", "```"), REPLY, st.integers(0, 400))
+def test_planner_replies(preamble, reply, length):
+    for text in (json.dumps(reply), preamble + json.dumps(reply)[:length]):
+        with contextlib.suppress(OrchestratorError):
+            if isinstance(read := read_reply(text, ["Coder"]), Proposal):
+                assert {step.send_to for step in in_order(read.steps)} <= {"Coder", "User"}
+
+
+@quick
+@given(pieces("Plan, 1 step:\n", "1. go | Coder", " | after ", " | for each in ", "1", ", ", "\n", "Show ", "Format:"))
+def test_short_plans(text):
+    with contextlib.suppress(OrchestratorError):
+        assert "stop" in lines.expand(text, 1)[0]
+
+
+@quick
+@given(values("tool", "name", "calls", "arguments", "function", "answer", "f"), pieces("<tool_call>", "f(", ")", "`"))
+def test_agents_replies(value, noise):
+    for text in (json.dumps(value), noise, noise + json.dumps(value)):
+        with contextlib.suppress(OrchestratorError):
+            move = read_move(without_thinking(text), ["f"])
+            assert isinstance(move, str) or all(isinstance(name, str) for name, _ in move)
+
+
+TASKS = pieces("{input}", "{item}", "{result:1}", "{result:", "{", "}", "9", "[", "]", "'", "a.csv", "\\1")
+
+
+@quick
+@given(TASKS, TASKS)
+def test_placeholders_are_filled_once_and_results_stay_text(task, result):
+    assert fill("<{result:1}>", task, task, {1: result}) == f"<{result}>"
+    assert fill(task, "{input}", None, {}) == task
+    assert all(number >= 0 for number in Step(1, task, "").prerequisites())
+    assert all(isinstance(item, str) for item in as_list(Outcome(result))) and all(p in task for p in paths_in(task))
+
+
+TEAM = values(
+    *("type", "llm", "router", "http", "model", "default", "embedded", "ollama:x", "base_url", "temperature", "extra"),
+    *("examples", "user", "reply", "timeout", "seconds", "review", "folder", "intents", "context"),
+)
+SECTIONS = ("models", "planner", "limits", "critic", "skills", "embeddings", "default_agent", "prompts")
+
+
+@quick
+@given(
+    st.dictionaries(st.sampled_from(SECTIONS), TEAM, max_size=1),
+    st.just({}) | TEAM,
+    st.just("") | pieces("\n", "  ", "- ", ": ", "&a ", "*a", "<<", "[", "{", "!!", "\t", "? "),
+)
+def test_team_files(tmp_path, sections, options, noise):
+    worker = {"type": "llm", **options} if isinstance(options, dict) else options
+    (path := tmp_path / "team.yaml").write_text(yaml.safe_dump({"workers": {"W": worker}, **sections}) + noise)
+    with contextlib.suppress(OrchestratorError):
+        team = load_team(path)
+        assert team.rules(worker.card for worker in team.make_workers().values()).cards
+
+
+@pytest.mark.parametrize(
+    ("text", "named"), [("- a\n" * 225_000, "over 50,000 values"), ("[" * 900_000, "nest")], ids="ab"
+)
+def test_a_huge_team_file_is_refused_before_it_is_built(tmp_path, text, named):
+    (path := tmp_path / "team.yaml").write_text(text)
+    with pytest.raises(OrchestratorError, match=named):
+        load_team(path)
+
+
+CELLS = st.sampled_from(["", "", "name", "Total", "1", "2", "3", "1,5", "2024-01-02", "3/4/21", "NA", "€4", '"', " "])
+
+
+@quick
+@given(st.lists(st.lists(CELLS, max_size=4), max_size=7), st.sampled_from(",;\t|"))
+def test_the_table_finder(tmp_path, rows, separator):
+    (path := tmp_path / "table.csv").write_text("\n".join(map(separator.join, rows)), encoding="utf-8")
+    try:
+        table = read_table(path)
+    except ValueError as error:
+        assert str(error).startswith(f"{path} cannot be read: ")
+    else:
+        assert len(table) <= len(rows) and table.columns.is_unique
+
+
+@settings(quick, max_examples=60)
+@given(st.sampled_from(sorted(ROOT.glob("sessions/*/transcript.jsonl"))), st.floats(0, 1))
+def test_a_transcript_cut_at_any_byte(tmp_path, path, share):
+    data = path.read_bytes()
+    shutil.copytree(path.parent, tmp_path / "cut", dirs_exist_ok=True)
+    (tmp_path / "cut/transcript.jsonl").write_bytes(kept := data[: int(len(data) * share)])
+    if kept.count(b"\n") < 2:
+        with pytest.raises(OrchestratorError, match="ends before"):
+            Transcript(tmp_path / "cut")
+    else:
+        cut = Transcript(tmp_path / "cut")
+        assert len(cut.results) == kept.rpartition(b"\n")[0].count(b'{"type":"TurnStarted"') and cut.export("html")
