@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from orchestrator.engine.approval import Approval, Correction
     from orchestrator.engine.step import StepContext
     from orchestrator.engine.worker import Worker
-    from orchestrator.errors import OrchestratorError, StepError
+    from orchestrator.errors import EditedSince, OrchestratorError, StepError
     from orchestrator.models.scripted import ScriptedModel
     from orchestrator.session.api import Session
     from orchestrator.session.recorded import Transcript
@@ -24,6 +24,7 @@ __all__ = [
     "Approval",
     "Checklist",
     "Correction",
+    "EditedSince",
     "OrchestratorError",
     "Outcome",
     "Replay",
@@ -41,6 +42,7 @@ _HOMES = {
     "Approval": "engine.approval",
     "Checklist": "core.checklist",
     "Correction": "engine.approval",
+    "EditedSince": "errors",
     "OrchestratorError": "errors",
     "Outcome": "core.events",
     "Replay": "session.replay",

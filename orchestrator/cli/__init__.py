@@ -8,7 +8,7 @@ import sys
 from collections.abc import Sequence
 
 from orchestrator.cli.arguments import parse
-from orchestrator.errors import ModelError, OrchestratorError, StorageError
+from orchestrator.errors import ModelError, OrchestratorError, SandboxError, StorageError
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -28,7 +28,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
         with contextlib.suppress(OSError):
             print(f"orchestrator: {harmless(str(error))}", file=sys.stderr)
-        return 1 if isinstance(error, ModelError | StorageError | OSError) else 2
+        return 1 if isinstance(error, ModelError | SandboxError | StorageError | OSError) else 2
     return code
 
 

@@ -62,6 +62,8 @@ def build() -> argparse.ArgumentParser:
     fork.add_argument("--turn", type=int, metavar="N", help="how many turns to keep (default: all)")
     summary = "run a session's steps again on today's files, with no model"
     on_session("rerun", "turns:rerun", summary, "--team", "--workspace", "--yes", "--output")
+    undo = on_session("undo", "undo:undo", "restore the files that a session's last changing turn changed")
+    undo.add_argument("--yes", action="store_true", help="also where you have edited them since")
     export = on_session("export", "records:export", "write a session as a page, a notebook or a script")
     export.add_argument("--format", choices=("md", "html", "ipynb", "py"), help="default: by the file's ending, or md")
     export.add_argument("-o", "--output", metavar="FILE", help="default: standard output")

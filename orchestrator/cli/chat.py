@@ -12,6 +12,7 @@ from orchestrator.cli.data import add_note, show_catalogue
 from orchestrator.cli.terminal import EXIT_CODES, Terminal, overrides_in
 from orchestrator.cli.ui import drawing
 from orchestrator.cli.ui.mermaid import mermaid
+from orchestrator.cli.undo import restore
 from orchestrator.errors import OrchestratorError, UsageError, did_you_mean
 from orchestrator.team.loading import team_to_continue
 from orchestrator.transcript.load import Recording, find, load
@@ -34,6 +35,7 @@ class Chat:
             "/query": (self._query, "the SQL behind the latest answer that had any"),
             "/remember": (self._remember, "TEXT add a standing note, such as what a word means here"),
             "/stop": (self._stop, "stop the running turn, as Ctrl-C does"),
+            "/undo": (self._undo, "restore your files as they were before the last turn that changed any"),
             "/new": (self._new, "start a new session that carries nothing over"),
             "/sessions": (lambda _: records.list_sessions(self.screen, terminal.sessions), "list sessions"),
             "/show": (lambda id: records.display(self.screen, self._recording(id)), "[ID] display a session"),
@@ -133,6 +135,9 @@ class Chat:
 
     def _stop(self, _: str) -> None:
         self.screen.note("Nothing is running. Type /stop during a turn to stop it.")
+
+    def _undo(self, _: str) -> None:
+        restore(self.screen, self.terminal.session)
 
     def _new(self, _: str) -> None:
         self.terminal.switch_to(self.terminal.session.new())

@@ -16,10 +16,24 @@ from orchestrator.session import fork as forking
 from orchestrator.session import replay as replaying
 from orchestrator.session.api import absolute
 from orchestrator.session.export import FORMATS, render
+from orchestrator.session.output import was_read
 from orchestrator.team.loading import load_team
 from orchestrator.team.team import Team
 from orchestrator.text import counted, harmless, one_line
+from orchestrator.transcript.file import write_whole
 from orchestrator.transcript.load import Recording, find, load, summary, transcripts_in
+
+_NOT_WRITTEN = (
+    "pdf",
+    "doc",
+    "docx",
+    "odt",
+    "rtf",
+    "ppt",
+    "pptx",
+    "xls",
+    "ods",
+)  # no program would open our text as one
 
 
 def sessions(arguments: Namespace) -> int:
@@ -92,16 +106,25 @@ def check_replay(screen: Screen, recording: Recording, team: Team | None) -> boo
 
 def write_export(screen: Screen, recording: Recording, format: str | None, file: str | None) -> None:
     target = absolute(file) if file and file != "-" else None
-    format = format or (target.suffix[1:] if target and target.suffix[1:] in FORMATS else "md")
+    ending = target.suffix[1:].lower() if target else ""
+    if ending in _NOT_WRITTEN:
+        raise UsageError(f"A session cannot be exported as .{ending}. The formats are: {', '.join(FORMATS)}.")
+    format = format or (ending if ending in FORMATS else "md")
     text = render(recording, format)
     if target is None:
         print(harmless(text) if sys.stdout.isatty() else text, end="")
         return
     if target == recording.path:
         raise UsageError("That file is the transcript itself. Choose another.")
+    if target.is_file() and was_read(recording, target):
+        raise UsageError(
+            f"{target} is one of the files that this session read, so it was left as it is. Choose another."
+        )
     try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        target.write_text(text, encoding="utf-8", errors="replace")
+        if target.exists() and not target.is_file():  # a pipe or a device, which must stay one
+            target.write_text(text, encoding="utf-8", errors="replace")
+        else:
+            write_whole(target, text.encode(errors="replace"))
     except OSError as error:
         raise UsageError(f"Cannot write {target}: {error.strerror}. Choose another file.") from None
     screen.note(f"Wrote {target}")

@@ -15,7 +15,8 @@ from orchestrator.models import checkpoints
 from orchestrator.models.client import ServedModel
 from orchestrator.models.pool import Pool
 from orchestrator.models.spec import ModelSpec
-from orchestrator.sandbox.policy import LABELS, choose
+from orchestrator.sandbox.policy import LABELS
+from orchestrator.sandbox.probe import for_own_code, why_none
 from orchestrator.session.api import absolute
 from orchestrator.team.loading import load_team
 from orchestrator.team.team import Team, shipped
@@ -90,7 +91,10 @@ async def _examine(team: Team, workers: list[Worker]) -> list[Finding]:
     roles: dict[ModelSpec, list[str]] = {}
     for role in team.roles(workers):
         roles.setdefault(team.spec_of(role), []).append(role)
-    sandbox = Finding(f"Sandbox: {LABELS.get(choose() or '', 'none, so code runs only after you approve it')}")
+    kind = for_own_code()
+    sandbox = Finding(f"Sandbox: {LABELS.get(kind, 'none, so code runs only after you approve it')}")
+    if kind == "none":
+        sandbox.details.append(why_none())
     examined = [*(_model(spec, names) for spec, names in roles.items()), *map(_worker, workers)]
     return [sandbox, *await asyncio.gather(*examined)]
 

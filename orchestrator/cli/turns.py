@@ -8,7 +8,8 @@ from orchestrator.cli.terminal import EXIT_CODES, Terminal, overrides_in
 from orchestrator.core.result import Result
 from orchestrator.errors import UsageError
 from orchestrator.session.api import absolute
-from orchestrator.transcript.checkpoints import copy_regular
+from orchestrator.session.output import copy_artifacts
+from orchestrator.transcript.load import find, load
 
 
 def run(arguments: Namespace) -> int:
@@ -49,7 +50,8 @@ def _output_folder(name: str | None) -> Path | None:
 
 
 def _copy_artifacts(terminal: Terminal, result: Result, output: Path) -> None:
-    for path in result.artifacts:
-        copy_regular(path, output / path.relative_to(terminal.session.folder / "files"))
     if result.artifacts:
+        for wanted, target in copy_artifacts(load(find(terminal.session.folder, terminal.sessions)), output):
+            if target != wanted:
+                terminal.screen.note(f"Your own {wanted} was not overwritten. The new version is {target}", "yellow")
         terminal.screen.note(f"Copied to {output}")

@@ -18,6 +18,7 @@ from orchestrator.models.spec import SCRIPTED
 from orchestrator.session.live import LiveSession, Services
 from orchestrator.session.setup import describe
 from orchestrator.session.stream import Deliver, Item, Turn, Watcher, iterate, iterate_async
+from orchestrator.session.undo import Undone
 from orchestrator.team.overrides import Overrides
 from orchestrator.transcript.load import find, load
 
@@ -171,6 +172,10 @@ class Session:
     def stop(self) -> None:
         """End the running turn as Interrupted. Safe from any thread."""
         background.loop().call_soon_threadsafe(self._live.stop)
+
+    def undo(self, *, overwrite: bool = False) -> Undone:
+        """Restore the files that the last changing turn changed. Raises EditedSince if that would lose later edits."""
+        return background.run(self._open().undo(overwrite))
 
     def save_skill(self, name: str | None = None) -> str:
         """Keep the latest code that worked as a skill, and return the skill's name."""

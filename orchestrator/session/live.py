@@ -14,7 +14,7 @@ from typing import Any, Self
 from orchestrator import __version__
 from orchestrator.core import events as ev
 from orchestrator.core.addressing import split_tag
-from orchestrator.core.mentions import files_named
+from orchestrator.core.mentions import files_named, paths_in
 from orchestrator.core.plan import PLANNER
 from orchestrator.core.result import Result, result_of
 from orchestrator.core.state import State, Turn
@@ -33,11 +33,13 @@ from orchestrator.models.base import Model
 from orchestrator.models.calls import window_of
 from orchestrator.models.relevance import Picker
 from orchestrator.models.spec import ModelSpec
+from orchestrator.sandbox.backups import Backups
 from orchestrator.sandbox.folders import Folders
-from orchestrator.sandbox.listing import scan
+from orchestrator.sandbox.listing import is_outside, scan
 from orchestrator.session.recipe import Recipe, recipes
 from orchestrator.session.rerun import Rerun
 from orchestrator.session.setup import with_databases
+from orchestrator.session.undo import Undone, undo
 from orchestrator.team.overrides import Overrides
 from orchestrator.team.team import Team
 from orchestrator.transcript import file as transcript
@@ -186,6 +188,12 @@ class LiveSession:
                 return self.executor.library.save(turn.request, code, name)
         raise UsageError("No code has succeeded in this session yet, so there is nothing to save.")
 
+    async def undo(self, overwrite: bool) -> Undone:
+        if self._turn:
+            raise UsageError("This session is in the middle of a turn. Stop it, or wait for it, before you undo.")
+        async with self._one_turn:
+            return await asyncio.to_thread(undo, self.folder, self.folders.workspace, overwrite=overwrite)
+
     def stop(self) -> None:
         if self._turn and not self._turn.cancelling():
             self._turn.cancel()
@@ -195,6 +203,7 @@ class LiveSession:
             self.stop()
             await asyncio.wait([turn])
         await self.executor.close()
+        await asyncio.to_thread(Backups(self.folder).prune)
         self._writer.close()
         if self._is_new and not self.state.turns:
             shutil.rmtree(self.folder, ignore_errors=True)
@@ -278,6 +287,7 @@ class LiveSession:
             files=tuple(files[:MOST_FILES_LISTED]),
             more_files=max(0, len(files) - MOST_FILES_LISTED),
             skills=self.executor.library.relevant_to(message, picker) if self.roles else (),
+            outside=tuple(name for name in paths_in(message) if is_outside(name, self.folders.workspace)),
         )
         if not self._starts_at_planner(message):
             return opening

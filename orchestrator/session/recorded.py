@@ -1,15 +1,20 @@
 """The Python API for sessions that have been recorded."""
 
+import contextlib
+from pathlib import Path
 from typing import Self
 
 from orchestrator import background
 from orchestrator.core.result import Result
+from orchestrator.errors import UsageError
 from orchestrator.session.api import Approve, PathLike, Session, absolute
 from orchestrator.session.export import Format, render
 from orchestrator.session.fork import fork
 from orchestrator.session.replay import Replay, replay
+from orchestrator.session.undo import Undone, undo
 from orchestrator.team.loading import load_team
 from orchestrator.transcript import load as recording
+from orchestrator.transcript.file import FILE_NAME, Writer
 
 
 class Transcript:
@@ -48,6 +53,13 @@ class Transcript:
         path = self._recording.path
         with Session.rerun(path, team, workspace=workspace, sessions=self._sessions, approve=approve) as session:
             return [session.resume() for _ in self._recording.state.turns]
+
+    def undo(self, *, overwrite: bool = False) -> Undone:
+        """As `Session.undo`, with no need of the team or a model."""
+        if self._recording.path.name != FILE_NAME:
+            raise UsageError("This transcript is not in its session's folder, where the copies of your files are.")
+        with contextlib.closing(Writer(self._recording.folder)):  # for its lock
+            return undo(self._recording.folder, Path(self._recording.state.config.workspace), overwrite=overwrite)
 
     def export(self, format: Format = "md") -> str:
         return render(self._recording, format)

@@ -142,6 +142,8 @@ class _Walk:
         """Whether no model's reply explains `recorded`, so that there is nothing to work it out from."""
         state = self.new.state
         by_wording = state.config.engine == 1
+        if isinstance(recorded, ev.ReplyRejected) and not self._same_build and state.turn.unread:
+            return True  # a later release may read more forms of reply
         match recorded, now:
             case ev.Planned(plan=plan), Consult():
                 is_possible = all(node.send_to in (*state.cards, USER) for node in plan)

@@ -10,6 +10,7 @@ from orchestrator.engine.executor import Executor
 from orchestrator.engine.step import StepContext
 from orchestrator.errors import NeedsModel, TeamError
 from orchestrator.session.recipe import Recipe, RecordedAction, item_of
+from orchestrator.text import some
 
 
 class Rerun:
@@ -19,6 +20,7 @@ class Rerun:
         self._executor = executor
         self._actions: dict[int, dict[str | None, list[RecordedAction]]] = {}
         self._stale: set[int] = set()  # steps whose recorded actions a model wrote from results that may have changed
+        self._seen: dict[int, dict[int, str]] = {}  # the results, by key, that each step's author could have read
         for step, _ in recorded:
             if step.node.send_to not in executor.workers:
                 raise TeamError(f"The session used the worker {step.node.send_to}, which the team no longer has.")
@@ -48,6 +50,11 @@ class Rerun:
             is_code = executor.workers[node.send_to].runs_code
             if any(not (is_code and earlier.send_to == node.send_to) for earlier in inputs):
                 self._stale.add(key)
+            self._seen[key] = {
+                keys[earlier.node.key]: earlier.outcome.value
+                for earlier, _ in (recorded if self._uses_model(node) and node.for_each is None else ())
+                if _came_before(turn, earlier.node, node) and not is_named(earlier.node.variable, words)
+            }
         outline = (Step(n.id, n.task, n.send_to, tuple(Dependency(link.id) for link in n.links)) for n in nodes)
         self.plan = Planned(tuple(outline), tuple(nodes), direct=True)
 
@@ -72,7 +79,27 @@ class Rerun:
             warnings += (
                 f"Step {node.id} was repeated as recorded: any value that it took from an earlier step is the old one.",
             )
-        return replace(outcomes[-1], output="\n".join(outcome.output for outcome in outcomes), warnings=warnings)
+        elif changed := self._changed_since(job.key):
+            warnings += (
+                f"Step {node.id} was written from the result of step {changed}, which has changed. "
+                "Any value that it took from there is the old one.",
+            )
+        whole = "\n".join(outcome.value for outcome in outcomes) if any(outcome.whole for outcome in outcomes) else ""
+        output = "\n".join(outcome.output for outcome in outcomes)
+        return replace(outcomes[-1], output=output, whole=whole, warnings=warnings)
+
+    def _changed_since(self, key: int) -> str:
+        steps = self._executor.state.turn.graph.steps
+        done = ((steps[earlier], old) for earlier, old in self._seen[key].items() if steps[earlier].status == "done")
+        return some([str(step.node.id) for step, old in done if step.outcome.value != old])
 
     def _uses_model(self, node: Node) -> bool:
         return self._executor.workers[node.send_to].uses_model
+
+
+def _came_before(turn: Turn, earlier: Node, node: Node) -> bool:
+    """Whether it is a prerequisite, or had been shown to the Planner that planned `node`."""
+    planned_in = turn.planned_in
+    return any(link.key == earlier.key for link in node.links) or planned_in.get(earlier.key, 0) < planned_in.get(
+        node.key, 0
+    )

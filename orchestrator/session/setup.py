@@ -10,6 +10,7 @@ from orchestrator.plugin.data import Data
 from orchestrator.plugin.sandbox import WORKSPACE, Sandbox
 from orchestrator.sandbox.listing import Listing
 from orchestrator.sandbox.policy import LABELS
+from orchestrator.sandbox.probe import why_none
 from orchestrator.team.team import Team
 
 
@@ -26,6 +27,8 @@ def describe(
     for kind in dict.fromkeys(box.kind for _, box in sandboxes):
         asks = not approves_all and all(worker.approve for worker, box in sandboxes if box.kind == kind)
         unconfined = f"none: code runs with your rights, {'after you approve it' if asks else 'without asking'}"
+        if any(box.kind == "none" != worker.options.get("sandbox") for worker, box in sandboxes):
+            unconfined += f". {why_none()}"
         yield "Sandbox", LABELS.get(kind, unconfined)
     for worker, box in sandboxes:
         if grants := ["the network", *box.writable] if box.network else box.writable:

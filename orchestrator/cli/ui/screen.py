@@ -46,6 +46,17 @@ class Screen:
         for name, value in rows:
             self.show(Text.assemble((f"{name:<10}", "dim"), drawing.plain(value)))
 
+    def choose(self, question: str, keys: str) -> str:
+        """One of `keys`, or nothing for Ctrl-C and Ctrl-D."""
+        with contextlib.suppress(EOFError, KeyboardInterrupt):
+            while (
+                len(key := self.console.input(drawing.plain(question, "bold yellow")).strip().lower()[:1]) != 1
+                or key not in keys
+            ):
+                pass
+            return key
+        return ""
+
     def answer(self, text: str) -> None:
         print(harmless(text), file=_answers, flush=True)
 

@@ -86,9 +86,9 @@ class TurnInput:
         if self._open is None and self._requests:
             request, self._open = self._requests.popleft()
             self._is_correcting = False
-            self._screen.show(
-                drawing.plain(f"{request.worker} asks to run:", "bold yellow"), drawing.code(request.text)
-            )
+            again = " again, though it may already have taken effect" if request.is_repeat else ""
+            heading = drawing.plain(f"{request.worker} asks to run{again}:", "bold yellow")
+            self._screen.show(heading, drawing.code(request.text))
             keyboard.expect_answer()
 
         typed = drawing.plain(one_line(keyboard.typed[-200:], 200))
