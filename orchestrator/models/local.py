@@ -118,24 +118,25 @@ class LocalModel:
         self._loaded_prefixes.add(name)
         saved = folder / f"{name}.bin"
         if saved.exists():
-            # Any unrelated prompt makes the server stash the current state, which restoring would overwrite.
-            if len(self._loaded_prefixes) > 1:
-                await served.post(f"{url}/completion", {"prompt": ".", "n_predict": 0})
+            # For an unrelated prompt the server frees a slot, and stashes the state that restoring would overwrite.
+            slot = (await served.post(f"{url}/completion", {"prompt": ".", "n_predict": 0}))["id_slot"]
             try:
-                await served.post(f"{url}/slots/0?action=restore", {"filename": saved.name})
+                await served.post(f"{url}/slots/{slot}?action=restore", {"filename": saved.name})
             except ModelError:
                 saved.unlink()
             else:
                 saved.touch()
                 return
 
-        self._report(Notice("The model is reading its instructions. That can take a minute, and is done only once."))
+        self._report(
+            Notice("The model is reading its instructions. That can take a few minutes, and is done only once.")
+        )
         marker = "\ue000"
         messages = [{"role": m.role, "content": m.content} for m in (*prefix, Message("user", marker))]
         prompt = (await served.post(f"{url}/apply-template", {"messages": messages}))["prompt"]
-        await served.post(f"{url}/completion", {"prompt": prompt.partition(marker)[0], "n_predict": 0})
+        read = await served.post(f"{url}/completion", {"prompt": prompt.partition(marker)[0], "n_predict": 0})
         partial = folder / f"{name}.{self._server['key'][:8]}.partial"
-        await served.post(f"{url}/slots/0?action=save", {"filename": partial.name})
+        await served.post(f"{url}/slots/{read['id_slot']}?action=save", {"filename": partial.name})
         partial.replace(saved)
         for stale in sorted(folder.iterdir(), key=lambda path: path.stat().st_mtime)[:-KEPT_PREFIXES]:
             stale.unlink()

@@ -13,6 +13,8 @@ from orchestrator.core.events import Notice, Progress
 from orchestrator.errors import ModelError
 from orchestrator.models import checkpoints, hub
 
+_SLOTS, _SMALL_CONTEXT, _ROOMY = 3, 8192, 12 * 2**30  # a slot of so many tokens takes 600 MB with the embedded model
+
 
 def main(source: str, name: str, context: str, use: str) -> None:
     channel = os.fdopen(os.dup(1), "w", encoding="utf-8", buffering=1)
@@ -72,7 +74,10 @@ def _serve(path: Path, context: int, *, is_long_job: bool) -> tuple[object, dict
 
     settings = llama.CommonParams()
     settings.model.path = str(path)
-    settings.n_ctx = context
+    # A role that has a slot of its own is not copied in and out of the cache, which takes over 2 s on two cores.
+    settings.n_parallel = _SLOTS if context <= _SMALL_CONTEXT and psutil.virtual_memory().total > _ROOMY else 1
+    settings.n_ctx = context * settings.n_parallel
+    settings.cache_idle_slots = False
     threads = min(usable, max(psutil.cpu_count(logical=False) or usable, 2))
     settings.cpuparams.n_threads = settings.cpuparams_batch.n_threads = threads
     if not any("GPU" in device["type"].name for device in llama.get_device_info()):  # for one, the defaults are right
