@@ -287,3 +287,10 @@ def test_a_heading_with_a_line_break_is_shown_and_found_on_one_line(home, server
         home, sql('SELECT sum("Inner diameter") AS n FROM pipes'), sql("SELECT sum(inner_diameter) FROM pipes")
     )
     assert (result.message, result.check) == ("n: 7", "confirmed") and '"Inner diameter" int' in server.last
+
+
+def test_a_stored_value_inside_a_longer_one_is_not_offered(home, server):
+    (home.workspace / "shops.csv").write_text("town,state\nYork,Maine\nTroy,New York\n")
+    server.default = sql("SELECT 1")
+    home.session("Analyst").ask("@Analyst shops in New York?")
+    assert "Stored: shops.state = 'New York'\n" in server.last

@@ -79,8 +79,13 @@ def _matches(tables: Sequence[Table], question: str) -> Iterator[tuple[Table, Co
         for value in (column.sketch or column.seen if column.type == "text" else ())
         if len(value) > 2 and value.casefold() in text
     ]
+    taken: list[tuple[int, int]] = []
     for table, column, value in sorted(found, key=lambda match: -len(match[2])):
-        if re.search(rf"(?<!\w){re.escape(value.casefold())}\w{{0,{_ENDING if len(value) > 3 else 0}}}(?!\w)", text):
+        pattern = rf"(?<!\w){re.escape(value.casefold())}\w{{0,{_ENDING if len(value) > 3 else 0}}}(?!\w)"
+        spans = [mention.span() for mention in re.finditer(pattern, text)]
+        # "York" is not meant where the question says "New York", and that is stored too.
+        if free := [(a, b) for a, b in spans if not any(c <= a and b <= d and (a, b) != (c, d) for c, d in taken)]:
+            taken += free
             yield table, column, value
 
 
