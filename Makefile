@@ -26,5 +26,5 @@ lint: .venv/installed-dev
 	touch $@
 
 .venv/installed-dev: .venv/installed
-	$(BIN)/pip install --quiet --editable '.[dev,postgres,ray]'
+	$(BIN)/pip install --quiet --editable '.[dev,otel,postgres,ray]'
 	touch $@

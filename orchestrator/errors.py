@@ -48,6 +48,10 @@ class ContextOverflow(ModelError):
         self.window = window
 
 
+class CostLimit(ModelError):
+    """A call would take the turn past `limits.cost`."""
+
+
 class SandboxError(OrchestratorError):
     """A sandbox could not be tried, or let through what it must not."""
 

@@ -71,3 +71,7 @@ def shares(sizes: Sequence[int], room: int) -> int:
             return share
         room -= size
     return max(sizes, default=0)
+
+
+def dollars(amount: float) -> str:
+    return f"${amount:,.2f}" if amount >= 1 or not amount else f"${amount:.4f}" if amount >= 0.0001 else "under $0.0001"

@@ -11,7 +11,7 @@ ENGINE = 2  # engine 1 also decided from the wording of requests and answers, wh
 
 Ending = Literal["done", "failed", "cancelled", "interrupted", "skipped"]
 # Failures that another attempt at the same step must not follow: it may have been done, or is sure to fail again.
-Failure = Literal["timeout", "uncertain", "read_only", "missing_file"]
+Failure = Literal["timeout", "uncertain", "read_only", "missing_file", "cost"]
 Verdict = Literal["yes", "no", "always"]
 # The kinds of action that only read. The warnings of a trial are its worker's to pass on or not.
 READS = ("look", "trial")
@@ -32,13 +32,16 @@ class Usage:
     prompt_tokens: int = 0
     cached_tokens: int = 0
     completion_tokens: int = 0
+    cost: float | None = None  # US dollars; None unless the price of every call is known
 
     def __add__(self, other: "Usage") -> "Usage":
+        costs = [each.cost for each in (self, other) if each.calls]
         return Usage(
             self.calls + other.calls,
             self.prompt_tokens + other.prompt_tokens,
             self.cached_tokens + other.cached_tokens,
             self.completion_tokens + other.completion_tokens,
+            None if None in costs or not costs else round(sum(filter(None, costs), 0.0), 10),
         )
 
 
@@ -53,6 +56,7 @@ class Limits:
     forks: int = field(default=1000, metadata={"ge": 1})
     seconds: float = field(default=3600, metadata={"gt": 0})
     tokens: int = field(default=1_000_000, metadata={"ge": 1})
+    cost: float | None = field(default=None, metadata={"ge": 0})
 
 
 @dataclass(frozen=True, slots=True)
@@ -125,6 +129,7 @@ class Outcome:
     how: tuple[str, ...] = ()  # what was computed from what, in plain words
     whole: str = ""  # all of the output, where `output` is shortened for display
     is_cut: bool = False  # part of the output is kept nowhere
+    read: tuple[tuple[str, str], ...] = ()  # the workspace's files that it used, each with when it was last changed
 
     @property
     def value(self) -> str:
@@ -228,6 +233,7 @@ class TurnStarted(_Event):
     catalogue: Overview | None = None  # None: as in the turn before
     notes: str = ""  # the workspace's ORCHESTRATOR.md
     outside: tuple[str, ...] = ()  # files that the message names, and that are outside the workspace
+    plan: tuple[Step, ...] = ()  # the user's own first plan
 
 
 @dataclass(frozen=True, slots=True)
@@ -258,6 +264,7 @@ class Planned(_Event):
     review: bool = False  # the Planner asked to see the results, whatever the team's `review`
     direct: bool = False  # addressed to a worker, so that the Planner has no part in this turn
     shown: tuple[int, ...] = ()  # the ids of the steps whose results are the answer, if the Planner named them
+    given: bool = False  # by the user
 
 
 @dataclass(frozen=True, slots=True)
@@ -333,7 +340,17 @@ class TurnEnded(_Event):
 
 @dataclass(frozen=True, slots=True)
 class TurnResumed(_Event):
-    """An interrupted turn goes on, or a held plan is run."""
+    """An interrupted turn goes on, or one whose plan is held."""
+
+    plan: tuple[Step, ...] = ()  # the user's, in place of the held one
+    hold: bool = False  # whatever plan comes of this is held again
+
+
+@dataclass(frozen=True, slots=True)
+class Steered(_Event):
+    """The user added to the request while the turn was open."""
+
+    message: str
 
 
 Event = (
@@ -353,6 +370,7 @@ Event = (
     | Compacted
     | TurnEnded
     | TurnResumed
+    | Steered
 )
 
 

@@ -35,6 +35,7 @@ class StepState:
     children: list[Child] | None = None
     checklist: tuple[Item, ...] | None = None
     open_children: int = 0
+    has_begun: bool = False
     rank: int = 0  # its key, or for a fork that follows another, that one's rank
     waits_for: set[int] = field(default_factory=set)
     dependents: list["StepState"] = field(default_factory=list, repr=False, compare=False)
@@ -99,7 +100,13 @@ class Graph:
         else:
             queue.remove((self._priority(job), job))
             heapq.heapify(queue)
-        self.part(job).status = "running"
+        self.part(job).status, self.steps[job.key].has_begun = "running", True
+
+    def take_back_forks(self) -> None:
+        """Those of which no child has started count as not started, so that a new plan replaces them."""
+        for step in self.steps.values():
+            if step.status == "running" and not step.has_begun:
+                step.status, step.children = "pending", None
 
     def finish(self, job: Job, status: Ending, outcome: Outcome) -> None:
         step, part = self.steps[job.key], self.part(job)

@@ -4,6 +4,7 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, ClassVar
 
+from orchestrator.core.answer import Part, parts_of
 from orchestrator.core.events import Check, Item, Outcome, TurnEnded, Usage
 from orchestrator.core.graph import UNSUCCESSFUL, Status, StepState
 from orchestrator.core.mentions import outside_workspace
@@ -58,6 +59,7 @@ class Result:
     tables: tuple[dict[str, Any], ...] = ()  # each with `columns`, `rows` and `total_rows`; the final one last
     check: Check = "unchecked"
     how: tuple[str, ...] = ()
+    parts: tuple[Part, ...] = field(default=(), compare=False, repr=False)  # for display, and not part of the JSON
 
     def to_dict(self) -> dict[str, Any]:
         """Plain JSON values."""
@@ -67,7 +69,9 @@ class Result:
                 key: list(value) if isinstance(value, tuple) else value for key, value in pairs if value is not None
             }
 
-        data = asdict(self, dict_factory=plain)
+        data = asdict(replace(self, parts=()), dict_factory=plain)
+        del data["parts"]
+        data["usage"] = asdict(self.usage)
         data["artifacts"] = [str(path) for path in self.artifacts]
         data["plan"] = [{key: value for key, value in step.items() if key not in _FOR_DRAWING} for step in data["plan"]]
         return data
@@ -93,6 +97,7 @@ def result_of(turn: Turn, session: str, files: Path, ending: TurnEnded | None = 
         ),
         check=_check(turn, ending),
         how=tuple(dict.fromkeys(sentence for outcome in outcomes for sentence in outcome.how)),
+        parts=parts_of(turn, ending, next((outcome.table for outcome in reversed(outcomes) if outcome.table), None)),
     )
 
 
@@ -155,6 +160,8 @@ def warnings_for(turn: Turn, ending: TurnEnded) -> tuple[str, ...]:
     warnings = list(turn.warnings)
     for step in turn.graph.work():
         warnings += _failures(step, turn.request)
+    if turn.is_steered and not turn.unread:
+        warnings.append(f"The turn ended before the Planner could act on: {one_line(turn.steers[-1], 200)}")
     if ending.stop != "Completed" and turn.opening.outside and not turn.steps_started:
         warnings.append(outside_workspace(turn.opening.outside))
     if ending.stop == "Completed" and not (turn.steps_started or turn.opening.rerun):

@@ -43,7 +43,7 @@ def decide(state: State) -> Command:
         return hand_over(state, turn.graph.handing_over[0])
 
     job = _next_job(state)
-    obstacle = turn.loop_detected or out_of_tokens(state)
+    obstacle = turn.obstacle or out_of_tokens(state)
     if job and len(turn.steps_started) >= limits.steps and (turn.rounds, job.key) not in turn.steps_started:
         obstacle = f"The turn reached its limit of {counted(limits.steps, 'step')} (limits.steps)."
     if job and not obstacle:
@@ -51,7 +51,7 @@ def decide(state: State) -> Command:
     if turn.running:
         return Wait()
 
-    if job is None and (move := _other_source(state) or _natural_ending(state)):
+    if job is None and not turn.is_steered and (move := _other_source(state) or _natural_ending(state)):
         return move
     if len(turn.complaints) >= limits.attempts:
         tries = counted(len(turn.complaints), "attempt")
@@ -89,7 +89,11 @@ def _next_job(state: State) -> Job | None:
     turn = state.turn
     if len(turn.running) >= state.rules.limits.parallel:
         return None
-    waiting = {worker: queue[0] for worker, queue in turn.graph.ready.items() if queue}
+    ready = turn.graph.ready
+    if turn.is_steered:  # the rest waits for the Planner, but a fork that has begun is finished
+        steps = turn.graph.steps
+        ready = {name: sorted(each for each in queue if steps[each[1].key].has_begun) for name, queue in ready.items()}
+    waiting = {worker: queue[0] for worker, queue in ready.items() if queue}
     if any(state.cards[worker].serial for worker in waiting):
         busy = Counter(run.worker for run in turn.running.values())
         waiting = {name: first for name, first in waiting.items() if not (state.cards[name].serial and busy[name])}
@@ -104,7 +108,7 @@ def _other_source(state: State) -> Planned | None:
         plan and plan.shown and len(lacking) == 1 and turn.rounds == 1 and lacking[0].node.key in turn.graph.unseen
     ):
         return None
-    if turn.opening.outside:
+    if turn.opening.outside or plan.given:
         return None
     node = lacking[0].node
     held = {"tables": turn.catalogue.tables, "documents": turn.catalogue.documents}

@@ -46,6 +46,8 @@ class Turn:
     reasoning: str = ""
     ending: ev.TurnEnded | None = None
     usage: ev.Usage = field(default_factory=ev.Usage)
+    spent: float = 0  # dollars, on the calls whose price is known
+    dearest: dict[str, float] = field(default_factory=dict)  # the most that one call cost, by model
     running: dict[ev.Job, Run] = field(default_factory=dict)
     finished: dict[ev.Job, Run] = field(default_factory=dict)  # each job's latest run
     cut_short: dict[ev.Job, Run] = field(default_factory=dict)  # queued again after an interruption
@@ -63,12 +65,20 @@ class Turn:
     complaints: list[str] = field(default_factory=list)  # since the last usable reply
     unread: ev.ModelCalled | None = None  # the Planner's reply, recorded but not yet acted on
     outcomes: dict[tuple[object, ...], set[int]] = field(default_factory=dict)  # the rounds in which each was seen
-    loop_detected: str | None = None
+    obstacle: str | None = None  # why nothing more may start
+    given: tuple[Step, ...] = ()  # a plan of the user's that is yet to be taken up
+    steers: list[str] = field(default_factory=list)
+    is_steered: bool = False  # since the Planner last decided
 
     @property
     def request(self) -> str:
-        """The user's message without its @name."""
-        return split_tag(self.opening.message)[1]
+        """The user's message without its @name, and what they added to it."""
+        return "\n".join([split_tag(self.opening.message)[1], *self.steers])
+
+    @property
+    def is_given(self) -> bool:
+        """Whether the user wrote the latest plan, whose tasks then say more than the request."""
+        return self.latest_plan is not None and self.latest_plan.given
 
     @property
     def known_files(self) -> list[str]:
@@ -106,7 +116,7 @@ class Closed:
     ending: ev.TurnEnded
 
 
-Entry = Turn | ev.ModelCalled | ev.ReplyRejected | Report | Closed
+Entry = Turn | ev.ModelCalled | ev.ReplyRejected | ev.Planned | ev.Steered | Report | Closed
 
 
 def _was_put_to_user(step: StepState) -> bool:
@@ -196,8 +206,13 @@ class State:
             case ev.TurnEnded():
                 self._turn_ended(event)
             case ev.TurnResumed():
-                self.turn.is_released |= self.turn.is_held
+                self.turn.is_released |= self.turn.is_held and not event.hold
                 self.turn.ending = None
+                if event.plan:
+                    self._forget_plan()
+                    self.turn.given = event.plan
+            case ev.Steered():
+                self._steered(event)
             case ev.Configured():
                 if not all(isinstance(options["type"], str) for options in event.team["workers"].values()):
                     raise ValueError("not a team")
@@ -220,7 +235,7 @@ class State:
                 self.dialogue.append(Closed(before.ending))
             files = before.files if files is None else files
             catalogue = catalogue or before.catalogue
-            if before.ending and before.ending.stop in QUESTIONS and not before.direct:
+            if before.ending and before.ending.stop in QUESTIONS and not (before.direct or event.plan):
                 inherited = [
                     step
                     for step in before.graph.by_id.values()
@@ -228,7 +243,25 @@ class State:
                 ]
         graph = Graph(self.rules.limits.forks, inherited)
         self.turns.append(Turn(len(self.turns) + 1, event, files or (), graph, catalogue or ev.Overview()))
+        self.turn.given = event.plan
         self.dialogue.append(self.turn)
+
+    def _steered(self, event: ev.Steered) -> None:
+        turn = self.turn
+        if not turn.steps_started:
+            self._forget_plan()
+        self._report()
+        self.dialogue.append(event)
+        turn.steers.append(event.message)
+        turn.is_steered, turn.unread = True, None  # a reply that did not know of it is not acted on
+        turn.complaints.clear()
+
+    def _forget_plan(self) -> None:
+        """For a plan of which nothing has run. The next one is the turn's first."""
+        turn = self.turn
+        turn.graph = Graph(self.rules.limits.forks, turn.graph.inherited.values())
+        turn.first_plan = turn.latest_plan = None
+        turn.rounds, turn.reasoning, turn.shown, turn.wants_review = 0, "", (), False
 
     def _turn_ended(self, event: ev.TurnEnded) -> None:
         turn = self.turn
@@ -242,6 +275,9 @@ class State:
     def _model_called(self, event: ev.ModelCalled) -> None:
         turn = self.turn
         turn.usage += event.usage
+        if cost := event.usage.cost:
+            turn.spent += cost
+            turn.dearest[event.model] = max(cost, turn.dearest.get(event.model, 0))
         shared = self.exchanges.get(event.role, ())[: event.shared]
         self.exchanges[event.role] = (*shared, *event.messages, ev.Message("assistant", event.reply))
         if event.job is not None:
@@ -250,6 +286,8 @@ class State:
             self._report()
             self.dialogue.append(event)
             turn.unread = event
+            if turn.is_steered:
+                turn.graph.take_back_forks()
 
     def _planned(self, event: ev.Planned) -> None:
         turn = self.turn
@@ -263,8 +301,10 @@ class State:
         turn.reasoning = turn.reasoning or event.reasoning
         turn.rounds += 1
         turn.wants_review, turn.shown = event.review, event.shown
-        turn.unread = None
+        turn.unread, turn.given, turn.is_steered = None, (), False
         turn.complaints.clear()
+        if event.given:
+            self.dialogue.append(event)
 
     def _step_finished(self, event: ev.StepFinished) -> None:
         turn, job, outcome = self.turn, event.job, event.outcome
@@ -282,7 +322,9 @@ class State:
         self._collect(outcome)
         if outcome.memory:
             self.memory[run.worker].append(outcome.memory)
-        if job.index is None:
+        if outcome.failure == "cost":
+            turn.obstacle = outcome.error
+        elif job.index is None:
             self._detect_loop(turn.graph.steps[job.key])
 
     def _collect(self, outcome: ev.Outcome) -> None:
@@ -305,4 +347,4 @@ class State:
             rounds = turn.outcomes.setdefault(sign, set())
             rounds.add(turn.rounds)
             if len(rounds) > allowed:
-                turn.loop_detected = f"{name} {finding}."
+                turn.obstacle = f"{name} {finding}."

@@ -6,15 +6,16 @@ from dataclasses import dataclass, replace
 
 from orchestrator.core import events as ev
 from orchestrator.core.addressing import resolve, split_tag
-from orchestrator.core.plan import PLANNER, Step, as_task
+from orchestrator.core.plan import PLANNER, USER, Step, as_task
 from orchestrator.core.replan import revise
 from orchestrator.core.result import warnings_for
 from orchestrator.core.schedule import Consult, Start, Wait, decide, give_up
 from orchestrator.core.state import State
 from orchestrator.engine.grounding import ungrounded_claims
+from orchestrator.engine.inbox import Inbox
 from orchestrator.engine.planner.planner import Decision
 from orchestrator.engine.user_code import holds_code
-from orchestrator.errors import NeedsModel, OrchestratorError, StorageError, did_you_mean
+from orchestrator.errors import BadReply, CostLimit, NeedsModel, OrchestratorError, StorageError, did_you_mean
 from orchestrator.transcript.recorder import Recorder
 
 _REFUSAL = (
@@ -28,6 +29,7 @@ class TurnLoop:
     recorder: Recorder
     consult: Callable[[Recorder], Awaitable[Decision]]
     perform: Callable[[ev.Job], Awaitable[ev.Outcome]]
+    inbox: Inbox
 
     async def run_turn(self) -> None:
         """Take the open turn to its end. Cancelling this ends the turn as Interrupted."""
@@ -43,33 +45,45 @@ class TurnLoop:
             ending = replace(give_up(state.turn, cause), forced=True)
         except asyncio.CancelledError:
             await self._cancel(tasks, "interrupted", "Stopped by the user before it finished.")
+            self._steer(self.inbox.close())
             end_turn(self.recorder, ev.TurnEnded("Interrupted", "Stopped before the turn finished.", forced=True))
             raise
         finally:
             await _stop(tasks)
+        self._steer(self.inbox.close())
         end_turn(self.recorder, ending)
         await self.recorder.commit()
 
     async def _drive(self, tasks: dict[ev.Job, asyncio.Task[ev.StepFinished]]) -> ev.TurnEnded:
         recorder, state = self.recorder, self.recorder.state
-        ended: asyncio.Queue[ev.Job] = asyncio.Queue()
+        ended: asyncio.Queue[ev.Job | None] = asyncio.Queue()  # None: the user has sent a message
+        loop = asyncio.get_running_loop()
+        self.inbox.wake = lambda: loop.call_soon_threadsafe(ended.put_nowait, None)
         while True:
+            if not state.turn.given:
+                self._steer(self.inbox.take())
             match decide(state):
                 case Start(job):
                     recorder.record(ev.StepStarted(job))
                     tasks[job] = asyncio.create_task(self._attempt(job))
                     tasks[job].add_done_callback(lambda _, job=job: ended.put_nowait(job))  # type: ignore[misc]
                 case Wait():
-                    job = await ended.get()
-                    recorder.record(tasks.pop(job).result())
-                case Consult() | ev.Planned() as move:
-                    fixed = move if isinstance(move, ev.Planned) else addressed(state)
+                    if finished := await ended.get():
+                        recorder.record(tasks.pop(finished).result())
+                case Consult() | ev.Planned() | ev.TurnEnded() as move:
+                    fixed = addressed(state) if isinstance(move, Consult) else move
                     decision = guarded(state, fixed or await self.consult(recorder))
+                    is_last = isinstance(decision, ev.TurnEnded)
+                    if (is_last or not fixed) and self._steer(self.inbox.take(close_if_empty=is_last)):
+                        continue  # the decision did not know of these
                     if isinstance(decision, ev.TurnEnded):
                         return decision
                     recorder.record(decision)
-                case ev.TurnEnded() as ending:
-                    return ending
+
+    def _steer(self, messages: list[str]) -> bool:
+        for message in messages:
+            self.recorder.record(ev.Steered(message))
+        return bool(messages)
 
     async def _attempt(self, job: ev.Job) -> ev.StepFinished:
         """A worker's failure is a result like any other, and never its siblings' problem."""
@@ -79,6 +93,8 @@ class TurnLoop:
             raise
         except NeedsModel as error:
             return ev.StepFinished(job, "skipped", ev.Outcome(error=str(error)))
+        except CostLimit as error:
+            outcome = ev.Outcome(error=str(error), failure="cost")
         except OrchestratorError as error:
             outcome = ev.Outcome(error=str(error))
         except (Exception, SystemExit) as error:
@@ -122,7 +138,11 @@ async def _stop(tasks: dict[ev.Job, asyncio.Task[ev.StepFinished]]) -> None:
 
 
 def addressed(state: State) -> ev.Planned | ev.TurnEnded | None:
-    """The one-step plan of a message that is meant for a worker. None if it is the Planner's."""
+    """The user's own plan, or the one step of a message that is meant for a worker. None if it is the Planner's."""
+    if state.turn.given:
+        return _given(state, state.turn.given)
+    if state.turn.rounds or state.turn.steers:
+        return None
     tag, request = split_tag(state.turn.opening.message)
     name = resolve(tag, state.cards) if tag else state.rules.default_agent
     if name is None:
@@ -135,6 +155,19 @@ def addressed(state: State) -> ev.Planned | ev.TurnEnded | None:
     if name == PLANNER:
         return None
     return revise(state, [Step(1, as_task(request), name)], direct=True)
+
+
+def _given(state: State, steps: tuple[Step, ...]) -> ev.Planned | ev.TurnEnded:
+    try:
+        planned = replace(revise(state, steps), given=True)
+    except BadReply as error:
+        return ev.TurnEnded("TaskFailure", f"The plan cannot be run. {error}")
+    if state.rules.review == "always":
+        return planned
+    work = [step for step in steps if step.send_to != USER]
+    needed = {step_id for step in work for step_id in step.prerequisites()}
+    reported = {step_id for step in steps if step.send_to == USER for step_id in step.prerequisites()}
+    return replace(planned, shown=tuple(step.id for step in work if step.id in reported or step.id not in needed))
 
 
 def guarded(state: State, decision: Decision) -> Decision:

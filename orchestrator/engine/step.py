@@ -148,12 +148,14 @@ class StepContext:
     def is_whole_request(self) -> bool:
         """Whether a small Planner's steps for the session's first request were all merged into this one."""
         turn = self._state.turn
-        return turn.number == turn.rounds == 1 and bool(turn.shown) and len(list(turn.graph.work())) == 1
+        is_first = turn.number == turn.rounds == 1 and not turn.is_given
+        return is_first and bool(turn.shown) and len(list(turn.graph.work())) == 1
 
     @property
     def is_only_step(self) -> bool:
         """Whether the turn's request is this step's alone to answer."""
-        return all(step.node.key == self._job.key or step.outcome.missing for step in self._state.turn.graph.work())
+        turn = self._state.turn
+        return not turn.is_given and all(s.node.key == self._job.key or s.outcome.missing for s in turn.graph.work())
 
     @property
     def reworded(self) -> str:

@@ -4,6 +4,7 @@ import hashlib
 import json
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from itertools import takewhile
 from typing import Any
 
@@ -12,6 +13,8 @@ from orchestrator.core.schedule import out_of_tokens
 from orchestrator.core.state import State
 from orchestrator.errors import ContextOverflow, ModelError
 from orchestrator.models.base import Model, Request
+from orchestrator.models.budget import within_budget
+from orchestrator.models.prices import cost_of
 from orchestrator.models.spec import ModelSpec
 from orchestrator.transcript.recorder import Recorder
 
@@ -63,7 +66,8 @@ async def call_model(
         started = time.monotonic()
         try:
             _check_fits(request, real, model.spec)
-            reply = await model.complete(request, lambda text: recorder.show(Streamed(job, text)), recorder.show)
+            with within_budget(state, model.spec, request):
+                reply = await model.complete(request, lambda text: recorder.show(Streamed(job, text)), recorder.show)
             if real is None:  # the call itself may have loaded the model
                 _check_fits(request, await model.window(), model.spec)
         except ContextOverflow as overflow:
@@ -83,7 +87,7 @@ async def call_model(
                 messages=request.messages[shared:],
                 reply=reply.text,
                 complete=reply.complete,
-                usage=reply.usage,
+                usage=replace(reply.usage, cost=cost_of(model.spec, reply.usage)),
                 seconds=round(time.monotonic() - started, 3),
                 schema=digest(request.schema),
             )

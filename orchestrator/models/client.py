@@ -15,6 +15,7 @@ from orchestrator.models.base import Reply, Report, Request
 from orchestrator.models.dialect import Dialect
 from orchestrator.models.draft import Draft, fault_in, message_in
 from orchestrator.models.faults import Fault
+from orchestrator.models.prices import needs_table
 from orchestrator.models.spec import ModelSpec
 from orchestrator.text import one_line
 
@@ -40,6 +41,8 @@ class ServedModel:
     async def prepare(self, report: Report) -> None:
         if self._client is None:
             await asyncio.to_thread(importlib.import_module, "openai")  # takes most of a second
+            if needs_table(self.spec):
+                await asyncio.to_thread(importlib.import_module, "genai_prices")
             self._client = self._client or self._connect()
 
     async def close(self) -> None:
@@ -83,7 +86,7 @@ class ServedModel:
 
     async def window(self) -> int | None:
         """Ollama picks one by the machine's memory, and tells it only while the model is loaded."""
-        if not self.spec.is_ollama:
+        if self.spec.provider != "ollama":
             return None
         await self.prepare(lambda _: None)
         import openai

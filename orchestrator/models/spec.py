@@ -20,6 +20,15 @@ Profile = Literal["full", "compact"]
 
 
 @dataclass(frozen=True, slots=True)
+class Price:
+    """US dollars for a million tokens."""
+
+    input: float = field(metadata={"ge": 0})
+    output: float = field(metadata={"ge": 0})
+    cached: float | None = field(default=None, metadata={"ge": 0})  # None: as `input`
+
+
+@dataclass(frozen=True, slots=True)
 class ModelEntry:
     """A model as a team file or `--model` gives it. None leaves a setting to the kind of model."""
 
@@ -32,6 +41,7 @@ class ModelEntry:
     timeout: float | None = field(default=None, metadata={"gt": 0})
     temperature: float | Literal["auto"] | None = "auto"  # None sends no temperature at all
     extra: dict[str, Any] | None = None
+    price: Price | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,7 +56,8 @@ class ModelSpec:
     timeout: float = 180  # seconds of silence before a call counts as stalled
     temperature: float | Literal["auto"] | None = "auto"
     extra: dict[str, Any] = field(default_factory=dict, hash=False)  # further fields of each request
-    is_ollama: bool = False  # it cuts a long prompt without a word, but can be asked for its window
+    price: Price | None = None
+    provider: Literal["", "openai", "ollama"] = ""
     is_context_assumed: bool = False  # so the server's own figure replaces it
 
     @property
@@ -81,7 +92,7 @@ def is_embedded(name: str) -> bool:
 def parse(entry: ModelEntry, folder: Path, embedded: str = EMBEDDED) -> ModelSpec:
     """A relative file is looked for in `folder`."""
     options = {key: value for key, value in asdict(entry).items() if value is not None}
-    options["temperature"] = entry.temperature
+    options |= {"temperature": entry.temperature, "price": entry.price}
     name, base_url = options.pop("model"), options.pop("base_url", None)
     if ours := sorted(_OWN_FIELDS.intersection(entry.extra or ())):
         raise UsageError(f"`extra` cannot set {ours[0]}, which Orchestrator fills in. Remove it.")
@@ -91,7 +102,9 @@ def parse(entry: ModelEntry, folder: Path, embedded: str = EMBEDDED) -> ModelSpe
         return _served(rest, base_url or f"{_ollama_address()}/v1", {"context": 4096} | _for_ollama(options))
     if provider == "openai" and rest:
         base_url = base_url or os.environ.get("OPENAI_BASE_URL") or "https://api.openai.com/v1"
-        return _served(rest, base_url, {"api_key_env": "OPENAI_API_KEY", "context": 128_000} | options)
+        return _served(
+            rest, base_url, {"api_key_env": "OPENAI_API_KEY", "context": 128_000, "provider": "openai"} | options
+        )
     if base_url:
         return _served(name, base_url, options)
 
@@ -119,7 +132,7 @@ def check_available(spec: ModelSpec) -> None:
 
 
 def _for_ollama(options: dict[str, Any]) -> dict[str, Any]:
-    return {"is_ollama": True, "is_context_assumed": "context" not in options} | options
+    return {"provider": "ollama", "is_context_assumed": "context" not in options} | options
 
 
 def _ollama_address() -> str:

@@ -4,22 +4,27 @@ import asyncio
 import atexit
 import functools
 import os
+import shutil
 from collections.abc import AsyncGenerator, Awaitable, Callable, Generator
 from pathlib import Path
 from typing import Self
 
 from orchestrator import background
+from orchestrator.core.events import Usage
 from orchestrator.core.result import Result
 from orchestrator.engine.approval import Answer, Approval, Approver, approve_all
 from orchestrator.errors import UsageError
 from orchestrator.models.pool import Pool
 from orchestrator.models.scripted import ScriptedModel
 from orchestrator.models.spec import SCRIPTED
+from orchestrator.session.fork import fork
 from orchestrator.session.live import LiveSession, Services
+from orchestrator.session.plans import Plan, as_yaml
 from orchestrator.session.setup import describe
 from orchestrator.session.stream import Deliver, Item, Turn, Watcher, iterate, iterate_async
 from orchestrator.session.undo import Undone
 from orchestrator.team.overrides import Overrides
+from orchestrator.transcript.file import FILE_NAME
 from orchestrator.transcript.load import find, load
 
 PathLike = str | os.PathLike[str]
@@ -123,41 +128,94 @@ class Session:
     def turns_to_rerun(self) -> int:
         return len(self._live.to_rerun)
 
+    @property
+    def messages(self) -> list[str]:
+        """What the user said in each turn, with anything that they added while it ran."""
+        return ["\n".join([turn.opening.message, *turn.steers]) for turn in self._live.state.turns]
+
+    @property
+    def held_plan(self) -> str:
+        """As YAML, to be edited and given to `resume`. Empty if no plan is held."""
+        turn = next(reversed(self._live.state.turns), None)
+        return as_yaml(turn.init_plan, turn.request) if turn and turn.is_held else ""
+
+    @property
+    def usage(self) -> Usage:
+        """Of all its turns."""
+        return sum((turn.usage for turn in self._live.state.turns), Usage())
+
     def describe(self) -> list[tuple[str, str]]:
         """Labelled lines that name the models, the sandbox and its grants, the workspace and the session."""
         live = self._live
         rows = describe(live.team, live.roles, live.executor.workers.values(), self._approve is True)
         return [*rows, ("Workspace", str(self.workspace)), ("Session", self.id)]
 
-    def ask(self, message: str, *, plan_only: bool = False) -> Result:
+    def ask(self, message: str, *, plan: Plan | None = None, plan_only: bool = False) -> Result:
         """Take one turn. A turn that fails is a Result too; only misuse raises.
 
+        `plan` is its first plan: steps, a Result, or a file that holds either.
         With `plan_only` no step runs: the plan is held until `resume`.
         """
-        return background.run(self._open().ask(message, plan_only=plan_only))
+        return background.run(self._open().ask(message, plan=plan, plan_only=plan_only))
 
-    async def ask_async(self, message: str, *, plan_only: bool = False) -> Result:
+    async def ask_async(self, message: str, *, plan: Plan | None = None, plan_only: bool = False) -> Result:
         """`ask`, for any event loop. Cancelling it stops the turn."""
-        return await asyncio.wrap_future(background.submit(self._open().ask(message, plan_only=plan_only)))
+        return await asyncio.wrap_future(background.submit(self._open().ask(message, plan=plan, plan_only=plan_only)))
 
-    def resume(self) -> Result:
-        """Finish an interrupted turn, or run a held plan. After any other ending, return its result again."""
-        return background.run(self._open().resume())
+    def resume(self, *, plan: Plan | None = None, change: str = "", plan_only: bool = False) -> Result:
+        """Finish an interrupted turn, or run a held plan. After any other ending, return its result again.
+
+        `plan` replaces the held plan, and `change` has the Planner revise it. With `plan_only` the new one is held.
+        """
+        return background.run(self._open().resume(plan=plan, change=change, plan_only=plan_only))
 
     def stream(
-        self, message: str | None = None, *, plan_only: bool = False, transient: bool = False
+        self,
+        message: str | None = None,
+        *,
+        plan: Plan | None = None,
+        change: str = "",
+        plan_only: bool = False,
+        transient: bool = False,
     ) -> Generator[Item | Result, None, None]:
         """`ask`, or with no message `resume`, as the turn's events and then its Result. Leaving early stops the turn.
 
         `transient` adds what is only for display, and is not in the transcript.
         """
-        return iterate(self._watched(message, plan_only, transient))
+        return iterate(self._watched(message, plan, change, plan_only, transient))
 
     def stream_async(
-        self, message: str | None = None, *, plan_only: bool = False, transient: bool = False
+        self,
+        message: str | None = None,
+        *,
+        plan: Plan | None = None,
+        change: str = "",
+        plan_only: bool = False,
+        transient: bool = False,
     ) -> AsyncGenerator[Item | Result, None]:
         """`stream`, for any event loop."""
-        return iterate_async(self._watched(message, plan_only, transient))
+        return iterate_async(self._watched(message, plan, change, plan_only, transient))
+
+    def steer(self, message: str) -> bool:
+        """Add to the running turn's request, from any thread. False if there is no Planner at work to take it."""
+        return self._open().steer(message)
+
+    def drop_plan(self) -> Result:
+        """End a turn whose plan is held as Interrupted."""
+        return background.run(self._open().drop_plan())
+
+    def back(self, *, model: str | None = None) -> Self:
+        """A copy of this session from before its last turn, with the files and variables that it had then."""
+        live = self._open()
+        if not live.state.turns:
+            raise UsageError("This session has had no turn, so there is nothing to go back from.")
+        path = fork(load(live.folder / FILE_NAME), len(live.state.turns) - 1, live.folders.sessions)
+        overrides, script = Overrides(live.team, model), None if model else self._script
+        try:
+            return self._of(lambda services: LiveSession.reopen(path, overrides, services), script, self._approve)
+        except BaseException:
+            shutil.rmtree(path.parent)
+            raise
 
     def prepare(self, report: Callable[[Item], None] | None = None) -> None:
         """Start the model and the kernel in the background. `report` gets notices and progress between turns."""
@@ -207,12 +265,16 @@ class Session:
             raise UsageError(f"Session {self.id} is closed. Open it again, or start a new one.")
         return self._live
 
-    def _watched(self, message: str | None, plan_only: bool, transient: bool) -> Turn:
+    def _watched(self, message: str | None, plan: Plan | None, change: str, plan_only: bool, transient: bool) -> Turn:
         live = self._open()
+        if message is not None and change:
+            raise UsageError("`change` is for a held plan, so give it with no message.")
 
         async def take_turn(deliver: Deliver) -> Result:
             watcher = Watcher(live.state, deliver, transient)
-            return await (live.resume(watcher) if message is None else live.ask(message, watcher, plan_only=plan_only))
+            if message is None:
+                return await live.resume(watcher, plan=plan, change=change, plan_only=plan_only)
+            return await live.ask(message, watcher, plan=plan, plan_only=plan_only)
 
         return take_turn
 

@@ -17,8 +17,8 @@ def fork(recording: Recording, turn: int | None, sessions: Path) -> Path:
     """Returns the new transcript's path."""
     starts = [index for index, event in enumerate(recording.events) if isinstance(event, ev.TurnStarted)]
     turn = len(starts) if turn is None else turn
-    if not 1 <= turn <= len(starts):
-        raise UsageError(f"Session {recording.id} has {counted(len(starts), 'turn')}. Choose from 1 to {len(starts)}.")
+    if not 0 <= turn <= len(starts):
+        raise UsageError(f"Session {recording.id} has {counted(len(starts), 'turn')}. Choose from 0 to {len(starts)}.")
     events = recording.events[: starts[turn]] if turn < len(starts) else recording.events
 
     folder = new_folder(sessions)

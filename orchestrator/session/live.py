@@ -1,12 +1,10 @@
 """A live session: a transcript that is open for writing, and the executor that adds to it."""
 
 import asyncio
-import datetime
 import os
-import platform
 import shutil
 from collections import deque
-from collections.abc import Callable, Coroutine
+from collections.abc import Awaitable, Callable, Coroutine
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
@@ -14,31 +12,24 @@ from typing import Any, Self
 from orchestrator import __version__
 from orchestrator.core import events as ev
 from orchestrator.core.addressing import split_tag
-from orchestrator.core.mentions import files_named, paths_in
-from orchestrator.core.plan import PLANNER
+from orchestrator.core.plan import PLANNER, Step
 from orchestrator.core.result import Result, result_of
 from orchestrator.core.state import State, Turn
-from orchestrator.data.catalogue import Catalogue
-from orchestrator.data.notes import notes_in
-from orchestrator.data.profiling import catalogue_of
-from orchestrator.data.tables import is_table
-from orchestrator.data.views import overview
 from orchestrator.engine.approval import Approver
 from orchestrator.engine.executor import Executor
+from orchestrator.engine.inbox import Inbox
 from orchestrator.engine.loop import TurnLoop, close_orphans, end_turn
-from orchestrator.engine.planner.prompt import with_picks
 from orchestrator.engine.skills import SkillLibrary
 from orchestrator.errors import StorageError, UsageError
 from orchestrator.models.base import Model
-from orchestrator.models.calls import window_of
-from orchestrator.models.relevance import Picker
 from orchestrator.models.spec import ModelSpec
 from orchestrator.sandbox.backups import Backups
 from orchestrator.sandbox.folders import Folders
-from orchestrator.sandbox.listing import is_outside, scan
+from orchestrator.session.opening import opening_of
+from orchestrator.session.plans import Plan, read_plan
 from orchestrator.session.recipe import Recipe, recipes
 from orchestrator.session.rerun import Rerun
-from orchestrator.session.setup import with_databases
+from orchestrator.session.tracing import tracer_for_session
 from orchestrator.session.undo import Undone, undo
 from orchestrator.team.overrides import Overrides
 from orchestrator.team.team import Team
@@ -48,8 +39,6 @@ from orchestrator.transcript.logs import log
 from orchestrator.transcript.recorder import Observer, Recorder
 
 LONGEST_MESSAGE = 200_000  # characters
-MOST_FILES_LISTED = 100
-CATALOGUE_ROOM = 12_000  # characters of the Planner's prompt, at most
 
 
 @dataclass(frozen=True, slots=True)
@@ -106,6 +95,7 @@ class LiveSession:
             [*keys, *(text for each in workers.values() for text in each.secrets)]
         )
         self.scrub = self._writer.scrub
+        self._trace = tracer_for_session(folder.name, self.state, team.spec_of)
         self.recorder = Recorder(self.state, self._writer, self._show)
         self.executor = Executor(
             self.recorder,
@@ -121,6 +111,7 @@ class LiveSession:
         self._observer: Observer | None = None
         self._turn: asyncio.Task[None] | None = None
         self._one_turn = asyncio.Lock()
+        self._inbox = Inbox()
         self._is_new, self._warms_up = opened is None, services.warm_up
 
         config = team.configured((worker.card for worker in workers.values()), known_as or workspace)
@@ -146,9 +137,20 @@ class LiveSession:
         state = self.state
         return bool(state.turns) and (state.turn.ending is None or state.turn.ending.stop == "Interrupted")
 
-    async def resume(self, observer: Observer | None = None) -> Result:
+    async def resume(
+        self, observer: Observer | None = None, *, plan: Plan | None = None, change: str = "", plan_only: bool = False
+    ) -> Result:
         """Rerun the next turn, finish an interrupted one, or run a held plan. Otherwise give the last result again."""
-        state = self.state
+        state, steps = self.state, tuple[Step, ...]()
+        if plan is not None or change:
+            turn = self._held_turn()
+            if change and turn.direct:
+                raise UsageError(
+                    "This plan did not come from the Planner, so it can be edited but not changed in words."
+                )
+            _check_message(change or "-")
+            finished = {step_id for step in turn.graph.inherited.values() for step_id in step.node.ids}
+            steps = () if plan is None else read_plan(plan, state.cards, finished)
         if self.to_rerun:
             return await self._take_turn(self._rerun_turn, observer)
         if not state.turns:
@@ -158,27 +160,44 @@ class LiveSession:
         if state.turn.opening.rerun:
             raise UsageError("This rerun was interrupted. Rerun the original session again.")
         for step in state.turn.graph.work():
-            if step.status != "done" and step.node.send_to not in state.cards:
+            if step.status != "done" and step.node.send_to not in state.cards and not (steps or change):
                 raise UsageError(
                     f"The unfinished turn needs the worker {step.node.send_to}. Pass a --team that has it."
                 )
 
         async def go_on() -> None:
             if state.turn.ending:
-                self.recorder.record(ev.TurnResumed())
-            await TurnLoop(self.recorder, self.executor.consult, self.executor.perform).run_turn()
+                self.recorder.record(ev.TurnResumed(steps, plan_only))
+            if not state.turn.direct:
+                self._inbox.open()
+            if change:
+                self._inbox.put(change)
+            await self._run_turn(self.executor.perform)
 
         return await self._take_turn(go_on, observer)
 
-    async def ask(self, message: str, observer: Observer | None = None, *, plan_only: bool = False) -> Result:
-        if not message.strip():
-            raise UsageError("The request is empty. Say what you want done.")
-        if len(message) > LONGEST_MESSAGE:
-            raise UsageError(
-                f"The request has {len(message):,} characters, and the limit is {LONGEST_MESSAGE:,}. "
-                "Put the long part in a file and name that."
+    async def ask(
+        self, message: str, observer: Observer | None = None, *, plan: Plan | None = None, plan_only: bool = False
+    ) -> Result:
+        _check_message(message)
+        steps = () if plan is None else read_plan(plan, self.state.cards)
+        return await self._take_turn(lambda: self._new_turn(message, steps, plan_only), observer)
+
+    def steer(self, message: str) -> bool:
+        """Safe from any thread."""
+        _check_message(message)
+        return self._inbox.put(message)
+
+    async def drop_plan(self) -> Result:
+        async def drop() -> None:
+            self.recorder.record(ev.TurnResumed(hold=True))
+            end_turn(
+                self.recorder, ev.TurnEnded("Interrupted", "The plan was dropped, and no step has run.", forced=True)
             )
-        return await self._take_turn(lambda: self._new_turn(message, plan_only), observer)
+            await self.recorder.commit()
+
+        self._held_turn()
+        return await self._take_turn(drop, None)
 
     def save_skill(self, name: str | None) -> ev.Skill:
         """Keep the code that succeeded in the latest turn that had any."""
@@ -208,8 +227,18 @@ class LiveSession:
         if self._is_new and not self.state.turns:
             shutil.rmtree(self.folder, ignore_errors=True)
 
+    def _held_turn(self) -> Turn:
+        if not (self.state.turns and self.state.turn.is_held):
+            raise UsageError("No plan is held. Ask with plan_only first.")
+        return self.state.turn
+
+    async def _run_turn(self, perform: Callable[[ev.Job], Awaitable[ev.Outcome]]) -> None:
+        await TurnLoop(self.recorder, self.executor.consult, perform, self._inbox).run_turn()
+
     def _show(self, event: ev.Event | ev.Signal) -> None:
         log(self.state, event)
+        if self._trace:
+            self._trace(event)
         if observer := self._observer if self._turn else self.observer_between_turns:
             observer(event)
 
@@ -232,6 +261,7 @@ class LiveSession:
             raise
         finally:
             self._turn = None
+            self._inbox.close()
         try:
             turn.result()
         except asyncio.CancelledError:
@@ -242,55 +272,43 @@ class LiveSession:
             return Result(self.folder.name, ending.stop, ending.message)
         return result_of(state.turn, self.folder.name, self.folders.files, state.turn.ending or ending)
 
-    async def _new_turn(self, message: str, plan_only: bool) -> None:
-        if self._warms_up and not (plan_only or split_tag(message)[0]):
+    async def _new_turn(self, message: str, plan: tuple[Step, ...], plan_only: bool) -> None:
+        if self._warms_up and not (plan or plan_only or split_tag(message)[0]):
             self.executor.warm_up()
-        await self._open_turn(message, plan_only=plan_only)
-        await TurnLoop(self.recorder, self.executor.consult, self.executor.perform).run_turn()
+        if plan or self._starts_at_planner(message):
+            self._inbox.open()
+        await self._open_turn(message, plan=plan, plan_only=plan_only)
+        await self._run_turn(self.executor.perform)
 
     async def _rerun_turn(self) -> None:
         turn, recipe = self.to_rerun[0]
         again = Rerun(self.executor, turn, recipe)
         self.to_rerun.popleft()
-        await self._open_turn(turn.opening.message, rerun=True)
+        await self._open_turn("\n".join([turn.opening.message, *turn.steers]), rerun=True)
         self.recorder.record(again.plan)
-        await TurnLoop(self.recorder, self.executor.consult, again.perform).run_turn()
+        await self._run_turn(again.perform)
 
-    async def _open_turn(self, message: str, *, rerun: bool = False, plan_only: bool = False) -> None:
+    async def _open_turn(
+        self, message: str, *, rerun: bool = False, plan: tuple[Step, ...] = (), plan_only: bool = False
+    ) -> None:
         state = self.state
         if state.turns and not state.turn.ending:
             close_orphans(self.recorder)
             end_turn(self.recorder, ev.TurnEnded("Interrupted", "This turn did not finish.", forced=True))
-        listing = await asyncio.to_thread(scan, self.folders.workspace, self.folders.sessions)
-        catalogue = Catalogue()
-        if self._starts_at_planner(message):
-            named = files_named(message, listing.files())
-            catalogue = await catalogue_of(listing, self.recorder.show, named=[*filter(is_table, named)])
-            catalogue = await with_databases(catalogue, self.executor.workers.values(), listing, self.recorder.show)
-        opening = await asyncio.to_thread(self._opening_of, message, listing.files(), catalogue, self.executor.picker())
-        opening = replace(opening, rerun=rerun, plan_only=plan_only, notes=notes_in(listing))
-        if state.turns and state.turn.catalogue == opening.catalogue:
-            opening = replace(opening, catalogue=None)
-        if state.turns and (state.turn.files, state.turn.opening.more_files) == (opening.files, opening.more_files):
-            opening = replace(opening, files=None)
-        self.recorder.record(opening)
+        at_planner = self._starts_at_planner(message)
+        opening = await opening_of(self.executor, message, at_planner=at_planner, with_skills=bool(self.roles))
+        self.recorder.record(replace(opening, rerun=rerun, plan=plan, plan_only=plan_only))
 
     def _starts_at_planner(self, message: str) -> bool:
         addressed = split_tag(message)[0] or self.state.rules.default_agent
         return bool(self.roles) and addressed.casefold() == PLANNER.casefold()
 
-    def _opening_of(self, message: str, files: list[str], catalogue: Catalogue, picker: Picker) -> ev.TurnStarted:
-        opening = ev.TurnStarted(
-            message=message,
-            date=f"{datetime.date.today():%A %Y-%m-%d}",
-            system=platform.system(),
-            files=tuple(files[:MOST_FILES_LISTED]),
-            more_files=max(0, len(files) - MOST_FILES_LISTED),
-            skills=self.executor.library.relevant_to(message, picker) if self.roles else (),
-            outside=tuple(name for name in paths_in(message) if is_outside(name, self.folders.workspace)),
+
+def _check_message(message: str) -> None:
+    if not message.strip():
+        raise UsageError("The request is empty. Say what you want done.")
+    if len(message) > LONGEST_MESSAGE:
+        raise UsageError(
+            f"The request has {len(message):,} characters, and the limit is {LONGEST_MESSAGE:,}. "
+            "Put the long part in a file and name that."
         )
-        if not self._starts_at_planner(message):
-            return opening
-        window = window_of(self.state, self.team.spec_of(PLANNER), PLANNER)
-        opening = replace(opening, catalogue=overview(catalogue, message, min(window // 3, CATALOGUE_ROOM), picker))
-        return with_picks(opening, files, self.state.rules.cards, window, picker)

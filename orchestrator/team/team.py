@@ -9,7 +9,7 @@ from importlib.resources import files
 from pathlib import Path
 
 from orchestrator.core.addressing import resolve
-from orchestrator.core.events import ENGINE, Configured, Rules
+from orchestrator.core.events import ENGINE, Configured, Rules, Usage
 from orchestrator.core.plan import CRITIC, PLANNER, WorkerCard
 from orchestrator.core.roles import DEFAULT_MODEL
 from orchestrator.engine.config import EngineConfig
@@ -17,6 +17,7 @@ from orchestrator.engine.worker import Worker
 from orchestrator.errors import OptionError, SandboxError, TeamError, UsageError
 from orchestrator.models import spec as specs
 from orchestrator.models import templates
+from orchestrator.models.prices import cost_of, is_own
 from orchestrator.models.spec import ModelEntry, ModelSpec
 from orchestrator.team.registry import worker_class
 from orchestrator.team.team_file import TeamFile, worker_schema
@@ -68,7 +69,7 @@ class Team:
         entry = self.file.models.get(name)
         if self.model == specs.SCRIPTED and not self.base_url:  # stands in for every model, and keeps their prompts
             own = specs.parse(entry or ModelEntry(self.model), self.folder)
-            return ModelSpec("script", self.model, profile=own.profile, context=own.context)
+            return ModelSpec("script", self.model, profile=own.profile, context=own.context, price=own.price)
         if name == DEFAULT_MODEL and self.model:
             key = specs.KEY_VARIABLE if self.base_url and os.environ.get(specs.KEY_VARIABLE) else None
             return specs.parse(ModelEntry(self.model, self.base_url, key), self.folder, self.embedded)
@@ -97,6 +98,9 @@ class Team:
             is_from_flag = name == DEFAULT_MODEL and self.model
             with nullcontext() if is_from_flag else self.errors_at("models", name, "api_key_env"):
                 specs.check_available(spec)
+            if self.file.limits.cost is not None and not is_own(spec) and cost_of(spec, Usage()) is None:
+                advice = "Give the model a `price`, with 0 if it is free, or remove the limit."
+                self.document.fail(["limits", "cost"], f"The price of {spec.label} is not known. {advice}")
         if embeddings := self.embeddings:
             with self.errors_at("embeddings", "api_key_env"):
                 specs.check_available(embeddings)

@@ -8,7 +8,7 @@ from typing import Any
 from sqlglot import exp
 from sqlglot.optimizer.scope import Scope
 
-from orchestrator.data.sql.display import cell_text
+from orchestrator.core.answer import cell_text
 from orchestrator.data.sql.query import (
     Field,
     Query,

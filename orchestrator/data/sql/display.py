@@ -2,16 +2,14 @@
 
 import csv
 import io
-from typing import Any
 
+from orchestrator.core.answer import LONGEST_CELL, cell_text
 from orchestrator.core.events import ResultTable
-from orchestrator.core.graph import as_text
 from orchestrator.text import counted, one_line
 
 FEW_ROWS = 5  # these need no counting
 MOST_ROWS = 100
 ROOM = 6000  # characters
-LONGEST_CELL = 200
 
 
 def as_message(table: ResultTable) -> str:
@@ -44,10 +42,3 @@ def as_data(table: ResultTable) -> str:
         return ""
     csv.writer(text := io.StringIO(), lineterminator="\n").writerows([table.columns, *table.rows])
     return text.getvalue().rstrip("\n")
-
-
-def cell_text(cell: Any, limit: int = LONGEST_CELL) -> str:
-    if isinstance(cell, float):
-        rounded = round(cell, 4) if abs(cell) >= 0.1 else float(f"{cell:.4g}")
-        return repr(rounded).removesuffix(".0")
-    return "(none)" if cell is None else one_line(as_text(cell), limit)

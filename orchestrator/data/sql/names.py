@@ -6,7 +6,7 @@ from typing import Any
 
 from sqlglot import exp
 
-from orchestrator.data.sql.display import cell_text
+from orchestrator.core.answer import cell_text
 from orchestrator.data.sql.query import Field, Query, unaliased
 from orchestrator.data.sql.runner import Runner
 

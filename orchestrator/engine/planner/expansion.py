@@ -49,6 +49,8 @@ def choices_for(state: State) -> lines.Choices:
             ruled_out.add("AdditionalInformation")
         if len(state.turns) > 1 and any(step.outcome.table for step in state.turns[-2].graph.work()):
             ruled_out.add("Clarification")  # the worker that has the last query can make more of a terse follow-up
+    if turn.is_steered:
+        ruled_out |= {"Completed", "TaskFailure"}  # what was done so far cannot answer what has only now been said
     has_format = turn.first_plan is not None and turn.first_plan.review
     return lines.Choices(
         workers=_workers(state),

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from orchestrator.core.events import Message, ModelCalled, Overview, ReplyRejected, TurnStarted
+from orchestrator.core.events import Message, ModelCalled, Overview, Planned, ReplyRejected, Steered, TurnStarted
 from orchestrator.core.graph import StepState
 from orchestrator.core.mentions import MOST_FILES, files_named
 from orchestrator.core.plan import PLANNER, WorkerCard
@@ -86,6 +86,10 @@ class Prompt:
                 yield Message("assistant", clip(reply, window))
             case ReplyRejected(complaint):
                 yield self._say("complaint", complaint=complaint)
+            case Planned(init_plan):
+                yield self._say("given", steps=init_plan)
+            case Steered(message):
+                yield self._say("steered", message=message)
             case Report(steps):
                 yield self._report(steps, window)
             case Closed(ending):
@@ -147,6 +151,9 @@ class Prompt:
             lost = [step for entry in gone[gone.index(current) :] if isinstance(entry, Report) for step in entry.steps]
             if lost:
                 yield self._report(lost, window // 2)
+            for entry in gone[gone.index(current) :]:
+                if isinstance(entry, Planned | Steered):
+                    yield from self._show(entry, state, window)
 
 
 def with_picks(

@@ -77,12 +77,12 @@ def read_object(reply: dict[str, Any], workers: Collection[str], next_id: int = 
     raise BadReply(f"`stop` is {stop}, but the `message` for the user is empty.")
 
 
-def read_steps(listed: list[Any], workers: Collection[str]) -> tuple[Step, ...]:
+def read_steps(listed: list[Any], workers: Collection[str], finished: Collection[int] = ()) -> tuple[Step, ...]:
     """Steps that a person wrote, as in an `init_plan`. Raises BadReply unless they are a valid graph."""
     steps = [_step(step, workers) for step in listed]
     check_json(steps, plan_schema(workers)["properties"]["init_plan"])
     typed = tuple(map(_typed, steps))
-    in_order(typed)
+    in_order(typed, finished)
     return typed
 
 

@@ -158,7 +158,9 @@ class Results:
 
     def _count(self, result: dict[str, Any]) -> None:
         self.stops[result["stop"]] += 1
-        self.usage += Usage(**{name: result["usage"][name] for name in Usage.__dataclass_fields__})
+        self.usage += Usage(
+            **{name: value for name, value in result["usage"].items() if name in Usage.__dataclass_fields__}
+        )
 
     def _take_stock(self, retry_failed: bool) -> None:
         """Note what is done, and rewrite the file without a torn last line or the failures to be retried."""

@@ -1,0 +1,58 @@
+"""An answer in its parts, so that prose is shown as Markdown, a query's result as a table, and output as it is."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from orchestrator.core.events import Job, ResultTable, TurnEnded
+from orchestrator.core.graph import StepState, as_text
+from orchestrator.core.state import Turn
+from orchestrator.text import one_line
+
+LONGEST_CELL = 200  # characters
+_MOST_COMPARED = 50  # steps
+
+
+@dataclass(frozen=True, slots=True)
+class Part:
+    kind: Literal["prose", "output", "table"]
+    text: str
+    table: ResultTable | None = None
+
+
+def parts_of(turn: Turn, ending: TurnEnded, last_table: ResultTable | None) -> tuple[Part, ...]:
+    """They follow from where each piece of the message came from. `last_table` is added if the message lacks it."""
+    parts = list(_split(turn, ending))
+    if last_table and last_table.total_rows > 1 and turn.unread and all(part.table is None for part in parts):
+        parts.append(Part("table", "", last_table))
+    return tuple(parts)
+
+
+def _split(turn: Turn, ending: TurnEnded) -> Iterator[Part]:
+    done = [step for step in turn.graph.work() if step.status == "done" and step.outcome.output][-_MOST_COMPARED:]
+    rest = ending.message
+    while step := next((s for s in done if f"{rest}\n\n".startswith(f"{s.outcome.output}\n\n")), None):
+        text, table = step.outcome.output, step.outcome.table
+        if table and table.total_rows > 1:
+            yield Part("table", text, table)
+        else:
+            yield Part("prose" if _is_prose(turn, step) else "output", text)
+        rest = rest[len(text) + 2 :]
+    if rest:
+        yield Part("prose" if turn.unread and ending.stop != "TaskFailure" else "output", rest)
+
+
+def _is_prose(turn: Turn, step: StepState) -> bool:
+    """Whether it is a model's reply, as it was written."""
+    job = Job(step.node.key, None if step.children is None else 0)
+    run = turn.finished.get(job)
+    if run is None or any(action.kind in ("python", "bash", "sql") for action in run.actions):
+        return False
+    return any(turn.graph.part(job).outcome.output in call.reply for call in run.calls)
+
+
+def cell_text(cell: Any, limit: int = LONGEST_CELL) -> str:
+    if isinstance(cell, float):
+        rounded = round(cell, 4) if abs(cell) >= 0.1 else float(f"{cell:.4g}")
+        return repr(rounded).removesuffix(".0")
+    return "(none)" if cell is None else one_line(as_text(cell), limit)

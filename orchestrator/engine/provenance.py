@@ -1,0 +1,26 @@
+"""Which of the user's files a step's result rests on."""
+
+import contextlib
+import datetime
+from pathlib import Path
+
+from orchestrator.core.events import Job, Outcome
+from orchestrator.core.mentions import files_named
+from orchestrator.core.state import Turn
+from orchestrator.engine.worker import Worker
+
+
+def files_read(turn: Turn, job: Job, worker: Worker, outcome: Outcome, workspace: Path) -> tuple[tuple[str, str], ...]:
+    """Those that a query used, that code named or that an answer quoted, each with the time of its last change."""
+    names = [source.path for source in outcome.sources if source.path]
+    if worker.reads == "documents":
+        names += files_named(outcome.output, turn.known_files)
+    for action in turn.running[job].actions if worker.runs_code else ():
+        if action.has_effects and action.outcome:
+            names += (name for name in files_named(action.text, turn.known_files) if name not in outcome.artifacts)
+    dates = {}
+    for name in names:
+        with contextlib.suppress(OSError, ValueError):
+            changed = datetime.datetime.fromtimestamp((workspace / name).stat().st_mtime)
+            dates[name] = changed.astimezone().isoformat(timespec="seconds")
+    return tuple(dates.items())
