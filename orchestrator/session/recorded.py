@@ -8,7 +8,7 @@ from orchestrator import background
 from orchestrator.core.result import Result
 from orchestrator.errors import UsageError
 from orchestrator.session.api import Approve, PathLike, Session, absolute
-from orchestrator.session.export import Format, render
+from orchestrator.session.export import Format, render, save
 from orchestrator.session.fork import fork
 from orchestrator.session.replay import Replay, replay
 from orchestrator.session.undo import Undone, undo
@@ -63,3 +63,7 @@ class Transcript:
 
     def export(self, format: Format = "md") -> str:
         return render(self._recording, format)
+
+    def save(self, file: PathLike, format: str | None = None) -> None:
+        """Export to a file, by its ending unless `format` says otherwise. `csv` and `xlsx` hold the latest table."""
+        save(self._recording, absolute(file), format)

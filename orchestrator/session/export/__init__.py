@@ -1,17 +1,66 @@
 """A recorded session as a document or a program."""
 
+from collections.abc import Callable
+from pathlib import Path
 from typing import Literal, get_args
 
 from orchestrator.errors import UsageError
-from orchestrator.session.export import documents, programs
+from orchestrator.session.export import documents, programs, spreadsheets
+from orchestrator.session.output import was_read
+from orchestrator.transcript.file import write_whole
 from orchestrator.transcript.load import Recording
 
-Format = Literal["md", "html", "ipynb", "py"]
-FORMATS = get_args(Format)
+Format = Literal["md", "html", "report", "ipynb", "py", "csv"]
+FORMATS = (*get_args(Format), "xlsx")
+_NOT_WRITTEN = (
+    "pdf",
+    "doc",
+    "docx",
+    "odt",
+    "rtf",
+    "ppt",
+    "pptx",
+    "xls",
+    "ods",
+)  # no program would open our text as one
 
 
 def render(recording: Recording, format: str) -> str:
-    writers = {"md": documents.markdown, "html": documents.page, "ipynb": programs.notebook, "py": programs.script}
+    writers: dict[str, Callable[[Recording], str]] = {
+        "md": documents.markdown,
+        "html": documents.page,
+        "report": documents.report,
+        "ipynb": programs.notebook,
+        "py": programs.script,
+        "csv": lambda each: spreadsheets.as_csv(spreadsheets.last_table(each), each.folder),
+    }
     if format not in writers:
-        raise UsageError(f"There is no format {format!r}. Choose one of: {', '.join(FORMATS)}.")
+        raise UsageError(f"There is no format {format!r} for text. Choose one of: {', '.join(writers)}.")
     return writers[format](recording)
+
+
+def as_bytes(recording: Recording, format: str) -> bytes:
+    if format == "xlsx":
+        return spreadsheets.as_workbook(spreadsheets.last_table(recording), recording.folder)
+    return render(recording, format).encode(errors="replace")
+
+
+def save(recording: Recording, target: Path, format: str | None) -> None:
+    """With no format, by the file's ending. It replaces an earlier export, but nothing that the session read."""
+    ending = target.suffix[1:].lower()
+    if ending in _NOT_WRITTEN:
+        raise UsageError(f"A session cannot be exported as .{ending}. The formats are: {', '.join(FORMATS)}.")
+    if target == recording.path:
+        raise UsageError("That file is the transcript itself. Choose another.")
+    if target.is_file() and was_read(recording, target):
+        raise UsageError(
+            f"{target} is one of the files that this session read, so it was left as it is. Choose another."
+        )
+    data = as_bytes(recording, format or (ending if ending in FORMATS else "md"))
+    try:
+        if target.exists() and not target.is_file():  # a pipe or a device, which must stay one
+            target.write_bytes(data)
+        else:
+            write_whole(target, data)
+    except OSError as error:
+        raise UsageError(f"Cannot write {target}: {error.strerror}. Choose another file.") from None

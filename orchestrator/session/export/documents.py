@@ -5,16 +5,21 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from orchestrator.core import events as ev
+from orchestrator.core.answer import cell_text
 from orchestrator.core.result import Result
 from orchestrator.core.state import Turn
-from orchestrator.session.export import figures
-from orchestrator.text import counted, harmless, one_line
+from orchestrator.session.export import figures, markup
+from orchestrator.text import counted, dollars, harmless, one_line
 from orchestrator.transcript.checkpoints import CheckpointStore, open_regular
 from orchestrator.transcript.load import Recording
+
+if TYPE_CHECKING:
+    from jinja2 import Environment
 
 LARGEST_PICTURE = 10_000_000  # bytes
 _PICTURES = {".png": "image/png", ".jpg": "image/jpeg", ".jpeg": "image/jpeg", ".svg": "image/svg+xml"}
@@ -29,6 +34,13 @@ class TurnSection:
     usage: dict[str, ev.Usage]  # by role
     pictures: dict[str, str]  # data URLs, by file name
 
+    @property
+    def sources(self) -> dict[str, str]:
+        """The files that it read, with when each was last changed if that is on record."""
+        outcomes = [self.turn.graph.part(job).outcome for job in self.turn.finished if job.key in self.turn.graph.steps]
+        named = {source.path: "" for outcome in outcomes for source in outcome.sources if source.path}
+        return named | {name: date for outcome in outcomes for name, date in outcome.read}
+
 
 def markdown(recording: Recording) -> str:
     return _render("session.md.j2", recording)
@@ -36,6 +48,10 @@ def markdown(recording: Recording) -> str:
 
 def page(recording: Recording) -> str:
     return _render("session.html.j2", recording)
+
+
+def report(recording: Recording) -> str:
+    return _render("report.html.j2", recording)
 
 
 def as_prose(text: str) -> str:
@@ -48,21 +64,36 @@ def _fenced(text: str, language: str = "") -> str:
     return f"{fence}{language}\n{text}\n{fence}"
 
 
-def _render(name: str, recording: Recording) -> str:
+def environment(*folders: Path) -> "Environment":
+    """For templates here, or in `folders`."""
     from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-    environment = Environment(
-        loader=FileSystemLoader(Path(__file__).parent),
-        autoescape=".html" in name,
+    made = Environment(
+        loader=FileSystemLoader([*folders, Path(__file__).parent]),
+        autoescape=lambda name: ".html" in (name or ""),
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.filters |= {"prose": as_prose, "fenced": _fenced, "one_line": one_line, "counted": counted}
-    return harmless(
-        environment.get_template(name).render(id=recording.id, sections=list(_sections(recording)), figures=figures)
-    )
+    made.filters |= {"prose": as_prose, "fenced": _fenced, "one_line": one_line, "counted": counted}
+    made.filters |= {"markdown": markup.markdown, "highlighted": markup.highlighted, "cell": cell_text}
+    made.filters |= {"dollars": dollars, "moment": _moment}
+    made.globals["figures"] = figures
+    return made
+
+
+def _moment(time: float | str) -> str:
+    """From seconds since the epoch, or from ISO form."""
+    try:
+        moment = datetime.fromisoformat(time) if isinstance(time, str) else datetime.fromtimestamp(time)
+    except (ValueError, OverflowError, OSError):
+        return ""
+    return f"{moment.day} {moment:%B %Y, %H:%M}"
+
+
+def _render(name: str, recording: Recording) -> str:
+    return harmless(environment().get_template(name).render(id=recording.id, sections=list(_sections(recording))))
 
 
 def _sections(recording: Recording) -> Iterator[TurnSection]:
@@ -76,7 +107,7 @@ def _sections(recording: Recording) -> Iterator[TurnSection]:
         for event in events:
             if isinstance(event, ev.ModelCalled):
                 usage[event.role] += event.usage
-        drawn = figures.graph(turn, result.plan), figures.timeline(turn, events)
+        drawn = figures.graph(result.plan), figures.timeline(turn, events)
         yield TurnSection(turn, result, *drawn, usage, dict(_pictures(turn, CheckpointStore(recording.folder))))
 
 

@@ -35,15 +35,15 @@ class Bar:
     seconds: float
 
 
-def graph(turn: Turn, steps: Sequence[StepResult]) -> Graph:
+def graph(steps: Sequence[StepResult]) -> Graph:
     """Each step stands one column to the right of its last prerequisite."""
     boxes: dict[int, Box] = {}
     edges: list[tuple[str, str]] = []
     rows = Counter[int]()
-    for state, step in list(zip(turn.graph.steps.values(), steps, strict=True))[:MOST_DRAWN]:
-        sources = [(boxes[link.key], link.kind) for link in state.node.links if link.key in boxes]
+    for step in steps[:MOST_DRAWN]:
+        sources = [(boxes[link.key], link.kind) for link in step.links if link.key in boxes]
         x = max((source.x + ACROSS for source, _ in sources), default=1)
-        box = boxes[state.node.key] = Box(x, 1 + rows[x] * DOWN, step)
+        box = boxes[step.key] = Box(x, 1 + rows[x] * DOWN, step)
         rows[x] += 1
         for source, kind in sources:
             left, top, bottom = source.x + BOX_WIDTH, source.y + BOX_HEIGHT // 2, box.y + BOX_HEIGHT // 2
