@@ -1,4 +1,5 @@
 import contextlib
+import os
 import sqlite3
 from dataclasses import replace
 
@@ -15,6 +16,14 @@ from support.model_server import Server
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def no_defaults(tmp_path, monkeypatch):
+    """The developer's own settings stay out of the tests."""
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
+    for name in [name for name in os.environ if name.startswith(("ORCHESTRATOR_", "OTEL_")) and "CACHE" not in name]:
+        monkeypatch.delenv(name)
 
 
 @pytest.fixture

@@ -8,6 +8,7 @@ import sys
 from collections.abc import Sequence
 
 from orchestrator.cli.arguments import parse
+from orchestrator.cli.config import apply_defaults
 from orchestrator.errors import ModelError, OrchestratorError, SandboxError, StorageError
 
 
@@ -16,6 +17,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = parse(sys.argv[1:] if argv is None else argv)
     module, _, function = arguments.handler.partition(":")
     try:
+        apply_defaults(arguments)
         code: int = getattr(importlib.import_module(f"orchestrator.cli.{module}"), function)(arguments)
         sys.stdout.flush()
     except KeyboardInterrupt:

@@ -12,13 +12,15 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "--model": {"metavar": "SPEC", "help": "embedded, FILE.gguf, hf:REPO[/FILE], ollama:NAME, openai:NAME, or NAME"},
     "--base-url": {"metavar": "URL", "help": "the OpenAI-compatible server that has the model NAME"},
     "--workspace": {"metavar": "DIR", "help": "the folder with your files (default: .)"},
-    "--sessions": {"metavar": "DIR", "default": "sessions", "help": "where sessions are kept (default: ./sessions)"},
+    "--sessions": {"metavar": "DIR", "help": "where sessions are kept (default: ./sessions)"},
     "--json": {"action": "store_true", "help": "print JSON"},
     "--yes": {"action": "store_true", "help": "approve whatever a worker asks to do"},
     "--index": {"metavar": "FILE", "default": "kb.sqlite", "help": "the knowledge base (default: kb.sqlite)"},
     "--session": {"metavar": "ID", "help": "continue this session"},
     "--output": {"metavar": "DIR", "help": "also copy the turn's artifacts here"},
     "--plan-only": {"action": "store_true", "help": "plan, and run no step; `resume` runs the plan"},
+    "--plan": {"metavar": "FILE", "help": "run the steps in this JSON or YAML file as the first plan"},
+    "--confirm": {"action": "store_true", "help": "show each turn's plan, to be run, changed or dropped"},
 }
 _LIVE = ("--team", "--model", "--base-url", "--workspace", "--sessions", "--json", "--yes")
 
@@ -37,6 +39,7 @@ def build() -> argparse.ArgumentParser:
         added.set_defaults(
             handler=handler, **{option[2:].replace("-", "_"): None for option in _OPTIONS if option not in options}
         )
+        added.set_defaults(options=options, takes_defaults=name != "init")
         for option in options:
             added.add_argument(option, **_OPTIONS[option])
         added.add_argument(
@@ -45,8 +48,11 @@ def build() -> argparse.ArgumentParser:
         added.add_argument("--log", metavar="PARTS", help="log only these of session,planner,engine,worker,model")
         return added
 
-    command("chat", "chat:chat", "talk to a team; with piped input, each line is a turn", *_LIVE, "--session")
-    run = command("run", "turns:run", "take one turn, then exit", *_LIVE, "--session", "--output", "--plan-only")
+    command(
+        "chat", "chat:chat", "talk to a team; with piped input, each line is a turn", *_LIVE, "--session", "--confirm"
+    )
+    planning = ("--plan", "--plan-only", "--confirm")
+    run = command("run", "turns:run", "take one turn, then exit", *_LIVE, "--session", "--output", *planning)
     run.add_argument("request", metavar="REQUEST", type=_typed_text, help="what you want, in plain words")
 
     def on_session(name: str, handler: str, summary: str, *options: str) -> argparse.ArgumentParser:
@@ -64,9 +70,19 @@ def build() -> argparse.ArgumentParser:
     on_session("rerun", "turns:rerun", summary, "--team", "--workspace", "--yes", "--output")
     undo = on_session("undo", "undo:undo", "restore the files that a session's last changing turn changed")
     undo.add_argument("--yes", action="store_true", help="also where you have edited them since")
-    export = on_session("export", "records:export", "write a session as a page, a notebook or a script")
-    export.add_argument("--format", choices=("md", "html", "ipynb", "py"), help="default: by the file's ending, or md")
+    export = on_session(
+        "export", "records:export", "write a session as a report, a page, a notebook or a script, or its table"
+    )
+    formats = ("md", "html", "report", "ipynb", "py", "csv", "xlsx")
+    export.add_argument("--format", choices=formats, help="default: by the file's ending, or md")
     export.add_argument("-o", "--output", metavar="FILE", help="default: standard output")
+
+    config = command("config", "config:config", "show or set your default model, team and sessions folder", "--json")
+    config.add_argument("action", nargs="?", choices=("set", "unset"))
+    config.add_argument("key", metavar="KEY", nargs="?", help="model, base-url, team or sessions")
+    config.add_argument("value", metavar="VALUE", nargs="?")
+    completion = command("completion", "completion:completion", "print a script that completes commands in your shell")
+    completion.add_argument("shell", choices=("bash", "zsh", "tcsh"))
 
     init = command("init", "teams:init", "write a starter team", "--team")
     init.add_argument("file", metavar="FILE", nargs="?", default="team.yaml", help="default: team.yaml")

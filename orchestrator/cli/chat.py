@@ -14,7 +14,10 @@ from orchestrator.cli.ui import drawing
 from orchestrator.cli.ui.mermaid import mermaid
 from orchestrator.cli.undo import restore
 from orchestrator.errors import OrchestratorError, UsageError, did_you_mean
+from orchestrator.sandbox.backups import Backups
+from orchestrator.session.export import FORMATS
 from orchestrator.team.loading import team_to_continue
+from orchestrator.text import one_line
 from orchestrator.transcript.load import Recording, find, load
 
 
@@ -28,11 +31,17 @@ class Chat:
     def __init__(self, terminal: Terminal) -> None:
         self.terminal, self.screen = terminal, terminal.screen
         self._interactive = terminal.input.has_terminal
+        terminal.view.folds_code = self._interactive
         self._commands: dict[str, tuple[Callable[[str], None], str]] = {
             "/help": (self._help, "this list"),
             "/plan": (self._plan, "[mermaid] the latest plan, with the Planner's reasoning"),
+            "/confirm": (self._confirm, "[on | off] show each plan first, to be run, changed or dropped"),
+            "/retry": (self._retry, "[MODEL] take the last turn again, with another model if you name one"),
+            "/back": (self._back, "return to before the last turn, variables included"),
+            "/steer": (self._stop, "TEXT during a turn, send this to the Planner, as Tab does"),
             "/data": (self._data, "the tables, joins and documents in the workspace"),
             "/query": (self._query, "the SQL behind the latest answer that had any"),
+            "/code": (self._code, "all the code behind the latest answer that had any"),
             "/remember": (self._remember, "TEXT add a standing note, such as what a word means here"),
             "/stop": (self._stop, "stop the running turn, as Ctrl-C does"),
             "/undo": (self._undo, "restore your files as they were before the last turn that changed any"),
@@ -45,7 +54,10 @@ class Chat:
             "/rerun": (self._rerun, "[ID] run a session's steps again on today's files"),
             "/save": (self._save, "[NAME] keep the latest code that worked as a skill"),
             "/skills": (self._skills, "[show NAME | delete NAME] the saved skills"),
-            "/export": (self._export, "FILE write this session as .md, .html, .ipynb or .py"),
+            "/export": (
+                self._export,
+                "[report] FILE write the session as .md, .html, .ipynb or .py, or its table as .csv or .xlsx",
+            ),
         }
 
     def run(self) -> int:
@@ -130,11 +142,36 @@ class Chat:
                 return
         self.screen.note("No query has run yet.")
 
+    def _code(self, _: str) -> None:
+        for turn in reversed(self._recording().state.turns):
+            if actions := [action for action in turn.actions if action.has_effects]:
+                self.screen.show(*(drawing.action(each.worker, each.kind, each.text, each.outcome) for each in actions))
+                return
+        self.screen.note("No code has run yet.")
+
+    def _confirm(self, word: str) -> None:
+        if word not in ("", "on", "off"):
+            raise UsageError("Write /confirm, /confirm on or /confirm off.")
+        self.terminal.confirms = word == "on" if word else not self.terminal.confirms
+        self.screen.note("Each plan is shown first." if self.terminal.confirms else "Plans run at once.")
+
+    def _back(self, _: str, model: str | None = None) -> None:
+        old = self.terminal.session
+        self.terminal.switch_to(old.back(model=model))
+        self.screen.note(f"Back before: {one_line(old.messages[-1], 200)}")
+        if len(old.messages) in Backups(old.folder).entries():
+            self.screen.note(f"That turn changed your files. To restore them: orchestrator undo {old.id}", "yellow")
+
+    def _retry(self, model: str) -> None:
+        messages = self.terminal.session.messages
+        self._back("", model or None)
+        self.terminal.take_turn(messages[-1])
+
     def _remember(self, text: str) -> None:
         add_note(self.screen, self.terminal.session.workspace, text)
 
     def _stop(self, _: str) -> None:
-        self.screen.note("Nothing is running. Type /stop during a turn to stop it.")
+        self.screen.note("Nothing is running. This command is for use during a turn.")
 
     def _undo(self, _: str) -> None:
         restore(self.screen, self.terminal.session)
@@ -176,7 +213,13 @@ class Chat:
         action, _, name = rest.partition(" ")
         teams.manage_skills(self.screen, self.terminal.session.skills_folder, action or "list", name.strip())
 
-    def _export(self, file: str) -> None:
-        if not file:
-            raise UsageError("Name a file, as in /export report.html.")
-        records.write_export(self.screen, self._recording(), None, file)
+    def _export(self, rest: str) -> None:
+        if not rest:
+            raise UsageError("Name a file, as in /export session.md, or write /export report.")
+        format, _, file = rest.partition(" ")
+        if format in FORMATS and (file or format == "report"):
+            records.write_export(
+                self.screen, self._recording(), format, file.strip() or f"report-{self.terminal.session.id}.html"
+            )
+        else:
+            records.write_export(self.screen, self._recording(), None, rest)

@@ -15,25 +15,11 @@ from orchestrator.errors import UsageError
 from orchestrator.session import fork as forking
 from orchestrator.session import replay as replaying
 from orchestrator.session.api import absolute
-from orchestrator.session.export import FORMATS, render
-from orchestrator.session.output import was_read
+from orchestrator.session.export import render, save
 from orchestrator.team.loading import load_team
 from orchestrator.team.team import Team
 from orchestrator.text import counted, harmless, one_line
-from orchestrator.transcript.file import write_whole
 from orchestrator.transcript.load import Recording, find, load, summary, transcripts_in
-
-_NOT_WRITTEN = (
-    "pdf",
-    "doc",
-    "docx",
-    "odt",
-    "rtf",
-    "ppt",
-    "pptx",
-    "xls",
-    "ods",
-)  # no program would open our text as one
 
 
 def sessions(arguments: Namespace) -> int:
@@ -85,7 +71,7 @@ def display(screen: Screen, recording: Recording) -> None:
         if screen.as_json:
             screen.answer(json.dumps(result.to_dict() | {"request": turn.opening.message}))
             continue
-        screen.note(f"{turn.number}> {turn.opening.message}", "bold")
+        screen.note("\n".join([f"{turn.number}> {turn.opening.message}", *turn.steers]), "bold")
         screen.show(*(drawing.action(a.worker, a.kind, a.text, a.outcome) for a in turn.actions if a.has_effects))
         if result.plan:
             screen.show(drawing.plan_tree(result.plan, most=200))
@@ -105,29 +91,14 @@ def check_replay(screen: Screen, recording: Recording, team: Team | None) -> boo
 
 
 def write_export(screen: Screen, recording: Recording, format: str | None, file: str | None) -> None:
-    target = absolute(file) if file and file != "-" else None
-    ending = target.suffix[1:].lower() if target else ""
-    if ending in _NOT_WRITTEN:
-        raise UsageError(f"A session cannot be exported as .{ending}. The formats are: {', '.join(FORMATS)}.")
-    format = format or (ending if ending in FORMATS else "md")
-    text = render(recording, format)
-    if target is None:
+    if file and file != "-":
+        save(recording, absolute(file), format)
+        screen.note(f"Wrote {absolute(file)}")
+    elif format == "xlsx":
+        raise UsageError("A workbook cannot be printed. Name a file with -o.")
+    else:
+        text = render(recording, format or "md")
         print(harmless(text) if sys.stdout.isatty() else text, end="")
-        return
-    if target == recording.path:
-        raise UsageError("That file is the transcript itself. Choose another.")
-    if target.is_file() and was_read(recording, target):
-        raise UsageError(
-            f"{target} is one of the files that this session read, so it was left as it is. Choose another."
-        )
-    try:
-        if target.exists() and not target.is_file():  # a pipe or a device, which must stay one
-            target.write_text(text, encoding="utf-8", errors="replace")
-        else:
-            write_whole(target, text.encode(errors="replace"))
-    except OSError as error:
-        raise UsageError(f"Cannot write {target}: {error.strerror}. Choose another file.") from None
-    screen.note(f"Wrote {target}")
 
 
 def _recording(arguments: Namespace) -> Recording:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from orchestrator import background
 from orchestrator.cli.ui.screen import Screen
+from orchestrator.core.roles import DEFAULT_MODEL
 from orchestrator.engine.skills import SkillLibrary
 from orchestrator.engine.worker import Worker
 from orchestrator.errors import OrchestratorError, UsageError, did_you_mean
@@ -50,7 +51,7 @@ def check(arguments: Namespace) -> int:
     team = load_team(arguments.team).with_model(arguments.model, arguments.base_url)
     workers = list(team.make_workers().values())
     team.check_models(team.roles(workers))
-    findings = background.submit(_examine(team, workers)).result()
+    findings = background.submit(_examine(team, workers, arguments.model_source)).result()
     screen = Screen(all_to_output=True)
     if arguments.json:
         screen.answer(json.dumps([asdict(finding) for finding in findings]))
@@ -87,7 +88,7 @@ def manage_skills(screen: Screen, folder: Path, action: str, name: str | None) -
         screen.note(f"Deleted {name}.")
 
 
-async def _examine(team: Team, workers: list[Worker]) -> list[Finding]:
+async def _examine(team: Team, workers: list[Worker], model_source: str) -> list[Finding]:
     roles: dict[ModelSpec, list[str]] = {}
     for role in team.roles(workers):
         roles.setdefault(team.spec_of(role), []).append(role)
@@ -95,12 +96,20 @@ async def _examine(team: Team, workers: list[Worker]) -> list[Finding]:
     sandbox = Finding(f"Sandbox: {LABELS.get(kind, 'none, so code runs only after you approve it')}")
     if kind == "none":
         sandbox.details.append(why_none())
-    examined = [*(_model(spec, names) for spec, names in roles.items()), *map(_worker, workers)]
+    models = (_model(spec, names, _source_of(team, names[0], model_source)) for spec, names in roles.items())
+    examined = [*models, *map(_worker, workers)]
     return [sandbox, *await asyncio.gather(*examined)]
 
 
-async def _model(spec: ModelSpec, roles: list[str]) -> Finding:
-    finding, pool = Finding(f"Model {spec.label}", [f"{spec.profile} prompts, for {', '.join(roles)}"]), Pool()
+def _source_of(team: Team, role: str, model_source: str) -> str:
+    name = team.model_name_of(role)
+    if name == DEFAULT_MODEL and model_source:
+        return f"set by {model_source}"
+    return f"set by the team {team.source}" if name in team.file.models else "the built-in default"
+
+
+async def _model(spec: ModelSpec, roles: list[str], source: str) -> Finding:
+    finding, pool = Finding(f"Model {spec.label}", [f"{spec.profile} prompts, for {', '.join(roles)}", source]), Pool()
     if spec.source == "hub" and not checkpoints.is_fetched(spec.name):
         finding.details.append("will be downloaded on first use")
     if isinstance(model := pool.get(spec), ServedModel):

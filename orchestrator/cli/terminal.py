@@ -8,6 +8,8 @@ from typing import Any, Self
 
 from orchestrator import Result, Session
 from orchestrator.cli.logs import start_logging
+from orchestrator.cli.review import review
+from orchestrator.cli.ui import drawing
 from orchestrator.cli.ui.screen import Screen, reserve_output
 from orchestrator.cli.ui.turn_input import TurnInput
 from orchestrator.cli.ui.view import TurnView
@@ -36,6 +38,8 @@ class Terminal:
         approve = arguments.yes or (self.input.has_terminal and self.input.approve)
         self._shared: dict[str, Any] = {"sessions": self.sessions, "approve": approve}
         self._is_open = False
+        self._seconds = 0.0  # of the turn, without the time spent over its plan
+        self.confirms = bool(arguments.confirm)
 
     def __enter__(self) -> Self:
         return self
@@ -67,12 +71,22 @@ class Terminal:
             self._is_open = False
             self.session.close()
 
-    def take_turn(self, message: str | None, *, plan_only: bool = False) -> Result:
+    def take_turn(self, message: str | None, *, plan: str | None = None, plan_only: bool = False) -> Result:
         """With no message, resume."""
+        self._seconds = 0
+        result = self._follow(message, plan=plan, plan_only=plan_only or (self.confirms and message is not None))
+        if self.confirms and self.input.has_terminal and not plan_only:
+            result = review(self.screen, self.session, result, self._follow)
+        if self.screen.is_live and result.plan:
+            self.screen.show(drawing.plan_tree(result.plan))
+        self.screen.result(result, self._seconds, self.session.usage)
+        return result
+
+    def _follow(self, message: str | None = None, **options: Any) -> Result:
         started = time.monotonic()
-        events = self.session.stream(message, plan_only=plan_only, transient=True)
-        result = self.input.follow(lambda: self.view.watch(events), self.view, self.session.stop)
-        self.screen.result(result, time.monotonic() - started)
+        events = self.session.stream(message, transient=True, **options)
+        result = self.input.follow(lambda: self.view.watch(events), self.view, self.session)
+        self._seconds += time.monotonic() - started
         return result
 
 

@@ -16,7 +16,7 @@ def run(arguments: Namespace) -> int:
     output = _output_folder(arguments.output)
     with Terminal(arguments) as terminal:
         terminal.open(arguments.session, **overrides_in(arguments))
-        result = terminal.take_turn(arguments.request, plan_only=arguments.plan_only)
+        result = terminal.take_turn(arguments.request, plan=arguments.plan, plan_only=arguments.plan_only)
         if output:
             _copy_artifacts(terminal, result, output)
         return EXIT_CODES[result.stop]

@@ -8,15 +8,16 @@ import pexpect
 import pytest
 
 from support.home import COMMAND, function, until
-from support.model_server import plan, step, word
+from support.model_server import plan, python, sql, step, word
 
 
 @pytest.fixture
 def chat(home):
     started = []
 
-    def start(*names, **keys):
-        environment = os.environ | {"TERM": "xterm", "NO_COLOR": "1", "PROMPT_TOOLKIT_NO_CPR": "1"}
+    def start(*names, env=(), **keys):
+        environment = os.environ | {"TERM": "xterm", "NO_COLOR": "1", "PROMPT_TOOLKIT_NO_CPR": "1", **dict(env)}
+        environment = {name: value for name, value in environment.items() if name not in ("TMUX", "STY")}
         arguments = [*COMMAND[1:], "--team", home.team(*names, **keys)]
         started.append(pexpect.spawn(COMMAND[0], arguments, env=environment, encoding="utf-8", dimensions=(24, 80)))
         started[0].expect(">")
@@ -84,3 +85,67 @@ def test_only_a_key_answers_and_a_correction_is_one_of_the_choices(chat, home):
         say(terminal, f"{keys}\r", shown)
     assert not Path("x").exists()
     assert [event["correction"] for event in home.events() if event["type"] == "ApprovalAnswered"] == ["yes"]
+
+
+def choose(terminal, keys, *expected):
+    time.sleep(0.3)
+    say(terminal, f"{keys}\r", *expected)
+
+
+def test_a_plan_is_changed_in_words_and_edited_before_it_runs(chat, home, server):
+    # The first edit names no worker, and the second, made on seeing the complaint, mends that.
+    script = 'if grep -q "exactly one of" "$1"; then sed -i s/Nobody/Picky/ "$1"; else sed -i s/Echo/Nobody/ "$1"; fi'
+    (home.root / "my editor").write_text(script)
+    terminal = chat("Echo", "Picky", env={"VISUAL": f"sh '{home.root}/my editor'"}, planner={"review": "auto"})
+    server.say(plan(step(1, "first", "Echo")), plan(step(1, "second", "Echo")), plan(step(1, "third", "Echo")))
+    say(terminal, "/confirm\r", "shown first", ">")
+    say(terminal, "go\r", "first", "Run it?")
+    choose(terminal, "c", "What should change?")
+    choose(terminal, "another word", "second", "Run it?")
+    choose(terminal, "e", "exactly one of", "1 Picky", "Run it?")
+    choose(terminal, "y", "SECOND", "Completed", ">")
+    say(terminal, "again\r", "third", "Run it?")
+    choose(terminal, "n", "dropped", ">")
+    assert sum(event["type"] == "StepStarted" for event in home.events()) == 1
+
+
+def test_the_screen_says_whether_a_message_steers_or_waits(chat, server):
+    terminal = chat("Files", "Picky")
+    server.say(plan(step(1, "await:go", "Files")), word("Steered."))
+    say(terminal, "start\r", "running")
+    say(terminal, "2024 only", "Tab steers")
+    say(terminal, "\t", "Sent to the Planner")
+    say(terminal, "@Picky later\r", "Queued for the next turn")
+    Path("go").touch()
+    say(terminal, "", "Steered.", "LATER")
+    assert "2024 only" in server.last
+
+
+def test_a_queued_message_outlives_ctrl_c(chat):
+    terminal = chat("Files", "Picky")
+    say(terminal, "@Files await:never\r", "running")
+    say(terminal, "@Picky kept\r", "Queued")
+    say(terminal, "\x03", "Interrupted", "@Picky kept")
+    say(terminal, "\r", "KEPT")
+
+
+def test_retry_and_back(chat, server):
+    terminal = chat("Writer", env={"OPENAI_BASE_URL": server.url, "OPENAI_API_KEY": "k"})
+    server.say("First.", "Second.", "Third.")
+    say(terminal, "@Writer hello\r", "First.", "Completed", ">")
+    say(terminal, "/retry openai:other\r", "Second.", "Completed", ">")
+    assert server.requests[1]["model"] == "other" and server.requests[1]["messages"] == server.requests[0]["messages"]
+    say(terminal, "/back\r", "Back before: @Writer hello", ">")
+    say(terminal, "/back\r", "nothing to go back from")
+
+
+def test_answers_are_rendered_and_hide_nothing(chat, server):
+    terminal = chat("Writer", "Analyst", "Coder", env={"TERM_PROGRAM": "iTerm.app"})
+    server.say("**Bold** <year> [here](http://h/x) \x1b[2J &#27;[2J")
+    say(terminal, "@Writer go\r", "Completed")
+    assert "**Bold**" not in terminal.before[-400:] and "<year> [here](http://h/x) \\x1b[2J &#27;[2J" in terminal.before
+    server.say(*[sql("SELECT region, amount * 10 AS sum FROM sales")] * 2)
+    say(terminal, "@Analyst go\r", "north   100", "2 rows", "Completed", ">")
+    server.say(python("x = 1\n" * 30 + "pd.Series([1, 2]).plot()"))
+    say(terminal, "@Coder go\r", "19 more lines", "\x1b]1337;File=inline=1", "Completed", ">")
+    say(terminal, "/code\r", "plot")

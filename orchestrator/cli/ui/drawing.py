@@ -13,10 +13,12 @@ from rich.tree import Tree
 
 from orchestrator.core.events import Outcome, Usage
 from orchestrator.core.result import Result, StepResult
-from orchestrator.text import counted, harmless, last_line, one_line
+from orchestrator.text import counted, dollars, harmless, last_line, one_line
 
 MOST_ROWS = 12
+MOST_LINES = 12  # of folded code
 
+_EDGES = {"sequential": "after", "interactive": "after seeing"}
 _STATUS_STYLES = {"done": "green", "running": "cyan", "failed": "red", "interrupted": "yellow", "cancelled": "yellow"}
 _CHECK_STYLES = {"confirmed": "bold green", "disputed": "bold red", "unchecked": "bold yellow"}
 _STOP_STYLES = {"Completed": "green", "TaskFailure": "red", "SecurityRisks": "red"}
@@ -48,6 +50,22 @@ def plan_tree(steps: Sequence[StepResult], *, most: int = MOST_ROWS) -> Tree:
     return tree
 
 
+def plan_graph(steps: Sequence[StepResult]) -> RenderableType:
+    """For review: each task in full, under the last step that it needs, with its edges in words."""
+    root = Tree(Text("Plan", "bold"), guide_style="dim")
+    branches: dict[int, Tree] = {}
+    for step in steps:
+        edges = [
+            f"{'for each in' if link.key == step.forks_over else _EDGES[link.kind]} {link.id}" for link in step.links
+        ]
+        name = f"{'+'.join(map(str, step.merged_from))} {step.send_to}: "
+        remarks = ", ".join(edges if step.status == "pending" else [step.status])
+        label = Text.assemble(plain(name, "bold"), plain(step.task), plain(f" ({remarks})" if remarks else "", "dim"))
+        parent = branches.get(max((link.key for link in step.links), default=0), root)
+        branches[step.key] = (parent if len(steps) <= MOST_ROWS else root).add(label)
+    return root
+
+
 def step_line(step: StepResult) -> Text:
     return _line(step.status, f"{'+'.join(map(str, step.merged_from))} {step.send_to}:", one_line(step.task, 140))
 
@@ -56,15 +74,18 @@ def _line(status: str, name: str, detail: str) -> Text:
     return Text.assemble((f"{status:<7} ", _STATUS_STYLES.get(status, "dim")), plain(name, "bold"), " ", plain(detail))
 
 
-def code(text: str, kind: str = "python") -> RenderableType:
+def code(text: str, kind: str = "python", *, is_folded: bool = False) -> RenderableType:
     language = kind if kind in ("python", "bash", "sql") else "text"
     lit = Syntax("", language, theme="ansi_dark", background_color="default").highlight(harmless(text))
     lit.rstrip()
-    return Text("\n").join(Text("  ") + line for line in lit.split("\n", allow_blank=True))
+    lines = list(lit.split("\n", allow_blank=True))
+    if is_folded and len(lines) > MOST_LINES + 3:
+        lines[MOST_LINES:] = [Text(f"... {len(lines) - MOST_LINES} more lines, which /code shows", "dim")]
+    return Text("\n").join(Text("  ") + line for line in lines)
 
 
-def action(worker: str, kind: str, text: str, outcome: Outcome | None) -> RenderableType:
-    parts = [plain(f"{worker} ran", "dim"), code(text, kind)]
+def action(worker: str, kind: str, text: str, outcome: Outcome | None, *, is_folded: bool = False) -> RenderableType:
+    parts = [plain(f"{worker} ran", "dim"), code(text, kind, is_folded=is_folded)]
     if outcome and outcome.error:
         parts.append(plain(f"  {one_line(last_line(outcome.error), 300)}", "red"))
     return Group(*parts)
@@ -74,7 +95,7 @@ def link(path: Path) -> Text:
     return Text(harmless(str(path)), Style(link=path.as_uri()))
 
 
-def footer(result: Result, seconds: float | None) -> Iterator[Text]:
+def footer(result: Result, seconds: float | None, session: Usage | None = None) -> Iterator[Text]:
     if result.how:
         yield Text.assemble((result.check, _CHECK_STYLES[result.check]), " ", plain("\n".join(result.how), "dim"))
     for path in result.artifacts[:50]:
@@ -83,9 +104,13 @@ def footer(result: Result, seconds: float | None) -> Iterator[Text]:
         yield Text(f"and {counted(len(result.artifacts) - 50, 'more file')}", "dim")
     for warning in result.warnings:
         yield plain(f"! {warning}", "yellow")
-    yield Text.assemble(
-        (result.stop, _STOP_STYLES.get(result.stop, "yellow")), (f" | {spending(result.usage, seconds)}", "dim")
+    total = (
+        f" | {dollars(session.cost or 0)} this session"
+        if session and session.cost not in (None, result.usage.cost)
+        else ""
     )
+    figures = f" | {spending(result.usage, seconds)}{total}"
+    yield Text.assemble((result.stop, _STOP_STYLES.get(result.stop, "yellow")), (figures, "dim"))
 
 
 def spending(usage: Usage, seconds: float | None) -> str:
@@ -94,6 +119,8 @@ def spending(usage: Usage, seconds: float | None) -> str:
         figures.append(
             f"{usage.prompt_tokens:,} tokens in ({usage.cached_tokens:,} cached), {usage.completion_tokens:,} out"
         )
+    if usage.cost is not None:
+        figures.append(dollars(usage.cost))
     return " | ".join(figures if seconds is None else [*figures, f"{seconds:.1f} s"])
 
 

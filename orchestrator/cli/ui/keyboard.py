@@ -17,6 +17,7 @@ _TIME_TO_READ = 0.25
 class Line:
     text: str
     is_answer: bool
+    steers: bool = False  # it was sent with Tab
 
 
 class Keyboard:
@@ -62,6 +63,9 @@ class Keyboard:
             if index in enters:
                 if self.typed.strip():
                     lines.append(Line(self.typed.strip(), self._asked_at is not None))
+                self.typed = ""
+            elif press.key == Keys.ControlI and self._asked_at is None and self.typed.strip():
+                lines.append(Line(self.typed.strip(), False, steers=True))
                 self.typed = ""
             elif press.key == Keys.ControlH:
                 self.typed = self.typed[:-1]

@@ -11,9 +11,11 @@ from rich.console import Console, RenderableType
 from rich.text import Text
 
 from orchestrator.cli.ui import drawing
+from orchestrator.core.events import Usage
 from orchestrator.core.result import Result
 from orchestrator.text import harmless
 
+_MOST_PICTURES = 6
 _answers: TextIO | None = None
 
 
@@ -47,15 +49,27 @@ class Screen:
             self.show(Text.assemble((f"{name:<10}", "dim"), drawing.plain(value)))
 
     def choose(self, question: str, keys: str) -> str:
-        """One of `keys`, or nothing for Ctrl-C and Ctrl-D."""
-        with contextlib.suppress(EOFError, KeyboardInterrupt):
-            while (
-                len(key := self.console.input(drawing.plain(question, "bold yellow")).strip().lower()[:1]) != 1
-                or key not in keys
-            ):
-                pass
-            return key
+        """One of `keys`, or a word that starts with it. Nothing for Ctrl-C and Ctrl-D."""
+        while (typed := self.ask(question)) is not None:
+            if typed and typed[0].lower() in keys and " " not in typed:
+                return typed[0].lower()
         return ""
+
+    def ask(self, question: str) -> str | None:
+        """A line typed after the question was shown. None for Ctrl-C and Ctrl-D."""
+        from prompt_toolkit import PromptSession
+        from prompt_toolkit.input import create_input
+        from prompt_toolkit.input.typeahead import clear_typeahead
+        from prompt_toolkit.output import create_output
+
+        with (keys := create_input()).raw_mode():
+            keys.read_keys()
+        clear_typeahead(keys)
+        try:
+            session = PromptSession[str](input=keys, output=create_output(sys.stderr))
+            return session.prompt([("bold ansiyellow", question)]).strip()
+        except (EOFError, KeyboardInterrupt):
+            return None
 
     def answer(self, text: str) -> None:
         print(harmless(text), file=_answers, flush=True)
@@ -63,9 +77,24 @@ class Screen:
     def answer_with(self, drawn: RenderableType) -> None:
         Console(file=_answers, markup=False, emoji=False, highlight=False).print(drawn)
 
-    def result(self, result: Result, seconds: float | None = None) -> None:
+    def result(self, result: Result, seconds: float | None = None, session: Usage | None = None) -> None:
         if self.as_json:
             self.answer(json.dumps(result.to_dict()))
+        elif result.parts and (_answers or sys.stdout).isatty() and not self.console.is_dumb_terminal:
+            self._draw(result)
         else:
             self.answer(result.message)
-        self.show(*drawing.footer(result, seconds))
+        self.show(*drawing.footer(result, seconds, session))
+
+    def _draw(self, result: Result) -> None:
+        from orchestrator.cli.ui import answers
+
+        for number, part in enumerate(result.parts):
+            if number:
+                self.answer("")
+            if part.kind == "output":
+                self.answer(part.text)
+            else:
+                self.answer_with(answers.drawn(part, self.console.width))
+        for codes in filter(None, map(answers.picture, result.artifacts[:_MOST_PICTURES])):
+            print(codes, file=_answers, flush=True)

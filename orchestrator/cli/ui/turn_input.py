@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from rich.text import Text
 
-from orchestrator import Approval, Correction, Result
+from orchestrator import Approval, Correction, Result, Session
 from orchestrator.cli.ui import drawing
 from orchestrator.cli.ui.screen import Screen
 from orchestrator.cli.ui.view import TurnView
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 Answer = str | Correction
 _CHOICES = "Approve? y (yes), n (no), a (always) or c (change it): "
+_HINT = "\nTab steers this turn. Enter waits for the next."
 _KEYS = ("y", "yes", "n", "no", "a", "always")
 
 
@@ -46,7 +47,7 @@ class TurnInput:
         draft, self._keyboard.typed = self._keyboard.typed, ""
         return draft
 
-    def follow(self, watch: Callable[[], Result], view: TurnView, stop: Callable[[], None]) -> Result:
+    def follow(self, watch: Callable[[], Result], view: TurnView, session: Session) -> Result:
         """Run `watch` in a thread, and read the keyboard until it ends."""
         if self.has_terminal and self._keyboard is None:
             from orchestrator.cli.ui.keyboard import Keyboard
@@ -59,25 +60,37 @@ class TurnInput:
             while not turn.done():
                 try:
                     if is_stopping:
-                        stop()  # each time, as the turn may not have begun at the first
+                        session.stop()  # each time, as the turn may not have begun at the first
                     wait([turn], timeout=0.03 if keyboard or is_stopping else 1)
                     if keyboard:
-                        self._read_keys(keyboard, view, stop)
+                        self._read_keys(keyboard, view, session)
                 except KeyboardInterrupt:
-                    self.queued.clear()
                     is_stopping = True
         self._open = view.prompt = None
         self._requests.clear()
         if keyboard:
             keyboard.expect_messages()
+            if is_stopping and self.queued:  # not sent, since the user may have changed their mind, but not lost
+                keyboard.typed = "\n".join(filter(None, [*self.queued, keyboard.typed]))
+                self.queued.clear()
         return turn.result()
 
-    def _read_keys(self, keyboard: "Keyboard", view: TurnView, stop: Callable[[], None]) -> None:
+    def _take_message(self, text: str, session: Session, *, steers: bool) -> None:
+        if text.startswith("/steer "):
+            text, steers = text.removeprefix("/steer ").strip(), True
+        if steers and session.steer(text):
+            self._screen.note(f"Sent to the Planner, for its next decision: {one_line(text, 200)}", "cyan")
+        else:
+            self.queued.append(text)
+            why = "No Planner is at work. " if steers else ""
+            self._screen.note(f"{why}Queued for the next turn: {one_line(text, 200)}", "cyan")
+
+    def _read_keys(self, keyboard: "Keyboard", view: TurnView, session: Session) -> None:
         for line in keyboard.read():
             if line.text == "/stop":
-                stop()
+                session.stop()
             elif not line.is_answer:
-                self.queued.append(line.text)
+                self._take_message(line.text, session, steers=line.steers)
             elif self._open:
                 self._take_answer(self._open, line.text)
         if self._open and self._open.done():
@@ -96,7 +109,7 @@ class TurnInput:
             question = "What should change? " if self._is_correcting else _CHOICES
             view.prompt = Text.assemble((question, "bold yellow"), typed)
         else:
-            view.prompt = Text.assemble(("> ", "bold"), typed) if keyboard.typed else None
+            view.prompt = Text.assemble(("> ", "bold"), typed, (_HINT, "dim")) if keyboard.typed else None
 
     def _take_answer(self, question: Future[Answer], text: str) -> None:
         if not self._is_correcting and text.lower() in ("c", "change"):

@@ -31,6 +31,7 @@ class TurnView:
 
     def __init__(self, screen: Screen) -> None:
         self.prompt: RenderableType | None = None  # what the user is typing meanwhile
+        self.folds_code = False
         self._screen = screen
         self._steps: dict[int, StepResult] = {}  # by key
         self._actions: dict[ev.Job, ev.ActionStarted] = {}
@@ -62,8 +63,6 @@ class TurnView:
             while not isinstance(item := next(stream), Result):
                 self.observe(item)
         self._tree = None
-        if self._screen.is_live and item.plan:
-            self._screen.show(drawing.plan_tree(item.plan))
         return item
 
     def observe(self, event: Item) -> None:
@@ -90,7 +89,8 @@ class TurnView:
             case ev.ActionFinished(job, outcome):
                 action, is_among_first = self._actions.pop(job), (job.index or 0) < _CHILDREN_SHOWN
                 if action.kind not in (*ev.READS, "sql") and (is_among_first or outcome.error):
-                    screen.show(drawing.action(self._steps[job.key].send_to, action.kind, action.text, outcome))
+                    worker = self._steps[job.key].send_to
+                    screen.show(drawing.action(worker, action.kind, action.text, outcome, is_folded=self.folds_code))
             case ev.StepFinished(job, status, outcome) if not screen.is_live and job.key in self._steps:
                 cause = f": {one_line(last_line(outcome.error), 200)}" if outcome.error else ""
                 if job.index is None or cause:
