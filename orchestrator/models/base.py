@@ -26,6 +26,7 @@ class Request:
     closing: str = ""  # the reply ends at the first of these after the opening
     grammar: str = ""  # GBNF, in place of the schema
     next_grammar: Callable[[str], str] | None = None  # from the reply so far, what follows it, if anything. It blocks.
+    bias: tuple[tuple[str, float], ...] = ()  # words, each with what is added to its logit
     tools: tuple[dict[str, Any], ...] = ()  # to offer natively, each with its name, description and schema
     vary: bool = False  # the likeliest reply has already failed, so sample another
 

@@ -149,6 +149,8 @@ async def _complete(served: ServedModel, request: Request, stream: Callable[[str
         request = replace(request, messages=(*request.messages, Message("assistant", request.opening)))
     if request.grammar:
         request, extra["grammar"] = replace(request, schema=None), request.grammar
+    if request.bias:
+        extra["logit_bias"] = request.bias
     if request.closing:
         extra["stop"] = [request.closing]
     reply = await served.complete(request, stream, report, extra)

@@ -193,3 +193,15 @@ def test_a_stored_session_keeps_the_embedded_model_that_it_ran_on(home, server, 
                 session.ask("hi")
             assert server.requests[-1]["model"] == f"HuggingFaceTB/{name}"
         assert len(Transcript(copy).results) == len(stored.results) + 2 and Transcript(copy).replay().matches
+
+
+def test_a_near_tie_goes_to_the_analyst_only_where_there_is_a_coder_too(local, server):
+    server.default = "Answer: Hello."
+    local("Analyst", "Coder").ask("hello"), local("Analyst", "Writer").ask("hello")
+    assert [request.get("logit_bias") for request in server.requests] == [[[" query", 2.0]], None]
+
+
+def test_an_error_cannot_be_passed_off_as_something_missing(local, server):
+    server.say("Plan, 1 step:\n1. bad | Picky\nShow 1", "Failed: It refused.")
+    local("Picky").ask("bad")
+    assert '"Failed"' in server.requests[1]["grammar"] and '"Missing"' not in server.requests[1]["grammar"]
