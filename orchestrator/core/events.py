@@ -234,6 +234,7 @@ class TurnStarted(_Event):
     notes: str = ""  # the workspace's ORCHESTRATOR.md
     outside: tuple[str, ...] = ()  # files that the message names, and that are outside the workspace
     plan: tuple[Step, ...] = ()  # the user's own first plan
+    context: str = ""  # what was said elsewhere before this message
 
 
 @dataclass(frozen=True, slots=True)

@@ -76,6 +76,11 @@ class Turn:
         return "\n".join([split_tag(self.opening.message)[1], *self.steers])
 
     @property
+    def is_alone(self) -> bool:
+        """Whether nothing was said before it, so that the request cannot refer to anything."""
+        return self.number == 1 and not self.opening.context
+
+    @property
     def is_given(self) -> bool:
         """Whether the user wrote the latest plan, whose tasks then say more than the request."""
         return self.latest_plan is not None and self.latest_plan.given

@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from dataclasses import replace
 
 from orchestrator.core import events as ev
@@ -43,7 +43,7 @@ class Executor:
         self._unused: dict[ev.Job, Run] = {}
         self._models = models
         self._approvals = Approvals(recorder, approver)
-        self._warming: list[asyncio.Task[None]] = []
+        self._warming: dict[str, asyncio.Task[None]] = {}  # by role
 
     def model_of(self, role: str) -> Model:
         return self._models(self.config.spec_of(role))
@@ -140,19 +140,25 @@ class Executor:
     def _worker_of(self, job: ev.Job) -> Worker:
         return self.workers[self.state.turn.running[job].worker]
 
-    def warm_up(self) -> None:
-        """Start what is slow to start. A failure here comes up again, and is reported, when the thing is needed."""
-        if self._warming:
-            return
-        work = [worker.prepare(self.folders) for worker in self.workers.values()]
-        if self.state.rules.default_agent == PLANNER:
-            work.append(self.model_of(PLANNER).prepare(self.recorder.show))
-        self._warming = [asyncio.create_task(job) for job in work]
+    def warm_up(self, *, is_idle: bool) -> None:
+        """Start what is slow to start. A failure here comes up again, and is reported, when the thing is needed.
+
+        Beside a worker that answers from the catalogue most questions need no kernel, so it waits for idle time.
+        """
+        readers = [name for name, worker in self.workers.items() if worker.reads]
+        self.prepare(self.workers if is_idle or not readers else readers)
+        if self.state.rules.default_agent == PLANNER and PLANNER not in self._warming:
+            self._warming[PLANNER] = asyncio.create_task(self.model_of(PLANNER).prepare(self.recorder.show))
+
+    def prepare(self, names: Iterable[str]) -> None:
+        for name in names:
+            if name in self.workers and name not in self._warming:
+                self._warming[name] = asyncio.create_task(self.workers[name].prepare(self.folders))
 
     async def close(self) -> None:
-        for task in self._warming:
+        for task in self._warming.values():
             task.cancel()
-        await asyncio.gather(*self._warming, return_exceptions=True)
+        await asyncio.gather(*self._warming.values(), return_exceptions=True)
         for worker in self.workers.values():
             with contextlib.suppress(Exception):
                 await worker.close()

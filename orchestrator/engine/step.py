@@ -97,6 +97,7 @@ class StepContext:
         self.attempts = state.rules.limits.attempts
         self.most_forks = state.rules.limits.forks
         self.notes = state.turn.opening.notes
+        self.context = state.turn.opening.context
         self.folders = host.folders
         self.embedder = Embedder(host.config.embeddings, self._report)
         self.last_action = ""  # the latest code or call
@@ -148,7 +149,7 @@ class StepContext:
     def is_whole_request(self) -> bool:
         """Whether a small Planner's steps for the session's first request were all merged into this one."""
         turn = self._state.turn
-        is_first = turn.number == turn.rounds == 1 and not turn.is_given
+        is_first = turn.is_alone and turn.rounds == 1 and not turn.is_given
         return is_first and bool(turn.shown) and len(list(turn.graph.work())) == 1
 
     @property

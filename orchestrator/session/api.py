@@ -2,12 +2,14 @@
 
 import asyncio
 import atexit
+import csv
 import functools
+import io
 import os
 import shutil
 from collections.abc import AsyncGenerator, Awaitable, Callable, Generator
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from orchestrator import background
 from orchestrator.core.events import Usage
@@ -19,11 +21,13 @@ from orchestrator.models.scripted import ScriptedModel
 from orchestrator.models.spec import SCRIPTED
 from orchestrator.session.fork import fork
 from orchestrator.session.live import LiveSession, Services
+from orchestrator.session.messages import LONGEST_MESSAGE
 from orchestrator.session.plans import Plan, as_yaml
 from orchestrator.session.setup import describe
 from orchestrator.session.stream import Deliver, Item, Turn, Watcher, iterate, iterate_async
 from orchestrator.session.undo import Undone
 from orchestrator.team.overrides import Overrides
+from orchestrator.text import clip
 from orchestrator.transcript.file import FILE_NAME
 from orchestrator.transcript.load import find, load
 
@@ -200,6 +204,18 @@ class Session:
         """Add to the running turn's request, from any thread. False if there is no Planner at work to take it."""
         return self._open().steer(message)
 
+    def add_context(self, text: str) -> None:
+        """Show the models `text` with the next message, as what was said elsewhere. Nothing in it is run."""
+        self._open().context = clip(text, LONGEST_MESSAGE)
+
+    def catalogue(self) -> dict[str, Any]:
+        """What `orchestrator data --json` prints, and with each table its `first_rows`."""
+        found = background.run(self._open().catalogue(lambda _: None))
+        described = found.to_dict()
+        for entry, table in zip(described["tables"], found.tables, strict=True):
+            entry["first_rows"] = list(csv.reader(io.StringIO(table.first_rows)))[1:]
+        return described
+
     def drop_plan(self) -> Result:
         """End a turn whose plan is held as Interrupted."""
         return background.run(self._open().drop_plan())
@@ -223,7 +239,7 @@ class Session:
         def warm_up() -> None:
             if not self._closed:
                 self._live.observer_between_turns = report
-                self._live.executor.warm_up()
+                self._live.executor.warm_up(is_idle=True)
 
         background.loop().call_soon_threadsafe(warm_up)
 

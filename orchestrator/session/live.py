@@ -15,6 +15,8 @@ from orchestrator.core.addressing import split_tag
 from orchestrator.core.plan import PLANNER, Step
 from orchestrator.core.result import Result, result_of
 from orchestrator.core.state import State, Turn
+from orchestrator.data.catalogue import Catalogue
+from orchestrator.data.profiling import catalogue_of
 from orchestrator.engine.approval import Approver
 from orchestrator.engine.executor import Executor
 from orchestrator.engine.inbox import Inbox
@@ -25,10 +27,13 @@ from orchestrator.models.base import Model
 from orchestrator.models.spec import ModelSpec
 from orchestrator.sandbox.backups import Backups
 from orchestrator.sandbox.folders import Folders
+from orchestrator.sandbox.listing import scan
+from orchestrator.session.messages import check_message
 from orchestrator.session.opening import opening_of
 from orchestrator.session.plans import Plan, read_plan
 from orchestrator.session.recipe import Recipe, recipes
 from orchestrator.session.rerun import Rerun
+from orchestrator.session.setup import with_databases
 from orchestrator.session.tracing import tracer_for_session
 from orchestrator.session.undo import Undone, undo
 from orchestrator.team.overrides import Overrides
@@ -37,8 +42,6 @@ from orchestrator.transcript import file as transcript
 from orchestrator.transcript.load import Recording, load, new_folder
 from orchestrator.transcript.logs import log
 from orchestrator.transcript.recorder import Observer, Recorder
-
-LONGEST_MESSAGE = 200_000  # characters
 
 
 @dataclass(frozen=True, slots=True)
@@ -112,6 +115,7 @@ class LiveSession:
         self._turn: asyncio.Task[None] | None = None
         self._one_turn = asyncio.Lock()
         self._inbox = Inbox()
+        self.context = ""  # for the next turn
         self._is_new, self._warms_up = opened is None, services.warm_up
 
         config = team.configured((worker.card for worker in workers.values()), known_as or workspace)
@@ -148,7 +152,7 @@ class LiveSession:
                 raise UsageError(
                     "This plan did not come from the Planner, so it can be edited but not changed in words."
                 )
-            _check_message(change or "-")
+            check_message(change or "-")
             finished = {step_id for step in turn.graph.inherited.values() for step_id in step.node.ids}
             steps = () if plan is None else read_plan(plan, state.cards, finished)
         if self.to_rerun:
@@ -179,13 +183,13 @@ class LiveSession:
     async def ask(
         self, message: str, observer: Observer | None = None, *, plan: Plan | None = None, plan_only: bool = False
     ) -> Result:
-        _check_message(message)
+        check_message(message)
         steps = () if plan is None else read_plan(plan, self.state.cards)
         return await self._take_turn(lambda: self._new_turn(message, steps, plan_only), observer)
 
     def steer(self, message: str) -> bool:
         """Safe from any thread."""
-        _check_message(message)
+        check_message(message)
         return self._inbox.put(message)
 
     async def drop_plan(self) -> Result:
@@ -222,7 +226,7 @@ class LiveSession:
             self.stop()
             await asyncio.wait([turn])
         await self.executor.close()
-        await asyncio.to_thread(Backups(self.folder).prune)
+        Backups(self.folder).prune()  # not in a thread, since none can start once Python is exiting
         self._writer.close()
         if self._is_new and not self.state.turns:
             shutil.rmtree(self.folder, ignore_errors=True)
@@ -235,8 +239,16 @@ class LiveSession:
     async def _run_turn(self, perform: Callable[[ev.Job], Awaitable[ev.Outcome]]) -> None:
         await TurnLoop(self.recorder, self.executor.consult, perform, self._inbox).run_turn()
 
+    async def catalogue(self, report: Callable[[ev.Progress], None]) -> Catalogue:
+        listing = await asyncio.to_thread(scan, self.folders.workspace, self.folders.sessions)
+        return await with_databases(
+            await catalogue_of(listing, report), self.executor.workers.values(), listing, report
+        )
+
     def _show(self, event: ev.Event | ev.Signal) -> None:
         log(self.state, event)
+        if self._warms_up and isinstance(event, ev.Planned) and not self.state.turn.must_hold_plan:
+            self.executor.prepare(node.send_to for node in event.plan)
         if self._trace:
             self._trace(event)
         if observer := self._observer if self._turn else self.observer_between_turns:
@@ -274,7 +286,7 @@ class LiveSession:
 
     async def _new_turn(self, message: str, plan: tuple[Step, ...], plan_only: bool) -> None:
         if self._warms_up and not (plan or plan_only or split_tag(message)[0]):
-            self.executor.warm_up()
+            self.executor.warm_up(is_idle=False)
         if plan or self._starts_at_planner(message):
             self._inbox.open()
         await self._open_turn(message, plan=plan, plan_only=plan_only)
@@ -297,18 +309,9 @@ class LiveSession:
             end_turn(self.recorder, ev.TurnEnded("Interrupted", "This turn did not finish.", forced=True))
         at_planner = self._starts_at_planner(message)
         opening = await opening_of(self.executor, message, at_planner=at_planner, with_skills=bool(self.roles))
-        self.recorder.record(replace(opening, rerun=rerun, plan=plan, plan_only=plan_only))
+        self.recorder.record(replace(opening, rerun=rerun, plan=plan, plan_only=plan_only, context=self.context))
+        self.context = ""
 
     def _starts_at_planner(self, message: str) -> bool:
         addressed = split_tag(message)[0] or self.state.rules.default_agent
         return bool(self.roles) and addressed.casefold() == PLANNER.casefold()
-
-
-def _check_message(message: str) -> None:
-    if not message.strip():
-        raise UsageError("The request is empty. Say what you want done.")
-    if len(message) > LONGEST_MESSAGE:
-        raise UsageError(
-            f"The request has {len(message):,} characters, and the limit is {LONGEST_MESSAGE:,}. "
-            "Put the long part in a file and name that."
-        )

@@ -2,7 +2,9 @@
 
 import asyncio
 import contextlib
+import json
 import queue
+import re
 import weakref
 from collections.abc import AsyncGenerator, Callable, Coroutine, Generator
 from dataclasses import dataclass
@@ -12,7 +14,9 @@ from orchestrator import background
 from orchestrator.core import events as ev
 from orchestrator.core.result import Result, StepResult, steps_of
 from orchestrator.core.state import State
+from orchestrator.engine.planner.lines import message_in
 
+_MESSAGE = re.compile(r'"message"\s*:\s*"((?:[^"\\]|\\u[0-9a-fA-F]{4}|\\[^u])*+)')
 _REDRAW_DELAY = 0.05  # seconds
 _REDRAW_DELAY_PER_STEP = 0.0002  # so that listing a large plan never takes most of the loop's time
 
@@ -102,3 +106,13 @@ class Watcher:
         if self._redraw:
             self._redraw.cancel()
             self._redraw = None
+
+
+def message_so_far(reply: str) -> str:
+    """The part of the Planner's unfinished reply that is meant for the user."""
+    if said := message_in(reply):
+        return said[1]
+    found = _MESSAGE.search(reply)
+    with contextlib.suppress(ValueError):
+        return str(json.loads(f'"{found[1]}"', strict=False)) if found else ""
+    return ""

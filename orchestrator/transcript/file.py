@@ -23,6 +23,7 @@ FILE_NAME = "transcript.jsonl"
 OUTPUTS = "outputs"
 LONGEST_INLINE = 32_000  # characters; longer text goes to a file beside the transcript
 
+_LOCK = ".lock"
 _TYPES = {kind.__name__: kind for kind in get_args(ev.Event)}
 DIGEST = re.compile("[0-9a-f]{64}")
 _SECRET_NAME = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?)$", re.IGNORECASE)
@@ -45,10 +46,10 @@ class Writer:
 
         self.path = folder / FILE_NAME
         self.secrets = list(secrets)
-        self._lock = FileLock(folder / ".lock", thread_local=False)
+        self._lock = FileLock(folder / _LOCK, thread_local=False)
         try:
             folder.mkdir(parents=True, exist_ok=True)
-            self._lock.acquire(blocking=False)
+            self._lock.acquire(timeout=0.05, poll_interval=0.01)  # `is_locked` takes it for a moment
             self._file = self.path.open("ab", buffering=0)
         except Timeout:
             raise TranscriptError(
@@ -127,6 +128,17 @@ class Writer:
             f"Cannot write {self.path}: {error.strerror or error}. Free some space or choose another folder with "
             "--sessions. What was recorded so far is safe."
         )
+
+
+def is_locked(folder: Path) -> bool:
+    """Whether a writer has the session open."""
+    from filelock import FileLock, Timeout
+
+    try:
+        with FileLock(folder / _LOCK, blocking=False):
+            return False
+    except OSError as error:
+        return isinstance(error, Timeout)
 
 
 def write_whole(target: Path, data: bytes) -> None:

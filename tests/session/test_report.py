@@ -18,7 +18,7 @@ def test_a_report_holds_the_answer_its_basis_and_its_sources(home, server):
     os.utime("sales.csv", (0, datetime.datetime(2024, 3, 5, 9, 30).timestamp()))
     query, chart = sql("SELECT region, amount FROM sales"), python("result1.plot.bar(x='region')")
     server.say(plan(step(1, "List", "Analyst"), step(2, "Chart", after=[1])), query, query, chart)
-    server.say(word(f"**South** leads. {HOSTILE}"))
+    server.say(word(f"**South** leads. {HOSTILE}\n```sql\nSELECT 1 < 2\n```"))
     home.session("Analyst", "Coder").ask("Who <b>leads</b>?")
     assert home.cli("export", "last", "--format", "report", "-o", "r.html").returncode == 0
     page = BeautifulSoup(Path("r.html").read_text(), "lxml")
@@ -26,6 +26,7 @@ def test_a_report_holds_the_answer_its_basis_and_its_sources(home, server):
     assert not page.select("script, a, link") and [image["src"][:14] for image in page("img")] == ["data:image/png"]
     assert [cell.text for cell in page("td")] == ["north", "10", "south", "32"] and "2 rows" in page.text
     assert "sales.csv, last changed on 5 March 2024, 09:30" in page.text and "rows of sales.csv" in page.text
+    assert page.select_one(".prose code").text == "SELECT 1 < 2"
     assert "SELECT" in page.details.text and not page.details.has_attr("open")
 
 

@@ -1,6 +1,8 @@
 """Watching a turn from Python, and the rest of what the chat does through a Session."""
 
 import asyncio
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -119,3 +121,9 @@ def test_a_new_session_keeps_the_setup_and_nothing_else(home, server, monkeypatc
         assert list(second.workers) == ["Coder"] and second.redact("a very-secret-value") == "a [secret]"
         with pytest.raises(OrchestratorError, match="nothing to save"):
             second.save_skill()
+
+
+def test_a_program_that_never_closes_its_session_exits_quietly(home):
+    program = f"from orchestrator import Session; print(Session({home.team('Echo')!r}).ask('@Echo hi').message)"
+    done = subprocess.run([sys.executable, "-P", "-c", program], capture_output=True, text=True)
+    assert (done.stdout, done.stderr) == ("hi\n", "")

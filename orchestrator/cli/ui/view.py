@@ -1,8 +1,6 @@
 """Show a turn as it happens: redrawn in place on a terminal, line by line elsewhere."""
 
 import contextlib
-import json
-import re
 import time
 from collections.abc import Callable, Generator, Iterator, Sequence
 
@@ -17,11 +15,9 @@ from orchestrator.cli.ui import drawing
 from orchestrator.cli.ui.screen import Screen
 from orchestrator.core import events as ev
 from orchestrator.core.result import Result, StepResult
-from orchestrator.engine.planner.lines import message_in
-from orchestrator.session.stream import Item, PlanChanged
+from orchestrator.session.stream import Item, PlanChanged, message_so_far
 from orchestrator.text import harmless, last_line, one_line
 
-_MESSAGE = re.compile(r'"message"\s*:\s*"((?:[^"\\]|\\u[0-9a-fA-F]{4}|\\[^u])*+)')
 _STREAMED_LINES = 8
 _CHILDREN_SHOWN = 3  # of a fork, unless they fail
 
@@ -71,7 +67,7 @@ class TurnView:
             case ev.TurnStarted(message, rerun=True):
                 screen.note(f"\n> {one_line(message, 200)}", "bold")
             case ev.Streamed(job, text):
-                self._streamed = text if job else _message_so_far(text)
+                self._streamed = text if job else message_so_far(text)
             case ev.ModelCalled():
                 self._streamed = ""
             case ev.Notice(text):
@@ -129,13 +125,3 @@ def working(screen: Screen) -> Iterator[Callable[[ev.Notice | ev.Progress], None
     view = TurnView(screen)
     with view.showing():
         yield view.observe
-
-
-def _message_so_far(reply: str) -> str:
-    """The part of the Planner's unfinished reply that is meant for the user."""
-    if said := message_in(reply):
-        return said[1]
-    found = _MESSAGE.search(reply)
-    with contextlib.suppress(ValueError):
-        return str(json.loads(f'"{found[1]}"', strict=False)) if found else ""
-    return ""

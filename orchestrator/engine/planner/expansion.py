@@ -40,6 +40,8 @@ def choices_for(state: State) -> lines.Choices:
     ruled_out: set[Reason] = set() if ended else {"TaskFailure"}
     if ended and (ended[-1].status in UNSUCCESSFUL or _is_sample(ended[-1])):
         ruled_out.add("Completed")  # neither a failure nor a table's first rows can answer a request
+    if ended and ended[-1].status == "failed" and not files_missing(turn.request, turn.files):
+        ruled_out.add("AdditionalInformation")  # it would pass the error off as something that the user must supply
     if not graph.by_id and turn.files:  # it has yet to look
         if files_named(turn.request, turn.files):
             ruled_out |= {"Completed", *QUESTIONS}
@@ -69,7 +71,7 @@ def _workers(state: State) -> list[str]:
     if not (coder and analyst):
         return list(state.cards)
     others = (name for name in state.cards if name not in (coder, analyst))
-    return [f"query by {analyst}", *(f"{kind} by {coder}" for kind in ("chart", "file", "program")), *others]
+    return [lines.QUERY + analyst, *(f"{kind} by {coder}" for kind in ("chart", "file", "program")), *others]
 
 
 def read_lines(state: State, text: str) -> Proposal | FinalMessage:
@@ -93,7 +95,7 @@ def read_lines(state: State, text: str) -> Proposal | FinalMessage:
         inputs = tuple(edge for step in steps for edge in step.depends_on if edge.step < steps[0].id)
         steps = [replace(steps[0], task=". ".join(step.task for step in steps), depends_on=inputs)]
         shown = ()
-    if len(state.turns) == 1 and not turn.rounds and _is_one_job(state, steps, has_format):
+    if turn.is_alone and not turn.rounds and _is_one_job(state, steps, has_format):
         reworded = ". ".join(step.task for step in steps)
         steps, shown = [_in_own_words(state, steps[0])], ()
     shown = tuple(sorted({*shown, *lines.final_steps(steps)}))

@@ -19,7 +19,7 @@ from orchestrator.models.base import Request
 from orchestrator.models.relevance import Picker
 from orchestrator.models.spec import ModelSpec
 from orchestrator.models.templates import Templates, as_messages
-from orchestrator.text import characters_in, clip, shares
+from orchestrator.text import characters_in, clip, fit, shares
 
 _FEWEST_REPORTED = 40
 _MOST_TOKENS = 32_000  # of one round's results
@@ -38,10 +38,13 @@ class Prompt:
         pieces = [*self._digest(entries[:dropped], state, window)]
         for entry in entries[dropped:]:
             pieces += self._show(entry, state, window)
-        grammar = "" if schema else lines.grammar(choices_for(state))
         messages = (*static, *_alternating(pieces))
-        request = Request(messages, schema, len(static), grammar=grammar, vary=bool(state.turn.complaints))
-        return replace(request, next_grammar=lines.grammar_after_format) if grammar else request
+        request = Request(messages, schema, len(static), vary=bool(state.turn.complaints))
+        if schema:
+            return request
+        choices = choices_for(state)
+        grammar, bias = lines.grammar(choices), lines.bias(choices)
+        return replace(request, grammar=grammar, bias=bias, next_grammar=lines.grammar_after_format)
 
     def _instructions(self, state: State) -> tuple[tuple[Message, ...], dict[str, Any] | None]:
         """The fixed start of the prompt, and the schema of the reply. With none, the reply is in the short form."""
@@ -80,6 +83,7 @@ class Prompt:
                     if with_files or entry.number == 1 or opening.notes != before.opening.notes
                     else "",
                     skills=opening.skills,
+                    context=fit(opening.context, window // 4),
                     more_files=opening.more_files + len(entry.files) - len(shown or ()),
                 )
             case ModelCalled(complete=True, reply=reply) if reply.strip():

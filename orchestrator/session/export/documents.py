@@ -11,11 +11,12 @@ from typing import TYPE_CHECKING, Any
 
 from orchestrator.core import events as ev
 from orchestrator.core.answer import cell_text
-from orchestrator.core.result import Result
+from orchestrator.core.result import Result, result_of
 from orchestrator.core.state import Turn
 from orchestrator.session.export import figures, markup
 from orchestrator.text import counted, dollars, harmless, one_line
 from orchestrator.transcript.checkpoints import CheckpointStore, open_regular
+from orchestrator.transcript.file import DIGEST
 from orchestrator.transcript.load import Recording
 
 if TYPE_CHECKING:
@@ -32,6 +33,7 @@ class TurnSection:
     graph: figures.Graph
     bars: list[figures.Bar]
     usage: dict[str, ev.Usage]  # by role
+    files: dict[str, Path]  # where each artifact is, as that turn left it
     pictures: dict[str, str]  # data URLs, by file name
 
     @property
@@ -93,34 +95,46 @@ def _moment(time: float | str) -> str:
 
 
 def _render(name: str, recording: Recording) -> str:
-    return harmless(environment().get_template(name).render(id=recording.id, sections=list(_sections(recording))))
+    return harmless(environment().get_template(name).render(id=recording.id, sections=list(sections_of(recording))))
 
 
-def _sections(recording: Recording) -> Iterator[TurnSection]:
+def sections_of(recording: Recording, wanted: slice = slice(None)) -> Iterator[TurnSection]:
     by_turn: list[list[ev.Event]] = [[]]
     for event in recording.events:
         if isinstance(event, ev.TurnStarted):
             by_turn.append([])
         by_turn[-1].append(event)
-    for turn, result, events in zip(recording.state.turns, recording.results(), by_turn[1:], strict=True):
+    for turn, events in list(zip(recording.state.turns, by_turn[1:], strict=True))[wanted]:
+        result = result_of(turn, recording.id, recording.folder / "files")
         usage: dict[str, ev.Usage] = defaultdict(ev.Usage)
         for event in events:
             if isinstance(event, ev.ModelCalled):
                 usage[event.role] += event.usage
         drawn = figures.graph(result.plan), figures.timeline(turn, events)
-        yield TurnSection(turn, result, *drawn, usage, dict(_pictures(turn, CheckpointStore(recording.folder))))
+        files = _files(turn, recording.folder)
+        yield TurnSection(turn, result, *drawn, usage, files, dict(_pictures(files)))
 
 
-def _pictures(turn: Turn, store: CheckpointStore) -> Iterator[tuple[str, str]]:
-    """From the store, because a later turn may have overwritten the file."""
-    files: dict[str, Any] = {}
+def _files(turn: Turn, session: Path) -> dict[str, Path]:
+    """In the store if they are there, because a later turn may have overwritten the file."""
+    store, digests = CheckpointStore(session), dict[str, Any]()
     for action in turn.actions:
         if action.outcome and action.outcome.checkpoint:
-            files = store.get(action.outcome.checkpoint.files) or {}
+            digests = store.get(action.outcome.checkpoint.files) or {}
+    files = {}
     for name in turn.artifacts:
+        if DIGEST.fullmatch(str(digests.get(name))):
+            files[name] = store.path(digests[name])
+        elif (session / "files" / name).resolve().is_relative_to(session / "files"):
+            files[name] = session / "files" / name
+    return files
+
+
+def _pictures(files: dict[str, Path]) -> Iterator[tuple[str, str]]:
+    for name, path in files.items():
         if kind := _PICTURES.get(Path(name).suffix.lower()):
             try:
-                with open_regular(store.path(str(files.get(name)))) as file:
+                with open_regular(path) as file:
                     data = file.read(LARGEST_PICTURE + 1)
             except OSError:
                 continue

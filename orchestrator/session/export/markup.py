@@ -19,7 +19,7 @@ def parser() -> "MarkdownIt":
     """With no HTML, no pictures, and no entities, which could spell a control character. Line breaks are kept."""
     from markdown_it import MarkdownIt
 
-    options = {"html": False, "breaks": True, "highlight": lambda text, language, _: highlighted(text, language)}
+    options = {"html": False, "breaks": True, "highlight": lambda text, language, _: str(highlighted(text, language))}
     return MarkdownIt("commonmark", options).enable("table").disable(["image", "entity", "link", "reference"])
 
 
