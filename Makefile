@@ -10,7 +10,7 @@ demo: install
 install: .venv/installed
 
 test: .venv/installed-dev
-	$(BIN)/pytest -q -n 2
+	$(BIN)/pytest -q -n 2 -rfEs
 
 # mypy and import-linter look for the package's parts inside it, where only a built wheel has them.
 lint: .venv/installed-dev

@@ -55,6 +55,13 @@ def build() -> argparse.ArgumentParser:
     run = command("run", "turns:run", "take one turn, then exit", *_LIVE, "--session", "--output", *planning)
     run.add_argument("request", metavar="REQUEST", type=_typed_text, help="what you want, in plain words")
 
+    summary = "a web page to work in, and the team as an OpenAI-compatible model and an MCP server"
+    serve = command("serve", "serve:serve", summary, *_LIVE[:5], "--yes")
+    serve.add_argument("--port", type=int, default=8765, metavar="N", help="default: 8765; 0 takes a free one")
+    serve.add_argument("--host", default="127.0.0.1", metavar="H", help="the address to listen on (default: 127.0.0.1)")
+    serve.add_argument("--allow-host", action="append", default=[], metavar="NAME", help="another name that it goes by")
+    serve.add_argument("--stdio", action="store_true", help="be an MCP server on standard input and output instead")
+
     def on_session(name: str, handler: str, summary: str, *options: str) -> argparse.ArgumentParser:
         added = command(name, handler, summary, *dict.fromkeys((*options, "--sessions", "--json")))
         added.add_argument("id", metavar="ID", help="a session's id or part of it, `last`, or a transcript's path")

@@ -1,0 +1,1 @@
+"""The web page, and the team as an OpenAI-compatible model and an MCP server."""

@@ -1,0 +1,186 @@
+"""One session on the server. Its turn belongs to no connection, so a reload neither stops it nor starts it again."""
+
+import asyncio
+import contextlib
+import secrets
+import time
+from collections import deque
+from collections.abc import AsyncIterator, Callable
+from concurrent.futures import Future
+from pathlib import Path
+from typing import Any
+
+from orchestrator import Approval, Correction, OrchestratorError, Result, Session
+from orchestrator.errors import UsageError
+from orchestrator.server.progress import RunningTurn
+from orchestrator.server.responses import Busy
+
+MOST_WAITING = 5  # messages, for one session
+Answer = str | Correction
+
+
+class Conversation:
+    def __init__(
+        self, id: str, sessions: Path, approves_all: bool, admit: Callable[[], None], on_idle: Callable[[], None]
+    ) -> None:
+        self.id, self._sessions, self._approves_all = id, sessions, approves_all
+        self._admit, self._on_idle = admit, on_idle
+        self.running: RunningTurn | None = None
+        self.approvals: dict[str, tuple[Approval, Future[Answer]]] = {}
+        self.waiting: deque[tuple[str, bool]] = deque()  # messages, each with whether its plan is to be held
+        self.problem = ""
+        self.endings = 0  # goes up whenever the transcript has more to show
+        self.watchers: set[asyncio.Event] = set()
+        self.last_used = time.monotonic()
+        self._session: Session | None = None
+        self._is_attended = False
+        self._task: asyncio.Task[Result] | None = None
+        self._next: asyncio.Task[None] | None = None
+        self._is_stopped = False
+        self._using = asyncio.Lock()  # held to open, close or change the session
+        self._loop = asyncio.get_running_loop()
+
+    @property
+    def is_open(self) -> bool:
+        return self._session is not None
+
+    @property
+    def is_busy(self) -> bool:
+        return self.running is not None
+
+    def touch(self) -> None:
+        self.last_used = time.monotonic()
+
+    def changed(self) -> None:
+        for watcher in self.watchers:
+            watcher.set()
+
+    async def adopt(self, start: Callable[[Any], Session], *, is_attended: bool) -> None:
+        """With nobody in attendance, whatever needs approval is refused."""
+        approve = self._approves_all or (self._ask_for_approval if is_attended else False)
+        self._session, self._is_attended = await asyncio.to_thread(start, approve), is_attended
+        self.id = self._session.id
+
+    @contextlib.asynccontextmanager
+    async def opened(self, *, is_attended: bool = True) -> AsyncIterator[Session]:
+        """Raises UsageError during a turn, and TranscriptError if another process has the session."""
+        async with self._using:
+            if self.is_busy:
+                raise UsageError("This session is in the middle of a turn. Wait for it, or stop it.")
+            if self._session is None or is_attended != self._is_attended:
+                await self._close()
+                folder, sessions = self._sessions / self.id, self._sessions
+                await self.adopt(
+                    lambda approve: Session.open(folder, sessions=sessions, approve=approve), is_attended=is_attended
+                )
+            assert self._session is not None
+            try:
+                yield self._session
+            finally:
+                self.touch()
+                self.endings += not self.is_busy
+                self.changed()
+
+    def start(self, session: Session, message: str | None, **options: Any) -> asyncio.Task[Result]:
+        """Inside `opened`. With no message, it resumes."""
+        self._admit()
+        earlier, is_new = session.messages, message is not None or bool(session.turns_to_rerun)
+        request = message or ("" if is_new else "".join(earlier[-1:]))
+        self.running = RunningTurn(len(earlier) + is_new, request)
+        self.problem, self._is_stopped = "", False
+        self._task = asyncio.create_task(self._take_turn(session, self.running, message, options))
+        self._task.add_done_callback(lambda task: task.cancelled() or task.exception())  # it is shown as `problem`
+        return self._task
+
+    def send_during_turn(self, message: str, *, steers: bool, plan_only: bool) -> None:
+        if not (steers and self._session and self._session.steer(message)):
+            if len(self.waiting) >= MOST_WAITING:
+                raise Busy(f"{MOST_WAITING} messages are waiting already. Send this one when a turn has ended.")
+            self.waiting.append((message, plan_only))
+        self.changed()
+
+    def stop(self) -> None:
+        """Messages that were waiting stay, and are sent only when the user says so."""
+        self._is_stopped = True
+        if self._session:
+            self._session.stop()
+        self.changed()
+
+    def answer(self, key: str, answer: Answer) -> None:
+        _, pending = self.approvals.pop(key, (None, None))
+        if pending is None or not pending.set_running_or_notify_cancel():
+            raise UsageError("That request is no longer open.")
+        pending.set_result(answer)
+        self.changed()
+
+    async def close_if_idle(self) -> None:
+        async with self._using:
+            if not self.is_busy:
+                await self._close()
+
+    async def close(self) -> None:
+        if self._task:
+            await asyncio.wait([self._task])
+        await self.close_if_idle()
+
+    async def _close(self) -> None:
+        session, self._session = self._session, None
+        if session:
+            await asyncio.to_thread(session.close)
+
+    async def _take_turn(
+        self, session: Session, running: RunningTurn, message: str | None, options: dict[str, Any]
+    ) -> Result:
+        is_rerun = bool(session.turns_to_rerun)
+        try:
+            async with contextlib.aclosing(session.stream_async(message, transient=True, **options)) as stream:
+                while not isinstance(item := await anext(stream), Result):
+                    if self._is_stopped:
+                        session.stop()  # again, as the turn may not have begun at the first
+                    running.observe(item)
+                    self.changed()
+            if len(session.messages) < running.number:  # nothing is on record, so nothing else would show this
+                self.problem = item.message
+            self._is_stopped |= item.stop == "Interrupted"
+            return item
+        except OrchestratorError as error:
+            self.problem, self._is_stopped = str(error), True
+            raise
+        finally:
+            self.running, self.endings = None, self.endings + 1
+            self.touch()
+            self.changed()
+            self._on_idle()
+            if is_rerun or self.waiting:
+                self._next = asyncio.create_task(self._go_on(is_rerun))
+
+    async def _go_on(self, is_rerun: bool) -> None:
+        try:
+            async with self.opened() as session:
+                if session.turns_to_rerun and not self._is_stopped:
+                    self.start(session, None)
+                elif is_rerun:
+                    await self._close()  # to open again as an ordinary session, with its models
+                elif self.waiting and not (self._is_stopped or session.held_plan):
+                    self.start(session, self.waiting[0][0], plan_only=self.waiting[0][1])
+                    self.waiting.popleft()
+        except OrchestratorError as error:
+            self.problem = "" if self.is_busy else str(error)
+            self.changed()
+
+    async def _ask_for_approval(self, request: Approval) -> Answer:
+        """Runs on another loop than the server's."""
+        key, answer = secrets.token_hex(8), Future[Answer]()
+
+        def update(is_open: bool) -> None:
+            if is_open:
+                self.approvals[key] = request, answer
+            else:
+                self.approvals.pop(key, None)
+            self.changed()
+
+        self._loop.call_soon_threadsafe(update, True)
+        try:
+            return await asyncio.wrap_future(answer)
+        finally:
+            self._loop.call_soon_threadsafe(update, False)

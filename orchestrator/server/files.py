@@ -1,0 +1,108 @@
+"""Downloads from sessions, and uploads into the workspace. Neither can leave its folder."""
+
+import asyncio
+import mimetypes
+import os
+from collections.abc import Iterator
+from pathlib import Path, PurePosixPath
+from typing import BinaryIO
+from urllib.parse import quote
+
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import Response, StreamingResponse
+from starlette.routing import Route
+
+from orchestrator.errors import UsageError
+from orchestrator.sandbox.listing import is_private
+from orchestrator.server.access import FILES
+from orchestrator.server.conversations import Conversations
+from orchestrator.server.responses import chunks, refusal, reply
+from orchestrator.session.export import render, spreadsheets
+from orchestrator.session.export.documents import TurnSection, sections_of
+from orchestrator.transcript.checkpoints import open_regular
+from orchestrator.transcript.file import FILE_NAME, replacing
+from orchestrator.transcript.load import Recording, load
+
+LARGEST_UPLOAD = 1_000_000_000  # bytes
+PICTURES = (".png", ".jpg", ".jpeg", ".gif", ".webp")  # these cannot hold a script, so a browser may show them
+
+
+class Files:
+    def __init__(self, conversations: Conversations) -> None:
+        self._conversations = conversations
+
+    def routes(self) -> list[Route]:
+        return [
+            Route(FILES + "{id}/report", self._report),
+            Route(FILES + "{id}/{turn:int}/artifact/{name:path}", self._artifact),
+            Route(FILES + "{id}/{turn:int}/table/{part:int}.{format}", self._table),
+            Route("/api/uploads/{name}", self._upload, methods=["PUT"]),
+        ]
+
+    def _report(self, request: Request) -> Response:
+        recording = self._recording(request)
+        return Response(render(recording, "report"), headers=_download(f"report-{recording.id}.html"))
+
+    def _artifact(self, request: Request) -> Response:
+        name = request.path_params["name"]
+        try:
+            file = open_regular(self._section(request).files[name])
+        except (KeyError, OSError):
+            raise HTTPException(404, "That turn has no such file.") from None
+        return StreamingResponse(_read(file), headers=_download(name))
+
+    def _table(self, request: Request) -> Response:
+        number, format = request.path_params["part"], request.path_params["format"]
+        parts, folder = self._section(request).result.parts, self._conversations.folder_of(request.path_params["id"])
+        table = parts[number].table if number < len(parts) else None
+        if table is None or format not in ("csv", "xlsx"):
+            raise HTTPException(404, "That turn has no such table.")
+        data = spreadsheets.as_csv(table, folder) if format == "csv" else spreadsheets.as_workbook(table, folder)
+        return Response(data, headers=_download(f"result-{request.path_params['turn']}.{format}"))
+
+    async def _upload(self, request: Request) -> Response:
+        name = request.path_params["name"]
+        if is_private(name) or not name.isprintable() or set(name) & set("/\\:") or len(name.encode()) > 200:
+            raise UsageError("A file of that name would be hidden, or cannot be made. Rename it.")
+        target = self._conversations.workspace / name
+        is_taken = refusal(409, f"There is already a {name} in the workspace.", "exists")
+        may_replace = request.query_params.get("replace") == "yes" and not target.is_dir()
+        if os.path.lexists(target) and not may_replace:
+            return is_taken
+        try:
+            with replacing(target) as file:
+                async for chunk in chunks(request, LARGEST_UPLOAD):
+                    await asyncio.to_thread(file.write, chunk)
+                await asyncio.to_thread(os.fsync, file.fileno())
+                if os.path.lexists(target) and not may_replace:  # it came while this one was on its way
+                    raise FileExistsError
+        except FileExistsError:
+            return is_taken
+        return reply({"name": name}, 201)
+
+    def _recording(self, request: Request) -> Recording:
+        return load(self._conversations.folder_of(request.path_params["id"]) / FILE_NAME)
+
+    def _section(self, request: Request) -> TurnSection:
+        number = request.path_params["turn"]
+        for section in sections_of(self._recording(request), slice(number - 1, number)):
+            return section
+        raise HTTPException(404, "The session has no such turn.")
+
+
+def _download(name: str) -> dict[str, str]:
+    """A page or an SVG that code wrote must never run in the server's origin."""
+    is_picture = Path(name).suffix.lower() in PICTURES
+    saved_as = quote(PurePosixPath(name).name, safe="", errors="replace")
+    return {
+        "content-type": (is_picture and mimetypes.guess_type(name)[0]) or "application/octet-stream",
+        "content-disposition": f"{'inline' if is_picture else 'attachment'}; filename*=UTF-8''{saved_as}",
+        "content-security-policy": "sandbox allow-downloads; default-src 'none'; img-src 'self'",
+    }
+
+
+def _read(file: BinaryIO) -> Iterator[bytes]:
+    with file:
+        while chunk := file.read(1 << 20):
+            yield chunk

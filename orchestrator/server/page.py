@@ -1,0 +1,198 @@
+"""The routes behind the web page. The server renders each region of it, and sends those that have changed."""
+
+import asyncio
+import tempfile
+from collections import OrderedDict
+from collections.abc import AsyncIterator, Awaitable, Callable
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, Response
+from starlette.routing import Route
+
+from orchestrator import Correction, OrchestratorError, Transcript
+from orchestrator.errors import UsageError
+from orchestrator.server.access import Access
+from orchestrator.server.conversation import Conversation
+from orchestrator.server.conversations import Conversations
+from orchestrator.server.responses import COMMENT, KEEP_ALIVE, body_as, event, event_stream, reply
+from orchestrator.server.views import Views
+from orchestrator.session.messages import check_message
+from orchestrator.text import some
+
+_REDRAW = 0.1  # seconds between two updates, at least
+_REMEMBERED = 1000  # keys of messages
+_YEAR = 365 * 24 * 3600
+
+
+class _Message(BaseModel):
+    key: str = Field(max_length=100)  # the page's own for this message, so that sending it again does nothing
+    text: str
+    session: str = ""
+    steers: bool = False
+    confirms: bool = False
+
+
+class _Action(BaseModel):
+    name: Literal["stop", "answer", "resume", "drop", "undo", "fork", "rerun", "withdraw"]
+    key: str = ""  # of the approval
+    verdict: Literal["yes", "no", "always", "change"] = "no"
+    text: str = ""  # a correction, or a change to the plan
+    plan: str | list[dict[str, Any]] | None = None  # as YAML or as steps
+    hold: bool = False
+    overwrite: bool = False
+    turn: int | None = None
+
+
+class Page:
+    def __init__(self, conversations: Conversations, access: Access) -> None:
+        self._conversations, self._access = conversations, access
+        self._views = Views(conversations, access)
+        self._sent: OrderedDict[str, asyncio.Task[str]] = OrderedDict()
+
+    def routes(self) -> list[Route]:
+        return [
+            Route("/", self._shell),
+            Route("/api/catalogue", self._catalogue),
+            Route("/api/sessions", lambda _: reply(self._views.session_list())),
+            Route("/api/messages", self._message, methods=["POST"]),
+            Route("/api/sessions/{id}/events", self._events),
+            Route("/api/sessions/{id}/actions", self._action, methods=["POST"]),
+        ]
+
+    def _shell(self, _: Request) -> Response:
+        response = HTMLResponse(self._views.shell())
+        response.set_cookie(self._access.cookie_name, self._access.cookie, _YEAR, httponly=True, samesite="strict")
+        return response
+
+    async def _catalogue(self, _: Request) -> Response:
+        return reply(await asyncio.to_thread(self._views.catalogue, await self._conversations.catalogue()))
+
+    async def _message(self, request: Request) -> Response:
+        message = await body_as(_Message, request)
+        check_message(message.text)
+        earlier = self._sent.get(message.key)
+        if earlier is None or (earlier.done() and earlier.exception()):
+            self._sent[message.key] = asyncio.create_task(self._send(message))
+        sending = self._sent[message.key]
+        if len(self._sent) > _REMEMBERED:
+            self._sent.popitem(last=False)
+        return reply({"session": await asyncio.shield(sending)})
+
+    async def _send(self, message: _Message) -> str:
+        conversations = self._conversations
+        conversation = (
+            conversations.get(message.session) if message.session else await conversations.new(is_attended=True)
+        )
+        if conversation.is_busy:
+            conversation.send_during_turn(message.text, steers=message.steers, plan_only=message.confirms)
+        else:
+            async with conversation.opened() as session:
+                conversation.start(session, message.text, plan_only=message.confirms)
+        return conversation.id
+
+    async def _events(self, request: Request) -> Response:
+        conversation = self._conversations.get(request.path_params["id"])
+        return event_stream(self._updates(conversation))
+
+    async def _updates(self, conversation: Conversation) -> AsyncIterator[str]:
+        """First every region, so that a page that reconnects needs nothing else."""
+        shown: dict[str, str] = {}
+        history: dict[str, str] = {}
+        seen, changed = None, asyncio.Event()
+        conversation.watchers.add(changed)
+        try:
+            while not self._conversations.is_shutting_down:
+                changed.clear()
+                running = conversation.running
+                if seen != (now := (conversation.endings, running and running.number, self._views.stamp(conversation))):
+                    seen, history = now, await asyncio.to_thread(self._views.history, conversation, running)
+                    continue
+                regions = history | self._views.live(conversation)
+                if regions != shown:
+                    fresh = {name: html for name, html in regions.items() if shown.get(name) != html}
+                    yield event({"order": [*regions], "regions": fresh, "busy": conversation.is_busy})
+                    shown = regions
+                await asyncio.sleep(_REDRAW)
+                try:
+                    await asyncio.wait_for(changed.wait(), KEEP_ALIVE)
+                except TimeoutError:
+                    yield COMMENT
+        finally:
+            conversation.watchers.discard(changed)
+
+    async def _action(self, request: Request) -> Response:
+        conversation, action = self._conversations.get(request.path_params["id"]), await body_as(_Action, request)
+        handlers: dict[str, Callable[[Conversation, _Action], Awaitable[dict[str, str]]]] = {
+            "stop": _stop,
+            "answer": _answer,
+            "resume": _resume,
+            "drop": _drop,
+            "undo": _undo,
+            "withdraw": _withdraw,
+            "fork": self._fork,
+            "rerun": self._rerun,
+        }
+        return reply(await handlers[action.name](conversation, action))
+
+    async def _fork(self, conversation: Conversation, action: _Action) -> dict[str, str]:
+        folder, sessions = self._conversations.folder_of(conversation.id), self._conversations.sessions
+        copy = await asyncio.to_thread(lambda: Transcript(folder, sessions=sessions).fork(action.turn))
+        return {"session": copy.id, "note": "This is a copy. The original is unchanged."}
+
+    async def _rerun(self, conversation: Conversation, _: _Action) -> dict[str, str]:
+        again = await self._conversations.rerun(conversation.id)
+        async with again.opened() as session:
+            again.start(session, None)
+        return {"session": again.id, "note": "The recorded steps run again on today's files, with no model."}
+
+
+async def _stop(conversation: Conversation, _: _Action) -> dict[str, str]:
+    conversation.stop()
+    return {}
+
+
+async def _answer(conversation: Conversation, action: _Action) -> dict[str, str]:
+    if action.verdict == "change" and not action.text.strip():
+        raise UsageError("Say what should change.")
+    conversation.answer(action.key, Correction(action.text) if action.verdict == "change" else action.verdict)
+    return {}
+
+
+async def _resume(conversation: Conversation, action: _Action) -> dict[str, str]:
+    """It waits until the turn has begun, so that a mistake in the plan is this request's error."""
+    with tempfile.TemporaryDirectory(prefix="orchestrator-") as folder:
+        plan: Any = action.plan
+        if isinstance(action.plan, str):
+            (plan := Path(folder, "plan")).write_text(action.plan, encoding="utf-8", errors="replace")
+        async with conversation.opened() as session:
+            turn = conversation.start(session, None, plan=plan, change=action.text, plan_only=action.hold)
+        while conversation.running and not (conversation.running.has_begun or turn.done()):
+            await asyncio.wait([turn], timeout=0.02)
+        if turn.done() and isinstance(error := turn.exception(), OrchestratorError):
+            conversation.problem = ""
+            raise UsageError(str(error).replace(str(plan), "The plan"))
+    return {}
+
+
+async def _drop(conversation: Conversation, _: _Action) -> dict[str, str]:
+    async with conversation.opened() as session:
+        await asyncio.to_thread(session.drop_plan)
+    return {}
+
+
+async def _undo(conversation: Conversation, action: _Action) -> dict[str, str]:
+    async with conversation.opened() as session:
+        undone = await asyncio.to_thread(session.undo, overwrite=action.overwrite)
+    done = {"Restored": undone.restored, "Removed": undone.removed, "Could not restore": undone.lost}
+    return {"note": " ".join(f"{label} {some(names)}." for label, names in done.items() if names)}
+
+
+async def _withdraw(conversation: Conversation, _: _Action) -> dict[str, str]:
+    """Hand the waiting messages back, for the page to put in its input."""
+    texts = [text for text, _ in conversation.waiting]
+    conversation.waiting.clear()
+    conversation.changed()
+    return {"draft": "\n".join(texts)}

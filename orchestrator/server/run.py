@@ -1,0 +1,121 @@
+"""Start the server, and stop it so that every session can be resumed."""
+
+import asyncio
+import contextlib
+import ipaddress
+import logging
+import os
+import secrets
+import signal
+import socket
+from collections.abc import AsyncIterator, Callable, Sequence
+from types import FrameType
+from urllib.parse import quote
+
+import uvicorn
+from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
+from starlette.middleware import Middleware
+from starlette.requests import ClientDisconnect
+from starlette.responses import FileResponse, JSONResponse
+from starlette.routing import Mount, Route
+from starlette.staticfiles import StaticFiles
+
+from orchestrator.errors import OrchestratorError, UsageError
+from orchestrator.server import mcp
+from orchestrator.server.access import Access, Guard
+from orchestrator.server.completions import Completions
+from orchestrator.server.conversations import Conversations
+from orchestrator.server.files import Files
+from orchestrator.server.page import Page
+from orchestrator.server.responses import on_error
+from orchestrator.server.views import SHARED_STYLES
+
+__all__ = ["Conversations", "over_http", "over_stdio"]
+
+TOKEN_VARIABLE = "ORCHESTRATOR_TOKEN"
+_EXPOSED = "There is no TLS, and everyone who has the token shares the files and sessions, and can run code here."
+
+Show = Callable[[Sequence[tuple[str, str]]], None]
+
+
+def over_http(conversations: Conversations, host: str, port: int, other_names: Sequence[str], show: Show) -> None:
+    token = os.environ.get(TOKEN_VARIABLE, "").strip() or secrets.token_urlsafe(24)
+    os.environ[TOKEN_VARIABLE] = token  # which keeps it out of transcripts
+    with _listen(host, port) as listener:
+        address, port = listener.getsockname()[:2]
+        bound = ipaddress.ip_address(address)
+        access = Access(token, [host, *other_names], is_exposed=not bound.is_loopback)
+        name = "127.0.0.1" if bound.is_unspecified else f"[{host}]" if ":" in host else host
+        lines = [("Page", f"http://{name}:{port}/?token={quote(token, safe='')}")]
+        lines.append(("API", f"http://{name}:{port}/v1 and /mcp, with that token"))
+        show(lines if bound.is_loopback else [*lines, ("Warning", _EXPOSED)])
+        # With no access log, the page's first address is written nowhere.
+        config = uvicorn.Config(
+            application(conversations, access),
+            log_config=None,
+            log_level=logging.ERROR,
+            access_log=False,
+            proxy_headers=False,
+            server_header=False,
+            ws="none",
+            timeout_graceful_shutdown=5,
+        )
+        signal.signal(signal.SIGTERM, signal.default_int_handler)  # uvicorn raises it again once it has stopped
+        with contextlib.suppress(KeyboardInterrupt):
+            _Server(config, conversations).run([listener])
+
+
+def over_stdio(conversations: Conversations) -> None:
+    async def serve() -> None:
+        async with conversations.serving():
+            await mcp.serve_stdio(conversations)
+
+    asyncio.run(serve())
+
+
+def application(conversations: Conversations, access: Access) -> Starlette:
+    mcp_route, mcp_running = mcp.over_http(conversations)
+
+    @contextlib.asynccontextmanager
+    async def lifespan(_: Starlette) -> AsyncIterator[None]:
+        async with conversations.serving(), mcp_running():
+            yield
+
+    routes = [
+        Route("/health", lambda _: JSONResponse({"status": "ok"})),
+        Route("/static/answer.css", lambda _: FileResponse(SHARED_STYLES)),
+        Mount("/static", StaticFiles(packages=[("orchestrator.server", "static")])),
+        *Page(conversations, access).routes(),
+        *Files(conversations).routes(),
+        *Completions(conversations, access).routes(),
+        mcp_route,
+    ]
+    return Starlette(
+        routes=routes,
+        middleware=[Middleware(Guard, access)],
+        exception_handlers=dict.fromkeys((HTTPException, OrchestratorError, OSError, ClientDisconnect), on_error),
+        lifespan=lifespan,
+    )
+
+
+class _Server(uvicorn.Server):
+    """Ends the turns and the open streams at once, which uvicorn would wait for."""
+
+    def __init__(self, config: uvicorn.Config, conversations: Conversations) -> None:
+        super().__init__(config)
+        self._conversations = conversations
+
+    def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+        asyncio.get_running_loop().call_soon_threadsafe(self._conversations.shut_down)
+        super().handle_exit(sig, frame)
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except (OSError, OverflowError, UnicodeError) as error:
+        cause = str(getattr(error, "strerror", error)).partition(" (while")[0]
+        raise UsageError(f"Cannot listen on {host}, port {port}: {cause}. Choose another --port or --host.") from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener

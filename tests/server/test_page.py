@@ -1,0 +1,162 @@
+"""The web page, in Chromium."""
+
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from orchestrator import Session, Transcript
+from support.home import until
+from support.model_server import plan, python, sql, step, word
+
+CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+pytestmark = pytest.mark.skipif(not CHROMIUM, reason="the web page is not tested, since Chromium is not installed")
+expect.set_options(timeout=20_000)
+
+
+@pytest.fixture
+def page():
+    """It fails the test on a script error, a breach of the content policy, or a request that leaves the server."""
+    faults = []
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=CHROMIUM).new_page()
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("console", lambda message: "Content Security" in message.text and faults.append(message.text))
+        page.on("request", lambda sent: sent.url.startswith(("http://127.0.0.1:", "data:")) or faults.append(sent.url))
+        yield page
+    assert not faults
+
+
+def ask(page, text):
+    page.get_by_label("Your message").fill(text)
+    page.keyboard.press("Enter")
+    expect(page.get_by_label("Your message")).to_have_value("")
+
+
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).click()
+
+
+def look(page, name):
+    """Set SCREENSHOTS to a folder to see each state."""
+    if folder := os.environ.get("SCREENSHOTS"):
+        page.screenshot(path=f"{folder}/{name}.png")
+
+
+def test_from_the_catalogue_to_a_sorted_table_a_chart_and_a_report(serve, server, page):
+    served = serve("Analyst", "Coder")
+    page.goto(served.address)
+    page.get_by_role("button", name="sales 2 rows").click()
+    expect(page.get_by_role("dialog")).to_contain_text("south")
+    look(page, "preview")
+    page.keyboard.press("Escape")
+    assert "token" not in page.url
+
+    query = sql("SELECT region, amount FROM sales")
+    server.say(
+        plan(step(1, "List", "Analyst"), step(2, "Chart", after=[1])), query, query, python("result1.plot.bar()")
+    )
+    server.say(word("**South** <img src=x onerror=alert(1)> ![p](http://127.0.0.2/p.png)"))
+    page.get_by_role("button", name="How many rows does sales have for each region?").click()
+    expect(page.locator("article strong")).to_have_text("South")
+    assert page.locator("article img").count() == 1 and "onerror" in page.locator(".prose").inner_text()
+    press(page, "amount"), press(page, "amount ↑")
+    assert page.locator("article td").all_inner_texts() == ["south", "32", "north", "10"]
+    page.locator("g.done").first.press("Enter")
+    expect(page.locator(".step[open]")).to_contain_text("north")
+    page.get_by_text("Query and code").click()
+    expect(page.locator("pre.code").first).to_contain_text("SELECT region")
+    look(page, "answer")
+    for name, start in (("CSV", "\ufeffregion,amount"), ("Export report", "<!doctype")):
+        with page.expect_download() as download:
+            page.get_by_role("link", name=name, exact=True).click()
+        assert Path(download.value.path()).read_text().strip().startswith(start)
+
+    page.set_viewport_size({"width": 360, "height": 700})
+    page.emulate_media(color_scheme="dark")
+    look(page, "phone")
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
+    page.get_by_role("button", name="Data and sessions").click()
+    expect(page.get_by_role("link", name="New chat")).to_be_visible()
+
+
+def test_a_plan_is_reviewed_and_steered_and_a_reload_runs_nothing_twice(serve, server, page, home):
+    server.say(plan(step(1, "touch:wrong", "Files"), step(2, "all years", "Echo", after=[1])), word("For 2024."))
+    page.goto(serve("Files", "Echo", "Picky").address)
+    page.get_by_label("Review the plan first").check()
+    ask(page, "go")
+    page.get_by_text("Edit as YAML").click()
+    page.get_by_label("The plan as YAML").fill("- {id: 1, task: a, send_to: Nobody}")
+    press(page, "Use this plan")
+    expect(page.get_by_role("status")).to_contain_text("exactly one of")
+    expect(page.get_by_label("The plan as YAML")).to_have_value("- {id: 1, task: a, send_to: Nobody}")
+    page.get_by_label("Task of step 1").fill("await:go")
+    look(page, "review")
+    press(page, "Run the plan")
+    expect(page.locator("g.running")).to_contain_text("await:go")
+    page.get_by_label("Review the plan first").uncheck()
+    page.get_by_label("Your message").fill("2024 only")
+    page.reload()
+    expect(page.locator("g.running")).to_be_visible()
+    press(page, "Steer")
+    expect(page.get_by_text("To the Planner: 2024 only")).to_be_visible()
+    page.get_by_label("Your message").fill("@Picky next")
+    press(page, "Send next")
+    expect(page.get_by_text("Waits for the next turn")).to_be_visible()
+    look(page, "running")
+    Path("go").touch()
+    expect(page.locator("article")).to_contain_text(["For 2024.", "NEXT"])
+    assert sum(event["type"] == "StepStarted" for event in home.events()) == 2 and not Path("wrong").exists()
+
+
+def test_approval_undo_upload_fork_and_rerun(serve, server, page, home):
+    server.say(python("import os\nos.remove('sales.csv')\nprint('gone')"))
+    page.goto(serve("Picky", workers={"Filer": {"type": "code", "writable": ["{workspace}"]}}).address)
+    ask(page, "@Filer tidy")
+    expect(page.get_by_role("alert").filter(has_text="Filer asks")).to_contain_text("os.remove")
+    look(page, "approval")
+    press(page, "Approve")
+    expect(page.locator("article")).to_contain_text("sales.csv deleted")
+    press(page, "Undo changes to files")
+    expect(page.get_by_role("status")).to_have_text("Restored sales.csv.")
+
+    for accepts, said in ((False, "was not added"), (True, "Added sales.csv")):
+        page.once("dialog", lambda dialog, accepts=accepts: dialog.accept() if accepts else dialog.dismiss())
+        page.locator("#picker").set_input_files({"name": "sales.csv", "mimeType": "text/csv", "buffer": b"n\n1\n"})
+        expect(page.get_by_role("status")).to_contain_text(said)
+        assert (Path("sales.csv").read_text() == "n\n1\n") == accepts
+
+    page.get_by_role("link", name="New chat").click()
+    ask(page, "@Picky one")
+    expect(page.locator("article")).to_contain_text("ONE")
+    for count, name in enumerate(("Fork", "Rerun"), 3):
+        press(page, name)
+        expect(page.locator("#sessions a")).to_have_count(count)
+        expect(page.locator("article")).to_contain_text("ONE")
+    ask(page, "@Picky two")
+    expect(page.locator("article")).to_contain_text(["ONE", "TWO"])
+
+
+def test_the_page_says_when_the_server_is_gone_or_the_session_is_elsewhere(serve, server, page):
+    server.say(plan(step(1, "touch:x await:never", "Files")), word("Resumed."))
+    served = serve("Files")
+    page.goto(served.address)
+    ask(page, "go")
+    until(Path("x").exists)
+    served.process.kill()
+    expect(page.locator("#offline")).to_contain_text("cannot be reached")
+    look(page, "offline")
+    with Session.open("last"):
+        serve("Files", port=served.port)
+        expect(page.get_by_text("open in another program")).to_be_visible()
+        expect(page.locator("#offline")).to_be_hidden()
+    press(page, "Resume this turn")
+    expect(page.locator("article")).to_contain_text("Resumed.")
+
+    ask(page, "@Files await:never")
+    expect(page.locator("g.running")).to_be_visible()
+    press(page, "Stop")
+    expect(page.locator("article").last).to_contain_text("Stopped")
+    assert Transcript("last").replay().matches
