@@ -1,4 +1,7 @@
-"""Whole-process times: `--help` and the chat's prompt beside `import openai`, and "count rows" with the real model."""
+"""How long a person waits, with the real model: in an open chat, for a whole `run`, and for `--help`.
+
+With --baseline, another install's `orchestrator` is measured in the same way.
+"""
 
 import argparse
 import json
@@ -7,54 +10,69 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
 from pathlib import Path
 
-import pexpect
+OWN = Path(sys.executable).with_name("orchestrator")
+EXAMPLES = Path(__file__).parents[1] / "examples"
+QUESTIONS = (
+    "How many rows does sales.csv have?",
+    "What is the total revenue?",
+    "How many units did the West sell?",
+    "Which product brought in the most revenue?",
+    "What is the average number of units in a sale?",
+    "How many sales were there in March?",
+)
 
-COMMAND = str(Path(sys.executable).with_name("orchestrator"))
-RUNS = 7
 
-
-def seconds_of(*command: str) -> float:
+def seconds_of(*command: str | Path) -> float:
     started = time.perf_counter()
-    subprocess.run(command, capture_output=True, check=True)
+    subprocess.run(command, capture_output=True)
     return time.perf_counter() - started
 
 
-def seconds_to_prompt() -> float:
-    with tempfile.TemporaryDirectory() as scratch:
-        started = time.perf_counter()
-        chat = pexpect.spawn(COMMAND, cwd=scratch, timeout=60)
-        chat.expect_exact(">")
-        seconds = time.perf_counter() - started
-        chat.sendeof()
-        chat.expect(pexpect.EOF)
-    return seconds
+def calls_by_turn(sessions: str) -> list[list[dict]]:
+    turns: list[list[dict]] = []
+    for line in max(Path(sessions).glob("*/transcript.jsonl")).read_text().splitlines():
+        event = json.loads(line)
+        if event["type"] == "TurnStarted":
+            turns.append([])
+        elif event["type"] == "ModelCalled":
+            turns[-1].append(event)
+    return turns
 
 
-def median(measure: Callable[[], float]) -> float:
-    return statistics.median(measure() for _ in range(RUNS))
-
-
-def count_rows(folder: Path) -> str:
+def chat(command: Path) -> str:
+    """The first question loads the model, and is left out."""
+    waits = []
     with tempfile.TemporaryDirectory() as sessions:
-        whole = seconds_of(
-            COMMAND, "run", "count rows for ./demo_data.csv", f"--workspace={folder}", f"--sessions={sessions}"
-        )
-        [transcript] = Path(sessions).glob("*/transcript.jsonl")
-        events = [json.loads(line) for line in transcript.read_text().splitlines()]
-    model = sum(event["seconds"] for event in events if "reply" in event)
-    return f"{events[-1]['message'].strip()!r} in {whole:.1f} s, {1 - model / whole:.0%} of it outside model calls"
+        arguments = [command, "--json", "--workspace", EXAMPLES, "--sessions", sessions]
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+        with subprocess.Popen(arguments, text=True, **pipes) as process:
+            for question in QUESTIONS:
+                started = time.perf_counter()
+                print(question, file=process.stdin, flush=True)
+                process.stdout.readline()
+                waits.append(time.perf_counter() - started)
+        turns = calls_by_turn(sessions)
+    outside = 1 - sum(call["seconds"] for turn in turns[1:] for call in turn) / sum(waits[1:])
+    cached = {}
+    for call in turns[1]:
+        cached.setdefault(call["role"], f"{call['usage']['cached_tokens'] / call['usage']['prompt_tokens']:.0%}")
+    return f"median {statistics.median(waits[1:]):.1f} s, {outside:.0%} outside the model; cached in turn 2: {cached}"
+
+
+def run(command: Path) -> str:
+    with tempfile.TemporaryDirectory() as sessions:
+        whole = seconds_of(command, "run", QUESTIONS[1], "--workspace", EXAMPLES, "--sessions", sessions)
+        inside = sum(call["seconds"] for call in calls_by_turn(sessions)[0])
+    return f"{whole:.1f} s, {1 - inside / whole:.0%} outside model calls"
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path, help="holds demo_data.csv")
-    folder = parser.parse_args().folder
-    for run in range(1, 5):
-        print(f"count rows, run {run}: {count_rows(folder)}", flush=True)
-    baseline = median(lambda: seconds_of(sys.executable, "-c", "import openai"))
-    print(f"import openai: {baseline:.2f} s")
-    for name, measure in (("--help", lambda: seconds_of(COMMAND, "--help")), ("chat's prompt", seconds_to_prompt)):
-        print(f"{name}: {(seconds := median(measure)):.2f} s, {seconds / baseline:.2f} of that")
+    parser.add_argument("--baseline", type=Path, metavar="PROGRAM")
+    for command in filter(None, (OWN, parser.parse_args().baseline)):
+        print(command)
+        print(f"  chat: {chat(command)}", flush=True)
+        print(f"  run, with the model's instructions read before: {run(command)}", flush=True)
+        print(f"  --help: {statistics.median(seconds_of(command, '--help') for _ in range(7)):.2f} s")

@@ -46,10 +46,11 @@ def shape_of(result: Result) -> str:
 def main() -> None:
     right = 0
     with tempfile.TemporaryDirectory() as workspace, tempfile.TemporaryDirectory() as sessions:
+        (team := Path(sessions, "team.yaml")).write_text("workers: {Coder: {type: code}, Writer: {type: llm}}")
         for name in FILES:
             Path(workspace, name).touch()
         for request, shapes in CASES.items():
-            with Session(workspace=workspace, sessions=sessions) as session:
+            with Session(team, workspace=workspace, sessions=sessions) as session:
                 result = session.ask(request, plan_only=True)
             right += shape_of(result) in shapes
             print("right" if shape_of(result) in shapes else "WRONG", request, "->", shape_of(result), flush=True)

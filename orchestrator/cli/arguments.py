@@ -60,6 +60,7 @@ def build() -> argparse.ArgumentParser:
     serve.add_argument("--port", type=int, default=8765, metavar="N", help="default: 8765; 0 takes a free one")
     serve.add_argument("--host", default="127.0.0.1", metavar="H", help="the address to listen on (default: 127.0.0.1)")
     serve.add_argument("--allow-host", action="append", default=[], metavar="NAME", help="another name that it goes by")
+    serve.add_argument("--public-url", default="", metavar="URL", help="where the readers of its links reach it")
     serve.add_argument("--stdio", action="store_true", help="be an MCP server on standard input and output instead")
 
     def on_session(name: str, handler: str, summary: str, *options: str) -> argparse.ArgumentParser:

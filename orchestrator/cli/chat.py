@@ -157,10 +157,15 @@ class Chat:
 
     def _back(self, _: str, model: str | None = None) -> None:
         old = self.terminal.session
+        has_changed_files = len(old.messages) in Backups(old.folder).entries()
+        question = "That turn changed your files. Restore them first? y (yes) or n (no): "
+        if has_changed_files and self._interactive:
+            if not (answer := self.screen.choose(question, "yn")) or (answer == "y" and not restore(self.screen, old)):
+                raise UsageError("The session is as it was.")
+        elif has_changed_files:
+            raise UsageError("That turn changed your files. Use /undo first, or /fork to keep the changes.")
         self.terminal.switch_to(old.back(model=model))
         self.screen.note(f"Back before: {one_line(old.messages[-1], 200)}")
-        if len(old.messages) in Backups(old.folder).entries():
-            self.screen.note(f"That turn changed your files. To restore them: orchestrator undo {old.id}", "yellow")
 
     def _retry(self, model: str) -> None:
         messages = self.terminal.session.messages

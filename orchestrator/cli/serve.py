@@ -18,5 +18,7 @@ def serve(arguments: Namespace) -> int:
         if arguments.stdio:
             server.over_stdio(conversations)
         else:
-            server.over_http(conversations, arguments.host, arguments.port, arguments.allow_host, screen.banner)
+            server.over_http(
+                conversations, arguments.host, arguments.port, arguments.allow_host, arguments.public_url, screen.banner
+            )
     return 0

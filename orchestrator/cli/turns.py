@@ -54,4 +54,6 @@ def _copy_artifacts(terminal: Terminal, result: Result, output: Path) -> None:
         for wanted, target in copy_artifacts(load(find(terminal.session.folder, terminal.sessions)), output):
             if target != wanted:
                 terminal.screen.note(f"Your own {wanted} was not overwritten. The new version is {target}", "yellow")
+            elif target.parent == terminal.session.workspace and any(target.name in text for text in result.warnings):
+                terminal.screen.note(f"{target} was earlier output, so --output has now replaced it.", "yellow")
         terminal.screen.note(f"Copied to {output}")

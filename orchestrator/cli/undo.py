@@ -29,6 +29,8 @@ def restore(screen: Screen, session: Session | Transcript, *, overwrite: bool = 
         undone = session.undo(overwrite=True)
     if screen.as_json:
         screen.answer(json.dumps(asdict(undone), default=str))
+    elif not (undone.restored or undone.removed or undone.lost):
+        screen.answer(f"Your files are already as they were before turn {undone.turn}.")
     else:
         for label, names in (("Restored", undone.restored), ("Removed", undone.removed)):
             if names:

@@ -1,5 +1,7 @@
 """A session's state, which is the fold of its events and nothing else."""
 
+import contextlib
+import json
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field, replace
 
@@ -124,6 +126,14 @@ class Closed:
 Entry = Turn | ev.ModelCalled | ev.ReplyRejected | ev.Planned | ev.Steered | Report | Closed
 
 
+def in_one_order(text: str) -> str:
+    """An action's text, which for a call is the same whatever the order of its arguments."""
+    name, _, arguments = text.partition(" ")
+    with contextlib.suppress(ValueError, RecursionError):
+        return f"{name} {json.dumps(json.loads(arguments), sort_keys=True)}"
+    return text
+
+
 def _was_put_to_user(step: StepState) -> bool:
     return step.node.send_to == USER and step.status == "pending" and not step.waits_for
 
@@ -172,7 +182,7 @@ class State:
                 run.actions.append(Action(job, run.worker, kind, text))
                 self.turn.actions.append(run.actions[-1])
                 if kind not in ev.READS:
-                    self.turn.latest_actions[run.worker, text] = run.actions[-1]
+                    self.turn.latest_actions[run.worker, in_one_order(text)] = run.actions[-1]
             case ev.ActionFinished(job, outcome):
                 action = self.turn.running[job].actions[-1]
                 action.outcome = outcome

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from orchestrator.core import events as ev
 from orchestrator.core.plan import PLANNER, fill
-from orchestrator.core.state import Run
+from orchestrator.core.state import Run, in_one_order
 from orchestrator.engine.approval import Approval, Approvals, Approver
 from orchestrator.engine.config import EngineConfig
 from orchestrator.engine.critic import run_with_critic
@@ -111,12 +111,20 @@ class Executor:
         self.recorder.record(ev.ActionStarted(job, kind, text))
         if kind not in ev.READS:
             await self.recorder.commit()
-        return self.recorder.record(ev.ActionFinished(job, await action())).outcome
+        try:
+            outcome = await action()
+        except asyncio.CancelledError as stopped:
+            if changes := tuple(getattr(stopped, "__notes__", ())):  # what a program had done by then
+                self.recorder.record(
+                    ev.ActionFinished(job, ev.Outcome("", "Stopped.", warnings=changes, failure="uncertain"))
+                )
+            raise
+        return self.recorder.record(ev.ActionFinished(job, outcome)).outcome
 
     def _may_have_been_done(self, job: ev.Job, text: str) -> bool:
         """Whether this turn began the same thing before, and never learnt how it ended."""
         turn, worker = self.state.turn, self._worker_of(job)
-        earlier = turn.latest_actions.get((worker.name, text))
+        earlier = turn.latest_actions.get((worker.name, in_one_order(text)))
         if earlier is None or worker.is_safe_to_repeat:
             return False
         if earlier.outcome is None:  # unless it is a sibling's, and still running

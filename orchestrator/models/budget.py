@@ -1,7 +1,8 @@
 """Hold a turn to `limits.cost`, before each call and with calls that run side by side."""
 
+import asyncio
 import contextlib
-from collections.abc import Iterator
+from collections.abc import AsyncIterator
 from weakref import WeakKeyDictionary
 
 from orchestrator.core.events import Usage
@@ -16,16 +17,19 @@ EXPECTED_REPLY = 500  # tokens, where neither `max_tokens` nor an earlier reply 
 _reserved: WeakKeyDictionary[State, float] = WeakKeyDictionary()  # for the calls that are under way
 
 
-@contextlib.contextmanager
-def within_budget(state: State, spec: ModelSpec, request: Request) -> Iterator[None]:
-    """Raises CostLimit if this call is expected to pass the limit."""
-    limit = state.rules.limits.cost
-    expected = 0.0 if limit is None else _expected(state.turn, spec, request)
-    if limit is not None and expected and state.turn.spent + _reserved.get(state, 0) + expected > limit:
-        raise CostLimit(
-            f"The turn has cost ${state.turn.spent:.4f}, and the next call, at about ${expected:.4f}, would take it "
-            f"past its limit of ${limit:g} (limits.cost)."
-        )
+@contextlib.asynccontextmanager
+async def within_budget(state: State, spec: ModelSpec, request: Request) -> AsyncIterator[None]:
+    """Raises CostLimit if this call is expected to pass the limit. It waits for calls that might take it there."""
+    limit, turn, expected = state.rules.limits.cost, state.turn, 0.0
+    while limit is not None and (expected := _expected(turn, spec, request)):
+        if turn.spent + expected > limit:
+            raise CostLimit(
+                f"The turn has cost ${turn.spent:.4f}, and the next call, at about ${expected:.4f}, would take it "
+                f"past its limit of ${limit:g} (limits.cost)."
+            )
+        if turn.spent + round(_reserved.get(state, 0), 10) + expected <= limit:
+            break
+        await asyncio.sleep(0.02)
     _reserved[state] = _reserved.get(state, 0) + expected
     try:
         yield

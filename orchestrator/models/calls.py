@@ -66,7 +66,7 @@ async def call_model(
         started = time.monotonic()
         try:
             _check_fits(request, real, model.spec)
-            with within_budget(state, model.spec, request):
+            async with within_budget(state, model.spec, request):
                 reply = await model.complete(request, lambda text: recorder.show(Streamed(job, text)), recorder.show)
             if real is None:  # the call itself may have loaded the model
                 _check_fits(request, await model.window(), model.spec)

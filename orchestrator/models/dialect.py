@@ -61,10 +61,13 @@ class Dialect:
             body["response_format"] = {"type": "json_object"}
         if "stream" in self.refused:
             del body["stream_options"]
-        return {name: value for name, value in body.items() if name not in self.refused} | set_by_team(spec)
+        body = {name: value for name, value in body.items() if name not in self.refused} | set_by_team(spec)
+        return {name: value for name, value in body.items() if value is not None}
 
     def note_success(self, sent: dict[str, Any]) -> None:
-        self.accepted.update(sent.keys() & {"tools"}, sent.get("response_format", {}).keys() & {"json_schema"})
+        self.accepted.update(sent.keys() & {"tools"})
+        if isinstance(form := sent.get("response_format"), dict) and "json_schema" in form:
+            self.accepted.add("json_schema")
 
     def adapt(self, request: Request, spec: ModelSpec, sent: dict[str, Any], complaint: str) -> str | None:
         """Change what the complaint names, and say what changed. None if it names nothing that may change."""

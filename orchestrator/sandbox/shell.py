@@ -19,18 +19,31 @@ _PRELUDE = "set -e\n" + "".join(
 _PRELUDE += 'grep() { case "$1" in -*r*) command grep -R "$@" ;; *) command grep "$@" ;; esac; }\n'
 
 # `set -e` sees only the last command of a pipeline, and `pipefail` would also fail `grep` with no match, or `head`.
-# So an earlier one fails the script if it both exits with an error, other than a broken pipe, and complains.
+# So an earlier one fails the script if it both exits with an error, other than a broken pipe, and its line complains.
 _PIPELINES = """
 exec 2>>{errors}
+_listen() {{ while IFS= read -r -u 19 _text; do _complained=yes; done; }}
 _check() {{
+  _listen
   for _status in "$@"; do
-    if [ "$_status" != 0 ] && [ "$_status" != 141 ] && [ -s {errors} ]; then echo "$_status" >{failed}; fi
+    if [ "$_status" != 0 ] && [ "$_status" != 141 ] && [ -n "$_complained" ]; then echo "$_status" >{failed}; fi
   done
   if [ -s {failed} ]; then trap - DEBUG EXIT; exit 1; fi
 }}
-_last='_check "${{PIPESTATUS[@]:0:${{#PIPESTATUS[@]}}-1}}"'
+_before_command() {{
+  if [ "$BASH_SUBSHELL" = "$_level" ]; then
+    _check "${{@:2}}"
+  else
+    _level=$BASH_SUBSHELL _line=
+    exec 19<{errors}
+    _listen
+    trap "_check $_earlier" EXIT
+  fi
+  if [ "$1" != "$_line" ]; then _line=$1 _complained=; fi
+}}
+_level= _earlier='"${{PIPESTATUS[@]:0:${{#PIPESTATUS[@]}}-1}}"'
 set -T
-trap "$_last"'; if [ "$BASH_SUBSHELL" != "$_level" ]; then _level=$BASH_SUBSHELL; trap "$_last" EXIT; fi' DEBUG
+trap "_before_command \\$LINENO $_earlier" DEBUG
 """
 
 

@@ -78,8 +78,12 @@ class WorkingDirectory:
             entry = await asyncio.to_thread(lambda: backups.begin(turn, policy.exposed()))
             try:
                 outcome = await run()
-            finally:
+            except BaseException as stopped:
                 change = await asyncio.to_thread(lambda: backups.end(entry, policy.exposed()))
+                for warning in _with_changes(Outcome(), change, policy.listing.root).warnings:
+                    stopped.add_note(warning)
+                raise
+            change = await asyncio.to_thread(lambda: backups.end(entry, policy.exposed()))
             outcome = _with_changes(outcome, change, policy.listing.root)
         return await asyncio.to_thread(self._collect, turn, outcome, variables())
 

@@ -34,9 +34,11 @@ _NO_TOKEN = "This needs the token. Open the address that `orchestrator serve` pr
 
 
 class Access:
-    def __init__(self, token: str, names: Iterable[str], *, is_exposed: bool) -> None:
+    def __init__(self, token: str, names: Iterable[str], public_url: str, *, is_exposed: bool) -> None:
+        self.public_url = public_url
         self._token, self._is_exposed = token, is_exposed
         self._names = {"localhost", "127.0.0.1", "::1", *(name.lower() for name in names)}
+        self._names |= {urlsplit(public_url).hostname or "localhost"}
         self._names |= {socket.gethostname().lower()} if is_exposed else set()
         self.cookie_name, self.cookie = f"orchestrator-{self._signature('name')[:8]}", self._signature("page")
 

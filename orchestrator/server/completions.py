@@ -83,9 +83,11 @@ class Completions:
 
         async def finish() -> tuple[str, dict[str, Any]]:
             result = turn.result()
-            content = "\n\n".join(self._content(result, number, str(request.base_url).rstrip("/")))
+            content = "\n\n".join(
+                self._content(result, number, (self._access.public_url or str(request.base_url)).rstrip("/"))
+            )
             history = [*said, Message("assistant", content)]
-            await asyncio.to_thread(self._histories.remember, history, result.session, number)
+            await asyncio.to_thread(self._histories.remember, instructions, history, result.session, number)
             return content, {"usage": _usage(result), "orchestrator": result.to_dict()}
 
         def chunk(delta: dict[str, str], reason: str | None = None, **more: Any) -> str:
@@ -123,8 +125,14 @@ class Completions:
         self, instructions: Sequence[Message], said: Sequence[Message]
     ) -> tuple[Conversation, asyncio.Task[Result], int]:
         """In the session that the history came from, or in a fork if that has moved on, or else in a new one."""
-        conversations, known = self._conversations, await asyncio.to_thread(self._histories.longest_known, said[:-1])
-        unknown = said[known.length : -1] if known else [*instructions, *said[:-1]]
+        conversations, known = (
+            self._conversations,
+            await asyncio.to_thread(self._histories.longest_known, instructions, said[:-1]),
+        )
+        unknown = [
+            *(() if known and known.has_instructions else instructions),
+            *said[known.length if known else 0 : -1],
+        ]
 
         async def start_in(conversation: Conversation, turns: int) -> tuple[Conversation, asyncio.Task[Result], int]:
             async with conversation.opened(is_attended=False) as session:

@@ -28,6 +28,7 @@ class Conversation:
         self.running: RunningTurn | None = None
         self.approvals: dict[str, tuple[Approval, Future[Answer]]] = {}
         self.waiting: deque[tuple[str, bool]] = deque()  # messages, each with whether its plan is to be held
+        self.unsent: list[str] = []  # those that were waiting when a turn was stopped
         self.problem = ""
         self.endings = 0  # goes up whenever the transcript has more to show
         self.watchers: set[asyncio.Event] = set()
@@ -48,6 +49,20 @@ class Conversation:
     def is_busy(self) -> bool:
         return self.running is not None
 
+    @property
+    def is_needed(self) -> bool:
+        return bool(self.is_open or self._using.locked() or self.watchers or self.waiting or self.unsent)
+
+    @property
+    def is_left(self) -> bool:
+        """Whether it was used from a page that has since been closed, so that the terminal may want it."""
+        return self._is_attended and not self.watchers
+
+    @property
+    def shown(self) -> RunningTurn | None:
+        """A held plan stays on the page until its replacement has been accepted."""
+        return self.running if self.running and (self.running.has_begun or self.running.is_new) else None
+
     def touch(self) -> None:
         self.last_used = time.monotonic()
 
@@ -58,7 +73,14 @@ class Conversation:
     async def adopt(self, start: Callable[[Any], Session], *, is_attended: bool) -> None:
         """With nobody in attendance, whatever needs approval is refused."""
         approve = self._approves_all or (self._ask_for_approval if is_attended else False)
-        self._session, self._is_attended = await asyncio.to_thread(start, approve), is_attended
+        opening = asyncio.ensure_future(asyncio.to_thread(start, approve))
+        try:
+            self._session, self._is_attended = await asyncio.shield(opening), is_attended
+        except asyncio.CancelledError:  # the thread goes on, and what it opens would stay locked
+            opening.add_done_callback(
+                lambda _: opening.exception() or self._loop.run_in_executor(None, opening.result().close)
+            )
+            raise
         self.id = self._session.id
 
     @contextlib.asynccontextmanager
@@ -86,7 +108,7 @@ class Conversation:
         self._admit()
         earlier, is_new = session.messages, message is not None or bool(session.turns_to_rerun)
         request = message or ("" if is_new else "".join(earlier[-1:]))
-        self.running = RunningTurn(len(earlier) + is_new, request)
+        self.running = RunningTurn(len(earlier) + is_new, request, is_new)
         self.problem, self._is_stopped = "", False
         self._task = asyncio.create_task(self._take_turn(session, self.running, message, options))
         self._task.add_done_callback(lambda task: task.cancelled() or task.exception())  # it is shown as `problem`
@@ -100,7 +122,6 @@ class Conversation:
         self.changed()
 
     def stop(self) -> None:
-        """Messages that were waiting stay, and are sent only when the user says so."""
         self._is_stopped = True
         if self._session:
             self._session.stop()
@@ -147,6 +168,9 @@ class Conversation:
             self.problem, self._is_stopped = str(error), True
             raise
         finally:
+            if self._is_stopped:
+                self.unsent += (text for text, _ in self.waiting)
+                self.waiting.clear()
             self.running, self.endings = None, self.endings + 1
             self.touch()
             self.changed()
@@ -161,7 +185,7 @@ class Conversation:
                     self.start(session, None)
                 elif is_rerun:
                     await self._close()  # to open again as an ordinary session, with its models
-                elif self.waiting and not (self._is_stopped or session.held_plan):
+                elif self.waiting and not session.held_plan:
                     self.start(session, self.waiting[0][0], plan_only=self.waiting[0][1])
                     self.waiting.popleft()
         except OrchestratorError as error:

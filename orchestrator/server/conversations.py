@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import os
 import re
 import tempfile
 import time
@@ -18,6 +19,7 @@ from orchestrator.transcript.file import FILE_NAME
 MOST_TURNS = 64  # running at once
 MOST_IDLE = 8  # sessions that stay open, with their kernels
 IDLE_SECONDS = 600.0
+LEFT_SECONDS = 10.0  # after its last page was closed
 
 _ID = re.compile(r"\w[\w.-]{0,100}")
 
@@ -47,7 +49,7 @@ class Conversations:
 
     def folder_of(self, id: str) -> Path:
         """Only a whole id names a session here, never a path."""
-        if not (_ID.fullmatch(id) and (self.sessions / id / FILE_NAME).is_file()):
+        if not (_ID.fullmatch(id) and os.path.isfile(self.sessions / id / FILE_NAME)):
             raise TranscriptError(f"There is no session {id[:100]!r}.")
         return self.sessions / id
 
@@ -110,13 +112,14 @@ class Conversations:
         """A closed session comes back with its variables, which are stored after each step."""
         while True:
             with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(self._tidy_now.wait(), IDLE_SECONDS / 10)
+                await asyncio.wait_for(self._tidy_now.wait(), LEFT_SECONDS / 2)
             self._tidy_now.clear()
             latest_first = sorted(self._open.values(), key=lambda each: -each.last_used)
             for rank, conversation in enumerate(each for each in latest_first if each.is_open and not each.is_busy):
-                if rank >= MOST_IDLE or conversation.last_used < time.monotonic() - IDLE_SECONDS:
+                patience = LEFT_SECONDS if conversation.is_left else IDLE_SECONDS
+                if rank >= MOST_IDLE or conversation.last_used < time.monotonic() - patience:
                     await conversation.close_if_idle()
             for conversation in latest_first:
-                is_unused = not (conversation.is_open or conversation.watchers or conversation.waiting)
-                if is_unused and conversation.last_used < time.monotonic() - 5:  # no request still holds it
+                is_old = conversation.last_used < time.monotonic() - LEFT_SECONDS  # so no request still holds it
+                if is_old and not conversation.is_needed:
                     del self._open[conversation.id]

@@ -35,8 +35,8 @@ class Files:
     def routes(self) -> list[Route]:
         return [
             Route(FILES + "{id}/report", self._report),
-            Route(FILES + "{id}/{turn:int}/artifact/{name:path}", self._artifact),
-            Route(FILES + "{id}/{turn:int}/table/{part:int}.{format}", self._table),
+            Route(FILES + "{id}/{turn}/artifact/{name:path}", self._artifact),
+            Route(FILES + "{id}/{turn}/table/{part}.{format}", self._table),
             Route("/api/uploads/{name}", self._upload, methods=["PUT"]),
         ]
 
@@ -53,13 +53,13 @@ class Files:
         return StreamingResponse(_read(file), headers=_download(name))
 
     def _table(self, request: Request) -> Response:
-        number, format = request.path_params["part"], request.path_params["format"]
+        number, format = _number(request, "part"), request.path_params["format"]
         parts, folder = self._section(request).result.parts, self._conversations.folder_of(request.path_params["id"])
         table = parts[number].table if number < len(parts) else None
         if table is None or format not in ("csv", "xlsx"):
             raise HTTPException(404, "That turn has no such table.")
         data = spreadsheets.as_csv(table, folder) if format == "csv" else spreadsheets.as_workbook(table, folder)
-        return Response(data, headers=_download(f"result-{request.path_params['turn']}.{format}"))
+        return Response(data, headers=_download(f"result-{_number(request, 'turn')}.{format}"))
 
     async def _upload(self, request: Request) -> Response:
         name = request.path_params["name"]
@@ -85,10 +85,17 @@ class Files:
         return load(self._conversations.folder_of(request.path_params["id"]) / FILE_NAME)
 
     def _section(self, request: Request) -> TurnSection:
-        number = request.path_params["turn"]
+        number = _number(request, "turn")
         for section in sections_of(self._recording(request), slice(number - 1, number)):
             return section
         raise HTTPException(404, "The session has no such turn.")
+
+
+def _number(request: Request, name: str) -> int:
+    text = request.path_params[name]
+    if not (text.isdecimal() and len(text) < 10):
+        raise HTTPException(404, f"That is no {name}'s number.")
+    return int(text)
 
 
 def _download(name: str) -> dict[str, str]:

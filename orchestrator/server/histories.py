@@ -18,6 +18,7 @@ class Known:
     session: str
     turns: int  # that the session had then
     length: int  # of the history, in messages
+    has_instructions: bool  # the session was given this request's system messages
 
 
 class Histories:
@@ -26,24 +27,27 @@ class Histories:
     def __init__(self, sessions: Path) -> None:
         self._sessions, self._folder = sessions, sessions / ".chats"
 
-    def remember(self, history: Sequence[Message], session: str, turns: int) -> None:
-        *_, digest = _digests(history)
+    def remember(self, instructions: Sequence[Message], history: Sequence[Message], session: str, turns: int) -> None:
+        """Both with the system messages, which tell two chats apart, and without, since clients vary them."""
+        entry = json.dumps({"format": FORMAT, "session": session, "turns": turns}).encode()
         with contextlib.suppress(OSError):  # the chat then goes on in a new session, with its history as context
-            entry = {"format": FORMAT, "session": session, "turns": turns}
-            write_whole(self._folder / digest, json.dumps(entry).encode())
+            for *_, digest in {tuple(_digests(instructions, history)), tuple(_digests((), history))}:
+                write_whole(self._folder / digest, entry)
 
-    def longest_known(self, history: Sequence[Message]) -> Known | None:
-        for length, digest in reversed(list(enumerate(_digests(history), 1))):
-            with contextlib.suppress(OSError, ValueError, LookupError, TypeError):
-                entry = json.loads((self._folder / digest).read_bytes())
-                if (self._sessions / entry["session"] / FILE_NAME).is_file():
-                    return Known(entry["session"], int(entry["turns"]), length)
+    def longest_known(self, instructions: Sequence[Message], history: Sequence[Message]) -> Known | None:
+        pairs = zip(_digests(instructions, history), _digests((), history), strict=True)
+        for length, (exact, loose) in reversed(list(enumerate(pairs, 1))):
+            for digest in (exact, loose):
+                with contextlib.suppress(OSError, ValueError, LookupError, TypeError):
+                    entry = json.loads((self._folder / digest).read_bytes())
+                    if (self._sessions / entry["session"] / FILE_NAME).is_file():
+                        return Known(entry["session"], int(entry["turns"]), length, digest == exact)
         return None
 
 
-def _digests(history: Sequence[Message]) -> Iterator[str]:
-    """Of each start of it. Clients trim and rewrap text, so spacing does not count."""
-    digest = hashlib.sha256()
+def _digests(instructions: Sequence[Message], history: Sequence[Message]) -> Iterator[str]:
+    """Of each start of the history. Clients trim and rewrap text, so spacing does not count."""
+    digest = hashlib.sha256(json.dumps([each.content.split() for each in instructions]).encode())
     for message in history:
         digest.update(json.dumps([message.role, message.content.split()]).encode())
         yield digest.hexdigest()

@@ -106,7 +106,7 @@ class Page:
         try:
             while not self._conversations.is_shutting_down:
                 changed.clear()
-                running = conversation.running
+                running = conversation.shown
                 if seen != (now := (conversation.endings, running and running.number, self._views.stamp(conversation))):
                     seen, history = now, await asyncio.to_thread(self._views.history, conversation, running)
                     continue
@@ -122,6 +122,7 @@ class Page:
                     yield COMMENT
         finally:
             conversation.watchers.discard(changed)
+            conversation.touch()
 
     async def _action(self, request: Request) -> Response:
         conversation, action = self._conversations.get(request.path_params["id"]), await body_as(_Action, request)
@@ -192,7 +193,8 @@ async def _undo(conversation: Conversation, action: _Action) -> dict[str, str]:
 
 async def _withdraw(conversation: Conversation, _: _Action) -> dict[str, str]:
     """Hand the waiting messages back, for the page to put in its input."""
-    texts = [text for text, _ in conversation.waiting]
+    texts = [*conversation.unsent, *(text for text, _ in conversation.waiting)]
     conversation.waiting.clear()
+    conversation.unsent.clear()
     conversation.changed()
     return {"draft": "\n".join(texts)}

@@ -15,6 +15,7 @@ _LONGEST_STREAMED = 20_000  # characters
 class RunningTurn:
     number: int
     request: str
+    is_new: bool  # as opposed to resumed
     has_begun: bool = False
     plan: tuple[StepResult, ...] = ()
     streamed: str = ""

@@ -5,6 +5,7 @@ import contextlib
 import ipaddress
 import logging
 import os
+import re
 import secrets
 import signal
 import socket
@@ -39,13 +40,17 @@ _EXPOSED = "There is no TLS, and everyone who has the token shares the files and
 Show = Callable[[Sequence[tuple[str, str]]], None]
 
 
-def over_http(conversations: Conversations, host: str, port: int, other_names: Sequence[str], show: Show) -> None:
+def over_http(
+    conversations: Conversations, host: str, port: int, other_names: Sequence[str], public_url: str, show: Show
+) -> None:
+    if public_url and not re.fullmatch(r"https?://[\w.-]+(:\d+)?(/[\w./-]*)?", public_url):
+        raise UsageError("Write --public-url like http://localhost:8765.")
     token = os.environ.get(TOKEN_VARIABLE, "").strip() or secrets.token_urlsafe(24)
     os.environ[TOKEN_VARIABLE] = token  # which keeps it out of transcripts
     with _listen(host, port) as listener:
         address, port = listener.getsockname()[:2]
         bound = ipaddress.ip_address(address)
-        access = Access(token, [host, *other_names], is_exposed=not bound.is_loopback)
+        access = Access(token, [host, *other_names], public_url, is_exposed=not bound.is_loopback)
         name = "127.0.0.1" if bound.is_unspecified else f"[{host}]" if ":" in host else host
         lines = [("Page", f"http://{name}:{port}/?token={quote(token, safe='')}")]
         lines.append(("API", f"http://{name}:{port}/v1 and /mcp, with that token"))

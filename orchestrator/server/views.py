@@ -83,14 +83,14 @@ class Views:
 
     def live(self, conversation: Conversation) -> dict[str, str]:
         regions = {}
-        if running := conversation.running:
+        if running := conversation.shown:
             regions["request"] = self._render("chat", "request", running.request, running.steers)
             regions["plan"] = self._render("plan", "graph", running.plan, "live") if running.plan else ""
             regions["progress"] = self._render("chat", "progress", running)
         for key, (request, _) in conversation.approvals.items():
             regions[f"approval-{key}"] = self._render("chat", "approval", key, request)
-        if conversation.waiting:
-            regions["waiting"] = self._render("chat", "waiting", conversation.waiting, conversation.is_busy)
+        if conversation.waiting or conversation.unsent:
+            regions["waiting"] = self._render("chat", "waiting", conversation.waiting, conversation.unsent)
         if conversation.problem:
             regions["problem"] = self._render("chat", "problem", conversation.problem)
         return regions

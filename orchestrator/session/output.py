@@ -21,8 +21,10 @@ def copy_artifacts(recording: Recording, output: Path) -> Iterator[tuple[Path, P
         source = files / name
         wanted = target = (output / name).resolve()
         try:
-            is_users = wanted == (workspace / name).resolve() or was_read(recording, wanted)
-            if wanted.exists() and is_users and not _is_earlier_output(recording, name, wanted):
+            may_be_users = wanted == (workspace / name).resolve() or _may_have_been_read(recording, wanted)
+            if wanted.exists() and (
+                was_read(recording, wanted) or (may_be_users and not _is_earlier_output(recording, name, wanted))
+            ):
                 beside = (wanted.with_stem(f"{wanted.stem}.new{n if n > 1 else ''}") for n in count(1))
                 target = next(path for path in beside if not path.exists() or _is_earlier_output(recording, name, path))
             entry = backups.begin(turn.number, [target]) if target.exists() else None
@@ -40,21 +42,29 @@ def copy_artifacts(recording: Recording, output: Path) -> Iterator[tuple[Path, P
 
 
 def was_read(recording: Recording, path: Path) -> bool:
-    """Whether it is a file of the workspace that a query used, or that code named, alone or by its folder."""
+    """Whether it is on record as a file of the workspace that a query, Python code or the Reader used."""
+    workspace, turns = Path(recording.state.config.workspace), recording.state.turns
+    outcomes = [action.outcome for turn in turns for action in turn.actions if action.outcome]
+    outcomes += (step.outcome for turn in turns for step in turn.graph.work())
+    names = {source.path for outcome in outcomes for source in outcome.sources if source.path}
+    names |= {name for outcome in outcomes for name, _ in outcome.read}
+    return path.is_relative_to(workspace) and path.relative_to(workspace).as_posix() in names
+
+
+def _may_have_been_read(recording: Recording, path: Path) -> bool:
+    """Nothing records what a shell script or a child process opens."""
     workspace = Path(recording.state.config.workspace)
     if not path.is_relative_to(workspace):
         return False
     name = path.relative_to(workspace).as_posix()
     folder = name.rpartition("/")[0]
-    for action in (action for turn in recording.state.turns for action in turn.actions):
-        if action.outcome and any(source.path == name for source in action.outcome.sources):
-            return True
-        if action.text == "documents" and action.outcome and f'"source": "{name}"' in action.outcome.output:
-            return True
-        spellings = (f"{folder}/", f"'{folder}'", f'"{folder}"') if folder else ()
-        if action.has_effects and (is_named(name, action.text) or any(each in action.text for each in spellings)):
-            return True
-    return False
+    spellings = (f"{folder}/", f"'{folder}'", f'"{folder}"') if folder else ()
+    return any(
+        action.kind == "bash" or is_named(name, action.text) or any(each in action.text for each in spellings)
+        for turn in recording.state.turns
+        for action in turn.actions
+        if action.has_effects
+    )
 
 
 def _is_earlier_output(recording: Recording, name: str, path: Path) -> bool:

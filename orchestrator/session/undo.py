@@ -29,8 +29,8 @@ def undo(session: Path, workspace: Path, *, overwrite: bool) -> Undone:
     for turn, entries in sorted(backups.entries().items(), reverse=True):
         before, after = _net_change(entries)
         changed = [Path(name) for name, version in before.items() if not _is_at(Path(name), version)]
-        if not changed:
-            continue
+        if not changed and all(before[name] == version for name, version in after.items()):
+            continue  # as opposed to a turn whose changes are already undone, which must not stand for the one before
         edited = [path for path in changed if os.path.lexists(path) and not _is_at(path, after.get(str(path)))]
         if edited and not overwrite:
             names = some([short_name(str(path), workspace) for path in edited])

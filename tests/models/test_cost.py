@@ -60,3 +60,10 @@ def test_a_limit_with_no_price_to_hold_it_by_is_an_error(home, server):
     server.say(word("Hi."))
     with pytest.raises(OrchestratorError, match=r"limits\.cost: The price of test"):
         home.session("Writer", limits={"cost": 1})
+
+
+def test_calls_that_fit_one_after_another_wait_for_each_other(home, server):
+    server.default = Stream(["text"], delay=0.05)
+    model, steps = PRICED | {"max_tokens": 2000}, [step(1, "a b c d", "Split"), step(2, "{item}", "Writer", for_each=1)]
+    session = home.session("Split", "Writer", model=model, limits={"cost": 0.5}, planner={"review": "auto"})
+    assert session.ask("go", plan=steps).stop == "Completed" and len(server.requests) == 4

@@ -196,3 +196,9 @@ def test_a_machine_that_cannot_run_a_local_model_is_told_before_the_download(cha
         [sys.executable, "-P", "-c", program], stdin=subprocess.PIPE, stdout=subprocess.PIPE
     ) as child:
         assert named in json.loads(child.stdout.readline())["error"]
+
+
+def test_a_null_in_extra_leaves_a_field_out(home, server):
+    server.say(word("Hi."))
+    assert home.session("Writer", model={"extra": {"response_format": None}}).ask("hello").message == "Hi."
+    assert "response_format" not in server.requests[0]

@@ -2,6 +2,8 @@
 
 import httpx2
 
+from support.home import until
+
 
 def test_the_token_the_host_and_the_origin(serve):
     served = serve("Echo", options=["--allow-host", "box.internal"])
@@ -69,3 +71,25 @@ def test_a_port_in_use_and_a_bad_team_are_named(serve, home):
     taken = home.cli("serve", "--team", served.team, "--port", served.port)
     assert taken.returncode == 2 and "--port" in taken.stderr
     assert home.cli("serve", "--team", "absent.yaml").returncode == 2
+
+
+def test_a_message_that_was_waiting_at_a_stop_is_never_sent_unasked(serve, home):
+    served = serve("Files")
+
+    def send(text, **more):
+        return served.http.post("/api/messages", json={"key": text, "text": f"@Files {text}", **more}).json()["session"]
+
+    def act(name):
+        return served.http.post(f"/api/sessions/{session}/actions", json={"name": name}).json()
+
+    session = send("touch:begun await:never")
+    until((home.workspace / "begun").exists)
+    send("touch:unsent", session=session), act("stop")
+    until(
+        lambda: (
+            home.events()[-1].get("stop") == "Interrupted" and "running" not in served.http.get("/api/sessions").text
+        )
+    )
+    send("touch:later", session=session)
+    until(lambda: home.events()[-1].get("stop") == "Completed")
+    assert act("withdraw") == {"draft": "@Files touch:unsent"} and not (home.workspace / "unsent").exists()

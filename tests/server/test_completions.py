@@ -110,3 +110,15 @@ def test_a_stopped_server_leaves_its_session_resumable(serve, server, how):
         served.process.wait(20)
     with Session.open("last") as session:
         assert session.resume().message == "Resumed."
+
+
+def test_chats_that_differ_only_in_their_system_message_stay_apart(serve, server):
+    def ask(system, *texts):
+        messages = [{"role": "assistant" if n % 2 else "user", "content": text} for n, text in enumerate(texts)]
+        served.client.chat.completions.create(model="x", messages=[{"role": "system", "content": system}, *messages])
+        return text_of(server.requests[-1])
+
+    served, server.default = serve("Echo"), word("Hello.")
+    ask("Team red", "hi"), ask("Team blue", "hi")
+    assert "Team blue" not in ask("Team red", "hi", "Hello.", "more") and turns() == [1, 2]
+    assert "It is noon" in ask("It is noon", "hi", "Hello.", "more", "Hello.", "again") and turns() == [1, 3]

@@ -201,3 +201,27 @@ def test_an_export_is_never_misnamed_nor_written_over_an_input(home, server):
     for _ in range(2):
         assert home.cli("export", "last", "-o", "report.txt").returncode == 0
     assert (home.workspace / "report.txt").read_text().startswith("# Session")
+
+
+def test_earlier_output_that_is_read_has_become_an_input(home, server):
+    write(home, server, "open('n.txt', 'w').write('one')", "out")
+    write(home, server, "import glob\nopen('n.txt', 'w').write(open(glob.glob('*/*.txt')[0]).read() * 2)", "out")
+    assert contents(home.workspace / "out") == {"n.txt": "one", "n.new.txt": "oneone"}
+
+
+def test_changes_that_are_already_undone_do_not_stand_for_the_turn_before(home, server, bills):
+    server.say(*(python(f"open('bills/{name}.txt', 'w').write('x')") for name in "ab"))
+    session = home.session(workers=filer())
+    session.ask("@Filer first"), session.ask("@Filer second")
+    (bills / "b.txt").write_text("B")
+    assert session.undo().restored == () and contents(bills)["a.txt"] == "x"
+
+
+def test_a_stopped_program_says_what_it_had_changed(home, server, bills):
+    server.say(python("import os, time\nos.remove('bills/a.txt')\ntime.sleep(60)"))
+    session = home.session(workers=filer())
+    for item in session.stream("@Filer tidy"):
+        if item.type == "ActionStarted" and item.kind == "python":
+            until(lambda: not (bills / "a.txt").exists())
+            session.stop()
+    assert "Your files were changed: bills/a.txt deleted." in item.warnings and session.undo().restored

@@ -127,3 +127,19 @@ def test_a_refused_token_is_named_with_its_fix(home, server):
     server.default = Refusal(401, {"error": "who are you?"})
     message = home.session(workers={"T": {"type": "mcp", "url": server.url}}).ask("@T go").message
     assert "HTTP 401" in message and "`headers`" in message
+
+
+def agent(**settings):
+    return {"A": {"type": "agent", "servers": [command(**settings)]}}
+
+
+def test_an_answer_that_quotes_a_call_does_not_make_it_again(home, server):
+    call = '{"name": "tickets", "arguments": {"state": "open"}}'
+    server.say(call, f"Done, by {call}.")
+    assert home.session(workers=agent()).ask("@A go").message.startswith("Done") and len(calls(home)) == 1
+
+
+@pytest.mark.parametrize("reply", [BROKEN, result_of("Output validation error: no id", isError=True)])
+def test_an_uncertain_call_is_known_in_any_order_of_its_arguments(home, server, reply):
+    server.say(*(json.dumps({"tool": "tickets", "arguments": dict.fromkeys(keys, 1)}) for keys in ("ab", "ba")))
+    assert "not repeated" in home.session(workers=agent(reply=reply)).ask("@A go").message and len(calls(home)) == 1

@@ -62,11 +62,12 @@ class AgentWorker(ToolWorker):
         conversation = [Message("user", step.render("task"))]
         seen: Counter[tuple[str, str]] = Counter()
         results: list[str] = []
+        made: list[tuple[str, Any]] = []
 
         for _ in range(turns := self.options.get("turns", 20)):
             reply = await step.ask(system, conversation, **form)
             try:
-                move = read_move(reply, tools)
+                move = read_move(reply, tools, made)
             except BadReply as error:
                 conversation += [
                     Message("assistant", reply),
@@ -82,6 +83,7 @@ class AgentWorker(ToolWorker):
                     outcome = Outcome(error=complaint)
                 else:
                     outcome = await self.redo(step, "call", describe_call(name, arguments))
+                    made.append((name, arguments))
                     results.append(f"{name}: {outcome.text}")
                 if (status := checklist.get_status())["stopped"]:
                     marked = [

@@ -54,7 +54,10 @@ class FunctionTool:
             positional = [named.pop(p.name) for p in self._parameters if p.kind is p.POSITIONAL_ONLY]
             value = await call_off_loop(self._function, *positional, **named)
         except (Exception, SystemExit) as error:
-            return Outcome(error=f"{type(error).__name__}: {error}")
+            is_in_doubt = isinstance(error, TimeoutError | ConnectionError) and not isinstance(
+                error, ConnectionRefusedError
+            )
+            return Outcome(error=f"{type(error).__name__}: {error}", failure="uncertain" if is_in_doubt else None)
         items = tuple(map(as_text, value)) if isinstance(value, list | tuple) else None
         return Outcome("" if value is None else as_text(value), items=items)
 

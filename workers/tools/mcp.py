@@ -19,6 +19,7 @@ from orchestrator.plugin import OptionError, Outcome, StepContext, StepError, on
 from orchestrator.workers.tools.base import STRINGS, ToolInfo, ToolWorker, expanded
 
 MOST_PAGES = 100
+_BAD_OUTPUT = "Output validation error"  # from the SDKs' servers, once the tool has run
 _REFUSALS = (-32601, -32602)  # JSON-RPC's codes for an unknown method and bad arguments: the tool did not run
 
 # With no handler, the SDK's tracebacks would be printed, such as one for each line of a server's banner.
@@ -86,7 +87,10 @@ class Server:
         parts = [file or _text_of(block) for file, block in zip(files, result.content, strict=True)]
         text = "\n".join([*parts, *_unsaid(result.structured_content, parts)])
         if result.is_error:
-            return Outcome(error=text or f"{name} failed, and gave no reason.")
+            has_run = _BAD_OUTPUT in text
+            return Outcome(
+                error=text or f"{name} failed, and gave no reason.", failure="uncertain" if has_run else None
+            )
         return Outcome(text, items=tuple(parts) if len(parts) > 1 else None, artifacts=tuple(filter(None, files)))
 
     async def close(self) -> None:

@@ -4,7 +4,7 @@ import ast
 import contextlib
 import json
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from orchestrator.plugin import BadReply, json_in, parse_python
@@ -15,14 +15,15 @@ _TAG = re.compile(r"<\|?(?:tool_call|function_call|python_tag)|<function=|\[TOOL
 _TAGGED = re.compile(r"<tool_call>(.*?)(?:</tool_call>|\Z)", re.DOTALL)
 
 
-def read_move(reply: str, tools: Collection[str]) -> str | list[Call]:
+def read_move(reply: str, tools: Collection[str], made: Sequence[Call] = ()) -> str | list[Call]:
     """The answer, or the calls. Raises BadReply for a call that cannot be read."""
     with contextlib.suppress(BadReply):
         values = [json_in(text) for text in _TAGGED.findall(reply) or [reply]]
         listed = values[0]["calls"] if isinstance(values[0].get("calls"), list) else values
         calls = [call for value in listed if (call := _in_json(value, tools))]
         if calls and len(calls) == len(listed):
-            return calls
+            is_amid_prose = not (_TAG.search(reply) or reply.lstrip().startswith(("{", "```")))
+            return reply if is_amid_prose and all(call in made for call in calls) else calls  # an answer may quote one
         if "answer" in values[0]:
             return str(values[0]["answer"])
     if _TAG.search(reply) or _is_python_call(reply, tools):

@@ -40,7 +40,7 @@ def items(value: Any) -> list[str] | None:
         value = _printed[0]
     if not (isinstance(value, list | tuple | set) or getattr(value, "ndim", 0) in (1, 2)) or len(value) > MOST_ITEMS:
         return None
-    if isinstance(value, pd.DataFrame | pd.Series) and any(value.index.names):
+    if isinstance(value, pd.DataFrame | pd.Series) and (any(value.index.names) or value.index.dtype.kind != "i"):
         value = value.reset_index(allow_duplicates=True)
     if not isinstance(value, pd.DataFrame):
         return [str(item) for item in value]

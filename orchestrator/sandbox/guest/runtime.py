@@ -22,11 +22,13 @@ from . import documents, peek, printing, queries, tables, variables
 from .files import Refused, start_of
 
 LONGEST_VALUE = 20_000_000
+MOST_OPENED = 2000
 
 _ONLY_WRITES = re.compile(r".*\.write(?:_text|_bytes)?\(.*\)$")  # its value, a length, would pass for the answer
 
 _shell = get_ipython()
 _last: list[Any] = []
+_opened: set[str] = set()  # the real paths of the files that this cell has read
 _helpers: dict[str, Any] = {}
 _home = os.getcwd()
 _sqlite_connect = sqlite3.connect
@@ -48,6 +50,7 @@ def set_up() -> None:
     _shell.events.register("pre_run_cell", _before_cell)
     variables.ignore(_shell.user_ns)
     sys.addaudithook(_copy_on_write)
+    sys.addaudithook(_note_reading)
 
 
 def call(name: str, arguments: str) -> str:
@@ -121,6 +124,7 @@ def finish(namespace: dict[str, Any], code: str, end_mark: str) -> dict[str, Any
         "is_cut": len(shown) > LONGEST_VALUE or printing.was_abridged(value),
         "error": _described(error, code) if error else None,
         "line": _failing_line(error, code) if error else None,
+        "opened": sorted(_opened),
         "notes": [*tables.take_notes(), *(charts.take_notes() if charts else ())],
     }
 
@@ -166,11 +170,20 @@ def _connect(database: Any, *arguments: Any, **options: Any) -> sqlite3.Connecti
 def _before_cell(_: object) -> None:
     builtins.input = _no_input
     printing.start()
+    _opened.clear()
     _shell.user_ns.update(_helpers)  # `total = total(df)` must not cost the next step its function
 
 
 def _no_input(*_: object) -> str:
     raise EOFError("nobody can type here; take values from the task")
+
+
+def _note_reading(event: str, arguments: tuple[Any, ...]) -> None:
+    is_reading = event == "open" and not arguments[2] & (os.O_WRONLY | os.O_TRUNC)
+    if (is_reading or event == "sqlite3.connect") and isinstance(arguments[0], str | os.PathLike):
+        path = os.path.abspath(arguments[0])
+        if path.startswith(_home + os.sep) and len(_opened) < MOST_OPENED:
+            _opened.add(os.path.realpath(path))
 
 
 def _copy_on_write(event: str, arguments: tuple[Any, ...]) -> None:

@@ -5,6 +5,7 @@ import contextlib
 import shutil
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from orchestrator.core.events import Outcome, ResultTable, Source
@@ -119,12 +120,18 @@ class Kernel:
             failure="timeout" if is_late else None,
             line=None if is_late else cell.get("line"),
             is_cut=cell.get("is_cut", False),
+            read=tuple((name, "") for name in self._in_workspace(cell.get("opened", ()))),
         )
         return capture.fill(outcome)
 
     async def close(self) -> None:
         await self._disconnect()
         await asyncio.to_thread(self._workdir.clear)
+
+    def _in_workspace(self, paths: Sequence[str]) -> list[str]:
+        root, session = self._folders.workspace, self._folders.session
+        inside = (path for path in map(Path, paths) if path.is_relative_to(root) and not path.is_relative_to(session))
+        return [path.relative_to(root).as_posix() for path in inside if ".." not in path.parts]
 
     async def _disconnect(self) -> None:
         connection, self._connection = self._connection, None

@@ -15,13 +15,19 @@ let following = new AbortController();
 export const currentSession = () => location.hash.slice(1);
 
 /** Show the session that the address names, or the empty chat. */
+export function open() {
+  byId("chat").replaceChildren();
+  byId("welcome").hidden = Boolean(currentSession());
+  document.body.classList.remove("busy");
+  follow();
+}
+
+/** A hidden tab lets go of its stream, since a browser allows only six connections to one server. */
 export async function follow() {
   following.abort();
+  if (document.hidden) return;
   const { signal } = (following = new AbortController());
   const session = currentSession();
-  byId("chat").replaceChildren();
-  byId("welcome").hidden = Boolean(session);
-  document.body.classList.remove("busy");
   let isStale = true;
   while (!signal.aborted) {
     try {

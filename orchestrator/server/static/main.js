@@ -2,7 +2,7 @@
 /** Wire the page up. Its regions come and go, so their events are caught on the document. */
 
 import { act } from "./actions.js";
-import { follow } from "./chat.js";
+import { follow, open } from "./chat.js";
 import { addToDraft, send, setUpComposer } from "./composer.js";
 import { byId } from "./dom.js";
 import { setUpSide } from "./side.js";
@@ -41,7 +41,8 @@ document.addEventListener("submit", (event) => {
   }
 });
 
-addEventListener("hashchange", follow);
+addEventListener("hashchange", open);
+document.addEventListener("visibilitychange", follow);
 setUpSide();
 setUpComposer();
-follow();
+open();
