@@ -1,4 +1,4 @@
-"""What a transcript is made of. The field names are the file format: see docs/transcripts.md before changing one."""
+"""What a transcript is made of. Field names are the file format: see docs/reference/transcripts.md first."""
 
 import json
 from dataclasses import asdict, dataclass, field

@@ -15,6 +15,7 @@ MOST_COLUMNS = 150
 MOST_TABLES = 20  # of one file
 MOST_JOINS = 30
 MOST_UNREAD = 10
+_OPENINGS = 500  # characters, for all the documents' first words together
 MOST_DOCUMENTS = 6
 _VALUES_ROOM = 150  # characters for one column's values
 
@@ -28,13 +29,14 @@ def overview(catalogue: Catalogue, request: str, room: int, picker: Picker) -> O
     if size > room:
         tables = nearest_tables(tables, request, max(1, len(tables) * room // size), picker, first=named)
     unread = sorted(catalogue.unread, key=lambda pair: pair[0] not in named)[:MOST_UNREAD]
+    opening = max(100, _OPENINGS // max(1, len(catalogue.documents)))
     return Overview(
         tables=tuple(summaries[table] for table in tables),
         more_tables=len(catalogue.tables) - len(tables),
         joins=tuple(joins_among(catalogue, tables)),
         unread=tuple(f"{source}: {why}" for source, why in unread),
         documents=tuple(
-            f"{one_line(name, 100)}: {one_line(catalogue.profiles[name]['text'], 100)}"
+            f"{one_line(name, 100)}: {one_line(catalogue.profiles[name]['text'], opening)}"
             for name in picker.pick("documents", request, {name: name for name in catalogue.documents}, MOST_DOCUMENTS)
         ),
     )

@@ -104,7 +104,7 @@ class Data:
 
         Only a final query is kept for later steps, and explained in `how`.
         """
-        from orchestrator.data.sql.checks import findings
+        from orchestrator.data.sql.checks import bad_joins, findings
         from orchestrator.data.sql.display import as_message
 
         target = self._process.folder / secrets.token_hex(8) if is_final else None
@@ -116,7 +116,8 @@ class Data:
                 return Outcome(error=late, failure="timeout")
             if "error" in found:
                 cause = found["error"].partition("\n\nLINE")[0].partition("Candidate functions")[0]
-                raise runner.query.wrong_column() or StepError(one_line(cause, 400))
+                joins = [finding for scope in runner.query.scopes for finding in bad_joins(runner.query, scope)]
+                raise runner.query.wrong_column() or StepError(" ".join([*joins, one_line(cause, 400)]))
             doubts = await findings(runner, found["rows"])
         except StepError as error:
             return Outcome(error=str(error), missing=isinstance(error, UnknownName) and not is_final)
@@ -129,6 +130,17 @@ class Data:
             as_message(table), table=table, warnings=tuple(doubts), check="disputed" if doubts else "unchecked"
         )
         return await self._explained(step, runner, outcome, table, target) if target else outcome
+
+    async def inspect(self, step: StepContext, text: str) -> dict[str, Any]:
+        """Without running it: the query `repaired` of a small model's slips, and whether it `filters_nothing`."""
+        from orchestrator.data.sql.query import Query
+        from orchestrator.data.sql.repairs import lists_every_value, repaired
+
+        try:
+            query = Query(text, (await self._catalogue(step, text))[1])
+        except StepError:
+            return {"repaired": "", "filters_nothing": False}
+        return {"repaired": repaired(query), "filters_nothing": lists_every_value(query)}
 
     async def documents(self, step: StepContext) -> list[str]:
         """The workspace's files that may be documents."""

@@ -198,10 +198,20 @@ def test_a_stored_session_keeps_the_embedded_model_that_it_ran_on(home, server, 
 def test_a_near_tie_goes_to_the_analyst_only_where_there_is_a_coder_too(local, server):
     server.default = "Answer: Hello."
     local("Analyst", "Coder").ask("hello"), local("Analyst", "Writer").ask("hello")
-    assert [request.get("logit_bias") for request in server.requests] == [[[" query", 2.0]], None]
+    assert [request.get("logit_bias") for request in server.requests] == [[[" program", -2.0]], None]
 
 
 def test_an_error_cannot_be_passed_off_as_something_missing(local, server):
     server.say("Plan, 1 step:\n1. bad | Picky\nShow 1", "Failed: It refused.")
     local("Picky").ask("bad")
     assert '"Failed"' in server.requests[1]["grammar"] and '"Missing"' not in server.requests[1]["grammar"]
+
+
+@pytest.mark.parametrize(
+    ("request_", "complaint"), [("count by our terms", "cannot read terms.md"), ("save them as out.csv", "cannot save")]
+)
+def test_a_plan_of_queries_alone_is_questioned_once(local, home, server, request_, complaint):
+    (home.workspace / "terms.md").write_text("A large sale is over 20.")
+    server.default = "Plan, 1 step:\n1. Count them | query by Analyst\nShow 1"
+    assert local("Analyst", "Reader", "Coder").ask(request_, plan_only=True).stop == "Clarification"
+    assert len(server.requests) == 2 and complaint in server.last

@@ -294,3 +294,43 @@ def test_a_stored_value_inside_a_longer_one_is_not_offered(home, server):
     server.default = sql("SELECT 1")
     home.session("Analyst").ask("@Analyst shops in New York?")
     assert "Stored: shops.state = 'New York'\n" in server.last
+
+
+def ask_small(home, *queries):
+    home.server.say(*map(sql, queries))
+    return home.session("Analyst", model={"profile": "compact"}).ask("@Analyst go")
+
+
+def test_a_small_models_invented_join_is_dropped_unless_it_takes_a_column_from_it(shop, server):
+    idle = "SELECT sum(amount) FROM orders JOIN products USING (sku) JOIN parcels ON orders.status = parcels.kg"
+    result = ask_small(shop, idle, TOTAL)
+    assert (result.message, result.check) == ("sum(amount): 175.5", "confirmed") and "parcels" not in result.how[0]
+    assert Transcript("last").replay().matches
+    server.default = sql("SELECT sum(kg) FROM orders JOIN parcels ON orders.status = parcels.id")
+    assert "is no known key" in ask_small(shop).message
+
+
+def test_listing_every_value_does_not_mend_a_filter_on_an_absent_one(shop):
+    counting = "SELECT count(*) FROM orders WHERE status IN ({})".format
+    result = ask_small(shop, *[counting("'lost'"), counting("'delivered', 'returned'")] * 2)
+    assert result.stop == "AdditionalInformation" and "never holds 'lost'" in result.message
+
+
+def test_one_result_among_attempts_that_did_not_run_is_disputed(shop, server):
+    server.default = sql("SELECT amount + status FROM orders")
+    assert ask(shop, sql(TOTAL)).check == "disputed"
+
+
+@pytest.mark.parametrize(
+    ("query", "rows"),
+    [
+        ("SELECT sum(hours) FROM jobs WHERE task_code = 'Paint'", [[5]]),
+        ("SELECT task_code FROM tasks WHERE code NOT IN (SELECT task_code FROM jobs)", [["T3"]]),
+        ("SELECT sum(hours) FROM jobs WHERE task_code = 'T2'", [[4]]),
+    ],
+)
+def test_a_small_models_slips_with_a_key_are_repaired(home, query, rows):
+    (home.workspace / "tasks.csv").write_text("code,task\nT1,Paint\nT2,Sand\nT3,Wax\n")
+    (home.workspace / "jobs.csv").write_text("task_code,hours\nT1,2\nT1,3\nT2,4\n")
+    result = ask_small(home, query, query)
+    assert (result.tables[0]["rows"], result.check) == (rows, "confirmed")

@@ -20,6 +20,7 @@ async def preview(step: StepContext, files: Sequence[str], sandbox: Sandbox) -> 
     )
     was_asked_for = _was_asked_for(step, named)
     named = named or ([] if step.inputs and step.tables else _tables_named_by_stem(step.task, files))
+    was_asked_for |= bool(named) and not step.direct  # the Planner chose from the tables' columns
     in_folder = [] if named else _in_folder_named(step.task, files)
     shown = named or in_folder[:1]
     if step.is_small_model and not (in_folder or step.inputs or was_asked_for) and all(map(is_table, named)):
@@ -49,7 +50,7 @@ def _in_folder_named(text: str, files: Sequence[str]) -> list[str]:
 
 
 async def _likely_tables(step: StepContext, files: Sequence[str]) -> list[str]:
-    """The Planner picks tables by name alone, so the coder sees the others too, unless it recalls them."""
+    """Where nobody has chosen a table, the coder sees several, unless it recalls them."""
     recalled = "\n".join(message.content for exchange in step.memory for message in exchange)
     tables = [name for name in files if is_table(name) and not is_named(name, recalled)]
     return await step.pick("tables", {name: name for name in tables}, _MOST_SHOWN)

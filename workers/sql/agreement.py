@@ -12,6 +12,7 @@ from orchestrator.plugin import Outcome, one_line
 class Attempt:
     query: str
     outcome: Outcome
+    was_amended: bool = False
 
     @property
     def rank(self) -> tuple[bool, bool, bool]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -11,6 +12,7 @@ from orchestrator.workers.sql.replies import FORMS, grammar, read_reply
 
 _RECALLED = 2  # earlier questions, with their queries
 _MOST_TIED = 5
+_ALONE = "Only one attempt gave a result. The others wrote queries that did not run."
 _ROOM = 24_000  # characters of the catalogue, at most
 
 
@@ -59,7 +61,7 @@ class SqlWorker(Worker):
                 break
         shared = agreed(attempts)
         lacking = [attempt for attempt in attempts if attempt.outcome.missing]
-        chosen = shared or max(lacking or attempts, key=lambda attempt: attempt.rank)
+        chosen = shared or max(lacking or attempts, key=lambda attempt: (attempt.rank, not attempt.was_amended))
         if chosen.outcome.missing and chosen.outcome.error:
             return Outcome(chosen.outcome.error, missing=True)
         if not chosen.outcome.table:
@@ -75,6 +77,8 @@ class SqlWorker(Worker):
         others = [await self._explained(step, each) for each in (lacking if shared else attempts) if each is not chosen]
         if rivals := tuple(rivalries(Attempt(chosen.query, outcome), others)):
             return replace(outcome, check="disputed", warnings=(*rivals, *outcome.warnings))
+        if len(attempts) > 1:
+            return replace(outcome, check="disputed", warnings=(_ALONE, *outcome.warnings))
         return outcome
 
     async def redo(self, step: StepContext, kind: str, text: str) -> Outcome:
@@ -96,12 +100,17 @@ class SqlWorker(Worker):
             if reply.missing:
                 lack = " ".join([f"The tables hold nothing on {reply.missing}.", *map(_unread, schema["unread"])])
                 return Attempt("", Outcome(lack, missing=True))
+            if step.is_small_model:
+                found = await step.look("query", partial(self.data.inspect, step, reply.query))
+                if found["filters_nothing"] and tried and tried[0].outcome.warnings:
+                    return Attempt("", Outcome(tried[0].outcome.warnings[0], missing=True))
+                reply = replace(reply, query=found["repaired"] or reply.query)
             if known := next((each for each in (*tried, *earlier) if each.query == reply.query), None):
                 if known in tried or not known.outcome.error:
                     return known
                 tried.append(known)
             else:
-                tried.append(Attempt(reply.query, await self._try(step, reply.query)))
+                tried.append(Attempt(reply.query, await self._try(step, reply.query), was_amended=bool(tried)))
             outcome = tried[-1].outcome
             if outcome.failure or not (outcome.error or outcome.check == "disputed"):
                 break

@@ -32,7 +32,7 @@ _FEW_VALUES = 8
 async def findings(runner: Runner, rows: list[list[Any]]) -> list[str]:
     query, found = runner.query, list[str]()
     for scope in query.scopes:
-        found += _bad_joins(query, scope)
+        found += bad_joins(query, scope)
         found += _unmatched_in_inner_join(query, select_of(scope))
         for check in (_multiplied_rows, _absent_values, _gaps_under_not_in, _tie):
             found += [finding async for finding in check(runner, scope)]
@@ -43,10 +43,10 @@ async def findings(runner: Runner, rows: list[list[Any]]) -> list[str]:
     return list(dict.fromkeys(found))
 
 
-def _bad_joins(query: Query, scope: Scope) -> Iterator[str]:
+def bad_joins(query: Query, scope: Scope) -> Iterator[str]:
     tables = query.tables_in(scope)
     for left, right in equalities(query, select_of(scope)):
-        if not _is_key(query, left, right):
+        if not is_key(query, left, right):
             yield f"{left} = {right} is no known key.{_known_joins(query, left.table, right.table)}"
     compared = (node for node in own_nodes(select_of(scope)) if isinstance(node, exp.Predicate))
     pairs = ({column.table for column in node.find_all(exp.Column)} for node in compared)
@@ -69,7 +69,7 @@ def _unmatched_in_inner_join(query: Query, select: exp.Select) -> Iterator[str]:
                 yield f"{field} is never null after a JOIN, which drops rows with no match. LEFT JOIN keeps them."
 
 
-def _is_key(query: Query, left: Field, right: Field) -> bool:
+def is_key(query: Query, left: Field, right: Field) -> bool:
     """Whether the two columns hold the same kind of thing. Between small numbers, a match proves nothing."""
 
     def reach(field: Field) -> set[tuple[Table, str]]:
@@ -146,16 +146,20 @@ async def _absent_values(runner: Runner, scope: Scope) -> AsyncIterator[str]:
         if len(values) > _FEW_VALUES or literal.is_string:
             values.sort(key=lambda value: _distance(wanted, value))
         shown = (repr(one_line(value, 60)) if isinstance(value, str) else str(value) for value in values)
-        nearest = ", ".join(list(shown)[: _FEW_VALUES if len(values) <= _FEW_VALUES else 4])
-        holders = (
-            f"{other.name}.{each.name} has {value!r}. "
-            for other in query.catalogue.tables
-            for each in other.columns
-            for value in (each.sketch if each.type == "text" and each is not field.column else ())
-            if value.casefold() == wanted
-        )
+        nearest = ", ".join(list(shown)[: _FEW_VALUES if len(values) <= _FEW_VALUES else 4]) or "none"
         name = field if isinstance(test.this, exp.Column) else as_written(test.this)
-        yield f"{name} never holds {literal.sql('duckdb')}. {next(holders, '')}Its nearest values: {nearest or 'none'}."
+        absent = f"{name} never holds {literal.sql('duckdb')}."
+        yield f"{absent} {_holder(query, field, wanted) or f'Its nearest values: {nearest}.'}"
+
+
+def _holder(query: Query, field: Field, wanted: str) -> str:
+    """Where else the value is stored. Shown the column's own values too, a small model picks among those."""
+    for table in query.catalogue.tables:
+        for column in (each for each in table.columns if each.type == "text" and each is not field.column):
+            for value in (value for value in column.sketch if value.casefold() == wanted):
+                keys = "" if table in query.tables.values() else _known_joins(query, table, field.table)
+                return f"{table.name}.{column.name} has {value!r}, so compare that column.{keys}"
+    return ""
 
 
 def _filters(query: Query, select: exp.Select) -> Iterator[tuple[Field, exp.Expr]]:

@@ -135,14 +135,12 @@ class Query:
             is_defined = node.is_star or (not owner and node.name.lower() in defined)
             if is_defined or any(table.column(node.name) for table in looked_in):
                 continue
+            names = {table.name: (one_line(each.name, 80) for each in table.columns[:40]) for table in looked_in}
+            listed = " ".join(f"{table} has {', '.join(columns)}." for table, columns in names.items())
             if holders := [table.name for table in self.catalogue.tables if table.column(node.name)][:3]:
-                places = " or ".join(table.name for table in looked_in)
-                return StepError(f"{node.name} is a column of {' and of '.join(holders)}, not of {places}.")
-            listed = (
-                f"{table.name} has {', '.join(one_line(c.name, 80) for c in table.columns[:40])}."
-                for table in looked_in
-            )
-            return UnknownName(" ".join([f"No table has a column {node.name}.", *listed]))
+                places = f"{' and of '.join(holders)}, not of {' or '.join(names)}"
+                return StepError(f"{node.name} is a column of {places}. {listed}")
+            return UnknownName(f"No table has a column {node.name}. {listed}")
         return None
 
     def for_server(self, tree: exp.Expr) -> str:

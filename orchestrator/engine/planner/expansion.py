@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import PurePosixPath
 
 from orchestrator.core.events import ModelCalled
 from orchestrator.core.graph import UNSUCCESSFUL, StepState
@@ -53,7 +54,7 @@ def choices_for(state: State) -> lines.Choices:
             ruled_out.add("Clarification")  # the worker that has the last query can make more of a terse follow-up
     if turn.is_steered:
         ruled_out |= {"Completed", "TaskFailure"}  # what was done so far cannot answer what has only now been said
-    has_format = turn.first_plan is not None and turn.first_plan.review
+    has_format = turn.first_plan is not None and turn.first_plan.review and not (ended and _only_wrote(ended[-1]))
     return lines.Choices(
         workers=_workers(state),
         first_id=first_id(state),
@@ -71,7 +72,7 @@ def _workers(state: State) -> list[str]:
     if not (coder and analyst):
         return list(state.cards)
     others = (name for name in state.cards if name not in (coder, analyst))
-    return [lines.QUERY + analyst, *(f"{kind} by {coder}" for kind in ("chart", "file", "program")), *others]
+    return [f"query by {analyst}", *(f"{kind} by {coder}" for kind in ("chart", "file", lines.PROGRAM)), *others]
 
 
 def read_lines(state: State, text: str) -> Proposal | FinalMessage:
@@ -89,7 +90,7 @@ def read_lines(state: State, text: str) -> Proposal | FinalMessage:
         return replace(reply, message=give_up(turn, reply.message).message) if reply.stop == "TaskFailure" else reply
 
     steps = [_with_inputs(state, step, reply.steps[:index]) for index, step in enumerate(reply.steps)]
-    _check_documents_are_read(state, steps)
+    _check_queries_will_do(state, steps)
     reworded, has_format = "", text.rstrip().endswith(lines.AS_SPECIFIED)
     if _is_one_query(state, steps, shown):
         inputs = tuple(edge for step in steps for edge in step.depends_on if edge.step < steps[0].id)
@@ -103,6 +104,11 @@ def read_lines(state: State, text: str) -> Proposal | FinalMessage:
         steps.append(Step(steps[-1].id + 1, "Report the results", USER, tuple(map(Dependency, shown))))
     # A plan that was made from results may lead on to more, so the Planner sees how it went.
     return Proposal(tuple(steps), reworded, review=bool(turn.rounds) or has_format, shown=shown)
+
+
+def _only_wrote(step: StepState) -> bool:
+    """Whether its result is the files that it made. Made to fill in a format from that, the model invents values."""
+    return bool(step.outcome.artifacts) and all(name in step.outcome.output for name in step.outcome.artifacts)
 
 
 def _is_sample(step: StepState) -> bool:
@@ -136,13 +142,24 @@ def _look(state: State, files: Sequence[str]) -> Proposal | FinalMessage:
     return Proposal((look, work), "")
 
 
-def _check_documents_are_read(state: State, steps: Sequence[Step]) -> None:
-    """A query would guess at the rule that the user pointed to."""
-    turn, reader = state.turn, next((card.name for card in state.rules.cards if card.reads == "documents"), None)
-    named = [name for name in files_named(turn.request, turn.files) if is_document(name)]
-    named = [name for name in named if all(table.source != name for table in turn.catalogue.tables)]
-    if reader and named and not turn.rounds and all(state.cards[step.send_to].reads == "tables" for step in steps):
-        raise BadReply(f"{steps[0].send_to} cannot read {named[0]}. First have {reader} find the rule in it.")
+def _check_queries_will_do(state: State, steps: Sequence[Step]) -> None:
+    """A query would guess at the rule that the user pointed to, and cannot write the file that they asked for."""
+    turn, analyst = state.turn, steps[0].send_to
+    if turn.rounds or any(state.cards[step.send_to].reads != "tables" for step in steps):
+        return
+    reader = next((card.name for card in state.rules.cards if card.reads == "documents"), None)
+    tables = {table.source for table in turn.catalogue.tables}
+    documents = [name for name in turn.files if is_document(name) and name not in tables]
+    named = files_named(turn.request, documents)
+    if not turn.complaints:  # a word may only resemble a file's name, so this is said once
+        named += (name for name in documents if is_named(PurePosixPath(name).stem, turn.request))
+    if reader and named:
+        raise BadReply(f"{analyst} cannot read {named[0]}. First have {reader} find what counts as that, by its name.")
+    absent = [name for name, nearest in files_missing(turn.request, turn.files).items() if not nearest]
+    if absent and _coder(state) and not turn.complaints:
+        raise BadReply(
+            f"There is no {absent[0]} yet, and {analyst} cannot save files. If one is wanted, use {_coder(state)}."
+        )
 
 
 def _is_one_query(state: State, steps: Sequence[Step], shown: Sequence[int]) -> bool:

@@ -31,10 +31,10 @@ LABELS: dict[Reason, str] = {
     "SecurityRisks": "Harmful",
     "TaskFailure": "Failed",
 }
-QUERY = "query by "
+PROGRAM = "program"
 # Between a query and a program the model is often near even, and a query that it did not need costs far less than a
 # program that it cannot write. For charts, statistics and edits it prefers code by more than this.
-_QUERY_BIAS = 2.0
+_PROGRAM_BIAS = -2.0
 LOOK = "Look first: "
 AS_SPECIFIED = " as specified"
 _FORMAT = "Format:"
@@ -107,8 +107,8 @@ def grammar(choices: Choices, pauses: int | None = None) -> str:
 
 
 def bias(choices: Choices) -> tuple[tuple[str, float], ...]:
-    has_kinds = any(worker.startswith(QUERY) for worker in choices.workers)
-    return ((f" {QUERY.split()[0]}", _QUERY_BIAS),) if has_kinds else ()
+    has_kinds = any(worker.startswith(f"{PROGRAM} by ") for worker in choices.workers)
+    return ((f" {PROGRAM}", _PROGRAM_BIAS),) if has_kinds else ()
 
 
 def grammar_after_format(reply: str) -> str:
