@@ -1,4 +1,4 @@
-# Answers questions about the files in the workspace. docs/teams.md lists every key.
+# Answers questions about the files in the workspace. docs/reference/teams.md lists every key.
 
 # Without `models`, the embedded model is used. For a stronger one:
 # models:

@@ -9,14 +9,15 @@ from pathlib import Path
 import pytest
 
 from orchestrator import ScriptedModel
-from orchestrator.cli.arguments import parse
+from orchestrator.cli.arguments import build, parse
 from orchestrator.engine.planner.reader import read_reply
 from orchestrator.models.pool import Pool
 from orchestrator.models.scripted import ScriptedClient
 from orchestrator.team.loading import load_team
+from orchestrator.team.team_file import team_schema
 from support.home import ROOT
 
-PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def blocks(language):
@@ -53,6 +54,25 @@ def test_commands_parse_and_links_lead_somewhere():
     for page in PAGES:
         text = page.read_text()
         for command in re.findall(r"^(?:\$ )?orchestrator( .*)?$", text, re.M):
-            assert parse(shlex.split(command, comments=True)).handler
-        for link in re.findall(r"\]\((?!http)([^)#]+)", text):
-            assert (page.parent / link).exists(), f"{page.name}: {link}"
+            assert parse(shlex.split(command.partition(" > ")[0], comments=True)).handler
+        for link, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):
+            target = page.parent / link if link else page
+            assert target.exists(), f"{page.name}: {link}"
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.M) if anchor else ()
+            anchors = [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+            assert not anchor or anchor in anchors, f"{page.name}: {link}#{anchor}"
+
+
+def test_every_command_option_and_team_key_is_documented():
+    manual = "\n".join(page.read_text() for page in PAGES)
+    commands = build()._subparsers._group_actions[0].choices
+    words = {
+        *commands,
+        *(action.option_strings[-1] for each in commands.values() for action in each._actions if action.option_strings),
+    }
+    schema = team_schema()
+    words |= {key for part in (schema, *schema["$defs"].values()) for key in part.get("properties", ())}
+    undocumented = [
+        word for word in words - {"--help"} if not re.search(rf"[`\[ .{{]{re.escape(word)}(?![\w-])", manual)
+    ]
+    assert not undocumented
