@@ -19,7 +19,7 @@ from orchestrator.errors import UsageError
 from orchestrator.models.pool import Pool
 from orchestrator.models.scripted import ScriptedModel
 from orchestrator.models.spec import SCRIPTED
-from orchestrator.session.fork import fork
+from orchestrator.session.fork import copy_turns
 from orchestrator.session.live import LiveSession, Services
 from orchestrator.session.messages import LONGEST_MESSAGE
 from orchestrator.session.plans import Plan, as_yaml
@@ -225,7 +225,7 @@ class Session:
         live = self._open()
         if not live.state.turns:
             raise UsageError("This session has had no turn, so there is nothing to go back from.")
-        path = fork(load(live.folder / FILE_NAME), len(live.state.turns) - 1, live.folders.sessions)
+        path = copy_turns(load(live.folder / FILE_NAME), len(live.state.turns) - 1, live.folders.sessions)
         overrides, script = Overrides(live.team, model), None if model else self._script
         try:
             return self._of(lambda services: LiveSession.reopen(path, overrides, services), script, self._approve)

@@ -15,10 +15,16 @@ from orchestrator.transcript.load import Recording, new_folder
 
 def fork(recording: Recording, turn: int | None, sessions: Path) -> Path:
     """Returns the new transcript's path."""
+    count = len(recording.state.turns)
+    turn = count if turn is None else turn
+    if not 1 <= turn <= count:
+        raise UsageError(f"Session {recording.id} has {counted(count, 'turn')}. Choose from 1 to {count}.")
+    return copy_turns(recording, turn, sessions)
+
+
+def copy_turns(recording: Recording, turn: int, sessions: Path) -> Path:
+    """The first so many, which may be none."""
     starts = [index for index, event in enumerate(recording.events) if isinstance(event, ev.TurnStarted)]
-    turn = len(starts) if turn is None else turn
-    if not 0 <= turn <= len(starts):
-        raise UsageError(f"Session {recording.id} has {counted(len(starts), 'turn')}. Choose from 0 to {len(starts)}.")
     events = recording.events[: starts[turn]] if turn < len(starts) else recording.events
 
     folder = new_folder(sessions)

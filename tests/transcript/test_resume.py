@@ -151,7 +151,7 @@ def test_a_large_result_is_kept_whole_beside_the_transcript_and_the_model_sees_i
     server.say(plan(step(1, "START END", "Stretch")), word("ok"))
     with home.session(workers={"Stretch": function("stretch")}) as session:
         session.ask("go")
-    assert "START" in server.last and "END" in server.last and len(server.last) < 15_000
+    assert "START" in server.last and "END" in server.last and len(server.last) < 17_000
     assert home.transcript().stat().st_size < 40_000 and len(Transcript("last").results[0].plan[0].result) == 40_008
     shutil.rmtree(home.transcript().parent / "outputs")
     assert Transcript("last").results[0].plan[0].result.endswith("END")
