@@ -50,9 +50,10 @@ def typed(values: Any, habits: Habits) -> tuple[Any, Note]:
 def _plain(text: Any) -> tuple[Any, Note] | None:
     """A quick way to the same result. The first values show the type, and converting the rest checks them."""
     try:
-        return numbers.read_plain(text) or dates.read_plain(text)
+        found = numbers.read_plain(text) or dates.read_plain(text)
     except (ValueError, OverflowError):
         return None
+    return None if found and found[0].dtype.kind == "f" and np.isinf(found[0]).any() else found
 
 
 def _is_worth_factoring(text: Any) -> bool:
