@@ -98,6 +98,7 @@ class StepContext:
         self.most_forks = state.rules.limits.forks
         self.notes = state.turn.opening.notes
         self.context = state.turn.opening.context
+        self.steers = tuple(state.turn.steers)
         self.folders = host.folders
         self.embedder = Embedder(host.config.embeddings, self._report)
         self.last_action = ""  # the latest code or call

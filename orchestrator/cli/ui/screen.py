@@ -84,7 +84,8 @@ class Screen:
             self._draw(result)
         else:
             self.answer(result.message)
-        self.show(*drawing.footer(result, seconds, session))
+        for line in drawing.footer(result, seconds, session):  # a path is left whole, so that it can be copied
+            self.console.print(line, soft_wrap=not self.is_live or os.sep in line.plain)
 
     def _draw(self, result: Result) -> None:
         from orchestrator.cli.ui import answers

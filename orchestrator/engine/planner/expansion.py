@@ -54,11 +54,14 @@ def choices_for(state: State) -> lines.Choices:
             ruled_out.add("Clarification")  # the worker that has the last query can make more of a terse follow-up
     if turn.is_steered:
         ruled_out |= {"Completed", "TaskFailure"}  # what was done so far cannot answer what has only now been said
+    done = [step_id for step_id, step in graph.by_id.items() if step.status == "done"]
+    if turn.is_steered:  # it cannot tell whether a query is outdated, and asking again changes nothing
+        done = [step_id for step_id in done if state.cards[graph.by_id[step_id].node.send_to].reads != "tables"]
     has_format = turn.first_plan is not None and turn.first_plan.review and not (ended and _only_wrote(ended[-1]))
     return lines.Choices(
         workers=_workers(state),
         first_id=first_id(state),
-        done=[step_id for step_id, step in graph.by_id.items() if step.status == "done"][-_MOST_DEPENDED_ON:],
+        done=done[-_MOST_DEPENDED_ON:],
         stops=[stop for stop in REASONS if stop not in ruled_out],
         may_show=bool(ended) and "Completed" not in ruled_out and not has_format,
         files=_files_to_look_at(state) if _coder(state) else [],

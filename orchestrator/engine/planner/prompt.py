@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from orchestrator.core.addressing import split_tag
 from orchestrator.core.events import Message, ModelCalled, Overview, Planned, ReplyRejected, Steered, TurnStarted
 from orchestrator.core.graph import StepState
 from orchestrator.core.mentions import MOST_FILES, files_named
@@ -93,7 +94,9 @@ class Prompt:
             case Planned(init_plan):
                 yield self._say("given", steps=init_plan)
             case Steered(message):
-                yield self._say("steered", message=message)
+                turn = next(turn for turn in state.turns if any(each is message for each in turn.steers))
+                said = [split_tag(turn.opening.message)[1], *turn.steers[: turn.steers.index(message) + 1]]
+                yield self._say("steered", message=message, request="\n".join(said))
             case Report(steps):
                 yield self._report(steps, window)
             case Closed(ending):
