@@ -153,6 +153,7 @@ class State:
         self.files = ""  # the digest of the latest manifest
         self.variables: dict[str, str] = {}  # likewise, by worker
         self.next_key = 1
+        self._has_small_planner = False  # it writes the short form
 
     @property
     def turn(self) -> Turn:
@@ -270,6 +271,15 @@ class State:
         turn.steers.append(event.message)
         turn.is_steered, turn.unread = True, None  # a reply that did not know of it is not acted on
         turn.complaints.clear()
+        self._outdate_queries()
+
+    def _outdate_queries(self) -> None:
+        """A small Planner cannot tell whether the user's message outdates a query. Asking it again does no harm."""
+        graph = self.turn.graph
+        if self.turn.is_steered and self._has_small_planner:
+            for step in graph.work():
+                if step.status == "done" and (card := self.cards.get(step.node.send_to)) and card.reads == "tables":
+                    graph.by_id = {number: each for number, each in graph.by_id.items() if each is not step}
 
     def _forget_plan(self) -> None:
         """For a plan of which nothing has run. The next one is the turn's first."""
@@ -300,7 +310,7 @@ class State:
         elif event.role == PLANNER:
             self._report()
             self.dialogue.append(event)
-            turn.unread = event
+            turn.unread, self._has_small_planner = event, not event.schema
             if turn.is_steered:
                 turn.graph.take_back_forks()
 
@@ -334,6 +344,7 @@ class State:
             return
         turn.graph.finish(job, event.status, outcome)
         turn.finished[job] = run
+        self._outdate_queries()
         self._collect(outcome)
         if outcome.memory:
             self.memory[run.worker].append(outcome.memory)

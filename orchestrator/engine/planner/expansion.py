@@ -55,8 +55,6 @@ def choices_for(state: State) -> lines.Choices:
     if turn.is_steered:
         ruled_out |= {"Completed", "TaskFailure"}  # what was done so far cannot answer what has only now been said
     done = [step_id for step_id, step in graph.by_id.items() if step.status == "done"]
-    if turn.is_steered:  # it cannot tell whether a query is outdated, and asking again changes nothing
-        done = [step_id for step_id in done if state.cards[graph.by_id[step_id].node.send_to].reads != "tables"]
     has_format = turn.first_plan is not None and turn.first_plan.review and not (ended and _only_wrote(ended[-1]))
     return lines.Choices(
         workers=_workers(state),
