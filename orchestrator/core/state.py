@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from orchestrator.core import events as ev
 from orchestrator.core.addressing import split_tag
 from orchestrator.core.graph import Graph, StepState
-from orchestrator.core.plan import PLANNER, QUESTIONS, USER, Step, WorkerCard
+from orchestrator.core.plan import PLANNER, QUESTIONS, USER, Step, WorkerCard, fill
 from orchestrator.text import last_line
 
 
@@ -70,6 +70,8 @@ class Turn:
     obstacle: str | None = None  # why nothing more may start
     given: tuple[Step, ...] = ()  # a plan of the user's that is yet to be taken up
     steers: list[str] = field(default_factory=list)
+    intent: str = ""  # the request, or the tasks of the user's own plan
+    restated: str = ""  # shown to a small Planner in place of the message
     is_steered: bool = False  # since the Planner last decided
 
     @property
@@ -259,7 +261,7 @@ class State:
                 ]
         graph = Graph(self.rules.limits.forks, inherited)
         self.turns.append(Turn(len(self.turns) + 1, event, files or (), graph, catalogue or ev.Overview()))
-        self.turn.given = event.plan
+        self.turn.given, self.turn.intent = event.plan, self.turn.request
         self.dialogue.append(self.turn)
 
     def _steered(self, event: ev.Steered) -> None:
@@ -271,15 +273,24 @@ class State:
         turn.steers.append(event.message)
         turn.is_steered, turn.unread = True, None  # a reply that did not know of it is not acted on
         turn.complaints.clear()
-        self._outdate_queries()
+        self._restate()
 
-    def _outdate_queries(self) -> None:
-        """A small Planner cannot tell whether the user's message outdates a query. Asking it again does no harm."""
-        graph = self.turn.graph
-        if self.turn.is_steered and self._has_small_planner:
-            for step in graph.work():
-                if step.status == "done" and (card := self.cards.get(step.node.send_to)) and card.reads == "tables":
-                    graph.by_id = {number: each for number, each in graph.by_id.items() if each is not step}
+    def _restate(self) -> None:
+        """While only queries have run, a small Planner gets the request and the message as one new request.
+
+        Shown its old plan and results, it builds on the outdated query, or has a writer make the figures up.
+        """
+        turn = self.turn
+        cards = (self.cards.get(run.worker) for run in turn.finished.values())
+        if not (turn.is_steered and self._has_small_planner) or turn.running:
+            return
+        if all(card and card.reads for card in cards):
+            del self.dialogue[self.dialogue.index(turn) + 1 :]
+            turn.graph.unseen.clear()
+            turn.graph.by_id = {
+                number: step for number, step in turn.graph.by_id.items() if step.node.key in turn.graph.inherited
+            }
+            turn.rounds, turn.restated = 0, ". ".join(part.rstrip(". ") for part in (turn.intent, *turn.steers))
 
     def _forget_plan(self) -> None:
         """For a plan of which nothing has run. The next one is the turn's first."""
@@ -330,6 +341,8 @@ class State:
         turn.complaints.clear()
         if event.given:
             self.dialogue.append(event)
+            tasks = (fill(step.task, turn.intent, None, {}) for step in event.init_plan if step.send_to != USER)
+            turn.intent = ". ".join(task.rstrip(". ") for task in tasks)
 
     def _step_finished(self, event: ev.StepFinished) -> None:
         turn, job, outcome = self.turn, event.job, event.outcome
@@ -344,7 +357,7 @@ class State:
             return
         turn.graph.finish(job, event.status, outcome)
         turn.finished[job] = run
-        self._outdate_queries()
+        self._restate()
         self._collect(outcome)
         if outcome.memory:
             self.memory[run.worker].append(outcome.memory)

@@ -156,7 +156,10 @@ def test_a_small_planner_does_not_build_on_a_query_from_before_the_message(local
     session, query = local("Analyst", "Writer"), sql("SELECT 1 AS n")
     steps = "Plan, 2 steps:\n{0}. Count | Analyst\n{1}. Praise it | Writer | after {0}\nShow {1}"
     server.say(steps.format(1, 2), lambda _: session.steer("2024 only") and query, query)
-    server.say(steps.format(1, 2), query, query, "Well done.", "Show 2")
+    server.say(steps.format(1, 2), query, query, "Well done.")
     assert session.ask("go").message == "Well done." and Transcript("last").replay().matches
-    assert "all of this: go. 2024 only" in text_of(server.requests[3]) and "id0" not in server.requests[3]["grammar"]
+    assert (
+        server.requests[3]["messages"][-1]["content"].endswith("User: go. 2024 only")
+        and "id0" not in server.requests[3]["grammar"]
+    )
     assert "Also: 2024 only" in text_of(server.requests[4])

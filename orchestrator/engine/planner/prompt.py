@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from orchestrator.core.addressing import split_tag
 from orchestrator.core.events import Message, ModelCalled, Overview, Planned, ReplyRejected, Steered, TurnStarted
 from orchestrator.core.graph import StepState
 from orchestrator.core.mentions import MOST_FILES, files_named
@@ -74,7 +73,7 @@ class Prompt:
                 is_known = not with_files and entry.number > 1 and catalogue == self._catalogue(before)
                 yield self._say(
                     "request",
-                    message=opening.message,
+                    message=entry.restated or opening.message,
                     date=opening.date,
                     system=opening.system,
                     files=shown,
@@ -94,9 +93,7 @@ class Prompt:
             case Planned(init_plan):
                 yield self._say("given", steps=init_plan)
             case Steered(message):
-                turn = next(turn for turn in state.turns if any(each is message for each in turn.steers))
-                said = [split_tag(turn.opening.message)[1], *turn.steers[: turn.steers.index(message) + 1]]
-                yield self._say("steered", message=message, request="\n".join(said))
+                yield self._say("steered", message=message)
             case Report(steps):
                 yield self._report(steps, window)
             case Closed(ending):
