@@ -5,7 +5,7 @@ BIN = .venv/bin
 
 demo: install
 	$(BIN)/orchestrator run --workspace examples \
-	  "Chart revenue by month from sales.csv, find the region with the most revenue, and write a one-line thank-you to it"
+	  "Add up revenue by region, chart it, and write a one-line thank-you to the best region"
 
 install: .venv/installed
 

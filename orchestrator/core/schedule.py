@@ -110,6 +110,8 @@ def _other_source(state: State) -> Planned | None:
         return None
     if turn.opening.outside or plan.given:
         return None
+    if any((card := state.cards.get(later.node.send_to)) and card.runs_code for later in lacking[0].dependents):
+        return None  # code is waiting for a table, and a quoted sentence is none
     node = lacking[0].node
     held = {"tables": turn.catalogue.tables, "documents": turn.catalogue.documents}
     if held.pop(state.cards[node.send_to].reads, None) is None:
