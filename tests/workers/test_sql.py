@@ -334,3 +334,9 @@ def test_a_small_models_slips_with_a_key_are_repaired(home, query, rows):
     (home.workspace / "jobs.csv").write_text("task_code,hours\nT1,2\nT1,3\nT2,4\n")
     result = ask_small(home, query, query)
     assert (result.tables[0]["rows"], result.check) == (rows, "confirmed")
+
+
+def test_a_month_is_explained_in_words(home):
+    (home.workspace / "days.csv").write_text("day,n\n2024-01-02,1\n2024-02-03,2\n")
+    query = sql("SELECT strftime(day, '%Y-%m') AS month, sum(n) FROM days GROUP BY month")
+    assert "for each month of day" in ask(home, query, query).how[0]

@@ -71,6 +71,8 @@ def words(query: Query, node: exp.Expr, negated: bool = False) -> str:
             return node.name
         case exp.Literal():
             return str(node.name)
+        case exp.TimeToStr() if node.text("format") == "%Y-%m":
+            return f"month of {said(node.this)}"
         case exp.Is(expression=exp.Null()):
             return f"{said(node.this)} {is_} empty"
         case exp.In():
