@@ -2,36 +2,32 @@
 
 import asyncio
 import contextlib
-import hashlib
 import json
 import os
 import sys
 import tempfile
 from collections.abc import Callable
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from orchestrator.core.events import Message, Notice, Progress, Usage
 from orchestrator.errors import ModelError
 from orchestrator.models.base import Reply, Report, Request
 from orchestrator.models.client import ServedModel
+from orchestrator.models.prefixes import Prefixes
 from orchestrator.models.spec import ModelSpec
 from orchestrator.text import last_line
-
-KEPT_PREFIXES = 8  # each takes 74 KB a token with the embedded model
 
 
 class LocalModel:
     def __init__(self, spec: ModelSpec, *, is_long_job: bool = False) -> None:
         self.spec = spec
-        self._use = "long" if is_long_job else "short"
+        self._is_long_job = is_long_job
         self._starting: asyncio.Task[ServedModel] | None = None
         self._process: asyncio.subprocess.Process | None = None
         self._report: Report = lambda _: None
         self._one_at_a_time = asyncio.Lock()
-        self._loaded_prefixes: set[str] = set()
-        self._server: dict[str, str] = {}
+        self._prefixes: Prefixes | None = None
 
     async def prepare(self, report: Report) -> None:
         await self._served(report)
@@ -41,10 +37,15 @@ class LocalModel:
 
     async def complete(self, request: Request, stream: Callable[[str], None], report: Report) -> Reply:
         served = await self._served(report)
+        prefixes, slot = self._prefixes, None
+        assert prefixes is not None
         async with self._one_at_a_time:
             with contextlib.suppress(ModelError, OSError):  # the cache saves time; the call works without it
-                await self._load_prefix(served, request.messages[: request.static])
-            reply = await _complete(served, request, stream, report)
+                slot = await prefixes.load(request, report)
+            reply = await _complete(served, request, stream, report, slot)
+            if slot is not None and not self._is_long_job:
+                with contextlib.suppress(ModelError, OSError):
+                    await prefixes.extend(slot, request, reply.usage)
             while request.next_grammar and reply.complete:
                 if not (grammar := await asyncio.to_thread(request.next_grammar, reply.text)):
                     break
@@ -77,11 +78,10 @@ class LocalModel:
 
     async def _start(self) -> ServedModel:
         spec = self.spec
-        self._loaded_prefixes.clear()
         with tempfile.TemporaryFile() as log:
             self._process = process = await asyncio.create_subprocess_exec(
                 *(sys.executable, "-P", "-m", "orchestrator.models.serve"),
-                *(spec.source, spec.name, str(spec.context), self._use),
+                *(spec.source, spec.name, str(spec.context), "long" if self._is_long_job else "short"),
                 env={"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1", **os.environ},  # ask for huge pages
                 stdin=asyncio.subprocess.PIPE,
                 stdout=asyncio.subprocess.PIPE,
@@ -100,51 +100,24 @@ class LocalModel:
                         raise ModelError(text)
                     case {"ready": server}:
                         await importing
-                        self._server = server
                         # One step of a long prompt can take minutes on a small machine.
                         reachable = replace(spec, base_url=f"{server['url']}/v1", timeout=max(spec.timeout, 900))
                         most = spec.max_tokens or (700 if spec.is_small else spec.context // 2)
-                        return ServedModel(replace(reachable, max_tokens=most), server["key"])
+                        served = ServedModel(replace(reachable, max_tokens=most), server["key"])
+                        self._prefixes = Prefixes(served, server)
+                        return served
             log.seek(0)
             cause = last_line(log.read().decode(errors="replace")) or f"exit code {await process.wait()}"
         raise ModelError(f"llama.cpp could not start {spec.name}: {cause}. Try another --model.")
 
-    async def _load_prefix(self, served: ServedModel, prefix: tuple[Message, ...]) -> None:
-        """Reading a role's fixed prompt takes many seconds on a CPU; loading its saved state takes a moment."""
-        url, folder = self._server["url"], Path(self._server["prefixes"])
-        name = hashlib.sha256(repr((self._server["identity"], prefix)).encode()).hexdigest()[:32]
-        if not prefix or name in self._loaded_prefixes:
-            return
-        self._loaded_prefixes.add(name)
-        saved = folder / f"{name}.bin"
-        if saved.exists():
-            # For an unrelated prompt the server frees a slot, and stashes the state that restoring would overwrite.
-            slot = (await served.post(f"{url}/completion", {"prompt": ".", "n_predict": 0}))["id_slot"]
-            try:
-                await served.post(f"{url}/slots/{slot}?action=restore", {"filename": saved.name})
-            except ModelError:
-                saved.unlink()
-            else:
-                saved.touch()
-                return
 
-        self._report(
-            Notice("The model is reading its instructions. That can take a few minutes, and is done only once.")
-        )
-        marker = "\ue000"
-        messages = [{"role": m.role, "content": m.content} for m in (*prefix, Message("user", marker))]
-        prompt = (await served.post(f"{url}/apply-template", {"messages": messages}))["prompt"]
-        read = await served.post(f"{url}/completion", {"prompt": prompt.partition(marker)[0], "n_predict": 0})
-        partial = folder / f"{name}.{self._server['key'][:8]}.partial"
-        await served.post(f"{url}/slots/{read['id_slot']}?action=save", {"filename": partial.name})
-        partial.replace(saved)
-        for stale in sorted(folder.iterdir(), key=lambda path: path.stat().st_mtime)[:-KEPT_PREFIXES]:
-            stale.unlink()
-
-
-async def _complete(served: ServedModel, request: Request, stream: Callable[[str], None], report: Report) -> Reply:
+async def _complete(
+    served: ServedModel, request: Request, stream: Callable[[str], None], report: Report, slot: int | None = None
+) -> Reply:
     """One call, with the hints that llama.cpp can follow."""
     extra: dict[str, Any] = {"seed": len(request.messages)}
+    if slot is not None:
+        extra["id_slot"] = slot
     if request.opening:
         request = replace(request, messages=(*request.messages, Message("assistant", request.opening)))
     if request.grammar:

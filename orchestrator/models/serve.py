@@ -69,6 +69,7 @@ def _serve(path: Path, context: int, *, is_long_job: bool) -> tuple[object, dict
             raise ModelError(f"{path} is not a GGUF file. Delete it and download it again.")
     prefixes = hub.cache_folder() / "prefixes"
     prefixes.mkdir(parents=True, exist_ok=True)
+    prefixes.chmod(0o700)  # they hold parts of requests and files
     usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     key = secrets.token_hex(24)
 

@@ -37,6 +37,12 @@ def test_first_runs_that_are_killed_or_concurrent_do_no_harm(home, monkeypatch):
     offline = subprocess.run(command, capture_output=True, text=True, env=os.environ | {"HF_HUB_OFFLINE": "1"})
     assert "Paris" in offline.stdout, offline.stderr
 
+    long_request = "@Writer Name one of these: " + " ".join(f"colour{number}" for number in range(60))
+    arguments = ["run", long_request, "--team", team, "--model", converted, "--json"]
+    first, second = (json.loads(home.cli(*arguments).stdout)["usage"] for _ in range(2))
+    assert second["cached_tokens"] > first["cached_tokens"] + 100
+    assert (cache / "prefixes").stat().st_mode & 0o077 == 0
+
 
 @pytest.mark.real_model
 @pytest.mark.timeout(900)

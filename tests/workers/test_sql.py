@@ -157,6 +157,7 @@ def test_the_last_of_many_tables_is_shown_with_word_of_the_rest(home, server):
     for number in range(120):
         Path(f"ledger_{number}.csv").write_text(",".join(f"figure_{n}" for n in range(8)) + "\n" + "1," * 7 + "1\n")
     Path("zoo.csv").write_text("animal,legs\nemu,2\n")
+    home.cli("data")  # a turn reads only as many files as it has time for
     server.say(sql("SELECT legs FROM zoo"))
     result = home.session(workers={"Analyst": {"type": "sql", "attempts": 1}}).ask("@Analyst legs per animal?")
     assert result.message == "legs: 2" and "zoo(animal" in server.last and "more tables" in server.last
@@ -182,6 +183,15 @@ def test_a_follow_up_is_shown_the_last_query(shop, server):
     session.ask("@Analyst total?")
     session.ask("@Analyst only the returned")
     assert [message["content"] for message in server.requests[-1]["messages"]][-2] == sql(TOTAL)
+
+
+def test_earlier_queries_are_forgotten_in_blocks_so_that_most_prompts_extend_the_last(shop, server):
+    server.default = sql(TOTAL)
+    session, recalled = shop.session("Analyst"), []
+    for number in range(8):
+        session.ask(f"@Analyst question {number}")
+        recalled.append(text_of(server.requests[-1]).count(TOTAL))
+    assert recalled == [0, 1, 2, 3, 4, 5, 2, 3]
 
 
 def test_later_steps_fork_over_the_rows(shop, server):

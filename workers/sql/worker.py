@@ -10,7 +10,8 @@ from orchestrator.plugin import Data, Folders, Message, Outcome, StepContext, Wo
 from orchestrator.workers.sql.agreement import Attempt, agreed, rivalries
 from orchestrator.workers.sql.replies import FORMS, grammar, read_reply
 
-_RECALLED = 2  # earlier questions, with their queries
+_FEWEST_RECALLED = 2  # earlier questions, with their queries
+_FORGOTTEN_AT_ONCE = 4  # a window that moved with every question would never be in the prompt cache
 _MOST_TIED = 5
 _ALONE = "Only one attempt gave a result. The others wrote queries that did not run."
 _ROOM = 24_000  # characters of the catalogue, at most
@@ -88,7 +89,8 @@ class SqlWorker(Worker):
         """Ask in one of the forms, and send errors and findings back. A query that is given twice stands."""
         form = FORMS[number % len(FORMS)]
         tables = [table["name"] for table in schema["tables"]]
-        recalled = [message for exchange in step.memory[-_RECALLED:] for message in exchange]
+        oldest = max(0, len(step.memory) - _FEWEST_RECALLED) // _FORGOTTEN_AT_ONCE * _FORGOTTEN_AT_ONCE
+        recalled = [message for exchange in step.memory[oldest:] for message in exchange]
         first, *rest = *recalled, Message("user", step.render("sql/question", form=form, schema=schema))
         conversation = [Message("user", f"{step.render('sql/tables', **schema)}\n{first.content}"), *rest]
         tried: list[Attempt] = []
