@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from orchestrator.core import events as ev
 from orchestrator.core.result import StepResult
-from orchestrator.session.stream import Item, PlanChanged, message_so_far
+from orchestrator.session.stream import Item, PlanChanged, message_so_far, result_so_far
 from orchestrator.text import one_line
 
 _LONGEST_STREAMED = 20_000  # characters
@@ -19,6 +19,7 @@ class RunningTurn:
     has_begun: bool = False
     plan: tuple[StepResult, ...] = ()
     streamed: str = ""
+    unchecked: str = ""  # a step's first result
     steers: list[str] = field(default_factory=list)
     notices: deque[str] = field(default_factory=lambda: deque(maxlen=3))
     progress: ev.Progress | None = None
@@ -40,7 +41,9 @@ class RunningTurn:
             case ev.Streamed(job, text):
                 self.streamed = (text if job else message_so_far(text))[-_LONGEST_STREAMED:]
             case ev.StepFinished() | ev.Planned() | ev.ApprovalAsked():
-                self.streamed = ""
+                self.streamed = self.unchecked = ""
+            case ev.ActionFinished(_, outcome):
+                self.unchecked = self.unchecked or result_so_far(outcome)
             case ev.Notice(text):
                 self.notices.append(text)
             case ev.Progress():

@@ -17,6 +17,7 @@ from orchestrator.core.state import State
 from orchestrator.engine.planner.lines import message_in
 
 _MESSAGE = re.compile(r'"message"\s*:\s*"((?:[^"\\]|\\u[0-9a-fA-F]{4}|\\[^u])*+)')
+_LINES_SO_FAR = 7
 _REDRAW_DELAY = 0.05  # seconds
 _REDRAW_DELAY_PER_STEP = 0.0002  # so that listing a large plan never takes most of the loop's time
 
@@ -116,3 +117,10 @@ def message_so_far(reply: str) -> str:
     with contextlib.suppress(ValueError):
         return str(json.loads(f'"{found[1]}"', strict=False)) if found else ""
     return ""
+
+
+def result_so_far(outcome: ev.Outcome) -> str:
+    """The start of a table that an action gave, to show while its step is still checking it."""
+    if not outcome.table or outcome.check == "disputed":
+        return ""
+    return "\n".join(outcome.output.split("\n")[:_LINES_SO_FAR])

@@ -1,6 +1,7 @@
 """The chat on a real pseudo-terminal."""
 
 import os
+import threading
 import time
 from pathlib import Path
 
@@ -46,6 +47,15 @@ def test_a_paste_is_one_message_and_plan_shows_the_reasoning(chat, server):
     terminal.sendeof()
     terminal.expect(pexpect.EOF)
     assert terminal.wait() == 0
+
+
+def test_the_first_result_is_shown_while_it_is_checked(chat, server):
+    query, seen = sql("SELECT sum(amount) AS total FROM sales"), threading.Event()
+    server.say(query, lambda _: seen.wait(60) and query)
+    terminal = chat("Analyst")
+    say(terminal, "@Analyst total\r", "still being checked", "total: 42")
+    seen.set()
+    say(terminal, "", "confirmed")
 
 
 def test_names_and_paths_complete(chat):

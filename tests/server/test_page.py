@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import threading
 from pathlib import Path
 
 import pytest
@@ -80,6 +81,18 @@ def test_from_the_catalogue_to_a_sorted_table_a_chart_and_a_report(serve, server
     assert page.evaluate("document.documentElement.scrollWidth") == 360
     page.get_by_role("button", name="Data and sessions").click()
     expect(page.get_by_role("link", name="New chat")).to_be_visible()
+
+
+def test_the_first_result_is_shown_while_it_is_checked(serve, server, page):
+    query, seen = sql("SELECT region, amount FROM sales"), threading.Event()
+    server.say(query, lambda _: seen.wait(60) and query)
+    page.goto(serve("Analyst").address)
+    ask(page, "@Analyst amounts")
+    expect(page.locator(".first-result")).to_contain_text("south")
+    look(page, "first-result")
+    seen.set()
+    expect(page.locator("article")).to_contain_text("confirmed")
+    expect(page.locator(".first-result")).to_have_count(0)
 
 
 def test_a_plan_is_reviewed_and_steered_and_a_reload_runs_nothing_twice(serve, server, page, home):

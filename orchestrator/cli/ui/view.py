@@ -15,7 +15,7 @@ from orchestrator.cli.ui import drawing
 from orchestrator.cli.ui.screen import Screen
 from orchestrator.core import events as ev
 from orchestrator.core.result import Result, StepResult
-from orchestrator.session.stream import Item, PlanChanged, message_so_far
+from orchestrator.session.stream import Item, PlanChanged, message_so_far, result_so_far
 from orchestrator.text import harmless, last_line, one_line
 
 _STREAMED_LINES = 8
@@ -34,13 +34,14 @@ class TurnView:
         self._tree: RenderableType | None = None
         self._plan_is_new = False
         self._streamed = ""
+        self._unchecked = ""
         self._progress: ev.Progress | None = None
         self._started: float | None = None
         self._spinner = Spinner("line" if screen.console.options.ascii_only else "dots", style="cyan")
 
     @contextlib.contextmanager
     def showing(self) -> Iterator[None]:
-        self._started, self._tree, self._streamed = time.monotonic(), None, ""
+        self._started, self._tree, self._streamed, self._unchecked = time.monotonic(), None, "", ""
         live = Live(console=self._screen.console, get_renderable=self._frame, transient=True, redirect_stdout=False)
         try:
             with live if self._screen.is_live else contextlib.nullcontext():
@@ -83,11 +84,14 @@ class TurnView:
             case ev.ActionStarted(job):
                 self._actions[job] = event
             case ev.ActionFinished(job, outcome):
+                self._unchecked = self._unchecked or result_so_far(outcome)
                 action, is_among_first = self._actions.pop(job), (job.index or 0) < _CHILDREN_SHOWN
                 if action.kind not in (*ev.READS, "sql") and (is_among_first or outcome.error):
                     worker = self._steps[job.key].send_to
                     screen.show(drawing.action(worker, action.kind, action.text, outcome, is_folded=self.folds_code))
-            case ev.StepFinished(job, status, outcome) if not screen.is_live and job.key in self._steps:
+            case ev.StepFinished() if screen.is_live:
+                self._unchecked = ""
+            case ev.StepFinished(job, status, outcome) if job.key in self._steps:
                 cause = f": {one_line(last_line(outcome.error), 200)}" if outcome.error else ""
                 if job.index is None or cause:
                     with contextlib.suppress(OSError):  # not through rich, which would take longer than a quick step
@@ -109,6 +113,8 @@ class TurnView:
 
     def _frame(self) -> RenderableType:
         parts = [self._tree] if self._tree else []
+        if self._unchecked:
+            parts += [Text("First result, still being checked:", "yellow"), drawing.plain(self._unchecked)]
         if streamed := self._streamed[-self._screen.console.width * _STREAMED_LINES :].strip():
             parts.append(drawing.plain("\n".join(streamed.split("\n")[-_STREAMED_LINES:]), "dim"))
         if progress := self._progress:
