@@ -61,9 +61,9 @@ def chat(command: Path) -> str:
     return f"median {statistics.median(waits[1:]):.1f} s, {outside:.0%} outside the model; cached in turn 2: {cached}"
 
 
-def run(command: Path) -> str:
+def run(command: Path, question: str) -> str:
     with tempfile.TemporaryDirectory() as sessions:
-        whole = seconds_of(command, "run", QUESTIONS[1], "--workspace", EXAMPLES, "--sessions", sessions)
+        whole = seconds_of(command, "run", question, "--workspace", EXAMPLES, "--sessions", sessions)
         inside = sum(call["seconds"] for call in calls_by_turn(sessions)[0])
     return f"{whole:.1f} s, {1 - inside / whole:.0%} outside model calls"
 
@@ -73,6 +73,7 @@ if __name__ == "__main__":
     parser.add_argument("--baseline", type=Path, metavar="PROGRAM")
     for command in filter(None, (OWN, parser.parse_args().baseline)):
         print(command)
+        run(command, QUESTIONS[-1])  # downloads the model, and has it read its instructions
         print(f"  chat: {chat(command)}", flush=True)
-        print(f"  run, with the model's instructions read before: {run(command)}", flush=True)
+        print(f"  run: {run(command, QUESTIONS[1])}", flush=True)
         print(f"  --help: {statistics.median(seconds_of(command, '--help') for _ in range(7)):.2f} s")
