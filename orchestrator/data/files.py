@@ -2,8 +2,6 @@
 
 import asyncio
 import contextlib
-import hashlib
-import os
 import shutil
 import tempfile
 import time
@@ -11,7 +9,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from orchestrator.data.profiling import FILE_SECONDS, KEPT_DAYS, MEMORY, reader_digest
+from orchestrator.data.profiling import FILE_SECONDS, KEPT_DAYS, MEMORY, workspace_cache
 from orchestrator.errors import StepError
 from orchestrator.models.hub import cache_folder
 from orchestrator.sandbox.kernel.connection import Connection, KernelLost
@@ -33,16 +31,7 @@ class FileProcess:
         return self._folder
 
     def cache_for(self, workspace: Path) -> Path:
-        """It holds copies of the user's data, so it is private, and goes once it has not been used for a while."""
-        parent = cache_folder().resolve() / "workspaces"
-        own = parent / hashlib.sha256(reader_digest() + os.fsencode(workspace)).hexdigest()[:24]
-        try:
-            parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            own.mkdir(exist_ok=True)
-            os.utime(own)
-        except OSError:
-            return self.folder
-        return own
+        return workspace_cache(workspace) or self.folder
 
     async def call(
         self, listing: Listing, outside: Sequence[Path], name: str | None, seconds: float = 0, **arguments: Any

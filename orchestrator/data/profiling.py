@@ -160,10 +160,12 @@ async def _profiles(listing: Listing, outside: Sequence[Path], files: Sequence[P
         pieces.append(rest)
 
     with tempfile.TemporaryDirectory(prefix="orchestrator-") as empty:
-        process = Process(Policy(for_own_code(), listing, Path(empty).resolve(), MEMORY, readable=tuple(outside)))
+        own = Path(empty).resolve()
+        copies = workspace_cache(listing.root) or own
+        process = Process(Policy(for_own_code(), listing, own, MEMORY, writable=(copies,), readable=tuple(outside)))
         process.on_output = split
         (listed := process.scratch / "files.json").write_text(json.dumps([str(file) for file in files]))
-        await process.start([sys.executable, "-P", "-m", f"{GUEST_PACKAGE}.profile", str(listed), mark])
+        await process.start([sys.executable, "-P", "-m", f"{GUEST_PACKAGE}.profile", str(listed), mark, str(copies)])
         process.ended.add_done_callback(lambda _: lines.put_nowait(None))
         try:
             said = ""
@@ -175,6 +177,19 @@ async def _profiles(listing: Listing, outside: Sequence[Path], files: Sequence[P
             raise _ReaderDied(one_line(said, 150) or f"exit code {process.ended.result()}")
         finally:
             await process.kill()
+
+
+def workspace_cache(workspace: Path) -> Path | None:
+    """It holds copies of the user's data, so it is private, and goes once it has not been used for a while."""
+    parent = cache_folder().resolve() / "workspaces"
+    own = parent / hashlib.sha256(reader_digest() + os.fsencode(workspace)).hexdigest()[:24]
+    try:
+        parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        own.mkdir(exist_ok=True)
+        os.utime(own)
+    except OSError:
+        return None
+    return own
 
 
 def _unread(why: str) -> Profile:

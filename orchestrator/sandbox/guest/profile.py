@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from . import documents
+from . import documents, stored
 from .files import TABLE_SUFFIXES, Refused, encoding_of, start_of, text_of
-from .tables import delimited, records, sources
+from .summary import Summary
+from .tables import batches, delimited, records, sources
 from .tables.reading import Reading
 
 FEW_VALUES = 20
@@ -22,14 +23,18 @@ SHOWN_ROWS = 3
 START = 400  # characters of a document
 
 
-def describe(file: Path) -> dict[str, Any]:
+def describe(file: Path, cache: Path | None = None) -> dict[str, Any]:
+    """A very large table is copied into `cache` as it is read, for queries."""
     found: dict[str, Any] = {"kind": "other", "tables": [], "text": "", "unread": []}
     suffix = file.suffix.lower()
     is_document = suffix in documents.READERS or suffix in documents.UNSUPPORTED
     try:
         kind = sources.kind_of(file)
         may_be_prose = kind == "delimited" and suffix not in TABLE_SUFFIXES and (suffix == ".txt" or not is_document)
-        if may_be_prose and delimited.is_regular(file):
+        is_large_table = not may_be_prose and not is_document and batches.suits(file)
+        if cache and is_large_table and (table := _in_batches(file, cache)):
+            found |= {"kind": "table", "tables": [table]}
+        elif may_be_prose and delimited.is_regular(file):
             _add_tables(file, kind, found)
         elif is_document:
             found |= {"kind": "text", "text": "\n\n".join(text for _, text in documents.pages_of(file))[:START]}
@@ -66,13 +71,34 @@ def _add_tables(file: Path, kind: str, found: dict[str, Any]) -> None:
                 _add_declarations(database, table)
 
 
-def describe_table(frame: Any) -> dict[str, Any]:
-    first = frame.head(SHOWN_ROWS).map(lambda cell: str(cell)[:40])
+def _in_batches(file: Path, cache: Path) -> dict[str, Any] | None:
+    summary, reading = Summary(SKETCH), Reading()
+    try:
+        stored.keep(stored.place_of(cache, str(file), ""), map(summary.add, batches.frames(file, reading)))
+    except (batches.Irregular, OSError):
+        return None
+    first = summary.first_rows()
+    columns = [
+        _column(name, summary.values(name)) | {"missing": summary.missing[name], "distinct": summary.distinct(name)}
+        for name in first
+    ]
     return {
-        "rows": len(frame),
-        "columns": [_column(name, values) for name, values in frame.items()],
-        "first_rows": first.to_csv(index=False, lineterminator="\n").strip(),
+        "rows": summary.rows,
+        "columns": columns,
+        "first_rows": _first_rows(first),
+        "part": "",
+        "notes": reading.notes,
     }
+
+
+def describe_table(frame: Any) -> dict[str, Any]:
+    columns = [_column(name, values) for name, values in frame.items()]
+    return {"rows": len(frame), "columns": columns, "first_rows": _first_rows(frame)}
+
+
+def _first_rows(frame: Any) -> str:
+    first = frame.head(SHOWN_ROWS).map(lambda cell: str(cell)[:40])
+    return str(first.to_csv(index=False, lineterminator="\n").strip())
 
 
 def _column(name: Any, values: Any) -> dict[str, Any]:
@@ -115,10 +141,10 @@ def _add_declarations(database: sqlite3.Connection, table: dict[str, Any]) -> No
             column["references"] = target
 
 
-def main(listed: str, mark: str) -> None:
+def main(listed: str, mark: str, cache: str) -> None:
     """Libraries may print too, so `mark` begins each of our lines."""
     for name in json.loads(Path(listed).read_bytes()):
-        print(f"\n{mark}{json.dumps(describe(Path(name)))}", flush=True)
+        print(f"\n{mark}{json.dumps(describe(Path(name), Path(cache)))}", flush=True)
 
 
 if __name__ == "__main__":

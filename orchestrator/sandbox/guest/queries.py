@@ -2,18 +2,15 @@
 
 import contextlib
 import functools
-import hashlib
 import os
 import re
 import threading
 from pathlib import Path
 from typing import Any
 
-from . import cells
+from . import cells, stored
 from .files import need
-from .tables import read_table
 
-LARGE_FILE = 2_000_000  # bytes; the tables of a larger one are kept as Parquet, where a folder is given for that
 MOST_ROWS = 1_000_000  # of a result
 
 SOURCES: dict[str, tuple[str, str]] = {}  # each table's file, and its sheet or table there
@@ -76,50 +73,18 @@ def _one_select(query: str) -> str:
 def _load_named(query: str, cache: Path | None) -> None:
     for name in SOURCES.keys() & re.findall(r"\w+(?:\.\w+)*", query.lower()):
         path, part = SOURCES[name]
-        stamps = [os.stat(file) for file in (path, f"{path}-wal") if file == path or os.path.exists(file)]
-        version = _digest([(stamp.st_size, stamp.st_mtime_ns) for stamp in stamps], path, part)
+        version = stored.version_of(path, part)
         if name in _loaded and _loaded[name][0] == version:
             continue
         if name in _loaded:
             _database().execute(f'DROP {"TABLE" if _loaded.pop(name)[1] else "VIEW"} "{name}"')
-        if cache and stamps[0].st_size > LARGE_FILE:
-            _database().register(name, _kept(cache / _digest(path, part), version, path, part))
+        if cache and os.path.getsize(path) > stored.LARGE_FILE:
+            _database().register(name, stored.kept(cache, path, part))
+            _loaded[name] = version, False
         else:
-            _database().register("_incoming", _read(path, part))
+            _database().register("_incoming", stored.read(path, part))
             _database().execute(f'CREATE TABLE "{name}" AS FROM _incoming; DROP VIEW _incoming')
-        _loaded[name] = version, not (cache and stamps[0].st_size > LARGE_FILE)
-
-
-def _kept(stem: Path, version: str, path: str, part: str) -> Any:
-    from pyarrow import dataset, parquet
-
-    kept = stem.with_suffix(f".{version}.parquet")
-    if not kept.exists():
-        for old in stem.parent.glob(f"{stem.name}.*.parquet"):
-            old.unlink(missing_ok=True)
-        partial, table = stem.with_suffix(f".{os.urandom(4).hex()}.partial"), _read(path, part)
-        try:
-            parquet.write_table(table, partial)
-            partial.replace(kept)
-        except OSError:  # a full disk costs only time
-            partial.unlink(missing_ok=True)
-            return table
-    return dataset.dataset(kept)
-
-
-def _read(path: str, part: str) -> Any:
-    pa = need("pyarrow", "pyarrow")
-    columns = {}
-    for name, values in read_table(path, part or None).items():
-        try:
-            column = pa.array(values, from_pandas=True)
-        except (pa.ArrowException, OverflowError):  # values of several kinds
-            column = pa.array(values.astype("string"), from_pandas=True)
-        if values.dtype.kind == "M":
-            is_date = values.dt.tz is None and (values.isna() | (values == values.dt.normalize())).all()
-            column = column.cast(pa.date32() if is_date else pa.timestamp("us", column.type.tz), safe=False)
-        columns[str(name)] = column.cast(pa.string()) if pa.types.is_null(column.type) else column
-    return pa.table(columns)
+            _loaded[name] = version, True
 
 
 def _storable(table: Any) -> Any:
@@ -139,7 +104,3 @@ def _storable(table: Any) -> Any:
                 column = column.cast(pa.int64())
         columns.append(column)
     return pa.table(columns, [str(number) for number in range(len(columns))])
-
-
-def _digest(*parts: Any) -> str:
-    return hashlib.sha256(ascii(parts).encode()).hexdigest()[:16]

@@ -6,7 +6,7 @@ import io
 import itertools
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -34,6 +34,16 @@ class Sample:
     is_padded: bool  # a space stands between a separator and a quote
 
 
+@dataclass(frozen=True)
+class Body:
+    """How to parse the rows under the header."""
+
+    encoding: str
+    sample: Sample
+    skipped: int  # lines
+    names: list[str]
+
+
 def read(file: Path, reading: Reading) -> Any:
     encoding = reading.encoding or encoding_of(start_of(file))
     notes = list(reading.notes)
@@ -55,7 +65,26 @@ def is_regular(file: Path) -> bool:
     return sample.separator != "," or not any(cell.endswith(".") for row in sample.rows for cell in row[-1:])
 
 
+def in_batches(file: Path, reading: Reading, size: int) -> Iterator[tuple[Any, list[str]]]:
+    """The cells of about `size` bytes at a time, and the headings. Raises ValueError where Arrow cannot read on."""
+    import pyarrow
+    from pyarrow import csv as arrow
+
+    body, start = _body(file, reading.encoding or encoding_of(start_of(file)), reading), 0
+    if body.sample.is_padded:
+        raise ValueError("a space stands before a quote")
+    with pyarrow.OSFile(str(file)) as data:
+        for batch in arrow.open_csv(data, *_arrow_options(body, size)):
+            yield batch.to_pandas().set_axis(pd.RangeIndex(start, start + len(batch))), body.names
+            start += len(batch)
+
+
 def _read(file: Path, encoding: str | None, reading: Reading) -> Any:
+    body = _body(file, encoding, reading)
+    return tidy.table(_cells(file, body, reading.nrows), body.names, reading)
+
+
+def _body(file: Path, encoding: str | None, reading: Reading) -> Body:
     if encoding is None:
         raise Refused("it is not text, nor a workbook or a database")
     sample = _sample(file, encoding)
@@ -70,10 +99,7 @@ def _read(file: Path, encoding: str | None, reading: Reading) -> Any:
     header = layout.header_of(sample.rows, reading)
     if sample.lines[header.start]:
         reading.note(f"the table starts on line {sample.lines[header.start] + 1}")
-
-    names = _names(header, sample, reading)
-    cells = _cells(file, encoding, sample, sample.lines[header.end], len(names), reading.nrows)
-    return tidy.table(cells, names, reading)
+    return Body(encoding, sample, sample.lines[header.end], _names(header, sample, reading))
 
 
 def _sample(file: Path, encoding: str) -> Sample:
@@ -126,22 +152,28 @@ def _names(header: layout.Header, sample: Sample, reading: Reading) -> list[str]
     return [*names, *[""] * (max(map(len, body), default=0) - len(names))]
 
 
-def _cells(file: Path, encoding: str, sample: Sample, skipped: int, width: int, nrows: int | None) -> Any:
+def _arrow_options(body: Body, block_size: int | None = None) -> tuple[Any, Any, Any]:
+    from pyarrow import csv as arrow
+
+    names, encoding = [str(number) for number in range(len(body.names))], body.encoding.removesuffix("-sig")
+    return (
+        arrow.ReadOptions(skip_rows=body.skipped, column_names=names, encoding=encoding, block_size=block_size),
+        arrow.ParseOptions(delimiter=body.sample.separator, newlines_in_values=True, ignore_empty_lines=False),
+        arrow.ConvertOptions(
+            column_types=dict.fromkeys(names, "large_string"), null_values=[""], strings_can_be_null=True
+        ),
+    )
+
+
+def _cells(file: Path, body: Body, nrows: int | None) -> Any:
     """Arrow is many times faster, and pandas also takes short rows."""
+    encoding, sample, skipped, width = body.encoding, body.sample, body.skipped, len(body.names)
     if has("pyarrow") and nrows is None and not sample.is_padded:
         import pyarrow
         from pyarrow import csv as arrow
 
-        names = [str(number) for number in range(width)]
         with contextlib.suppress(ValueError), pyarrow.OSFile(str(file)) as data:
-            return arrow.read_csv(
-                data,
-                arrow.ReadOptions(skip_rows=skipped, column_names=names, encoding=encoding.removesuffix("-sig")),
-                arrow.ParseOptions(delimiter=sample.separator, newlines_in_values=True, ignore_empty_lines=False),
-                arrow.ConvertOptions(
-                    column_types=dict.fromkeys(names, "large_string"), null_values=[""], strings_can_be_null=True
-                ),
-            ).to_pandas()
+            return arrow.read_csv(data, *_arrow_options(body)).to_pandas()
     with file.open(encoding="utf-8-sig" if encoding == "utf-8" else encoding, newline=None) as text:
         for _ in range(skipped):
             text.readline()

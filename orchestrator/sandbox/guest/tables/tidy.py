@@ -3,7 +3,7 @@
 import functools
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -20,27 +20,32 @@ _ROWS_WORTH_THREADS = 200_000
 
 def table(cells: Any, names: Sequence[str], reading: Reading) -> Any:
     """For a file that people lay out, as opposed to a database."""
-    cells = _stripped(cells)
-    cells.columns = layout.distinct(names)
-    cells = cells[[label for label, name in zip(cells, names, strict=True) if name or cells[label].count()]]
-    cells = _without_empty_rows(cells, reading)
-    cells = _without_units(_without_notes(_without_repeated_header(cells, reading), reading), reading)
-    cells = cells.reset_index(drop=True)
-
-    frame, notes = _typed(cells, reading)
+    cells = without_units(without_notes(records(cells, names, reading), reading), reading).reset_index(drop=True)
+    frame, notes = typed(cells, reading)
     if reading.nrows is None and (summary_rows := totals.to_leave_out(frame, reading)):
-        frame, notes = _typed(cells.drop(index=summary_rows).reset_index(drop=True), reading)
-    for text, changes_reading in notes:
-        reading.note(text, changes_reading=changes_reading)
+        frame, notes = typed(cells.drop(index=summary_rows).reset_index(drop=True), reading)
+    note_columns(notes, reading)
     return frame
 
 
 def typed_table(cells: Any, reading: Reading) -> Any:
     """For a file in which every row is a record."""
-    frame, notes = _typed(_stripped(cells), reading)
-    for text, changes_reading in notes:
-        reading.note(text, changes_reading=changes_reading)
+    frame, notes = typed(_stripped(cells), reading)
+    note_columns(notes, reading)
     return frame
+
+
+def records(cells: Any, names: Sequence[str], reading: Reading) -> Any:
+    """The cells under their headings, without empty rows and repeats of the header."""
+    cells = _stripped(cells)
+    cells.columns = layout.distinct(names)
+    cells = cells[[label for label, name in zip(cells, names, strict=True) if name or cells[label].count()]]
+    return _without_repeated_header(_without_empty_rows(cells, reading), reading)
+
+
+def note_columns(notes: Mapping[str, tuple[str, bool]], reading: Reading) -> None:
+    for name, (text, changes_reading) in notes.items():
+        reading.note(f"column {name!r} {text}", changes_reading=changes_reading)
 
 
 def as_text(cell: Any) -> str:
@@ -70,7 +75,8 @@ def _each_column(cells: Any, change: Any) -> Any:
         return pd.DataFrame(dict(zip(cells.columns, changed, strict=True)), index=cells.index, copy=False)
 
 
-def _typed(cells: Any, reading: Reading) -> tuple[Any, list[tuple[str, bool]]]:
+def typed(cells: Any, reading: Reading) -> tuple[Any, dict[str, tuple[str, bool]]]:
+    """The table, and what there is to say about its columns."""
     notes: dict[Any, Note] = {}
     decimal = functools.cache(lambda: reading.decimal or numbers.decimal_mark_in(cells))
 
@@ -81,7 +87,7 @@ def _typed(cells: Any, reading: Reading) -> tuple[Any, list[tuple[str, bool]]]:
         return converted
 
     frame = _each_column(cells, convert)
-    return frame, [(f"column {name!r} {note[0]}", note[1]) for name in cells if (note := notes[name])]
+    return frame, {name: note for name in cells if (note := notes[name])}
 
 
 def _without_empty_rows(cells: Any, reading: Reading) -> Any:
@@ -111,7 +117,7 @@ def _without_repeated_header(cells: Any, reading: Reading) -> Any:
     return cells.drop(index=repeats.index)
 
 
-def _without_notes(cells: Any, reading: Reading) -> Any:
+def without_notes(cells: Any, reading: Reading) -> Any:
     """A closing row with one cell of text is a note if it is unlike its column. Otherwise it is a sparse record."""
     tail = cells.tail(MOST_NOTE_ROWS)
     end = len(cells)
@@ -145,7 +151,7 @@ def _is_note(text: str, column: Sequence[str], is_set_apart: bool) -> bool:
     return is_long or stands_among_figures or is_apart or (is_marked(text) and not any(map(is_marked, column)))
 
 
-def _without_units(cells: Any, reading: Reading) -> Any:
+def without_units(cells: Any, reading: Reading) -> Any:
     """Drop a first row that only has words or signs, each above a column of figures."""
     if len(cells) < 3:
         return cells

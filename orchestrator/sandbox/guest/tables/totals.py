@@ -10,6 +10,7 @@ from .reading import Reading
 MOST_ROWS_AFTER = 3  # a total may be followed by a mean and its like
 LARGEST_GROUP = 5000  # rows under one subtotal
 MOST_GROUPS = 5000
+_KEPT_ROWS = 3 * LARGEST_GROUP
 _CENT = 0.011
 
 
@@ -17,6 +18,23 @@ _CENT = 0.011
 class Found:
     rows: tuple[int, ...]
     is_sure: bool  # two small numbers often add up to a third by chance
+
+
+class RunningCheck:
+    """For a table that is seen in parts. It keeps each column's two ends, and the sum of what lies between."""
+
+    def __init__(self) -> None:
+        self._columns: dict[str, Any] = {}
+
+    def add(self, frame: Any) -> None:
+        for name, values in frame.select_dtypes("number").items():
+            column = np.concatenate([self._columns.get(name, []), _finite(values.to_numpy())])
+            start, middle, end = np.split(column, [_KEPT_ROWS, max(_KEPT_ROWS, len(column) - _KEPT_ROWS)])
+            self._columns[name] = np.concatenate([start, [middle.sum()] if len(middle) else [], end])
+
+    def may_hold_totals(self) -> bool:
+        columns = [values for values in self._columns.values() if len(values) > 2 and not _is_row_number(values)]
+        return any(_total(values) or _starts_with_subtotals(values[:_KEPT_ROWS]) for values in columns)
 
 
 def to_leave_out(frame: Any, reading: Reading) -> list[int]:
@@ -58,10 +76,18 @@ def _stands_out(values: Any, row: int) -> bool:
 
 
 def _summaries_in(column: Any) -> Found | None:
-    values = column if np.isfinite(column.sum()) else np.nan_to_num(column, posinf=0, neginf=0)
-    if (np.diff(values[:1000]) == 1).all():
-        return None  # row numbers, where 1 and 2 make 3
-    return _subtotals(values) or _total(values)
+    values = _finite(column)
+    return None if _is_row_number(values) else _subtotals(values) or _total(values)
+
+
+def _finite(column: Any) -> Any:
+    column = np.asarray(column, float)  # a sum of long whole numbers would overflow
+    return column if np.isfinite(column.sum()) else np.nan_to_num(column, posinf=0, neginf=0)
+
+
+def _is_row_number(values: Any) -> bool:
+    """There, 1 and 2 make 3."""
+    return bool((np.diff(values[:1000]) == 1).all())
 
 
 def _total(values: Any) -> Found | None:
@@ -80,20 +106,32 @@ def _total(values: Any) -> Found | None:
 
 def _subtotals(values: Any) -> Found | None:
     """Groups that fill the table, each closed by its sum, and perhaps a grand total after them."""
+    rows = _closing_rows(values)
+    start = rows[-1] + 1 if rows else 0
+    if len(rows) < 2 or start <= 2 * len(rows):
+        return None
+    if start == len(values) - 1 and _equals(values[-1], values[rows].sum()):
+        return Found((*rows, start), is_sure=True)
+    return Found(tuple(rows), is_sure=start >= 3 * len(rows) and len(rows) > 2) if start == len(values) else None
+
+
+def _starts_with_subtotals(values: Any) -> bool:
+    rows = _closing_rows(values)
+    return len(rows) > 1 and rows[-1] >= 2 * len(rows) and len(values) - rows[-1] <= LARGEST_GROUP
+
+
+def _closing_rows(values: Any) -> list[int]:
+    """From the top, each row that is the sum of those since the last such row."""
     rows: list[int] = []
     start = 0
     while start < len(values) - 1 and len(rows) < MOST_GROUPS:
         window = values[start : start + LARGEST_GROUP]
         closing = np.flatnonzero((np.abs(np.cumsum(window)[:-1] - window[1:]) < _CENT) & (window[1:] != 0))
         if not len(closing):
-            return None
+            break
         start += int(closing[0]) + 2
         rows.append(start - 1)
-    if len(rows) < 2 or start <= 2 * len(rows):
-        return None
-    if start == len(values) - 1 and _equals(values[-1], values[rows].sum()):
-        return Found((*rows, start), is_sure=True)
-    return Found(tuple(rows), is_sure=start >= 3 * len(rows) and len(rows) > 2) if start == len(values) else None
+    return rows
 
 
 def _found(parts: Any, rows: Any) -> Found | None:
