@@ -58,7 +58,7 @@ class Prefixes:
         return True
 
     async def _read(self, slot: int, instructions: tuple[Message, ...], report: Report) -> None:
-        report(Notice("The model is reading its instructions. That can take a few minutes, and is done only once."))
+        report(Notice("The model is reading its instructions. That can take a few minutes, once for each role."))
         post, marker = self._served.post, "\ue000"
         messages = [{"role": each.role, "content": each.content} for each in (*instructions, Message("user", marker))]
         text = (await post(f"{self._url}/apply-template", {"messages": messages}))["prompt"].partition(marker)[0]
