@@ -10,6 +10,7 @@ import pytest
 from orchestrator.models import client
 from orchestrator.models import local as local_models
 from orchestrator.models.client import ServedModel
+from orchestrator.models.prefixes import Prefixes
 from orchestrator.sandbox.probe import works
 from support.home import Home
 from support.model_server import Server
@@ -72,12 +73,14 @@ def local(home, server, monkeypatch):
     """Sessions on the embedded model's settings, with the loopback server in llama.cpp's place."""
 
     async def start(self):
-        return ServedModel(replace(self.spec, base_url=server.url), None)
+        served = ServedModel(replace(self.spec, base_url=server.url), None)
+        self._prefixes = Prefixes(served, {"url": server.url, "prefixes": str(home.workspace)})
+        return served
 
     async def skip(*_):
         pass
 
     monkeypatch.setattr(local_models.LocalModel, "_start", start)
-    monkeypatch.setattr(local_models.LocalModel, "_load_prefix", skip)
+    monkeypatch.setattr(Prefixes, "load", skip)
     monkeypatch.setattr(local_models.LocalModel, "_has_exited", lambda _: False)
     return lambda *names, **keys: home.session(*names or ("Coder", "Writer"), models={"default": "embedded"}, **keys)
