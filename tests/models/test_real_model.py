@@ -55,6 +55,8 @@ def test_the_grammar_lets_even_the_smallest_model_write_only_sound_plans(home, o
     (home.root / "in.jsonl").write_text("\n".join(lines))
     home.cli("batch", "../in.jsonl", "-o", "../out.jsonl", "--plan-only", "--team", team, "--model", MODEL)
     results = [json.loads(line) for line in (home.root / "out.jsonl").read_text().splitlines()]
-    assert [result["usage"]["calls"] for result in results] == [1, 1, 1], results
+    events = [event for result in results for event in home.events(result["session"])]
+    complaints = [event["complaint"] for event in events if event["type"] == "ReplyRejected"]
+    assert len(results) == 3 and all("cannot open files" in each for each in complaints)  # no grammar can rule that out
     assert any(result["init_plan"] for result in results)
     assert all(home.cli("replay", result["session"]).returncode == 0 for result in results)

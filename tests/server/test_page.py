@@ -91,7 +91,7 @@ def test_the_first_result_is_shown_while_it_is_checked(serve, server, page):
     expect(page.locator(".first-result")).to_contain_text("south")
     look(page, "first-result")
     seen.set()
-    expect(page.locator("article")).to_contain_text("confirmed")
+    expect(page.locator("article")).to_contain_text("Confirmed")
     expect(page.locator(".first-result")).to_have_count(0)
 
 

@@ -170,7 +170,7 @@ def test_a_large_file_is_parsed_once_until_it_changes(home, tmp_path, monkeypatc
     monkeypatch.setenv("ORCHESTRATOR_CACHE", str(tmp_path / "cache"))
     Path("big.csv").write_text("n,word\n" + "1,abcdefgh\n" * 300_000)
     assert total() == "n: 300000"
-    (kept,) = tmp_path.glob("cache/workspaces/*/*.parquet")
+    (kept,) = tmp_path.glob("cache/workspaces/*/*/*.parquet")
     made = kept.stat().st_mtime_ns
     assert total() == "n: 300000" and kept.stat().st_mtime_ns == made
     Path("big.csv").write_text("n,word\n" + "2,abcdefgh\n" * 300_000)
