@@ -4,10 +4,12 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from orchestrator.plugin import Message, Outcome, StepContext, Worker, characters_in, fit, one_line
+from orchestrator.plugin import Message, Outcome, ResultTable, StepContext, Worker, characters_in, fit, one_line
 
 MOST_PARTS = 50  # past that an input is clipped, with a warning
 MOST_STAGES = 3
+MOST_MEASURES = 3
+MOST_TIES = 3
 
 
 class LlmWorker(Worker):
@@ -22,10 +24,33 @@ class LlmWorker(Worker):
     async def run(self, step: StepContext) -> Outcome:
         warnings = await _condense_inputs(step)
         system = step.render("llm/system", description=self.description, writes=self.writes)
-        task = Message("user", step.render("llm/task", rest=""))  # a team's own template may still ask for `rest`
+        tables = step.tables if step.is_small_model else {}
+        extremes = {name: _extremes(table) for name, (_, table) in tables.items()}
+        # A team's own template may still ask for `rest`.
+        task = Message("user", step.render("llm/task", extremes=extremes, rest=""))
         answer = await step.ask(system, [task], recall=step.direct)
         # Under the Planner each task stands alone. Addressed directly, this worker is the conversation.
         return Outcome(answer, warnings=warnings, memory=(task, Message("assistant", answer)) if step.direct else ())
+
+
+def _extremes(table: ResultTable) -> list[tuple[str, str, str]]:
+    """Each measure's name, with the rows where it is highest and lowest. A small model misjudges that from a table."""
+    if len(table.rows) < table.total_rows:
+        return []
+    found = []
+    for index, name in enumerate(table.columns[1:], 1):  # the first column names the rows
+        labels: dict[float, list[str]] = {}
+        for row in table.rows:
+            if type(row[index]) in (int, float):
+                labels.setdefault(row[index], []).append(one_line(str(row[0]), 60))
+        if len(labels) > 1:
+            highest, lowest = (f"{_some(labels[value])} ({value:.12g})" for value in (max(labels), min(labels)))
+            found.append((name, highest, lowest))
+    return found[:MOST_MEASURES]
+
+
+def _some(labels: list[str]) -> str:
+    return ", ".join(labels[:MOST_TIES]) + (f" and {len(labels) - MOST_TIES} more" if labels[MOST_TIES:] else "")
 
 
 async def _condense_inputs(step: StepContext) -> tuple[str, ...]:

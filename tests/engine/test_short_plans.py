@@ -7,7 +7,7 @@ import pytest
 
 from orchestrator import Session, Transcript
 from support.home import TESTS, function, statuses
-from support.model_server import plan, step, text_of, word
+from support.model_server import plan, sql, step, text_of, word
 
 
 def python(code):
@@ -103,6 +103,27 @@ def test_a_key_that_would_be_a_guess_is_put_to_the_user(home, server, local):
 def test_the_writer_is_not_left_to_make_up_a_file(server, local):
     server.say(lines("1. Summarise sales.csv | Writer", show=1), "Harmful: No.")
     assert local().ask("Summarise sales.csv").plan == () and "Writer cannot open files" in server.last
+
+
+@pytest.mark.parametrize(
+    ("query", "told"),
+    [
+        ("SELECT region, amount FROM sales", "Highest amount: south (32). Lowest amount: north (10).\n"),
+        ("SELECT region, -amount / 4 AS x FROM sales", "Highest x: north (-2.5). Lowest x: south (-8).\n"),
+        (
+            "SELECT * FROM (VALUES ('a', 2), ('b', NULL), ('c', 2), ('d', 1)) t(k, n)",
+            "Highest n: a, c (2). Lowest n: d",
+        ),
+        ("SELECT amount, region FROM sales", None),
+        ("SELECT range AS k, range AS n FROM range(5000)", None),
+    ],
+)
+def test_the_writer_is_told_the_highest_and_lowest_rows(server, local, query, told):
+    server.say(lines("1. Amounts | Analyst", "2. Thank the best | Writer | after 1", show=2), sql(query))
+    server.default = "Thanks."
+    result = local("Writer", workers={"Analyst": {"type": "sql", "attempts": 1}}).ask("Thank the best region")
+    assert result.message == "Thanks." and replays(result)
+    assert told in server.last if told else "Highest" not in server.last
 
 
 def test_a_files_text_is_followed_only_if_the_planner_says_so(home, server, local):
