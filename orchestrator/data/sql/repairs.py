@@ -22,6 +22,7 @@ def repaired(query: Query) -> str:
             owners = [table for alias, table in tables.items() if table and column.table.lower() in ("", alias)]
             if len(tables) == len(owners) == 1 and select is written:
                 _use_own_key(query, column, owners[0])
+                _drop_table_prefix(column, owners[0])
             for owner in owners:
                 _look_up_name(query, column, owner)
     return "" if written == before else written.sql("duckdb")
@@ -38,9 +39,21 @@ def _other_ends(query: Query, table: Table) -> Iterator[tuple[str, Table, str]]:
 def _use_own_key(query: Query, column: exp.Column, table: Table) -> None:
     """It calls a key by the name that it has in the other table."""
     keys = {own for own, _, key in _other_ends(query, table) if key.lower() == column.name.lower()}
-    is_alias = any(node.alias.lower() == column.name.lower() for node in column.root().find_all(exp.Alias))
-    if len(keys) == 1 and not (table.column(column.name) or is_alias):
+    if len(keys) == 1 and _is_unknown(column, table):
         column.set("this", exp.to_identifier(keys.pop(), quoted=True))
+
+
+def _drop_table_prefix(column: exp.Column, table: Table) -> None:
+    """It puts the table's name, or all but its last letter, before a column's: sale_date for the date in sales."""
+    prefix, _, rest = column.name.lower().partition("_")
+    own = table.column(rest)
+    if own and prefix in (table.name, table.name[:-1]) and _is_unknown(column, table):
+        column.set("this", exp.to_identifier(own.name, quoted=True))
+
+
+def _is_unknown(column: exp.Column, table: Table) -> bool:
+    is_alias = any(node.alias.lower() == column.name.lower() for node in column.root().find_all(exp.Alias))
+    return not (table.column(column.name) or is_alias)
 
 
 def _look_up_name(query: Query, column: exp.Column, table: Table) -> None:
