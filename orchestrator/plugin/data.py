@@ -104,7 +104,7 @@ class Data:
 
         Only a final query is kept for later steps, and explained in `how`.
         """
-        from orchestrator.data.sql.checks import bad_joins, findings
+        from orchestrator.data.sql.checks import bad_joins, findings, other_readings
         from orchestrator.data.sql.display import as_message
 
         target = self._process.folder / secrets.token_hex(8) if is_final else None
@@ -118,7 +118,7 @@ class Data:
                 cause = found["error"].partition("\n\nLINE")[0].partition("Candidate functions")[0]
                 joins = [finding for scope in runner.query.scopes for finding in bad_joins(runner.query, scope)]
                 raise runner.query.wrong_column() or StepError(" ".join([*joins, one_line(cause, 400)]))
-            doubts = await findings(runner, found["rows"])
+            doubts = await findings(runner, found["rows"]) + (await other_readings(runner) if is_final else [])
         except StepError as error:
             return Outcome(error=str(error), missing=isinstance(error, UnknownName) and not is_final)
         if found["has_infinity"]:

@@ -84,6 +84,19 @@ def test_a_finding_goes_back_with_the_facts_and_if_it_stands_is_disputed(shop, s
     assert json.dumps(result.to_dict(), allow_nan=False)
 
 
+def test_where_the_top_row_and_the_top_total_differ_only_the_user_is_told(shop, server):
+    server.default = sql("SELECT sku, min(amount) AS n FROM orders GROUP BY 1 ORDER BY n LIMIT 1")
+    result = ask(shop)
+    assert (result.message, result.check, result.usage.calls) == ("sku: A-1 (Fern)\nn: 25.5", "disputed", 2)
+    assert "which is of A-1. If all rows are to count, sum(amount) gives B-2." in result.warnings[0]
+
+
+@pytest.mark.parametrize("measure", ["max(amount)", "max(status)"])
+def test_a_top_row_stands_where_no_total_points_elsewhere(shop, server, measure):
+    server.default = sql(f"SELECT sku FROM orders GROUP BY sku ORDER BY {measure} DESC LIMIT 1")
+    assert ask(shop).check == "confirmed"
+
+
 def test_a_finding_that_was_mended_leaves_no_warning(shop):
     result = ask(shop, sql(MULTIPLIED), sql(TOTAL), sql(TOTAL))
     assert (result.message, result.check) == ("total: 175.5", "confirmed") and "repeats" not in str(result.warnings)
@@ -350,3 +363,12 @@ def test_a_month_is_explained_in_words(home):
     (home.workspace / "days.csv").write_text("day,n\n2024-01-02,1\n2024-02-03,2\n")
     query = sql("SELECT strftime(day, '%Y-%m') AS month, sum(n) FROM days GROUP BY month")
     assert "for each month of day" in ask(home, query, query).how[0]
+
+
+@pytest.mark.parametrize(
+    ("column", "stop"), [("order_amount", "Completed"), ("refund_amount", "AdditionalInformation")]
+)
+def test_a_small_model_may_prefix_a_column_only_with_its_tables_name(shop, server, local, column, stop):
+    server.default = sql(f"SELECT sum({column}) AS total FROM orders")
+    result = local("Analyst").ask("@Analyst total?")
+    assert result.stop == stop and (result.message == "total: 175.5") == (stop == "Completed")
