@@ -1,5 +1,6 @@
 import contextlib
 import os
+import signal
 import sqlite3
 from dataclasses import replace
 
@@ -17,6 +18,9 @@ from support.model_server import Server
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("seeded")
+
+# A shell's background job ignores Ctrl-C, and the commands that the tests start would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)
