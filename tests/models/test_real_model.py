@@ -58,5 +58,6 @@ def test_the_grammar_lets_even_the_smallest_model_write_only_sound_plans(home, o
     events = [event for result in results for event in home.events(result["session"])]
     complaints = [event["complaint"] for event in events if event["type"] == "ReplyRejected"]
     assert len(results) == 3 and all("cannot open files" in each for each in complaints)  # no grammar can rule that out
+    assert sum(result["usage"]["calls"] for result in results) == 3 + len(complaints), results
     assert any(result["init_plan"] for result in results)
     assert all(home.cli("replay", result["session"]).returncode == 0 for result in results)
