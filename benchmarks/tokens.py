@@ -21,7 +21,7 @@ def timings(server: dict[str, str], read: int, written: int) -> dict[str, float]
 
 def ours(model: str) -> tuple[float, float]:
     command = [sys.executable, "-m", "orchestrator.models.serve", "file", model, "8192", "long"]
-    environment = os.environ | {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}  # as a session starts it
+    environment = os.environ | {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}  # as `batch` starts it
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment) as process:
         server = json.loads(process.stdout.readline())["ready"]
         timings(server, 8, 8)
