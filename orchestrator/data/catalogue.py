@@ -11,6 +11,7 @@ from typing import Any
 
 from orchestrator.data.joins import Join, find_joins
 from orchestrator.data.tables import Column, Table, table_from
+from orchestrator.sandbox.guest.doubts import Doubt
 
 
 @dataclass(frozen=True)
@@ -63,9 +64,15 @@ def _table_dict(table: Table) -> dict[str, Any]:
         **({"part": table.part} if table.part else {}),
         **({"comment": table.comment} if table.comment else {}),
         "rows": table.rows,
-        "notes": [sentence(note) for note in table.notes],
+        "notes": [sentence(note) for note in (*table.notes, *(doubt.why for doubt in table.doubts))],
+        "doubts": [_doubt_dict(doubt) for doubt in table.doubts],
         "columns": [_column_dict(column) for column in table.columns],
     }
+
+
+def _doubt_dict(doubt: Doubt) -> dict[str, Any]:
+    others = [{"how": sentence(f"read {other.words}"), "read": dict(other.options)} for other in doubt.others]
+    return {"why": sentence(doubt.why), "columns": list(doubt.columns), "rows": list(doubt.rows), "others": others}
 
 
 def _column_dict(column: Column) -> dict[str, Any]:

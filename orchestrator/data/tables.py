@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from orchestrator.sandbox.guest.doubts import Doubt, OtherReading
 from orchestrator.sandbox.guest.files import TABLE_SUFFIXES
 
 
@@ -35,6 +36,7 @@ class Table:
     comment: str = ""
     path: str = ""  # of its file, from the workspace; empty if it is on a server
     is_sampled: bool = False  # its columns are described from its first rows
+    doubts: Sequence[Doubt] = ()
 
     @property
     def place(self) -> str:
@@ -63,4 +65,10 @@ def table_from(found: Mapping[str, Any], source: str = "") -> Table:
     columns = [Column(**column) for column in found["columns"]]
     table = Table(source, found.get("part", ""), found["rows"], columns, found["first_rows"], found.get("notes", ()))
     more = {key: found[key] for key in ("comment", "is_sampled") if key in found}
-    return replace(table, path=found.get("path", source), **more)
+    doubts = [_doubt_from(doubt) for doubt in found.get("doubts", ())]
+    return replace(table, path=found.get("path", source), doubts=doubts, **more)
+
+
+def _doubt_from(found: Mapping[str, Any]) -> Doubt:
+    others = [OtherReading(**other) for other in found["others"]]
+    return replace(Doubt(**found), others=others)

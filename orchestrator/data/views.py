@@ -49,6 +49,7 @@ def file_views(catalogue: Catalogue, names: Sequence[str], task: str, picker: Pi
         profile, tables = catalogue.profiles[name], [table for table in catalogue.tables if table.source == name]
         nearest = nearest_tables(tables, task, MOST_TABLES, picker)
         notes = [f"{name}: {note}." for table in nearest for note in table.notes]
+        notes += (f"{name}: {doubt.with_options()}." for table in nearest for doubt in table.doubts)
         notes += (f"{name} could not be read: {why}." for why in profile["unread"])
         view = {"name": name, "kind": profile["kind"], "text": profile["text"], "notes": list(dict.fromkeys(notes))}
         files.append(view | {"tables": [*map(table_view, nearest)], "more_tables": len(tables) - len(nearest)})

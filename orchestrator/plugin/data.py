@@ -106,6 +106,7 @@ class Data:
         """
         from orchestrator.data.sql.checks import bad_joins, findings, other_readings
         from orchestrator.data.sql.display import as_message
+        from orchestrator.data.sql.doubts import doubts_about, possible_causes
 
         target = self._process.folder / secrets.token_hex(8) if is_final else None
         try:
@@ -117,8 +118,13 @@ class Data:
             if "error" in found:
                 cause = found["error"].partition("\n\nLINE")[0].partition("Candidate functions")[0]
                 joins = [finding for scope in runner.query.scopes for finding in bad_joins(runner.query, scope)]
-                raise runner.query.wrong_column() or StepError(" ".join([*joins, one_line(cause, 400)]))
-            doubts = await findings(runner, found["rows"]) + (await other_readings(runner) if is_final else [])
+                raise runner.query.wrong_column() or StepError(
+                    " ".join([*joins, one_line(cause, 400), *possible_causes(runner.query)])
+                )
+            doubts = await findings(runner, found["rows"])
+            if is_final:
+                doubts += await other_readings(runner)
+                doubts += await doubts_about(runner)
         except StepError as error:
             return Outcome(error=str(error), missing=isinstance(error, UnknownName) and not is_final)
         if found["has_infinity"]:
@@ -193,10 +199,13 @@ class Data:
         sources |= {table.name: (str(listing.root / table.path), table.part) for table in looked_up}
         functions = [function.name for function in query.tree.find_all(exp.Anonymous)]
 
-        async def execute(statement: str, rows: int, target: Path | None) -> Any:
+        async def execute(
+            statement: str, rows: int, target: Path | None = None, options: Mapping[str, Any] | None = None
+        ) -> Any:
             if query.database:
                 return await self._databases[query.database].query(statement, functions, rows, timeout, target)
             given = {"query": statement, "sources": sources, "cache": str(self.cache(step)), "rows": rows}
+            given["options"] = options or {}
             return await self._process.call(
                 listing, self._outside(), "query", timeout, **given, timeout=timeout, target=target and str(target)
             )
@@ -227,7 +236,6 @@ class Data:
             whole=as_data(table),
             is_cut=len(table.rows) < table.total_rows,
             how=tuple(await how(runner)),
-            warnings=(*outcome.warnings, *query.reading_notes()),
         )
 
     def _outside(self) -> list[Path]:

@@ -114,15 +114,6 @@ class Query:
             select.set("with_", named.copy())
         return select
 
-    def reading_notes(self) -> Iterator[str]:
-        """What was assumed in reading its files, unless that concerns only columns which it does not use."""
-        used = {node.name.lower() for node in self.tree.find_all(exp.Column)}
-        for table in (table for table in self.tables.values() if table.path):
-            for note in table.notes:
-                concerned = {column.name.lower() for column in table.columns if repr(column.name) in note}
-                if concerned & used or not concerned:
-                    yield f"{table.source}: {note}."
-
     def wrong_column(self) -> StepError | None:
         """What the catalogue can say about the first column that the query gets wrong."""
         tree = self._written

@@ -1,16 +1,20 @@
 """Run one query, and the smaller ones that check it, on its files or on its server."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 from sqlglot import exp
 
 from orchestrator.data.sql.query import Query
 
-# From a statement, how many rows to give and where to write them all, to a result or an error as JSON.
-Execute = Callable[[str, int, Path | None], Awaitable[dict[str, Any]]]
+
+class Execute(Protocol):
+    async def __call__(
+        self, statement: str, rows: int, target: Path | None = None, options: Mapping[str, Any] | None = None
+    ) -> dict[str, Any]:
+        """The first `rows` as JSON, or an error. All are written to `target`. `options` read some tables otherwise."""
 
 
 @dataclass(slots=True)

@@ -4,6 +4,7 @@ import contextlib
 import json
 import sqlite3
 import sys
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,7 @@ FEW_VALUES = 20
 LONGEST_VALUE = 80  # characters
 SKETCH = 256  # a column's smallest values, by which joins are found
 SHOWN_ROWS = 3
+MOST_DOUBTED_ROWS = 1000  # with more, a doubt is about all of them
 START = 400  # characters of a document
 
 
@@ -62,7 +64,7 @@ def _add_tables(file: Path, kind: str, found: dict[str, Any]) -> None:
                 found["unread"].append(f"in {part!r}, {why}" if part else str(why))
                 continue
             if len(frame) or kind != "excel":
-                found["tables"].append(describe_table(frame) | {"part": part, "notes": reading.notes})
+                found["tables"].append(describe_table(frame) | {"part": part} | _account_of(reading))
     if not found["text"]:
         found["kind"] = kind if kind in ("sqlite", "excel") else "table"
     if kind == "sqlite":
@@ -87,8 +89,16 @@ def _in_batches(file: Path, cache: Path) -> dict[str, Any] | None:
         "columns": columns,
         "first_rows": _first_rows(first),
         "part": "",
-        "notes": reading.notes,
+        **_account_of(reading),
     }
+
+
+def _account_of(reading: Reading) -> dict[str, Any]:
+    doubts = []
+    for doubt in reading.doubts:
+        rows = [int(row) for row in doubt.rows] if len(doubt.rows) <= MOST_DOUBTED_ROWS else []
+        doubts.append(asdict(replace(doubt, rows=rows)))
+    return {"notes": reading.notes, "doubts": doubts}
 
 
 def describe_table(frame: Any) -> dict[str, Any]:

@@ -27,12 +27,23 @@ _LOCKED = {
 
 def sql(query: str) -> Any:
     """The result of a DuckDB query over the workspace's tables, as a DataFrame."""
-    _load_named(query, None)
+    _load_named(query, None, {})
     return _database().execute(_one_select(query)).df()
 
 
-def run(query: str, sources: dict[str, Any], cache: str, rows: int, timeout: float, target: str | None) -> Any:
-    """For the host: the first `rows` as JSON, or an error. All of them are written to `target`."""
+def run(
+    query: str,
+    sources: dict[str, Any],
+    cache: str,
+    rows: int,
+    timeout: float,
+    target: str | None,
+    options: dict[str, Any],
+) -> Any:
+    """For the host: the first `rows` as JSON, or an error. All of them are written to `target`.
+
+    `options` has those of `read_table`, by the name of each table that is to be read in another way.
+    """
     import duckdb
     import pyarrow as pa
     from pyarrow import parquet
@@ -41,7 +52,7 @@ def run(query: str, sources: dict[str, Any], cache: str, rows: int, timeout: flo
     SOURCES.update(sources)
     alarm = threading.Timer(timeout, _database().interrupt)
     try:
-        _load_named(query, Path(cache))
+        _load_named(query, Path(cache), options)
         alarm.start()
         reader = _database().execute(_one_select(query)).to_arrow_reader(100_000)
         batches, total = [], 0
@@ -70,19 +81,19 @@ def _one_select(query: str) -> str:
     return query
 
 
-def _load_named(query: str, cache: Path | None) -> None:
+def _load_named(query: str, cache: Path | None, options: dict[str, Any]) -> None:
     for name in SOURCES.keys() & re.findall(r"\w+(?:\.\w+)*", query.lower()):
         path, part = SOURCES[name]
-        version = stored.version_of(path, part)
+        version = f"{stored.version_of(path, part)} {options.get(name)}"
         if name in _loaded and _loaded[name][0] == version:
             continue
         if name in _loaded:
             _database().execute(f'DROP {"TABLE" if _loaded.pop(name)[1] else "VIEW"} "{name}"')
-        if cache and os.path.getsize(path) > stored.LARGE_FILE:
+        if cache and name not in options and os.path.getsize(path) > stored.LARGE_FILE:
             _database().register(name, stored.kept(cache, path, part))
             _loaded[name] = version, False
         else:
-            _database().register("_incoming", stored.read(path, part))
+            _database().register("_incoming", stored.read(path, part, **options.get(name, {})))
             _database().execute(f'CREATE TABLE "{name}" AS FROM _incoming; DROP VIEW _incoming')
             _loaded[name] = version, True
 

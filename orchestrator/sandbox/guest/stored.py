@@ -27,8 +27,8 @@ def place_of(cache: Path, path: str, part: str) -> Path:
     return cache / f"{_digest(path, part)}.{version_of(path, part)}"
 
 
-def read(path: str, part: str) -> Any:
-    return _as_arrow(read_table(path, part or None))
+def read(path: str, part: str, **options: Any) -> Any:
+    return _as_arrow(read_table(path, part or None, **options))
 
 
 def kept(cache: Path, path: str, part: str) -> Any:

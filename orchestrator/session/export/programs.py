@@ -154,7 +154,7 @@ def _setup(recording: Recording, cells: list[Cell]) -> str:
 
 def _readers() -> str:
     """The kernel's own readers, so that the figures come out the same."""
-    modules = ("__init__", "cells", "documents", "files", "queries", "stored")
+    modules = ("__init__", "cells", "documents", "doubts", "files", "queries", "stored")
     paths = [*(GUEST / f"{name}.py" for name in modules), *sorted(GUEST.glob("tables/*.py"))]
     lines = ["_SOURCES = {"]
     for path in paths:

@@ -72,7 +72,7 @@ def _reported(file: Path, reading: Reading) -> Iterator[None]:
         yield
     except Refused as why:
         raise ValueError(f"{file} cannot be read: {why}.") from None
-    _notes.update(dict.fromkeys(f"{file.name}: {note}." for note in reading.notes))
+    _notes.update(dict.fromkeys(f"{file.name}: {note}." for note in reading.remarks()))
 
 
 def _read(file: Path, sheet: str | int | None, reading: Reading) -> Any:

@@ -1,30 +1,16 @@
 """One reading of a file: what the caller has settled, and what had to be assumed."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
+
+from ..doubts import Doubt as Doubt
+from ..doubts import OtherReading as OtherReading
 
 # How programs write a gap. Among text they are values, such as a region called NA.
 GAP_MARKS = frozenset(
     "NA N/A n/a #N/A #NA <NA> NULL null None NaN nan -NaN -nan 1.#IND -1.#IND 1.#QNAN -1.#QNAN".split()  # noqa: SIM905
 )
-
-
-@dataclass(frozen=True)
-class OtherReading:
-    words: str  # a phrase that can follow "Read": "with the row 'Water' as a record"
-    options: Mapping[str, Any]  # those of `read_table` that give it
-
-
-@dataclass(frozen=True)
-class Doubt:
-    """A part of a table that may have been misread. It reaches only the answers that rest on it."""
-
-    why: str  # a clause in the user's terms, which names no option and no code
-    columns: Sequence[str] = ()  # all, if it is empty
-    rows: Sequence[int] = ()  # their positions in the table as it was read; all, if it is empty
-    others: Sequence[OtherReading] = ()  # empty if the file does not hold the answer at all
-    is_about_days: bool = False  # the instants are certain, and only their calendar days and hours are not
 
 
 @dataclass
@@ -42,6 +28,10 @@ class Reading:
     def note(self, text: str, *, changes_reading: bool = True) -> None:
         self.notes.append(text)
         self.is_unusual |= changes_reading
+
+    def remarks(self) -> list[str]:
+        """For the author of code, who can choose another reading."""
+        return [*self.notes, *(doubt.with_options() for doubt in self.doubts)]
 
 
 # A file's tables by name, each read on demand. A file that can hold only one calls it "".
