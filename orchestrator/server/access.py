@@ -10,11 +10,12 @@ import hmac
 import ipaddress
 import socket
 from collections.abc import Iterable
+from pathlib import Path
 from urllib.parse import quote, urlsplit
 
 from starlette.datastructures import MutableHeaders
 from starlette.requests import Request
-from starlette.responses import Response
+from starlette.responses import HTMLResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from orchestrator.server.responses import refusal
@@ -30,6 +31,7 @@ _HEADERS = {
     "cross-origin-opener-policy": "same-origin",
     "cache-control": "no-store",
 }
+_TOKEN_FORM = Path(__file__).with_name("static") / "token.html"
 _NO_TOKEN = "This needs the token. Open the address that `orchestrator serve` printed, or send `Authorization: Bearer`."
 
 
@@ -55,6 +57,8 @@ class Access:
             return refusal(403, "Requests from other web sites are refused.")
         if path == "/health" or path.startswith("/static/") or self._is_authorised(request, path):
             return None
+        if path == "/":
+            return HTMLResponse(_TOKEN_FORM.read_bytes(), 401)
         return refusal(401, _NO_TOKEN)
 
     def _is_authorised(self, request: Request, path: str) -> bool:

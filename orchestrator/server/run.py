@@ -11,7 +11,6 @@ import signal
 import socket
 from collections.abc import AsyncIterator, Callable, Sequence
 from types import FrameType
-from urllib.parse import quote
 
 import uvicorn
 from starlette.applications import Starlette
@@ -45,15 +44,15 @@ def over_http(
 ) -> None:
     if public_url and not re.fullmatch(r"https?://[\w.-]+(:\d+)?(/[\w./-]*)?", public_url):
         raise UsageError("Write --public-url like http://localhost:8765.")
-    token = os.environ.get(TOKEN_VARIABLE, "").strip() or secrets.token_urlsafe(24)
+    supplied = os.environ.get(TOKEN_VARIABLE, "").strip()
+    token = supplied or secrets.token_urlsafe(24)
     os.environ[TOKEN_VARIABLE] = token  # which keeps it out of transcripts
     with _listen(host, port) as listener:
         address, port = listener.getsockname()[:2]
         bound = ipaddress.ip_address(address)
         access = Access(token, [host, *other_names], public_url, is_exposed=not bound.is_loopback)
         name = "127.0.0.1" if bound.is_unspecified else f"[{host}]" if ":" in host else host
-        lines = [("Page", f"http://{name}:{port}/?token={quote(token, safe='')}")]
-        lines.append(("API", f"http://{name}:{port}/v1 and /mcp, with that token"))
+        lines = _addresses(f"http://{name}:{port}", None if supplied else token)
         show(lines if bound.is_loopback else [*lines, ("Warning", _EXPOSED)])
         # With no access log, the page's first address is written nowhere.
         config = uvicorn.Config(
@@ -69,6 +68,13 @@ def over_http(
         signal.signal(signal.SIGTERM, signal.default_int_handler)  # uvicorn raises it again once it has stopped
         with contextlib.suppress(KeyboardInterrupt):
             _Server(config, conversations).run([listener])
+
+
+def _addresses(url: str, made_token: str | None) -> list[tuple[str, str]]:
+    """A token that the user supplied outlasts this run, so it is kept out of the output, which may be a log."""
+    if made_token is None:
+        return [("Page", f"{url}/"), ("API", f"{url}/v1 and /mcp, with the token in {TOKEN_VARIABLE}")]
+    return [("Page", f"{url}/?token={made_token}"), ("API", f"{url}/v1 and /mcp, with that token")]
 
 
 def over_stdio(conversations: Conversations) -> None:

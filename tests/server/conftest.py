@@ -22,7 +22,9 @@ class Served:
         while "API" not in (line := self.process.stderr.readline()):
             assert line, self.banner
             self.banner += line
-        self.address, self.url, self.port = re.search(r"((http://[\d.]+:(\d+))/\S+)", self.banner).groups()
+        assert TOKEN not in self.banner + line
+        self.url, self.port = re.search(r"(http://[\d.]+:(\d+))/", self.banner).groups()
+        self.address = f"{self.url}/?token={TOKEN}"
         self.headers = {"authorization": f"Bearer {TOKEN}"}
         self.http = httpx2.Client(base_url=self.url, headers=self.headers, timeout=60, trust_env=False)
         self.client = openai.OpenAI(base_url=f"{self.url}/v1", api_key=TOKEN, max_retries=0, http_client=self.http)

@@ -9,6 +9,8 @@ if (given) {
   history.replaceState(null, "", location.pathname + location.hash);
 }
 
+let wasAdmitted = false;
+
 export class Refusal extends Error {
   /** @param {number} status @param {{message: string, code?: string}} error */
   constructor(status, error) {
@@ -22,6 +24,9 @@ export class Refusal extends Error {
 async function send(path, options) {
   const headers = { authorization: `Bearer ${localStorage.getItem("token") ?? ""}` };
   const response = await fetch(path, { ...options, headers });
+  // The cookie opened the page, but the token is missing or old. An empty one brings up the form that asks for it.
+  if (response.status === 401 && !wasAdmitted) location.replace(`/?token=${location.hash}`);
+  wasAdmitted ||= response.ok;
   if (!response.ok) throw new Refusal(response.status, (await response.json()).error);
   return response;
 }
