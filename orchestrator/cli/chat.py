@@ -85,7 +85,7 @@ class Chat:
 
         terminal = self.terminal
         editor = Editor(
-            terminal.sessions / ".history",
+            terminal.sessions,
             lambda: [*self._commands, "/exit", *(f"@{name}" for name in terminal.session.workers)],
             lambda: terminal.session.workspace,
             terminal.session.redact,

@@ -9,6 +9,7 @@ from orchestrator.core.events import Skill
 from orchestrator.errors import StorageError, UsageError, did_you_mean
 from orchestrator.models.relevance import Picker
 from orchestrator.transcript.file import write_whole
+from orchestrator.transcript.privacy import make_private_folder
 
 FORMAT = 1
 MOST_OFFERED = 2
@@ -18,8 +19,10 @@ _NAME = re.compile(r"\w[\w-]{0,63}")
 
 
 class SkillLibrary:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, *, is_private: bool = False) -> None:
+        """A folder that the team names is for sharing. The one beside the sessions is as private as they are."""
         self.folder = folder
+        self._is_private = is_private
 
     def names(self) -> list[str]:
         return sorted(path.stem for path in self.folder.glob("*.json"))
@@ -63,6 +66,8 @@ class SkillLibrary:
             raise UsageError(f"There is a skill {name!r} already. Choose another name, or delete that one first.")
         skill = Skill(name, task, code)
         try:
+            if self._is_private:
+                make_private_folder(self.folder)
             write_whole(
                 self.folder / f"{name}.json", json.dumps({"format": FORMAT, **asdict(skill)}, indent=1).encode()
             )

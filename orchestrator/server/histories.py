@@ -9,6 +9,7 @@ from pathlib import Path
 
 from orchestrator.core.events import Message
 from orchestrator.transcript.file import FILE_NAME, write_whole
+from orchestrator.transcript.privacy import CHATS, make_private_folder
 
 FORMAT = 1
 
@@ -25,12 +26,13 @@ class Histories:
     """A file for each history, named by its digest, so that a chat goes on after the server is restarted."""
 
     def __init__(self, sessions: Path) -> None:
-        self._sessions, self._folder = sessions, sessions / ".chats"
+        self._sessions, self._folder = sessions, sessions / CHATS
 
     def remember(self, instructions: Sequence[Message], history: Sequence[Message], session: str, turns: int) -> None:
         """Both with the system messages, which tell two chats apart, and without, since clients vary them."""
         entry = json.dumps({"format": FORMAT, "session": session, "turns": turns}).encode()
         with contextlib.suppress(OSError):  # the chat then goes on in a new session, with its history as context
+            make_private_folder(self._folder)
             for *_, digest in {tuple(_digests(instructions, history)), tuple(_digests((), history))}:
                 write_whole(self._folder / digest, entry)
 

@@ -41,6 +41,7 @@ from orchestrator.team.team import Team
 from orchestrator.transcript import file as transcript
 from orchestrator.transcript.load import Recording, load, new_folder
 from orchestrator.transcript.logs import log
+from orchestrator.transcript.privacy import mask_urls
 from orchestrator.transcript.recorder import Observer, Recorder
 
 
@@ -97,7 +98,6 @@ class LiveSession:
         self._writer.secrets = transcript.all_secrets(
             [*keys, *(text for each in workers.values() for text in each.secrets)]
         )
-        self.scrub = self._writer.scrub
         self._trace = tracer_for_session(folder.name, self.state, team.spec_of)
         self.recorder = Recorder(self.state, self._writer, self._show)
         self.executor = Executor(
@@ -107,7 +107,7 @@ class LiveSession:
             team.engine_config,
             services.models,
             services.approver,
-            SkillLibrary(team.skills_folder(folder.parent)),
+            SkillLibrary(team.skills_folder(folder.parent), is_private=not team.file.skills.folder),
         )
         self.to_rerun: deque[tuple[Turn, Recipe]] = deque()
         self.observer_between_turns: Observer | None = None
@@ -216,6 +216,10 @@ class LiveSession:
             raise UsageError("This session is in the middle of a turn. Stop it, or wait for it, before you undo.")
         async with self._one_turn:
             return await asyncio.to_thread(undo, self.folder, self.folders.workspace, overwrite=overwrite)
+
+    def scrub(self, text: str) -> str:
+        """A message as the transcript would hold it."""
+        return self._writer.scrub(mask_urls(text))
 
     def stop(self) -> None:
         if self._turn and not self._turn.cancelling():

@@ -15,6 +15,7 @@ from orchestrator.core import events as ev
 from orchestrator.core.state import State
 from orchestrator.errors import StorageError, TranscriptError
 from orchestrator.text import SURROGATE, clip, well_formed
+from orchestrator.transcript.privacy import MASK, make_private_folder, mask_urls, owner_only
 
 if TYPE_CHECKING:
     from pydantic import TypeAdapter
@@ -27,6 +28,8 @@ _LOCK = ".lock"
 _TYPES = {kind.__name__: kind for kind in get_args(ev.Event)}
 DIGEST = re.compile("[0-9a-f]{64}")
 _SECRET_NAME = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?)$", re.IGNORECASE)
+# Only what the user typed is searched for URLs: a service's own links, such as to its next page, must still work.
+_TYPED = (ev.TurnStarted, ev.Steered, ev.TurnResumed, ev.ApprovalAnswered)
 _SHORTEST_SECRET = 8  # shorter values are placeholders such as "ollama", and would match ordinary words
 
 
@@ -48,9 +51,9 @@ class Writer:
         self.secrets = list(secrets)
         self._lock = FileLock(folder / _LOCK, thread_local=False)
         try:
-            folder.mkdir(parents=True, exist_ok=True)
+            make_private_folder(folder)
             self._lock.acquire(timeout=0.05, poll_interval=0.01)  # `is_locked` takes it for a moment
-            self._file = self.path.open("ab", buffering=0)
+            self._file = open(self.path, "ab", buffering=0, opener=owner_only)  # noqa: SIM115
         except Timeout:
             raise TranscriptError(
                 f"Session {folder.name} is open in another process. Close it there, or fork it to work on a copy."
@@ -71,6 +74,9 @@ class Writer:
     def append(self, event: ev.Event) -> ev.Event:
         """Returns the event as stored, which is without secrets."""
         line = _dumps(event)
+        if isinstance(event, _TYPED) and "://" in line:
+            event = _decode(_map_text(json.loads(line), mask_urls))
+            line = _dumps(event)
         if any(secret in line for secret in self._escaped) or (not line.isascii() and SURROGATE.search(line)):
             event = _decode(_map_text(json.loads(line), self.scrub))
             line = _dumps(event)
@@ -100,7 +106,7 @@ class Writer:
 
     def scrub(self, text: str) -> str:
         for secret in self.secrets:
-            text = text.replace(secret, "[secret]")
+            text = text.replace(secret, MASK)
         return well_formed(text)
 
     def sync(self) -> None:

@@ -12,11 +12,13 @@ from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 from prompt_toolkit.output import create_output
 from prompt_toolkit.patch_stdout import patch_stdout
 
+from orchestrator.transcript.privacy import CHATS, make_private_folder
+
 
 class Editor:
     def __init__(
         self,
-        history: Path,
+        sessions: Path,
         words: Callable[[], Iterable[str]],
         workspace: Callable[[], Path],
         scrub: Callable[[str], str],
@@ -25,7 +27,7 @@ class Editor:
         keys = KeyBindings()
         keys.add("escape", "enter")(_new_line)
         self._session: PromptSession[str] = PromptSession(
-            history=_History(history, scrub),
+            history=_History(_history_file(sessions), scrub),
             completer=_Completer(words, workspace),
             complete_while_typing=False,
             key_bindings=keys,
@@ -42,6 +44,19 @@ class Editor:
 
 def _new_line(event: KeyPressEvent) -> None:
     event.current_buffer.insert_text("\n")
+
+
+def _history_file(sessions: Path) -> Path:
+    """It lies in a folder of ours, which can be closed to git and to other users. It was once beside the sessions."""
+    path = sessions / CHATS / "history"
+    earlier = sessions / ".history"
+    with contextlib.suppress(OSError):
+        make_private_folder(path.parent)
+        if not path.exists() and earlier.is_file() and earlier.read_bytes().startswith(b"\n# "):
+            earlier.rename(path)
+        path.touch()
+        path.chmod(0o600)
+    return path
 
 
 class _History(FileHistory):

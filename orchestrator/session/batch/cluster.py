@@ -26,6 +26,7 @@ from orchestrator.team.team import Team
 from orchestrator.text import last_line, one_line
 from orchestrator.transcript.file import FILE_NAME
 from orchestrator.transcript.load import load
+from orchestrator.transcript.privacy import make_private_folder
 
 LARGEST_SHIPMENT = 1_000_000_000  # bytes
 RETRIES = 3
@@ -114,7 +115,7 @@ class RayRunner:
         files = await (
             asyncio.shield(self._shared) if self._shared and workspace == self._workspace else self._ship(workspace)
         )
-        folder.mkdir(parents=True, exist_ok=True)  # the mark of a request that was sent
+        make_private_folder(folder)  # the mark of a request that was sent
 
         # Ray restarts an actor that crashed and retries its calls. If its node is gone, another must take over.
         for _ in range(1 + RETRIES * self._is_safe):
@@ -252,7 +253,8 @@ def _pack(folder: Path, names: Iterable[str]) -> bytes:
 
 def _unpack_whole(data: bytes, folder: Path) -> None:
     draft = folder.parent / ".partial" / folder.name
-    draft.mkdir(parents=True, exist_ok=True)
+    make_private_folder(draft)
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         archive.extractall(draft)
+    (folder / ".gitignore").unlink(missing_ok=True)  # only an empty folder can be replaced
     draft.replace(folder)
