@@ -16,7 +16,6 @@ LEFT_OUT = (
     "charset",
     "lxml",
     "bs4",
-    "mammoth",
     "scipy",
     "sklearn",
     "__editable",

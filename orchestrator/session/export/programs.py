@@ -154,8 +154,8 @@ def _setup(recording: Recording, cells: list[Cell]) -> str:
 
 def _readers() -> str:
     """The kernel's own readers, so that the figures come out the same."""
-    modules = ("__init__", "cells", "documents", "doubts", "files", "queries", "stored")
-    paths = [*(GUEST / f"{name}.py" for name in modules), *sorted(GUEST.glob("tables/*.py"))]
+    modules = ("__init__", "cells", "doubts", "files", "queries", "stored")
+    paths = [*(GUEST / f"{name}.py" for name in modules), *sorted(GUEST.glob("*/*.py"))]
     lines = ["_SOURCES = {"]
     for path in paths:
         source = textwrap.indent("\n".join(map(repr, path.read_text("utf-8").splitlines(keepends=True))), " " * 8)
