@@ -85,7 +85,7 @@ def test_a_failure_holds_its_dependents_and_is_retried_after_a_new_prerequisite(
     first = step(1, "need:x", "Files"), step(2, "log:after", "Files", after=[1]), step(3, "log:apart", "Files")
     second = step(4, "touch:x", "Files"), step(1, "need:x", "Files", after=[4]), first[1]
     server.say(plan(*first), plan(*second), word("ok"))
-    result = home.session("Files").ask("go")
+    result = home.session(workers={"Files": function("files", repeatable=True)}).ask("go")
     assert "FileNotFoundError" in text_of(server.requests[1])
     assert [(step.id, step.status) for step in result.plan] == [(n, "done") for n in (3, 4, 1, 2)]
     assert (Path("log").read_text(), result.warnings) == ("apart\nafter\n", ())

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from orchestrator import Transcript
-from support.home import SUPPORT
+from support.home import SUPPORT, function
 from support.model_server import Refusal, Server, plan, step, word
 
 STATE = {"inputSchema": {"type": "object", "properties": {"state": {"type": "string"}}}}
@@ -143,3 +143,36 @@ def test_an_answer_that_quotes_a_call_does_not_make_it_again(home, server):
 def test_an_uncertain_call_is_known_in_any_order_of_its_arguments(home, server, reply):
     server.say(*(json.dumps({"tool": "tickets", "arguments": dict.fromkeys(keys, 1)}) for keys in ("ab", "ba")))
     assert "not repeated" in home.session(workers=agent(reply=reply)).ask("@A go").message and len(calls(home)) == 1
+
+
+FAILED = result_of("Sent, but the receipt was not stored", isError=True)
+
+
+@pytest.mark.parametrize(
+    ("tool", "reply", "options", "count"),
+    [
+        ({}, FAILED, {}, 1),
+        ({}, FAILED, {"repeatable": True}, 3),
+        ({"annotations": {"readOnlyHint": True}}, FAILED, {}, 3),
+        ({}, result_of("Input validation error: 'a' is too short", isError=True), {}, 3),
+        ({}, result_of("Error executing tool t: 1 validation error for tArguments\nstate", isError=True), {}, 3),
+        ({}, result_of("Error executing tool t: 1 validation error for Receipt\nid", isError=True), {}, 1),
+        ({}, {"error": {"code": -32602, "message": "bad state"}}, {}, 3),
+    ],
+)
+def test_a_tools_error_is_amended_only_if_it_cannot_have_acted(home, server, tool, reply, options, count):
+    server.say(*(json.dumps({"state": state}) for state in "abc"))
+    worker = {"type": "mcp", **command(tool=STATE | tool, reply=reply), **options}
+    assert home.session(workers={"T": worker}).ask("@T go").stop == "TaskFailure"
+    assert len(calls(home)) == count
+
+
+@pytest.mark.parametrize(
+    ("options", "approve", "count"),
+    [({}, False, 1), ({}, True, 1), ({}, lambda asked: asked.is_repeat, 2), ({"repeatable": True}, False, 2)],
+)
+def test_a_function_that_raised_is_not_called_again_unasked(home, server, options, approve, count):
+    task = "log:paid need:receipt"
+    server.say(plan(step(1, task, "F")), plan(step(2, task, "F")), word("No luck.", "TaskFailure"))
+    home.session(workers={"F": function("files", **options)}, approve=approve).ask("pay")
+    assert Path("log").read_text().split() == ["paid"] * count

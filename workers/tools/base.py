@@ -58,10 +58,15 @@ class ToolWorker(Worker):
                 break
             tried.add(call)
             outcome = await self.redo(step, "call", call)
-            if outcome.error is None or outcome.failure:
+            if not self._may_amend(outcome):
                 break
             prompt = step.render("tools/retry", call=call, error=outcome.text)
         return outcome
+
+    def _may_amend(self, outcome: Outcome) -> bool:
+        if outcome.failure == "uncertain":
+            return self.is_safe_to_repeat
+        return outcome.error is not None and outcome.failure is None
 
     async def redo(self, step: StepContext, kind: str, text: str) -> Outcome:
         name, arguments = read_call(text)

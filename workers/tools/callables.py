@@ -51,13 +51,14 @@ class FunctionTool:
     async def call(self, arguments: dict[str, Any]) -> Outcome:
         try:
             named = dict(self.typed(arguments))
-            positional = [named.pop(p.name) for p in self._parameters if p.kind is p.POSITIONAL_ONLY]
+        except BadReply as error:
+            return Outcome(error=str(error))
+        positional = [named.pop(p.name) for p in self._parameters if p.kind is p.POSITIONAL_ONLY]
+        try:
             value = await call_off_loop(self._function, *positional, **named)
         except (Exception, SystemExit) as error:
-            is_in_doubt = isinstance(error, TimeoutError | ConnectionError) and not isinstance(
-                error, ConnectionRefusedError
-            )
-            return Outcome(error=f"{type(error).__name__}: {error}", failure="uncertain" if is_in_doubt else None)
+            # Nothing tells how far it got before it raised.
+            return Outcome(error=f"{type(error).__name__}: {error}", failure="uncertain")
         items = tuple(map(as_text, value)) if isinstance(value, list | tuple) else None
         return Outcome("" if value is None else as_text(value), items=items)
 

@@ -8,6 +8,7 @@ import json
 import logging
 import mimetypes
 import os
+import re
 import shutil
 import sys
 import tempfile
@@ -19,7 +20,11 @@ from orchestrator.plugin import OptionError, Outcome, StepContext, StepError, on
 from orchestrator.workers.tools.base import STRINGS, ToolInfo, ToolWorker, expanded
 
 MOST_PAGES = 100
-_BAD_OUTPUT = "Output validation error"  # from the SDKs' servers, once the tool has run
+# How the SDKs' servers word an error result for arguments that they turned down before the tool ran.
+_BAD_ARGUMENTS = re.compile(
+    r"(MCP error -32602: )?(Input validation error|Invalid arguments for tool)"
+    r"|Error executing tool \S+: \d+ validation errors? for \S+Arguments\n"
+)
 _REFUSALS = (-32601, -32602)  # JSON-RPC's codes for an unknown method and bad arguments: the tool did not run
 
 # With no handler, the SDK's tracebacks would be printed, such as one for each line of a server's banner.
@@ -66,6 +71,7 @@ class Server:
         self._connected: asyncio.Future[tuple[Any, list[ToolInfo]]]
         self._leave = asyncio.Event()
         self._log: IO[str] | None = None
+        self._read_only: set[str] = set()  # the tools that declare that they change nothing
         self._status = 0  # of the latest HTTP response
 
     async def tools(self) -> list[ToolInfo]:
@@ -87,10 +93,10 @@ class Server:
         parts = [file or _text_of(block) for file, block in zip(files, result.content, strict=True)]
         text = "\n".join([*parts, *_unsaid(result.structured_content, parts)])
         if result.is_error:
-            has_run = _BAD_OUTPUT in text
-            return Outcome(
-                error=text or f"{name} failed, and gave no reason.", failure="uncertain" if has_run else None
-            )
+            reason = text or f"{name} failed, and gave no reason."
+            if name in self._read_only or _BAD_ARGUMENTS.match(text):
+                return Outcome(error=reason)
+            return Outcome(error=reason, failure="uncertain")
         return Outcome(text, items=tuple(parts) if len(parts) > 1 else None, artifacts=tuple(filter(None, files)))
 
     async def close(self) -> None:
@@ -158,6 +164,9 @@ class Server:
         for _ in range(MOST_PAGES):
             page = await client.list_tools(cursor=cursor)
             tools |= {tool.name: ToolInfo(tool.name, tool.description or "", tool.input_schema) for tool in page.tools}
+            self._read_only |= {
+                tool.name for tool in page.tools if tool.annotations and tool.annotations.read_only_hint
+            }
             if not (cursor := page.next_cursor):
                 break
         wanted = self._options.get("tools", tools)
