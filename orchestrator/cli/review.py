@@ -27,6 +27,8 @@ def review(screen: Screen, session: Session, result: Result, resume: Resume) -> 
     """Ask about the held plan until it has run or is dropped."""
     while session.held_plan:
         screen.show(drawing.plan_graph(result.plan))
+        for warning in result.warnings:
+            screen.note(warning, "yellow")
         try:
             match screen.choose(_CHOICES, "ycen"):
                 case "y":

@@ -73,6 +73,7 @@ class Turn:
     intent: str = ""  # the request, or the tasks of the user's own plan
     restated: str = ""  # shown to a small Planner in place of the message
     is_steered: bool = False  # since the Planner last decided
+    last_held: "HeldPlan | None" = None  # until a step starts or another plan takes its place
 
     @property
     def request(self) -> str:
@@ -109,6 +110,14 @@ class Turn:
     @property
     def init_plan(self) -> tuple[Step, ...]:
         return self.first_plan.init_plan if self.first_plan else ()
+
+
+@dataclass(frozen=True, slots=True)
+class HeldPlan:
+    """A turn as it stood with its plan held, to go back to if the plan cannot be changed."""
+
+    turn: Turn
+    dialogue: tuple["Entry", ...]
 
 
 @dataclass(frozen=True, slots=True)
@@ -176,6 +185,7 @@ class State:
             case ev.StepStarted(job):
                 turn = self.turn
                 turn.graph.start(job)
+                turn.last_held = None
                 turn.running[job] = Run(turn.graph.steps[job.key].node.send_to, event.at)
                 turn.steps_started.add((turn.rounds, job.key))
             case ev.StepFinished():
@@ -301,8 +311,24 @@ class State:
 
     def _turn_ended(self, event: ev.TurnEnded) -> None:
         turn = self.turn
+        if event.held and turn.last_held and turn.latest_plan is None:
+            self._take_back(turn.last_held)
         turn.ending = event
         turn.reasoning = turn.reasoning or event.reasoning
+        if event.held:
+            turn.last_held = HeldPlan(replace(turn, steers=list(turn.steers), last_held=None), tuple(self.dialogue))
+
+    def _take_back(self, held: HeldPlan) -> None:
+        """Forget a change that came to nothing, though not what it cost."""
+        turn, before = self.turn, held.turn
+        self.dialogue[:] = held.dialogue
+        turn.graph, turn.first_plan, turn.latest_plan = before.graph, before.first_plan, before.latest_plan
+        turn.rounds, turn.reasoning = before.rounds, before.reasoning
+        turn.shown, turn.wants_review = before.shown, before.wants_review
+        turn.steers, turn.restated = list(before.steers), before.restated
+        turn.unread, turn.given = None, ()
+        turn.is_steered = turn.is_released = False
+        turn.complaints.clear()
 
     def _report(self) -> None:
         self.dialogue += self.unreported()
@@ -333,6 +359,7 @@ class State:
             turn.graph.hand_over(event.takes_over, event.plan)
             return
         turn.graph.revise(event.plan, event.kept)
+        turn.last_held = None
         turn.first_plan, turn.latest_plan = turn.first_plan or event, event
         turn.reasoning = turn.reasoning or event.reasoning
         turn.rounds += 1

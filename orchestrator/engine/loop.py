@@ -10,7 +10,7 @@ from orchestrator.core.plan import PLANNER, USER, Step, as_task
 from orchestrator.core.replan import revise
 from orchestrator.core.result import warnings_for
 from orchestrator.core.schedule import Consult, Start, Wait, decide, give_up
-from orchestrator.core.state import State
+from orchestrator.core.state import State, Turn
 from orchestrator.engine.grounding import ungrounded_claims
 from orchestrator.engine.inbox import Inbox
 from orchestrator.engine.planner.planner import Decision
@@ -30,6 +30,7 @@ class TurnLoop:
     consult: Callable[[Recorder], Awaitable[Decision]]
     perform: Callable[[ev.Job], Awaitable[ev.Outcome]]
     inbox: Inbox
+    conclude: Callable[[ev.TurnEnded], ev.TurnEnded] | None = None  # has the last word on how the turn ends
 
     async def run_turn(self) -> None:
         """Take the open turn to its end. Cancelling this ends the turn as Interrupted."""
@@ -51,7 +52,9 @@ class TurnLoop:
         finally:
             await _stop(tasks)
         self._steer(self.inbox.close())
-        end_turn(self.recorder, ending)
+        if self.conclude:
+            ending = self.conclude(ending)
+        end_turn(self.recorder, _keeping_held_plan(state.turn, ending))
         await self.recorder.commit()
 
     async def _drive(self, tasks: dict[ev.Job, asyncio.Task[ev.StepFinished]]) -> ev.TurnEnded:
@@ -123,6 +126,14 @@ def end_turn(recorder: Recorder, ending: ev.TurnEnded) -> None:
     warnings = ungrounded_claims(recorder.state, ending.message) if ending.stop == "Completed" else []
     ending = replace(ending, ungrounded=bool(warnings))
     recorder.record(replace(ending, warnings=(*warnings_for(recorder.state.turn, ending), *warnings)))
+
+
+def _keeping_held_plan(turn: Turn, ending: ev.TurnEnded) -> ev.TurnEnded:
+    """A change that brought no new plan must not cost the user the one that was held."""
+    if ending.stop != "TaskFailure" or turn.last_held is None or turn.latest_plan is not None:
+        return ending
+    warning = f"The plan could not be changed, and is held as it was. {ending.message}"
+    return ev.TurnEnded("Clarification", warning, (warning,), forced=True, held=True)
 
 
 def _cut_short(state: State, job: ev.Job, status: ev.Ending, why: str) -> ev.StepFinished:
