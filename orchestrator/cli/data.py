@@ -40,7 +40,7 @@ def show_catalogue(screen: Screen, team: Team, workspace: Path, sessions: Path) 
     workers = [team.make_worker(name) for name, entry in team.file.workers.items() if "databases" in entry.options]
 
     async def read(report: Callable[[Progress], None]) -> Catalogue:
-        listing = scan(workspace, sessions)
+        listing = scan(workspace, sessions, team.file.unhide)
         try:
             return await with_databases(await catalogue_of(listing, report), workers, listing, report)
         finally:

@@ -10,7 +10,7 @@ from pathlib import Path
 from orchestrator.cli.ui.screen import Screen
 from orchestrator.cli.ui.view import working
 from orchestrator.core.events import Notice, Progress
-from orchestrator.data.documents import documents_in
+from orchestrator.data.documents import documents_in, why_secret
 from orchestrator.errors import UsageError
 from orchestrator.models.embeddings import Embedder
 from orchestrator.session.api import absolute
@@ -26,6 +26,13 @@ def ingest(arguments: Namespace) -> int:
     team, files = load_team(arguments.team), documents_in(paths)
     if not files:
         screen.note("There is no document there: no PDF, Word, PowerPoint, OpenDocument, HTML or text file.", "yellow")
+    secret = {}
+    for file in files:
+        why = why_secret(file, team.file.unhide)
+        if why:
+            secret[str(file)] = why
+            screen.note(f"Skipped {file}: {why}.", "yellow")
+    files = [file for file in files if str(file) not in secret]
     with working(screen) as report:
 
         def with_progress() -> Iterator[Path]:
@@ -37,6 +44,7 @@ def ingest(arguments: Namespace) -> int:
         embedder = Embedder(team.embeddings, report).if_available()
         index = Index(absolute(arguments.index), embedder.name, create=True)
         counts = ingesting.ingest(with_progress(), paths, index, embedder, lambda text: report(Notice(text)))
+    counts.skipped |= secret
     totals = asdict(counts) | {"skipped": len(counts.skipped)}
     screen.answer(
         json.dumps(asdict(counts)) if arguments.json else ", ".join(f"{n:,} {what}" for what, n in totals.items())

@@ -1,5 +1,6 @@
 """What is in the workspace: its tables with their columns, its documents, and what could not be read."""
 
+import json
 import re
 import unicodedata
 from collections import Counter
@@ -12,6 +13,7 @@ from typing import Any
 from orchestrator.data.joins import Join, find_joins
 from orchestrator.data.tables import Column, Table, table_from
 from orchestrator.sandbox.guest.doubts import Doubt
+from orchestrator.sandbox.guest.withholding import why_withheld
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,7 @@ class Catalogue:
 
     profiles: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     databases: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    credentials: Mapping[str, str] = field(default_factory=dict)  # hidden files, with why. No prompt names them
 
     @cached_property
     def tables(self) -> list[Table]:
@@ -44,12 +47,30 @@ class Catalogue:
         profiles = [*self.databases.items(), *self.profiles.items()]
         return [(source, sentence(why)) for source, profile in profiles for why in profile["unread"]]
 
+    @property
+    def withheld(self) -> list[dict[str, Any]]:
+        """Whole files, and then columns."""
+        found: list[dict[str, Any]] = []
+        for source, why in self.credentials.items():
+            entry = json.dumps([source], ensure_ascii=False)
+            advice = f"If that is a mistake, add `unhide: {entry}` to the team file."
+            found.append({"source": source, "columns": [], "why": f"{sentence(why)} {advice}"})
+        columns = {source: profile.get("withheld") for source, profile in self.profiles.items()}
+        for table in self.tables:
+            if table.source in self.databases:
+                columns[table.origin] = [*(columns.get(table.origin) or ()), *table.withheld]
+        for source, names in columns.items():
+            if names:
+                found.append({"source": source, "columns": names, "why": sentence(why_withheld(source, names))})
+        return found
+
     def to_dict(self) -> dict[str, Any]:
         return {
             "tables": [_table_dict(table) for table in self.tables],
             "joins": [[f"{table.name}.{column}" for table, column in join.ends] for join in self.joins],
             "documents": [{"source": source} for source in self.documents],
             "unread": [{"source": source, "why": why} for source, why in self.unread],
+            "withheld": self.withheld,
         }
 
 

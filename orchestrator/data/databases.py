@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +24,7 @@ class Database:
     def __init__(self, name: str, url_env: str) -> None:
         self.name, self.url_env = name, url_env
         self._engine: Any = None
+        self._unhide: Sequence[str] = ()
         self._profile: tuple[float, dict[str, Any]] | None = None
 
     @property
@@ -47,14 +48,15 @@ class Database:
             raise StepError(f"{self.url_env} names {file}, which is not a file")
         return file
 
-    async def profile(self) -> dict[str, Any]:
+    async def profile(self, unhide: Sequence[str] = ()) -> dict[str, Any]:
         """Of a server, in the form that files are described in."""
 
         def read() -> dict[str, Any]:
             with self._transaction(postgres.PROFILE_SECONDS) as connection:
-                return postgres.describe(connection)
+                return postgres.describe(connection, self.name, unhide)
 
-        if self._profile is None or time.monotonic() > self._profile[0] + FRESH_SECONDS:
+        if self._profile is None or time.monotonic() > self._profile[0] + FRESH_SECONDS or unhide != self._unhide:
+            self._unhide = unhide
             self._profile = time.monotonic(), await asyncio.to_thread(read)
         return self._profile[1]
 

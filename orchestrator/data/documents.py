@@ -5,8 +5,10 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from orchestrator.errors import Unreadable, UsageError, did_you_mean
+from orchestrator.sandbox.credentials import why_credential
 from orchestrator.sandbox.guest import documents
-from orchestrator.sandbox.guest.files import Refused
+from orchestrator.sandbox.guest.files import Refused, start_of
+from orchestrator.sandbox.guest.withholding import MAY_BE_TABLES, Rules, Screen, Withheld, is_unhidden
 from orchestrator.sandbox.listing import is_private
 
 
@@ -21,6 +23,25 @@ def documents_in(paths: Sequence[Path]) -> list[Path]:
             nearby = (other.name for other in path.parent.glob("*"))
             raise UsageError(f"{path} does not exist.{did_you_mean(path.name, nearby) or ' Check the path.'}")
     return list(dict.fromkeys(file for path in paths for file in (_walk(path) if path.is_dir() else [path])))
+
+
+def why_secret(file: Path, unhide: Sequence[str]) -> str | None:
+    """Why a document must stay out of a knowledge base. `unhide` names files from the current folder."""
+    name = Rules().name_of(file)
+    if is_unhidden(unhide, name) or not file.is_file():
+        return None
+    why = why_credential(str(file.resolve()))
+    if why:
+        return f"{why}. If that is a mistake, name it under `unhide` in the team file"
+    if file.suffix.lower() in MAY_BE_TABLES or not is_document(file.name):
+        try:
+            pages = documents.pages_in(start_of(file), file.suffix.lower())
+            Screen(name, unhide).check_text(pages[0][1], may_be_prose=True)
+        except Withheld as refusal:
+            return str(refusal)
+        except (Refused, OSError):  # whoever reads it will say so
+            return None
+    return None
 
 
 def pages_in(data: bytes, suffix: str) -> list[tuple[int | None, str]]:

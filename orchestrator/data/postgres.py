@@ -1,11 +1,13 @@
 """Describe a PostgreSQL database for the catalogue, from its own records and each table's first rows."""
 
 import csv
+import functools
 import io
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from orchestrator.sandbox.guest.cells import as_json
+from orchestrator.sandbox.guest.withholding import SAMPLED_VALUES, holds_secrets, is_unhidden
 
 PROFILE_SECONDS = 5  # for each statement
 SAMPLE = 2000  # rows
@@ -31,7 +33,7 @@ _TYPES = {
 }
 
 
-def describe(connection: Any) -> dict[str, Any]:
+def describe(connection: Any, database: str, unhide: Sequence[str]) -> dict[str, Any]:
     import psycopg
     import sqlalchemy
     from sqlalchemy.engine import ObjectKind
@@ -55,7 +57,8 @@ def describe(connection: Any) -> dict[str, Any]:
         own = {what: found[schema, name] for what, found in facts.items()}
         try:
             with server.transaction():
-                table = _table(server, (schema, name), estimate, own["columns"], own["pk_constraint"])
+                shows = functools.partial(is_unhidden, unhide, f"{database}.{part(schema, name)}")
+                table = _table(server, (schema, name), estimate, own, shows)
         except psycopg.Error as error:
             unread.append(f"{part(schema, name)} gave an error: {error.diag.message_primary}")
             continue
@@ -68,12 +71,18 @@ def describe(connection: Any) -> dict[str, Any]:
 
 
 def with_side_effects(server: Any, functions: Sequence[str]) -> list[str]:
-    """A read-only transaction still lets a function end other sessions, or reach another server."""
-    query = "SELECT DISTINCT proname::text FROM pg_proc WHERE lower(proname) = ANY(%s) AND provolatile = 'v'"
+    """A read-only transaction still lets a function end other sessions, or reach another server.
+
+    `table_to_xml` and its kin read a table whole, secret columns included.
+    """
+    query = """SELECT DISTINCT proname::text FROM pg_proc
+        WHERE lower(proname) = ANY(%s) AND (provolatile = 'v' OR proname ~ '_to_xml')"""
     return [name for (name,) in server.execute(query, [[name.lower() for name in functions]])] if functions else []
 
 
-def _table(server: Any, place: tuple[str, str], estimate: float, columns: list[Any], key: Any) -> dict[str, Any]:
+def _table(
+    server: Any, place: tuple[str, str], estimate: float, facts: dict[str, Any], shows: Callable[[str], bool]
+) -> dict[str, Any]:
     import psycopg
     from psycopg import sql
 
@@ -88,6 +97,8 @@ def _table(server: Any, place: tuple[str, str], estimate: float, columns: list[A
 
     notes: list[str] = []
     sample = first(f"SELECT * FROM {{}} LIMIT {SAMPLE + 1}")
+    columns, sample, withheld = _without_secrets(facts["columns"], sample, shows)
+    key = facts["pk_constraint"]
     rows, is_sampled = len(sample), len(sample) > SAMPLE or bool(notes)
     if len(sample) > SAMPLE:
         counted = first("SELECT count(*) FROM {}") if estimate <= MOST_COUNTED else []
@@ -101,7 +112,29 @@ def _table(server: Any, place: tuple[str, str], estimate: float, columns: list[A
         [[column["name"] for column in columns], *([str(cell)[:40] for cell in row] for row in sample[:3])]
     )
     first_rows = shown.getvalue().strip()
-    return {"rows": rows, "columns": described, "first_rows": first_rows, "notes": notes, "is_sampled": is_sampled}
+    return {
+        "rows": rows,
+        "columns": described,
+        "first_rows": first_rows,
+        "notes": notes,
+        "is_sampled": is_sampled,
+        "withheld": withheld,
+    }
+
+
+def _without_secrets(
+    columns: list[Any], sample: list[Any], shows: Callable[[str], bool]
+) -> tuple[list[Any], list[Any], list[str]]:
+    """The other columns, their cells, and the names of the secret ones."""
+    kept, withheld = [], []
+    for place, column in enumerate(columns):
+        values = [row[place] for row in sample if row[place] is not None][:SAMPLED_VALUES]
+        if holds_secrets(column["name"], values) and not shows(column["name"]):
+            withheld.append(column["name"])
+        else:
+            kept.append(place)
+    rows = [[row[place] for place in kept] for row in sample]
+    return [columns[place] for place in kept], rows, withheld
 
 
 def _column(declared: Any, cells: list[Any], is_sampled: bool) -> dict[str, Any]:

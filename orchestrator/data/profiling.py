@@ -20,6 +20,7 @@ from orchestrator.data.documents import is_document
 from orchestrator.data.notes import NOTES
 from orchestrator.data.tables import is_table
 from orchestrator.models.hub import cache_folder
+from orchestrator.sandbox.guest.withholding import Rules
 from orchestrator.sandbox.listing import Listing
 from orchestrator.sandbox.policy import GUEST, GUEST_PACKAGE, Policy
 from orchestrator.sandbox.probe import for_own_code
@@ -56,7 +57,7 @@ async def catalogue_of(
     data = [] if only_named else [name for name in listing.files() if is_table(name) or is_document(name)]
     data = [name for name in data if name != NOTES]
     names = list(dict.fromkeys([*data[:MOST_FILES], *(named or ())]))
-    entries = await asyncio.to_thread(lambda: {name: _Entry(listing.root / name) for name in names})
+    entries = await asyncio.to_thread(lambda: {name: _Entry(listing.root / name, listing) for name in names})
     missing = sorted((name for name in names if entries[name].profile is None), key=lambda name: entries[name].size)
     wanted = [name for name in missing if named is None or name in named]
 
@@ -69,14 +70,19 @@ async def catalogue_of(
         await asyncio.to_thread(_remove_old)
     profiles = {name: entry.profile or _unread(NOT_YET) for name, entry in entries.items()}
     beyond = {name: _unread(f"only {MOST_FILES:,} files are catalogued") for name in data[MOST_FILES:]}
-    return Catalogue(beyond | profiles)
+    return Catalogue(beyond | profiles, credentials=listing.credentials)
+
+
+def kept_profile(file: Path, listing: Listing) -> Profile | None:
+    return _Entry(file, listing).profile
 
 
 class _Entry:
     """A file, and its place in the cache. Profiles hold the user's values, so only the user may read that."""
 
-    def __init__(self, file: Path) -> None:
+    def __init__(self, file: Path, listing: Listing) -> None:
         self.file, self.size, self.is_slow = file, 0, False
+        self._rules = Rules(str(listing.root), listing.unhide)
         self.profile: Profile | None = None
         try:
             self._path = self._cache_path()
@@ -99,6 +105,7 @@ class _Entry:
         self.size = self.file.stat().st_size
         files = [self.file, *(log for log in [Path(f"{self.file.resolve()}-wal")] if log.exists())]
         digest = hashlib.sha256(reader_digest() + os.fsencode("".join(self.file.suffixes)))
+        digest.update(ascii(self._rules.shown_of(self.file)).encode())
         for file, status in ((file, file.stat()) for file in files):
             identity = (str(file), status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
             digest.update(file.read_bytes() if status.st_size <= _HASHED_BYTES else ascii(identity).encode())
@@ -117,8 +124,8 @@ async def _read(
     total = sum(entry.size for entry in entries)
     try:
         while done < len(entries):
-            files = [entry.file for entry in entries[done:]]
-            async with contextlib.aclosing(_profiles(listing, outside, files)) as profiles:
+            files = [str(entry.file) for entry in entries[done:]]
+            async with contextlib.aclosing(run_reader("profile", listing, outside, files)) as profiles:
                 for entry in entries[done:]:
                     if total > _HASHED_BYTES * 10:
                         report(Progress("Reading your files", sum(each.size for each in entries[:done]), total))
@@ -136,7 +143,7 @@ async def _read(
                         entry.keep(None)
                         entry.profile = _unread(f"reading it takes over {FILE_SECONDS} s")
                         break
-                    except _ReaderDied as error:
+                    except ReaderDied as error:
                         entry.keep(None)
                         entry.profile = _unread(f"it stopped the reader ({error})")
                         break
@@ -145,11 +152,14 @@ async def _read(
             report(Progress("Reading your files", total, total))
 
 
-class _ReaderDied(Exception):
+class ReaderDied(Exception):
     pass
 
 
-async def _profiles(listing: Listing, outside: Sequence[Path], files: Sequence[Path]) -> AsyncGenerator[Profile, None]:
+async def run_reader(
+    program: str, listing: Listing, outside: Sequence[Path], jobs: Sequence[Any]
+) -> AsyncGenerator[Profile, None]:
+    """What one of the guest's programs says of each job, in order."""
     mark, lines, pieces = secrets.token_hex(8), asyncio.Queue[str | None](), list[str]()
 
     def split(text: str) -> None:
@@ -164,8 +174,8 @@ async def _profiles(listing: Listing, outside: Sequence[Path], files: Sequence[P
         copies = workspace_cache(listing.root) or own
         process = Process(Policy(for_own_code(), listing, own, MEMORY, writable=(copies,), readable=tuple(outside)))
         process.on_output = split
-        (listed := process.scratch / "files.json").write_text(json.dumps([str(file) for file in files]))
-        await process.start([sys.executable, "-P", "-m", f"{GUEST_PACKAGE}.profile", str(listed), mark, str(copies)])
+        (listed := process.scratch / "files.json").write_text(json.dumps(jobs))
+        await process.start([sys.executable, "-P", "-m", f"{GUEST_PACKAGE}.{program}", str(listed), mark, str(copies)])
         process.ended.add_done_callback(lambda _: lines.put_nowait(None))
         try:
             said = ""
@@ -174,7 +184,7 @@ async def _profiles(listing: Listing, outside: Sequence[Path], files: Sequence[P
                     yield json.loads(line.removeprefix(mark))
                 else:
                     said = line or said
-            raise _ReaderDied(one_line(said, 150) or f"exit code {process.ended.result()}")
+            raise ReaderDied(one_line(said, 150) or f"exit code {process.ended.result()}")
         finally:
             await process.kill()
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from pathlib import PurePath
 from typing import Any
 
 from orchestrator.sandbox.guest.doubts import Doubt, OtherReading
@@ -37,6 +38,14 @@ class Table:
     path: str = ""  # of its file, from the workspace; empty if it is on a server
     is_sampled: bool = False  # its columns are described from its first rows
     doubts: Sequence[Doubt] = ()
+    withheld: Sequence[str] = ()  # the names of its secret columns, which are not among `columns`
+
+    @property
+    def origin(self) -> str:
+        """As `unhide` names it."""
+        if not self.path:
+            return f"{self.source}.{self.part}"
+        return self.path if self.path == self.source else PurePath(self.path).name
 
     @property
     def place(self) -> str:
@@ -64,7 +73,7 @@ def is_table(name: str) -> bool:
 def table_from(found: Mapping[str, Any], source: str = "") -> Table:
     columns = [Column(**column) for column in found["columns"]]
     table = Table(source, found.get("part", ""), found["rows"], columns, found["first_rows"], found.get("notes", ()))
-    more = {key: found[key] for key in ("comment", "is_sampled") if key in found}
+    more = {key: found[key] for key in ("comment", "is_sampled", "withheld") if key in found}
     doubts = [_doubt_from(doubt) for doubt in found.get("doubts", ())]
     return replace(table, path=found.get("path", source), doubts=doubts, **more)
 

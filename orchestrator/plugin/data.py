@@ -22,7 +22,7 @@ from orchestrator.engine.step import StepContext
 from orchestrator.errors import StepError, UnknownName, Unreadable
 from orchestrator.models.relevance import Picker
 from orchestrator.sandbox.folders import Folders
-from orchestrator.sandbox.listing import Listing, scan
+from orchestrator.sandbox.listing import Listing
 from orchestrator.text import counted, one_line
 from orchestrator.transcript.checkpoints import CheckpointStore
 
@@ -85,7 +85,7 @@ class Data:
                     profile = read.profiles[str(file)]
                     profiles[name] = {**profile, "tables": [table | {"path": str(file)} for table in profile["tables"]]}
                 else:
-                    profiles[name] = await database.profile()
+                    profiles[name] = await database.profile(listing.unhide)
             except StepError as why:
                 profiles[name] = {"tables": [], "unread": [str(why)], "is_down": True}
         return profiles
@@ -252,4 +252,4 @@ def _stem(name: str) -> str:
 
 
 async def _listing(folders: Folders) -> Listing:
-    return await asyncio.to_thread(scan, folders.workspace, folders.sessions)
+    return await asyncio.to_thread(folders.listing)

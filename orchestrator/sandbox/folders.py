@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from orchestrator.sandbox.listing import Listing, scan
+
 
 @dataclass(frozen=True, slots=True)
 class Folders:
@@ -11,7 +13,12 @@ class Folders:
     workspace: Path
     session: Path  # the session's folder
     sessions: Path
+    unhide: tuple[str, ...] = ()  # the team's key
 
     @property
     def files(self) -> Path:
         return self.session / "files"
+
+    def listing(self) -> Listing:
+        """The workspace as it is now. It blocks."""
+        return scan(self.workspace, self.sessions, self.unhide)

@@ -3,8 +3,12 @@
 import os
 import re
 from collections import deque
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+
+from orchestrator.sandbox.credentials import why_credential
+from orchestrator.sandbox.guest.withholding import is_unhidden
 
 MOST_ENTRIES = 300_000  # folders beyond this many entries go unread, and so stay hidden
 
@@ -25,6 +29,19 @@ class Listing:
     root: Path
     folders: dict[str, Folder] = field(default_factory=dict)  # by relative path with a closing slash, shallowest first
     hidden: list[str] = field(default_factory=list)
+    unhide: tuple[str, ...] = ()  # the team's key
+    credentials: dict[str, str] = field(default_factory=dict)  # the files that are hidden as such, each with why
+    # For generated code: the files that are listed but cannot be opened, each with the folder of its stand-in.
+    sealed: Mapping[str, Path] | None = None
+
+    def with_sealed(self, stand_ins: Mapping[str, Path], companions: Iterable[str]) -> "Listing":
+        """`companions` hold parts of the sealed files, and have no stand-in."""
+        folders = {path: replace(folder) for path, folder in self.folders.items()}
+        listing = replace(self, folders=folders, hidden=list(self.hidden), sealed=stand_ins)
+        for name in dict.fromkeys([*stand_ins, *companions]):
+            if f"{name.rpartition('/')[0]}/".lstrip("/") in folders:  # or it is in a hidden folder already
+                _hide(listing, name)
+        return listing
 
     def files(self) -> list[str]:
         return [
@@ -35,11 +52,13 @@ class Listing:
         """The fewest paths that cover all that is visible and nothing that is hidden."""
         if self.folders[""].whole:
             return [self.root]
+        hidden = set(self.hidden)
         return [
             self.root / path / name
             for path, folder in self.folders.items()
             if not folder.whole
             for name in (*folder.files, *(name for name in folder.folders if self.folders[f"{path}{name}/"].whole))
+            if path + name not in hidden
         ]
 
 
@@ -53,8 +72,8 @@ def is_outside(name: str, root: Path) -> bool:
     return os.path.isfile(path) and not Path(path).is_relative_to(root)
 
 
-def scan(root: Path, sessions: Path) -> Listing:
-    listing = Listing(root)
+def scan(root: Path, sessions: Path, unhide: Sequence[str] = ()) -> Listing:
+    listing = Listing(root, unhide=tuple(unhide))
     queue, budget = deque([""]), MOST_ENTRIES
     while queue:
         path = queue.popleft()
@@ -67,12 +86,17 @@ def scan(root: Path, sessions: Path) -> Listing:
             budget -= 1
             if entry.is_symlink():
                 # A link is only as readable as what it points to, so there is nothing to hide.
-                if not _PRIVATE.fullmatch(entry.name) and _points_to_visible_file(Path(entry.path), root, sessions):
+                if not _PRIVATE.fullmatch(entry.name) and _points_to_visible_file(Path(entry.path), listing, sessions):
                     folder.files.append(entry.name)
             elif _PRIVATE.fullmatch(entry.name) or not (entry.is_file() or entry.is_dir()):
                 _hide(listing, path + entry.name)
             elif entry.is_file():
-                folder.files.append(entry.name)
+                why = why_credential(entry.path)
+                if why and not is_unhidden(unhide, path + entry.name):
+                    listing.credentials[path + entry.name] = why
+                    _hide(listing, path + entry.name)
+                else:
+                    folder.files.append(entry.name)
             else:
                 folder.folders.append(entry.name)
                 queue.append(f"{path}{entry.name}/")
@@ -103,11 +127,14 @@ def _is_off_limits(entries: list[os.DirEntry[str]]) -> bool:
     return False
 
 
-def _points_to_visible_file(link: Path, root: Path, sessions: Path) -> bool:
-    target = Path(os.path.realpath(link))
+def _points_to_visible_file(link: Path, listing: Listing, sessions: Path) -> bool:
+    root, target = listing.root, Path(os.path.realpath(link))
     if not target.is_relative_to(root) or (sessions != root and target.is_relative_to(sessions)):
         return False
-    return target.is_file() and not is_private(target.relative_to(root).as_posix())
+    name = target.relative_to(root).as_posix()
+    if not target.is_file() or is_private(name):
+        return False
+    return is_unhidden(listing.unhide, name) or not why_credential(str(target))
 
 
 def _hide_folder(listing: Listing, path: str) -> None:

@@ -27,7 +27,6 @@ from orchestrator.models.base import Model
 from orchestrator.models.spec import ModelSpec
 from orchestrator.sandbox.backups import Backups
 from orchestrator.sandbox.folders import Folders
-from orchestrator.sandbox.listing import scan
 from orchestrator.session.messages import check_message
 from orchestrator.session.opening import opening_of
 from orchestrator.session.plans import Plan, read_plan
@@ -92,7 +91,7 @@ class LiveSession:
         self.roles = [] if rerun_of else roles  # those that may call a model
         team.check_models(self.roles)
         self.folder, self.team = folder, team
-        self.folders = Folders(workspace, folder, folder.parent)
+        self.folders = Folders(workspace, folder, folder.parent, tuple(team.file.unhide))
         self._writer, self.state = opened or (transcript.Writer(folder), State())
         keys = (os.environ.get(team.spec_of(role).api_key_env or "", "") for role in roles)
         self._writer.secrets = transcript.all_secrets(
@@ -244,7 +243,7 @@ class LiveSession:
         await TurnLoop(self.recorder, self.executor.consult, perform, self._inbox).run_turn()
 
     async def catalogue(self, report: Callable[[ev.Progress], None]) -> Catalogue:
-        listing = await asyncio.to_thread(scan, self.folders.workspace, self.folders.sessions)
+        listing = await asyncio.to_thread(self.folders.listing)
         return await with_databases(
             await catalogue_of(listing, report), self.executor.workers.values(), listing, report
         )

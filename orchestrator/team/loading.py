@@ -60,7 +60,8 @@ def team_to_continue(config: Configured) -> Team:
             raise TeamError(f"The team file {team.source} is gone, and {name} is not taken on trust. Pass --team.")
         loosened = {"sandbox", "network", "writable", "python", *(() if options.get("approve") else ["approve"])}
         workers[name] = {key: value for key, value in options.items() if key not in loosened}
-    return replace(team, document=replace(team.document, data=team.document.data | {"workers": workers, "skills": {}}))
+    data = team.document.data | {"workers": workers, "skills": {}, "unhide": []}
+    return replace(team, document=replace(team.document, data=data))
 
 
 def _check(team: Team) -> None:

@@ -54,6 +54,7 @@ class TeamFile(BaseModel, extra="forbid", frozen=True):
     default_agent: str = PLANNER
     limits: Limits = Limits()
     prompts: str | None = None
+    unhide: list[str] = []
 
 
 @with_config(extra="forbid")

@@ -147,6 +147,7 @@ def catalogue(found: Mapping[str, Any]) -> RenderableType:
         "Joins": [" = ".join(join) for join in found["joins"]],
         "Documents": [document["source"] for document in found["documents"]],
         "Not read": [f"{file['source']}: {file['why']}" for file in found["unread"]],
+        "Withheld": [f"{each['source']}: {each['why']}" for each in found["withheld"]],
     }
     for title, lines in sections.items():
         if lines:

@@ -16,6 +16,7 @@ from .files import TABLE_SUFFIXES, Refused, encoding_of, start_of, text_of
 from .summary import Summary
 from .tables import batches, delimited, records, sources
 from .tables.reading import Reading
+from .withholding import Screen, Withheld, plain_start
 
 FEW_VALUES = 20
 LONGEST_VALUE = 80  # characters
@@ -28,6 +29,8 @@ START = 400  # characters of a document
 def describe(file: Path, cache: Path | None = None) -> dict[str, Any]:
     """A very large table is copied into `cache` as it is read, for queries."""
     found: dict[str, Any] = {"kind": "other", "tables": [], "text": "", "unread": []}
+    screen = Screen.of(file)
+    found["withheld"] = screen.columns
     suffix = file.suffix.lower()
     is_document = suffix in documents.READERS or suffix in documents.UNSUPPORTED
     try:
@@ -35,16 +38,15 @@ def describe(file: Path, cache: Path | None = None) -> dict[str, Any]:
         may_be_prose = kind == "delimited" and suffix not in TABLE_SUFFIXES and (suffix == ".txt" or not is_document)
         is_large_table = not may_be_prose and not is_document and batches.suits(file)
         if cache and is_large_table and (table := _in_batches(file, cache)):
-            found |= {"kind": "table", "tables": [table]}
+            found |= {"kind": "table", "tables": [table], "withheld": table["withheld"]}
         elif may_be_prose and delimited.is_regular(file):
-            _add_tables(file, kind, found)
+            _add_tables(file, kind, found, screen)
         elif is_document:
-            found |= {"kind": "text", "text": "\n\n".join(text for _, text in documents.pages_of(file))[:START]}
-            if kind == "html":
-                _add_tables(file, kind, found)
+            _add_document(file, kind, found, screen)
         elif not may_be_prose:
-            _add_tables(file, kind, found)
+            _add_tables(file, kind, found, screen)
         elif encoding_of(start := start_of(file, START * 4)):
+            screen.check_text(plain_start(start_of(file)), may_be_prose=True)
             found |= {"kind": "text", "text": text_of(start)[:START]}
     except Refused as why:
         found["unread"].append(str(why))
@@ -53,8 +55,20 @@ def describe(file: Path, cache: Path | None = None) -> dict[str, Any]:
     return found
 
 
-def _add_tables(file: Path, kind: str, found: dict[str, Any]) -> None:
-    with sources.opened(file) as parts:
+def _add_document(file: Path, kind: str, found: dict[str, Any], screen: Screen) -> None:
+    try:
+        text = "\n\n".join(text for _, text in documents.pages_of(file))
+        found |= {"kind": "text", "text": text[:START]}
+    except Withheld as refusal:
+        screen.columns[:] = refusal.columns
+        if kind != "html":
+            raise
+    if kind == "html":
+        _add_tables(file, kind, found, screen)
+
+
+def _add_tables(file: Path, kind: str, found: dict[str, Any], screen: Screen) -> None:
+    with sources.opened(file, screen=screen) as parts:
         if not (parts or found["text"]):
             raise Refused("it holds no table")
         for part, read in parts.items():
@@ -98,7 +112,7 @@ def _account_of(reading: Reading) -> dict[str, Any]:
     for doubt in reading.doubts:
         rows = [int(row) for row in doubt.rows] if len(doubt.rows) <= MOST_DOUBTED_ROWS else []
         doubts.append(asdict(replace(doubt, rows=rows)))
-    return {"notes": reading.notes, "doubts": doubts}
+    return {"notes": reading.notes, "doubts": doubts, "withheld": reading.withheld}
 
 
 def describe_table(frame: Any) -> dict[str, Any]:

@@ -62,6 +62,7 @@ class _Node:
 class RayRunner:
     def __init__(self, address: str, team: Team, workspace: Path, sessions: Path, jobs: int, mode: Mode) -> None:
         workers = team.make_workers()
+        self._unhide = team.file.unhide
         for name, worker in workers.items():
             if not worker.is_portable:
                 raise UsageError(
@@ -147,9 +148,8 @@ class RayRunner:
         """Only what the sandbox would show. In a list, or Ray would send the bytes with every call."""
         if not workspace.is_dir():
             raise UsageError(f"The workspace {workspace} is not a folder. Name one with --workspace.")
-        return [
-            await asyncio.to_thread(lambda: self._ray.put(_pack(workspace, scan(workspace, self._sessions).files())))
-        ]
+        listing = await asyncio.to_thread(scan, workspace, self._sessions, self._unhide)
+        return [await asyncio.to_thread(lambda: self._ray.put(_pack(workspace, listing.files())))]
 
     async def _least_busy(self) -> _Node:
         while not (working := [node for node in self._nodes if node.recovery is None]):

@@ -50,6 +50,7 @@ with tempfile.TemporaryDirectory() as _folder:
     from _readers.documents import read_text
     from _readers.queries import SOURCES, sql
     from _readers.tables import patch_pandas, read_table
+    from _readers.withholding import RULES as _rules
     sys.path.remove(_folder)
 patch_pandas()
 """
@@ -141,6 +142,8 @@ def _setup(recording: Recording, cells: list[Cell]) -> str:
         )
     if sources or re.search(r"read_(table|text|csv|excel)", code):
         parts.append(_readers())
+        unhide = recorded_team(state.config).file.unhide
+        parts.append(f"_rules.unhide = {unhide!r}  # other secret columns are left out")
     if sources:
         parts.append(f"SOURCES.update({sources!r})  # for sql(), which needs duckdb and pyarrow")
     for name, entry in recorded_team(state.config).file.workers.items():
@@ -154,7 +157,7 @@ def _setup(recording: Recording, cells: list[Cell]) -> str:
 
 def _readers() -> str:
     """The kernel's own readers, so that the figures come out the same."""
-    modules = ("__init__", "cells", "doubts", "files", "queries", "stored")
+    modules = ("__init__", "cells", "doubts", "files", "queries", "stored", "secret_names", "stand_ins", "withholding")
     paths = [*(GUEST / f"{name}.py" for name in modules), *sorted(GUEST.glob("*/*.py"))]
     lines = ["_SOURCES = {"]
     for path in paths:

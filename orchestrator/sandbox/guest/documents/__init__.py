@@ -8,6 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from ..files import Refused, check_zip, existing, text_of
+from ..withholding import MAY_BE_TABLES, Screen
 from . import open_document, pdf, slides, web_page, word
 
 LARGEST_DOCUMENT = 200_000_000  # bytes
@@ -38,7 +39,10 @@ def read_text(path: str | os.PathLike[str]) -> str:
 def pages_of(file: Path) -> list[tuple[int | None, str]]:
     if file.stat().st_size > LARGEST_DOCUMENT:
         raise Refused(f"it is over {LARGEST_DOCUMENT:,} bytes. Split it")
-    return pages_in(file.read_bytes(), file.suffix.lower())
+    pages = pages_in(file.read_bytes(), file.suffix.lower())
+    if file.suffix.lower() in MAY_BE_TABLES:
+        Screen.of(file).check_text(pages[0][1], may_be_prose=True)
+    return pages
 
 
 def pages_in(data: bytes, suffix: str) -> list[tuple[int | None, str]]:

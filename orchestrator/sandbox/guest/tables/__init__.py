@@ -9,7 +9,9 @@ from typing import Any
 
 import pandas as pd
 
+from .. import stand_ins
 from ..files import Refused, existing
+from ..withholding import RULES, why_withheld
 from . import sources
 from .reading import Parts, Reading
 
@@ -57,7 +59,17 @@ def patch_pandas() -> None:
 
         return read
 
-    pd.read_csv, pd.read_excel = careful(_read_csv), careful(_read_excel)
+    def unsealed(original: Any) -> Any:
+        @functools.wraps(original)
+        def read(*arguments: Any, **options: Any) -> Any:
+            if len(arguments) == 1 and stand_ins.folder_of(arguments[0]):
+                return read_table(arguments[0], **options)
+            return original(*arguments, **options)
+
+        return read
+
+    pd.read_csv, pd.read_excel = unsealed(careful(_read_csv)), unsealed(careful(_read_excel))
+    pd.read_json, pd.read_parquet = unsealed(pd.read_json), unsealed(pd.read_parquet)
 
 
 def take_notes() -> list[str]:
@@ -73,6 +85,8 @@ def _reported(file: Path, reading: Reading) -> Iterator[None]:
     except Refused as why:
         raise ValueError(f"{file} cannot be read: {why}.") from None
     _notes.update(dict.fromkeys(f"{file.name}: {note}." for note in reading.remarks()))
+    if reading.withheld:
+        _notes[f"{file.name}: {why_withheld(RULES.name_of(file), reading.withheld)}."] = None
 
 
 def _read(file: Path, sheet: str | int | None, reading: Reading) -> Any:
@@ -88,7 +102,7 @@ def _chosen(file: Path, parts: Parts, wanted: str | int | None, reading: Reading
         return names[0]
     if isinstance(wanted, int) and -len(names) <= wanted < len(names):
         return names[wanted]
-    if wanted is None and (kind := sources.kind_of(file)) != "sqlite":
+    if wanted is None and (kind := sources.kind_of(file)) not in ("sqlite", "sealed"):
         noun = "sheet" if kind == "excel" else "table"
         reading.note(f"the {noun} {names[0]!r} is read; the others are {', '.join(map(repr, names[1:]))}")
         return names[0]
@@ -100,6 +114,8 @@ def _chosen(file: Path, parts: Parts, wanted: str | int | None, reading: Reading
 
 def _with_pandas(file: Path, sheet: str | int | None, reading: Reading, options: dict[str, Any]) -> Any:
     kind = sources.kind_of(file)
+    if kind == "sealed":
+        return stand_ins.with_options(_read(file, sheet, reading), options)
     if kind == "excel":
         with sources.opened(file) as parts:
             name = _chosen(file, parts, sheet, reading)

@@ -23,6 +23,7 @@ class Reading:
     separator: str = ","
     notes: list[str] = field(default_factory=list)
     doubts: list[Doubt] = field(default_factory=list)
+    withheld: list[str] = field(default_factory=list)  # the secret columns that were left out
     is_unusual: bool = False  # pandas alone would read it otherwise
 
     def note(self, text: str, *, changes_reading: bool = True) -> None:

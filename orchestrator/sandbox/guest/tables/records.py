@@ -10,6 +10,8 @@ from typing import Any
 import pandas as pd
 
 from ..files import Refused, need, text_of
+from ..secret_names import may_name_secret
+from ..withholding import Screen
 from . import tidy
 from .reading import Parts, Reading
 
@@ -39,13 +41,15 @@ def from_parquet(file: Path, reading: Reading) -> Any:
     return pd.read_parquet(file).iloc[: reading.nrows]
 
 
-def in_json(file: Path, encoding: str | None) -> Parts:
+def in_json(file: Path, encoding: str | None, screen: Screen) -> Parts:
     text = (file.read_text(encoding) if encoding else text_of(file.read_bytes())).removeprefix("\ufeff").strip()
+    decoder = json.JSONDecoder(object_pairs_hook=screen.record if may_name_secret(text) else None)
     try:
-        value, end = json.JSONDecoder().raw_decode(text)
+        value, end = decoder.raw_decode(text)
         if end < len(text) or file.suffix.lower() != ".json":
-            value = json.loads("[" + "\n,".join(line for line in text.split("\n") if line.strip()) + "]")
+            value = decoder.decode("[" + "\n,".join(line for line in text.split("\n") if line.strip()) + "]")
     except json.JSONDecodeError as error:
+        screen.check_text(text, may_be_prose=False)
         raise Refused(f"line {error.lineno} is not valid JSON: {error.msg}") from None
     return {name: functools.partial(_from_json, rows) for name, rows in _tables_in(value, "").items()}
 

@@ -8,7 +8,9 @@ from collections.abc import Callable, Iterator
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
+from .. import stand_ins
 from ..files import DECOMPRESSORS, TABLE_SUFFIXES, Refused, check_expansion, check_zip, has, start_of
+from ..withholding import Screen, plain_start
 from . import delimited, records, sheets
 from .reading import Parts, Reading
 
@@ -21,6 +23,8 @@ _BY_SUFFIX = {
 
 def kind_of(file: Path) -> str:
     """Programs save workbooks as .csv, and pages or text as .xls, so a file's signature outranks its name."""
+    if stand_ins.folder_of(file):
+        return "sealed"
     start, suffix = start_of(file, 512), file.suffix.lower()
     if start.startswith(b"SQLite format 3"):
         return "sqlite"
@@ -40,36 +44,61 @@ def excel_engine() -> dict[str, str]:
 
 
 @contextlib.contextmanager
-def opened(file: Path, encoding: str | None = None) -> Iterator[Parts]:
-    """Raises Refused, also for a table that fails inside the block."""
+def opened(file: Path, encoding: str | None = None, screen: Screen | None = None) -> Iterator[Parts]:
+    """The tables come without their secret columns. Raises Refused, also for one that fails inside the block."""
+    stand_in = stand_ins.folder_of(file)
+    if stand_in:
+        yield stand_ins.parts_in(stand_in)
+        return
+    screen = screen or Screen.of(file)
     if not file.stat().st_size:
         raise Refused("it is empty")
     with contextlib.ExitStack() as stack:
         with _refusing():
-            parts = _parts(file, encoding, stack, may_unpack=True)
-        yield {name: _refusing()(read) for name, read in parts.items()}
+            parts = _parts(file, encoding, stack, screen, may_unpack=True)
+        yield {name: _refusing()(functools.partial(_screened, read, screen)) for name, read in parts.items()}
 
 
-def _parts(file: Path, encoding: str | None, stack: contextlib.ExitStack, *, may_unpack: bool) -> Parts:
+def _screened(read: Callable[[Reading], Any], screen: Screen, reading: Reading) -> Any:
+    return screen.table(read(reading), reading)
+
+
+def _delimited(file: Path, screen: Screen, reading: Reading) -> Any:
+    """Where a secret heading did not become a column, its values could be anywhere, an error's message included."""
+    start = plain_start(start_of(file, 1 << 16))
+    try:
+        frame = delimited.read(file, reading)
+    except Exception:
+        screen.check_text(start, may_be_prose=False)
+        raise
+    if len(frame.columns) == 1:  # its lines may not have been split
+        screen.check_text(start, may_be_prose=False)
+    frame = screen.table(frame, reading)
+    if not reading.withheld:
+        screen.check_text(start, may_be_prose=True, columns=list(map(str, frame.columns)))
+    return frame
+
+
+def _parts(file: Path, encoding: str | None, stack: contextlib.ExitStack, screen: Screen, *, may_unpack: bool) -> Parts:
     match kind_of(file):
         case "sqlite":
             return records.in_database(stack.enter_context(contextlib.closing(records.connect(file))))
         case "parquet":
             return {"": functools.partial(records.from_parquet, file)}
         case "json":
-            return records.in_json(file, encoding)
+            return records.in_json(file, encoding, screen)
         case "excel":
             return sheets.in_workbook(file)
         case "html":
             return sheets.in_page(file, encoding)
         case "archive" if may_unpack:
-            return _in_archive(file, stack)
+            return _in_archive(file, stack, screen)
         case "archive":
             raise Refused("it is an archive inside an archive. Unpack it")
-    return {"": functools.partial(delimited.read, file)}
+    return {"": functools.partial(_delimited, file, screen)}
 
 
-def _in_archive(file: Path, stack: contextlib.ExitStack) -> Parts:
+def _in_archive(file: Path, stack: contextlib.ExitStack, screen: Screen) -> Parts:
     folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
 
     def read(name: str, unpack: Callable[[], IO[bytes]], reading: Reading) -> Any:
@@ -78,7 +107,7 @@ def _in_archive(file: Path, stack: contextlib.ExitStack) -> Parts:
             while data := source.read(1 << 22):
                 copy.write(data)
                 check_expansion(file.stat().st_size, copy.tell())
-        parts = _parts(target, reading.encoding, stack, may_unpack=False)
+        parts = _parts(target, reading.encoding, stack, screen, may_unpack=False)
         if not parts:
             raise Refused("it holds no table")
         first, *others = parts

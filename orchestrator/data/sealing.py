@@ -1,0 +1,141 @@
+"""Before generated code runs: find the files that have secret columns, which it must not open."""
+
+import asyncio
+import contextlib
+import functools
+import hashlib
+import json
+import shutil
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from orchestrator.data.profiling import FILE_SECONDS, ReaderDied, kept_profile, run_reader, workspace_cache
+from orchestrator.data.tables import is_table
+from orchestrator.errors import StepError
+from orchestrator.sandbox.guest.secret_names import SAMPLED_LINES, may_name_secret, secret_headings
+from orchestrator.sandbox.guest.withholding import ACCOUNT, is_unhidden, plain_start, why_sealed
+from orchestrator.sandbox.listing import Listing
+
+_DELIMITED = (".csv", ".tsv", ".tab", ".psv")
+_NESTED = (".json", ".jsonl", ".ndjson", ".html", ".htm")  # a heading can be anywhere in these
+_SIGNATURES = (b"SQLite format 3", b"PAR1")
+_START = 1 << 16  # bytes
+_LOGS = ("-wal", "-shm", "-journal")  # they hold a database's latest rows
+
+
+async def sealed(listing: Listing) -> Listing:
+    """`listing` as generated code gets it. A file that cannot be examined is sealed too."""
+    places = await asyncio.to_thread(_places, listing)
+    waiting = {file: place for file, place in places.items() if not (place / ACCOUNT).exists()}
+    while waiting:
+        await _examine(listing, waiting)
+    return await asyncio.to_thread(_with_seals, listing, places)
+
+
+def refusals_in(text: str, listing: Listing) -> list[str]:
+    """Why each sealed file that `text` names cannot be opened."""
+    return [why_sealed(name, place) for name, place in (listing.sealed or {}).items() if Path(name).name in text]
+
+
+def _places(listing: Listing) -> dict[Path, Path]:
+    """Each file that may have a secret column, with the folder for its stand-in."""
+    versions = {}
+    for name in listing.files():
+        file = listing.root / name
+        with contextlib.suppress(OSError):
+            version = _version(file)
+            if _is_suspect(file, version) and not is_unhidden(listing.unhide, name) and not _is_clear(file, listing):
+                versions[file] = version
+    if not versions:
+        return {}
+    cache = workspace_cache(listing.root)
+    if cache is None:
+        raise StepError("The files cannot be checked for secrets, as the cache folder cannot be written to.")
+    parent = cache / f"stand-ins-{_digest(listing.unhide)}"
+    return {file: parent / f"{_digest(str(file))}.{_digest(version)}" for file, version in versions.items()}
+
+
+def _version(file: Path) -> tuple[int, ...]:
+    status = file.stat()
+    version: tuple[int, ...] = (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+    with contextlib.suppress(OSError):
+        log = Path(f"{file}-wal").stat()
+        version += (log.st_size, log.st_mtime_ns)
+    return version
+
+
+@functools.lru_cache(maxsize=300_000)
+def _is_suspect(file: Path, version: tuple[int, ...]) -> bool:
+    """Spares most files the parser. `version` makes a file that has changed be looked at again."""
+    with file.open("rb") as opened:
+        start = opened.read(_START)
+    suffix = file.suffix.lower()
+    if start.startswith(_SIGNATURES):
+        return True
+    text = plain_start(start)
+    if suffix in _NESTED:
+        return len(start) == _START or may_name_secret(text)
+    if is_table(file.name) and not (suffix in _DELIMITED and text):
+        return True
+    text = "\n".join(text.splitlines()[:SAMPLED_LINES])
+    if not may_name_secret(text):
+        return False
+    return suffix in _DELIMITED or bool(secret_headings(text, may_be_prose=True))
+
+
+def _is_clear(file: Path, listing: Listing) -> bool:
+    """Whether the catalogue has read all of it already, and withheld nothing."""
+    profile = kept_profile(file, listing)
+    return bool(profile and profile["tables"] and not profile["unread"] and profile.get("withheld") == [])
+
+
+async def _examine(listing: Listing, waiting: dict[Path, Path]) -> None:
+    """Takes files out of `waiting`, until one stops the reader."""
+    drafts = {}
+    for file, place in waiting.items():
+        place.parent.mkdir(exist_ok=True)
+        drafts[file] = Path(tempfile.mkdtemp(prefix="draft-", dir=place.parent))
+    jobs = [[str(file), str(draft)] for file, draft in drafts.items()]
+    try:
+        async with contextlib.aclosing(run_reader("sealing", listing, (), jobs)) as accounts:
+            for file, draft in drafts.items():
+                try:
+                    async with asyncio.timeout(FILE_SECONDS):
+                        account = await anext(accounts)
+                except (TimeoutError, ReaderDied):
+                    why = "it could not be checked for secret columns. If it has none, name it under `unhide`"
+                    _keep(draft, waiting.pop(file), {"withheld": [], "parts": {}, "why": why})
+                    return
+                _keep(draft, waiting.pop(file), account)
+    finally:
+        for draft in drafts.values():
+            shutil.rmtree(draft, ignore_errors=True)
+
+
+def _keep(draft: Path, place: Path, account: dict[str, Any]) -> None:
+    """It appears whole or not at all, and replaces the stand-ins of the file's older versions."""
+    (draft / ACCOUNT).write_text(json.dumps(account), encoding="utf-8")
+    for old in place.parent.glob(f"{place.stem}.*"):
+        if old != place:
+            shutil.rmtree(old, ignore_errors=True)
+    with contextlib.suppress(OSError):  # another process was quicker
+        draft.rename(place)
+
+
+def _with_seals(listing: Listing, places: dict[Path, Path]) -> Listing:
+    stand_ins: dict[str, Path] = {}
+    for file, place in places.items():
+        account = json.loads((place / ACCOUNT).read_bytes())
+        if account["withheld"] or account["why"]:
+            name = file.resolve().relative_to(listing.root.resolve()).as_posix()
+            if name not in stand_ins or not file.is_symlink():
+                stand_ins[name] = place
+    logs = []
+    for name in stand_ins:
+        logs += [name + ending for ending in _LOGS if (listing.root / (name + ending)).exists()]
+    return listing.with_sealed(stand_ins, logs)
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(ascii(value).encode()).hexdigest()[:16]

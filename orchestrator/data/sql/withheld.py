@@ -1,0 +1,32 @@
+"""Keep a query away from the columns that are withheld."""
+
+from collections.abc import Collection
+
+from sqlglot import exp
+
+from orchestrator.data.tables import Table
+from orchestrator.errors import StepError
+from orchestrator.sandbox.guest.withholding import why_withheld
+
+
+def refuse_withheld(tree: exp.Expr, tables: Collection[Table]) -> None:
+    """Raises StepError if the query names such a column."""
+    named = {node.name.lower() for node in tree.find_all(exp.Column)}
+    named -= {node.alias.lower() for node in tree.find_all(exp.Alias) if node.alias.lower() != node.this.name.lower()}
+    for table in tables:
+        named -= {column.name.lower() for column in table.columns}
+    # A key that was taken out of nested records is named by the end of a path.
+    named |= {name.rpartition(".")[2] for name in named}
+    for table in tables:
+        columns = [name for name in table.withheld if name.lower() in named]
+        if columns:
+            raise StepError(f"In {table.place}, {why_withheld(table.origin, columns)}.")
+
+
+def leave_out_withheld(place: exp.Table, table: Table) -> None:
+    """On a server the columns exist, and `*` or the name of a whole row would reach them."""
+    alias = place.args.get("alias") or exp.TableAlias(this=place.this.copy())
+    joins = place.args.get("joins")
+    source = exp.Table(this=place.this.copy(), db=place.args.get("db"))
+    columns = [exp.column(column.name, quoted=True) for column in table.columns]
+    place.replace(exp.Subquery(this=exp.select(*columns).from_(source), alias=alias, joins=joins))

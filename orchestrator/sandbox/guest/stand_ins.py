@@ -1,0 +1,74 @@
+"""Generated code cannot open a file that has a secret column. It is given a copy of the tables without that column."""
+
+import functools
+import io
+import os
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from .files import Refused, need
+from .withholding import RULES, account_in, why_sealed
+
+_read_csv, _read_parquet = pd.read_csv, pd.read_parquet
+# They say how the file is written, which was settled when the stand-in was made.
+_SPELLING = ("sep", "delimiter", "encoding", "encoding_errors", "engine", "low_memory", "lines", "orient")
+_SELECTING = {"usecols", "dtype", "parse_dates", "index_col", "na_values", "keep_default_na", "chunksize"}
+
+
+def folder_of(path: object) -> Path | None:
+    """None unless `path` is that of a sealed file."""
+    if not RULES.sealed or not isinstance(path, str | os.PathLike):
+        return None
+    folder = RULES.sealed.get(os.path.realpath(path))
+    return None if folder is None else Path(folder)
+
+
+def refuse_opening(event: str, arguments: tuple[Any, ...]) -> None:
+    """An audit hook that says why. The sandbox is the guard."""
+    if event not in ("open", "sqlite3.connect", "shutil.copyfile"):
+        return
+    if event == "open" and arguments[2] & os.O_TRUNC:
+        return
+    folder = folder_of(arguments[0])
+    if folder:
+        raise PermissionError(why_sealed(RULES.name_of(arguments[0]), folder))
+
+
+def keep(folder: Path, number: int, frame: Any) -> None:
+    pa = need("pyarrow", "pyarrow")
+    frame = frame.rename(columns=str)
+    for name, values in frame.items():
+        try:
+            pa.array(values, from_pandas=True)
+        except (pa.ArrowException, OverflowError):  # values of several kinds
+            frame[name] = values.astype("string")
+    frame.to_parquet(folder / f"{number}.parquet")
+
+
+def parts_in(folder: Path) -> dict[str, Any]:
+    account = account_in(folder)
+    if account["why"]:
+        raise Refused(account["why"])
+    return {part: functools.partial(_read, folder, part) for part in account["parts"]}
+
+
+def _read(folder: Path, part: str, reading: Any) -> Any:
+    if any(option is not None for option in (reading.decimal, reading.dayfirst, reading.keep_totals)):
+        raise Refused("it has a secret column, so it is read in one way only. Leave out the options")
+    need("pyarrow", "pyarrow")
+    parts = account_in(folder)["parts"]
+    if parts[part]["why"]:
+        raise Refused(parts[part]["why"])
+    reading.notes += parts[part]["notes"]
+    reading.withheld, reading.is_unusual = parts[part]["withheld"], True
+    return _read_parquet(folder / f"{list(parts).index(part)}.parquet").iloc[: reading.nrows]
+
+
+def with_options(frame: Any, options: dict[str, Any]) -> Any:
+    """As pandas would have read it, for the options that still make sense."""
+    options = {key: value for key, value in options.items() if key not in _SPELLING}
+    if others := sorted(options.keys() - _SELECTING):
+        raise Refused(f"it has a secret column, so it is read in one way only. Leave out {', '.join(others)}")
+    return _read_csv(io.StringIO(frame.to_csv(index=False)), **options) if options else frame
