@@ -3,19 +3,22 @@
 import asyncio
 import hashlib
 import re
+import textwrap
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path, PurePath
 
 from orchestrator.plugin import Data, Embedder, StepContext, Unreadable, files_named
 from orchestrator.workers.knowledge.index import Index
-from orchestrator.workers.knowledge.reading import Passage, split
+from orchestrator.workers.knowledge.reading import READER, Passage, split
 from orchestrator.workers.knowledge.search import search
 
 MOST_DOCUMENTS = 500
 _FEW, _SMALL = 10, 1_000_000  # so many documents of so many bytes are read anew for each question
 _LONGEST_SENTENCE = 500  # characters
 _PASSAGES = 8
-_SENTENCE_END = re.compile(r"\n+|(?<=[.!?])\s+(?=[^\Wa-z\d])|(?<=[。！？])")
+_NUMBERED = re.compile(r"(\w+ )?(\d+|[A-Za-z]|[IVXivx]+)(\.\d+)*\.")  # such as "Clause 7."
+_SENTENCE_END = re.compile(r"(?<=[.!?])\s+(?=[^\Wa-z\d])|(?<=[。！？])")
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,7 +36,8 @@ class FolderDocuments:
     async def sentences(self, step: StepContext, room: int) -> tuple[list[Sentence], list[str]]:
         """All of them if they fit `room` characters, which needs no embedder, and what could not be read."""
         every = await self._data.documents(step)
-        names = files_named(step.request, every) or every
+        named = _named(step, every)
+        names = named or every
         unread = (
             [f"only {MOST_DOCUMENTS} of the {len(names):,} documents are searched"] if names[MOST_DOCUMENTS:] else []
         )
@@ -45,7 +49,7 @@ class FolderDocuments:
                 return found, problems
         embedder = step.embedder.if_available()
         async with self._indexing:
-            index = await self._index(step, embedder, names, unread)
+            index = await self._index(step, embedder, names, unread, are_named=bool(named))
         return await asyncio.to_thread(_nearest, step.task, embedder, index, room), unread
 
     async def _passages(self, step: StepContext, name: str, unread: list[str]) -> list[Passage]:
@@ -55,16 +59,17 @@ class FolderDocuments:
             unread.append(f"{name}: {why}")
             return []
 
-    async def _index(self, step: StepContext, embedder: Embedder, names: Sequence[str], unread: list[str]) -> Index:
-        """Of exactly these documents. Those that a request names have an index of their own."""
-        named = names if files_named(step.request, names) else ()
+    async def _index(
+        self, step: StepContext, embedder: Embedder, names: Sequence[str], unread: list[str], *, are_named: bool
+    ) -> Index:
+        """Of exactly these documents. Those that a step names have an index of their own."""
+        named = names if are_named else ()
         file = hashlib.sha256(ascii((embedder.name, named)).encode()).hexdigest()[:16]
         index = Index(self._data.cache(step) / f"{file}.sqlite", embedder.name, create=True)
         known = index.versions()
         for name in known.keys() - set(names):
             index.remove(name)
-        stamps = {name: (step.folders.workspace / name).stat() for name in names}
-        versions = {name: f"{stamp.st_size} {stamp.st_mtime_ns}" for name, stamp in stamps.items()}
+        versions = {name: _version(step.folders.workspace / name) for name in names}
         changed = [name for name in names if known.get(name) != versions[name]]
         if len(changed) > _FEW:
             step.notify(f"Reading {len(changed)} documents. That is done only once.")
@@ -75,6 +80,32 @@ class FolderDocuments:
             else:
                 index.remove(name)
         return index
+
+
+def _named(step: StepContext, documents: list[str]) -> list[str]:
+    """The step's own come first: under `for_each`, the request is about those of all the items."""
+    item = step.item or ""
+    own = _all_named(f"{item}\n{step.task}", documents)
+    own += (name for name in documents if PurePath(name).stem == item.strip() and name not in own)
+    return own or _all_named(step.request, documents)
+
+
+def _all_named(text: str, documents: list[str]) -> list[str]:
+    """`files_named` gives only the first few, so it is asked until it has no more."""
+    named: list[str] = []
+    found = files_named(text, documents)
+    while found:
+        named += found
+        taken = {PurePath(name).name for name in named}
+        in_full = [name for name in documents if "/" in name and name in text and name not in named]
+        found = files_named(text, in_full + [name for name in documents if PurePath(name).name not in taken])
+    return named
+
+
+def _version(file: Path) -> str:
+    """A copy can keep a file's size and its time of change, but not the rest."""
+    stamp = file.stat()
+    return f"{READER} {stamp.st_size} {stamp.st_mtime_ns} {stamp.st_ctime_ns} {stamp.st_ino}"
 
 
 def _nearest(question: str, embedder: Embedder, index: Index, room: int) -> list[Sentence]:
@@ -95,8 +126,20 @@ def _nearest(question: str, embedder: Embedder, index: Index, room: int) -> list
 
 def _sentences(source: str, passages: Sequence[Passage]) -> Iterator[Sentence]:
     for passage in passages:
-        # In a PDF a line ends where the page does, not where the sentence does.
-        text = re.sub(r"(?<!\n)\n(?=[^\WA-Z])", " ", passage.text) if passage.page else passage.text
-        for piece in (piece.strip() for piece in _SENTENCE_END.split(text)):
-            for start in range(0, len(piece), _LONGEST_SENTENCE):
-                yield Sentence(source, passage.page, piece[start : start + _LONGEST_SENTENCE])
+        text = passage.text
+        if source.lower().endswith(".pdf"):  # its lines end where the page does, not where the sentence does
+            text = re.sub(r"(?<!\n)\n(?=[^\WA-Z])", " ", text)
+        for line in text.split("\n"):
+            for sentence in _sentences_of_line(line):
+                for piece in textwrap.wrap(sentence, _LONGEST_SENTENCE, break_on_hyphens=False):
+                    yield Sentence(source, passage.page, piece)
+
+
+def _sentences_of_line(line: str) -> list[str]:
+    """A row of a table is kept whole, and a clause keeps its number."""
+    if " | " in line:
+        return [line.strip()]
+    pieces = [piece.strip() for piece in _SENTENCE_END.split(line)]
+    if len(pieces) > 1 and _NUMBERED.fullmatch(pieces[0]):
+        return [f"{pieces[0]} {pieces[1]}", *pieces[2:]]
+    return pieces

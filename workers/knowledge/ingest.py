@@ -8,7 +8,7 @@ from pathlib import Path
 
 from orchestrator.plugin import Embedder, Unreadable
 from orchestrator.workers.knowledge.index import Index
-from orchestrator.workers.knowledge.reading import passages_in
+from orchestrator.workers.knowledge.reading import READER, passages_in
 
 LARGEST_DOCUMENT = 200_000_000  # bytes
 
@@ -36,7 +36,7 @@ def ingest(
         missing.discard(source)
         try:
             data = _contents(file)
-            version = hashlib.sha256(data).hexdigest()
+            version = f"{READER} {hashlib.sha256(data).hexdigest()}"
             if known.get(source) == version:
                 counts.unchanged += 1
                 continue

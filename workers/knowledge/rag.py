@@ -9,20 +9,17 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from orchestrator.plugin import Data, Outcome, StepContext, Worker, counted, one_line
+from orchestrator.workers.knowledge.backing import LEAST_SUPPORT, has_wording, share, unbacked
 from orchestrator.workers.knowledge.folder import FolderDocuments, Sentence
 from orchestrator.workers.knowledge.index import Index
 from orchestrator.workers.knowledge.search import Hit, search
 
 NO_ANSWER = "The documents do not hold the answer."
 LEAST_SIMILARITY = 0.25
-LEAST_SUPPORT = 0.5  # the share of an answer's wording that must be in the passages
 
 _OF_THE_FOLDER = "Answers a question from the documents, such as policies, contracts and notes, and quotes its source."
-_MOST_QUOTED = 5
 _NOT_FOUND = "NOT FOUND"
 _CITATION = re.compile(r" ?\[(\d{1,4}(?:\s*,\s*\d{1,4})*)\]")
-_WORD = re.compile(r"\w+")
-_STEM = 5  # characters: words that begin alike count as the same
 
 
 class RagWorker(Worker):
@@ -61,7 +58,7 @@ class RagWorker(Worker):
         if not hits:
             return Outcome(NO_ANSWER)
         answer = await step.ask(step.render("rag/system", not_found=_NOT_FOUND), step.render("rag/question", hits=hits))
-        return _with_sources(answer, hits)
+        return _with_sources(answer, hits, _question(step))
 
     async def _from_folder(self, step: StepContext) -> Outcome:
         async def read() -> dict[str, Any]:
@@ -81,7 +78,7 @@ class RagWorker(Worker):
                 step.render("reader/question", sentences=sentences),
             )
             answer = await step.ask(system, question, grammar=grammar)
-        outcome = _with_quotes(answer, sentences)
+        outcome = _with_quotes(answer, sentences, _question(step))
         return replace(outcome, warnings=(*outcome.warnings, *warnings))
 
     def _search(self, step: StepContext, path: Path, count: int) -> list[dict[str, Any]]:
@@ -90,11 +87,16 @@ class RagWorker(Worker):
         return [
             asdict(hit)
             for hit in hits
-            if hit.similarity >= LEAST_SIMILARITY or _share(step.task, hit.text) > LEAST_SUPPORT
+            if hit.similarity >= LEAST_SIMILARITY or share(step.task, hit.text) > LEAST_SUPPORT
         ]
 
 
-def _with_sources(answer: str, hits: Sequence[Hit]) -> Outcome:
+def _question(step: StepContext) -> str:
+    """All that the model was given to ask about, which its answer may repeat."""
+    return " ; ".join([step.task, step.item or "", *(each.result[:2000] for each in step.inputs)])
+
+
+def _with_sources(answer: str, hits: Sequence[Hit], question: str) -> Outcome:
     """Keep only the citations that resolve. An answer that has none must be traceable to a passage by its words."""
     cited: dict[int, None] = {}
     invented = 0
@@ -116,50 +118,70 @@ def _with_sources(answer: str, hits: Sequence[Hit]) -> Outcome:
     if answer.upper().startswith(_NOT_FOUND):
         return Outcome(NO_ANSWER)
     said = _CITATION.sub("", answer)
-    is_supported = _share(said, "\n".join(hit.text for hit in hits)) >= LEAST_SUPPORT
+    is_supported = has_wording(said, _text_of(hits))
     if not cited:
         if not is_supported:
             return Outcome(
                 NO_ANSWER, warnings=("The model's reply was set aside: it cited nothing, and no passage backs it.",)
             )
-        closest = max(range(len(hits)), key=lambda index: _share(said, hits[index].text)) + 1
+        closest = max(range(len(hits)), key=lambda index: share(said, hits[index].text)) + 1
         answer, cited = f"{answer} [{closest}]", {closest: None}
         warnings.append("The model cited nothing, so the passage closest to its wording is given.")
     elif not is_supported:
         warnings.append("Much of this answer's wording is in none of the passages. Check it against them.")
+    quoted = [hits[number - 1] for number in cited]
+    missing = unbacked(
+        said, _text_of(quoted), question, [name for hit in quoted for name in (hit.source, hit.title) if name]
+    )
+    if missing:
+        return _set_aside(missing)
     return Outcome(
         "\n".join([answer, "", "Sources:", *(_reference(n, hits[n - 1]) for n in sorted(cited))]),
         warnings=tuple(warnings),
     )
 
 
-def _with_quotes(answer: str, sentences: Sequence[Sentence]) -> Outcome:
+def _with_quotes(answer: str, sentences: Sequence[Sentence], question: str) -> Outcome:
     """The answer, and the sentences that it cites. If it cites none, one of them must hold its words."""
     numbers = [int(number) for citation in _CITATION.findall(answer) for number in citation.split(",")]
     cited = [sentences[number - 1] for number in dict.fromkeys(numbers) if 1 <= number <= len(sentences)]
     said = _CITATION.sub("", answer).strip()
     if said.upper().startswith(_NOT_FOUND):
         return Outcome(NO_ANSWER, missing=True)
-    if not _is_backed(said, cited):
-        closest = max(sentences, key=lambda sentence: _share(said, sentence.text))
-        cited = [closest] if _is_backed(said, [closest]) else cited
+    if not _backs(cited, said, question):
+        cited = _better_quote(cited, sentences, said, question) or cited
     if not cited:
         return Outcome(NO_ANSWER, missing=True, warnings=("The model's reply was set aside: no sentence backs it.",))
+    missing = unbacked(said, _text_of(cited), question, [each.source for each in cited])
+    if missing:
+        return replace(_set_aside(missing), missing=True)
     quotes = [f'{each.source}{f", page {each.page}" if each.page else ""}: "{each.text}"' for each in cited]
     is_copy = said.casefold().strip(" .") == cited[0].text.casefold().strip(" .")
-    doubts = () if _is_backed(said, cited) else ("Much of this answer is not in what it quotes. Check it.",)
-    return Outcome("\n".join([*([] if is_copy else [said]), *quotes[:_MOST_QUOTED]]), warnings=doubts)
+    doubts = () if has_wording(said, _text_of(cited)) else ("Much of this answer is not in what it quotes. Check it.",)
+    return Outcome("\n".join([*([] if is_copy else [said]), *quotes]), warnings=doubts)
 
 
-def _is_backed(said: str, cited: Sequence[Sentence]) -> bool:
-    return _share(said, " ".join(sentence.text for sentence in cited)) >= LEAST_SUPPORT
+def _better_quote(cited: Sequence[Sentence], sentences: Sequence[Sentence], said: str, question: str) -> list[Sentence]:
+    """It must be nearer to the question than what was cited, or any sentence with the wrong figure would do."""
+    to_beat = share(question, _text_of(cited)) if cited else -1
+    nearer = [each for each in sentences if share(question, each.text) > to_beat]
+    nearer.sort(key=lambda each: (share(said, each.text), share(question, each.text)), reverse=True)
+    return next(([each] for each in nearer if _backs([each], said, question)), [])
 
 
-def _share(text: str, passage: str) -> float:
-    """How much of `text` is in `passage`. Long words and figures count most, as short words are common anywhere."""
-    known = {word[:_STEM] for word in _WORD.findall(passage.casefold())}
-    weights = {word: max(len(word), _STEM * word.isdigit()) ** 2 for word in _WORD.findall(text.casefold())}
-    return sum(weight for word, weight in weights.items() if word[:_STEM] in known) / max(sum(weights.values()), 1)
+def _backs(cited: Sequence[Sentence], said: str, question: str) -> bool:
+    quote = _text_of(cited)
+    return has_wording(said, quote) and not unbacked(said, quote, question, [each.source for each in cited])
+
+
+def _text_of(quoted: Sequence[Sentence | Hit]) -> str:
+    return " ; ".join(each.text for each in quoted)
+
+
+def _set_aside(missing: Sequence[str]) -> Outcome:
+    claims = ", ".join(f'"{text}"' for text in dict.fromkeys(missing))
+    warning = f"The model's reply was set aside: what it quotes does not say {one_line(claims, 200)}."
+    return Outcome(NO_ANSWER, warnings=(warning,))
 
 
 def _reference(number: int, hit: Hit) -> str:

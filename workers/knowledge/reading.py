@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from orchestrator.plugin import Unreadable, pages_in
 
+READER = 2  # part of each stored document's version. Raise it when the same file would give another text.
 PASSAGE = 1200  # characters: about what the embedding model reads
 
 _BREAKS = (r"\n\s*\n", r"(?<=[.!?。])\s+", r"\s+")
