@@ -9,7 +9,9 @@ from importlib.machinery import PathFinder
 from itertools import islice, takewhile
 
 from orchestrator.core.syntax import statements_in
+from orchestrator.engine.fenced_data import is_data
 
+_BLOCK = re.compile(r"(`{3,20}|~{3,20})(?:[ \t]*([\w+#-]*)[ \t]*\r?\n)?(.*?)(?:\1|\Z)", re.DOTALL)
 _FENCE = re.compile(r"```.*?(```|\n)|^\s*~~~", re.DOTALL | re.MULTILINE)
 _NAME_START = re.compile(r"(?<=[\s:`])(?=[^\W\d])")
 _SYNTAX = re.compile(r"[(\[=;]|\bimport\b")  # no statement that acts on one line is without one of these
@@ -21,18 +23,33 @@ _MOST_STARTS = 60
 
 
 def holds_code(message: str) -> bool:
-    if _FENCE.search(message):
+    prose = _BLOCK.sub(_without_data, message)
+    if _FENCE.search(prose) or _has_acting_line(prose):
         return True
-    lines = [line.rstrip()[:_LONGEST_LINE] for line in message.split("\n") if line.strip()]
+    for line in _lines(prose):
+        if any(_acts(ending, alone=False, set_off=set_off) for ending, set_off in _endings(line)):
+            return True
+    return _is_calculation(statements_in(textwrap.dedent(prose)))
+
+
+def _without_data(block: re.Match[str]) -> str:
+    label, body = (block[2] or "").lower(), textwrap.dedent(block[3])
+    return "\n" if is_data(label, body, _has_acting_line) else block[0]
+
+
+def _lines(text: str) -> list[str]:
+    return [line.rstrip()[:_LONGEST_LINE] for line in text.split("\n") if line.strip()]
+
+
+def _has_acting_line(text: str) -> bool:
+    lines = _lines(text)
     for number, line in enumerate(lines):
         is_header = line.endswith(":")
         body = takewhile(lambda inner: inner[:1].isspace(), lines[number + 1 : number + 3]) if is_header else ()
         blocks = (f"{line.strip()}\n    {inner.strip()}{' pass' if inner.endswith(':') else ''}" for inner in body)
         if any(_acts(text, alone=True) for text in (line.strip(), *blocks)):
             return True
-        if any(_acts(ending, alone=False, set_off=set_off) for ending, set_off in _endings(line)):
-            return True
-    return _is_calculation(statements_in(textwrap.dedent(message)))
+    return False
 
 
 def _is_calculation(statements: list[ast.stmt]) -> bool:
