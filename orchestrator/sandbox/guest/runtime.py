@@ -18,7 +18,7 @@ import numpy as np
 import pandas as pd
 from IPython import get_ipython
 
-from . import documents, peek, printing, queries, tables, variables
+from . import documents, formulas, peek, printing, queries, tables, variables
 from .files import Refused, start_of
 
 LONGEST_VALUE = 20_000_000
@@ -40,6 +40,7 @@ def set_up() -> None:
     pd.set_option("display.width", 200, "display.max_columns", 50, "display.max_colwidth", 120)
     pd.set_option("display.max_rows", printing.MOST_ROWS, "display.min_rows", 60, "display.float_format", _all_digits)
     tables.patch_pandas()
+    formulas.set_up()
     sqlite3.connect = _connect  # type: ignore[assignment]
     _shell.user_ns.update(pd=pd, np=np, read_table=tables.read_table, read_text=documents.read_text)
     _shell.user_ns.update(sql=queries.sql, display=printing.show, exit=sys.exit, quit=sys.exit)
@@ -76,6 +77,7 @@ def define(namespace: dict[str, Any], helpers: list[dict[str, str]]) -> str | No
             if helper["source"] and getattr(sys.modules.get(name), "__file__", None) != helper["module"]:
                 sys.modules[name] = module = types.ModuleType(name)
                 module.__file__ = helper["module"]
+                formulas.note_code(helper["source"])
                 exec(compile(helper["source"], helper["module"], "exec"), vars(module))
             _helpers[helper["name"]] = getattr(importlib.import_module(name), helper["name"])
         except Exception as error:
@@ -167,7 +169,8 @@ def _connect(database: Any, *arguments: Any, **options: Any) -> sqlite3.Connecti
     return connection
 
 
-def _before_cell(_: object) -> None:
+def _before_cell(cell: Any) -> None:
+    formulas.note_code(cell.raw_cell)
     builtins.input = _no_input
     printing.start()
     _opened.clear()
