@@ -27,6 +27,7 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 def no_defaults(tmp_path, monkeypatch):
     """The developer's own settings stay out of the tests."""
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
     for name in [name for name in os.environ if name.startswith(("ORCHESTRATOR_", "OTEL_")) and "CACHE" not in name]:
         monkeypatch.delenv(name)
 

@@ -18,6 +18,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     module, _, function = arguments.handler.partition(":")
     try:
         apply_defaults(arguments)
+        importlib.import_module("orchestrator.transcript.partials").sweep()
         code: int = getattr(importlib.import_module(f"orchestrator.cli.{module}"), function)(arguments)
         sys.stdout.flush()
     except KeyboardInterrupt:

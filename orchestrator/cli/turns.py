@@ -51,9 +51,14 @@ def _output_folder(name: str | None) -> Path | None:
 
 def _copy_artifacts(terminal: Terminal, result: Result, output: Path) -> None:
     if result.artifacts:
+        files = terminal.session.folder / "files"
+        taken = {(output / path.relative_to(files)).resolve() for path in result.artifacts}
+        taken = set(filter(Path.exists, taken))
         for wanted, target in copy_artifacts(load(find(terminal.session.folder, terminal.sessions)), output):
             if target != wanted:
                 terminal.screen.note(f"Your own {wanted} was not overwritten. The new version is {target}", "yellow")
             elif target.parent == terminal.session.workspace and any(target.name in text for text in result.warnings):
                 terminal.screen.note(f"{target} was earlier output, so --output has now replaced it.", "yellow")
+            elif target in taken:
+                terminal.screen.note(f"Replaced {target}. `orchestrator undo` brings the older file back.")
         terminal.screen.note(f"Copied to {output}")

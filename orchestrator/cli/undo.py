@@ -29,12 +29,14 @@ def restore(screen: Screen, session: Session | Transcript, *, overwrite: bool = 
         undone = session.undo(overwrite=True)
     if screen.as_json:
         screen.answer(json.dumps(asdict(undone), default=str))
-    elif not (undone.restored or undone.removed or undone.lost):
+    elif not (undone.restored or undone.removed or undone.lost or undone.left):
         screen.answer(f"Your files are already as they were before turn {undone.turn}.")
     else:
         for label, names in (("Restored", undone.restored), ("Removed", undone.removed)):
             if names:
                 screen.answer(f"{label} {some(names)}.")
+    if undone.left and not screen.as_json:
+        screen.answer(f"These are new since the program that was killed began, and are left: {some(undone.left)}.")
     if undone.kept_in:
         screen.note(f"What turn {undone.turn} had left is kept in {undone.kept_in}")
     if undone.lost:

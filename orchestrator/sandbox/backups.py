@@ -4,10 +4,13 @@ The journal is on disk before the program starts, so that what a killed process 
 """
 
 import contextlib
+import errno
 import json
+import os
+import shutil
 import stat
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
@@ -17,7 +20,7 @@ from orchestrator.transcript.file import write_whole
 
 FORMAT = 1
 FOLDER = "undo"
-MOST_KEPT = 2 * 2**30  # bytes before one program, the smallest files first
+_SPARE = 2**20  # bytes that the journal and the transcript need after the copies
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,7 +31,7 @@ class Version:
     size: int
     modified: int  # nanoseconds
     mode: int = field(compare=False)
-    digest: str = field(default="", compare=False)  # empty if it was too large to read
+    digest: str = field(default="", compare=False)  # empty if it could not be read
     touched: int = field(default=0, compare=False)  # ctime, which no program can set back, but which renaming changes
 
     def matches(self, path: Path) -> bool:
@@ -43,6 +46,9 @@ class Entry:
     before: dict[str, Version]
     after: dict[str, Version] | None = None  # None: the program's end was never seen
     format: int = FORMAT
+    # For finding what a program created, if its end is never seen:
+    folders: tuple[str, ...] = ()  # all the files in these are in `before`
+    absent: tuple[str, ...] = ()  # these were about to be made
 
 
 def version_of(path: Path) -> Version | None:
@@ -57,20 +63,25 @@ class Backups:
         self.folder, self.copies = session / FOLDER, CheckpointStore(session, f"{FOLDER}/copies")
         self._known: dict[str, Version] = {}  # so that a file is copied again only once it has changed
 
-    def begin(self, turn: int, paths: Iterable[Path]) -> Path:
+    def begin(self, turn: int, paths: Collection[Path], folders: Iterable[Path] = ()) -> Path:
         """Copy these files, and return the journal's entry. Raises StorageError, and then nothing may run."""
-        entry, room = self.folder / f"{turn}-{time.time_ns()}.json", MOST_KEPT
+        entry = self.folder / f"{turn}-{time.time_ns()}.json"
         before = _versions(paths)
+        absent = tuple(str(path) for path in paths if not os.path.lexists(path))
+        needed = sum(version.size for name, version in before.items() if not self._has_copy(name, version))
         try:
-            for name, version in sorted(before.items(), key=lambda pair: pair[1].size):
-                if (room := room - version.size) >= 0:
-                    with contextlib.suppress(PermissionError, FileNotFoundError):
-                        before[name] = self._known[name] = self._copied(name, version)
-            _write(entry, Entry(before))
+            if needed + _SPARE > shutil.disk_usage(self.folder.parent).free:
+                raise OSError(errno.ENOSPC, f"they take {needed / 2**20:,.0f} MB, and there is not room for that")
+            for name, version in before.items():
+                with contextlib.suppress(PermissionError, FileNotFoundError):
+                    if not self._has_copy(name, version):
+                        self._known[name] = replace(version, digest=self.copies.put_file(Path(name)))
+                    before[name] = self._known[name]
+            _write(entry, Entry(before, folders=tuple(map(str, folders)), absent=absent))
         except OSError as error:
             raise StorageError(
                 f"Cannot back up your files in {self.folder}: {error.strerror or error}. They were left as they are. "
-                "Free some space, or choose another folder with --sessions."
+                "Free some space, choose another folder with --sessions, or make a narrower folder `writable`."
             ) from None
         return entry
 
@@ -84,7 +95,7 @@ class Backups:
                 del before[name], after[name]
         for name, version in after.items():
             with contextlib.suppress(OSError):
-                after[name] = replace(version, digest=digest_of(Path(name)) if version.size <= MOST_KEPT else "")
+                after[name] = replace(version, digest=digest_of(Path(name)))
         with contextlib.suppress(OSError):  # on a full disk the entry stays open, and can be undone all the same
             if before or after:
                 _write(entry, Entry(before, after))
@@ -110,11 +121,11 @@ class Backups:
             self.copies.folder.rmdir()
             self.folder.rmdir()
 
-    def _copied(self, name: str, version: Version) -> Version:
+    def _has_copy(self, name: str, version: Version) -> bool:
         known = self._known.get(name)
-        if known and known == version and known.touched == version.touched and self.copies.path(known.digest).exists():
-            return known
-        return replace(version, digest=self.copies.put_file(Path(name)))
+        if known is None or known != version or known.touched != version.touched:
+            return False
+        return self.copies.path(known.digest).exists()
 
 
 def read_entry(path: Path) -> Entry:

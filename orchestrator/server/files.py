@@ -3,6 +3,8 @@
 import asyncio
 import mimetypes
 import os
+import time
+import uuid
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 from typing import BinaryIO
@@ -20,11 +22,13 @@ from orchestrator.server.conversations import Conversations
 from orchestrator.server.responses import chunks, refusal, reply
 from orchestrator.session.export import render, spreadsheets
 from orchestrator.session.export.documents import TurnSection, sections_of
-from orchestrator.transcript.checkpoints import open_regular
-from orchestrator.transcript.file import FILE_NAME, replacing
+from orchestrator.transcript.checkpoints import copy_whole, open_regular
+from orchestrator.transcript.file import FILE_NAME
 from orchestrator.transcript.load import Recording, load
+from orchestrator.transcript.partials import replacing_tidily
 
 LARGEST_UPLOAD = 1_000_000_000  # bytes
+REPLACED = ".replaced"  # in the folder of sessions
 PICTURES = (".png", ".jpg", ".jpeg", ".gif", ".webp")  # these cannot hold a script, so a browser may show them
 
 
@@ -71,15 +75,24 @@ class Files:
         if os.path.lexists(target) and not may_replace:
             return is_taken
         try:
-            with replacing(target) as file:
+            with replacing_tidily(target) as file:
                 async for chunk in chunks(request, LARGEST_UPLOAD):
                     await asyncio.to_thread(file.write, chunk)
                 await asyncio.to_thread(os.fsync, file.fileno())
                 if os.path.lexists(target) and not may_replace:  # it came while this one was on its way
                     raise FileExistsError
+                if target.is_file() and not target.is_symlink():
+                    await asyncio.to_thread(self._keep, target)
         except FileExistsError:
             return is_taken
         return reply({"name": name}, 201)
+
+    def _keep(self, file: Path) -> None:
+        """Copy a file that an upload is about to replace."""
+        folder = self._conversations.sessions / REPLACED
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        (folder / ".gitignore").write_text("*\n")
+        copy_whole(file, folder / f"{time.strftime('%Y%m%d-%H%M%S')}-{uuid.uuid4().hex[:4]}" / file.name)
 
     def _recording(self, request: Request) -> Recording:
         return load(self._conversations.folder_of(request.path_params["id"]) / FILE_NAME)

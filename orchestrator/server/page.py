@@ -188,6 +188,7 @@ async def _undo(conversation: Conversation, action: _Action) -> dict[str, str]:
     async with conversation.opened() as session:
         undone = await asyncio.to_thread(session.undo, overwrite=action.overwrite)
     done = {"Restored": undone.restored, "Removed": undone.removed, "Could not restore": undone.lost}
+    done["Left in place, though the program may have made them:"] = undone.left
     return {"note": " ".join(f"{label} {some(names)}." for label, names in done.items() if names)}
 
 

@@ -3,13 +3,15 @@
 import contextlib
 import os
 import uuid
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from orchestrator.errors import EditedSince, StorageError, UsageError
-from orchestrator.sandbox.backups import Backups, Version, read_entry, short_name, version_of
+from orchestrator.sandbox.backups import Backups, Entry, Version, read_entry, short_name, version_of
+from orchestrator.sandbox.listing import scan
 from orchestrator.text import some
 from orchestrator.transcript.checkpoints import copy_whole
+from orchestrator.transcript.partials import sweep
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,15 +23,26 @@ class Undone:
     removed: tuple[str, ...]  # the turn had created these
     lost: tuple[str, ...]  # there is no copy of these
     kept_in: Path | None  # holds all that was replaced or removed
+    left: tuple[str, ...] = ()  # new since a program that was killed began: either its files, or the user's
 
 
 def undo(session: Path, workspace: Path, *, overwrite: bool) -> Undone:
     """For the latest turn with a change still to undo. Raises EditedSince unless `overwrite` is set."""
+    sweep()
     backups = Backups(session)
     for turn, entries in sorted(backups.entries().items(), reverse=True):
-        before, after = _net_change(entries)
+        journal = [read_entry(path) for path in entries]
+        before, after = _net_change(journal)
+        left: set[str] = set()
+        for unfinished in (each for each in journal if each.after is None):
+            renamed, unknown = _new_files(unfinished, session, workspace)
+            after |= renamed
+            for name in renamed:
+                before.setdefault(name, None)
+            left.update(unknown)
+        left -= before.keys()
         changed = [Path(name) for name, version in before.items() if not _is_at(Path(name), version)]
-        if not changed and all(before[name] == version for name, version in after.items()):
+        if not changed and not left and all(before[name] == version for name, version in after.items()):
             continue  # as opposed to a turn whose changes are already undone, which must not stand for the one before
         edited = [path for path in changed if os.path.lexists(path) and not _is_at(path, after.get(str(path)))]
         if edited and not overwrite:
@@ -39,19 +52,45 @@ def undo(session: Path, workspace: Path, *, overwrite: bool) -> Undone:
         undone = restorer.restore(turn, {path: before[str(path)] for path in changed})
         for entry in reversed(entries):
             entry.unlink()
-        return undone
+        return replace(undone, left=tuple(sorted(short_name(name, workspace) for name in left)))
     raise UsageError(f"Session {session.name} has no change to your files left to undo.")
 
 
-def _net_change(entries: list[Path]) -> tuple[dict[str, Version | None], dict[str, Version | None]]:
+def _net_change(journal: list[Entry]) -> tuple[dict[str, Version | None], dict[str, Version | None]]:
     before: dict[str, Version | None] = {}
     after: dict[str, Version | None] = {}
-    for entry in map(read_entry, entries):
-        for name in (*entry.before, *(entry.after or ())):
+    for entry in journal:
+        for name in (*entry.before, *(entry.after or ()), *entry.absent):
             before.setdefault(name, entry.before.get(name))
             if entry.after is not None:
                 after[name] = entry.after.get(name)
     return before, after
+
+
+def _new_files(entry: Entry, session: Path, workspace: Path) -> tuple[dict[str, Version], list[str]]:
+    """For a program whose end was never seen: the files that it renamed, by their new names, and the other new ones."""
+    watched: set[Path] = set()
+    for folder in map(Path, entry.folders):
+        if folder == workspace:
+            watched.update(workspace / name for name in scan(workspace, session.parent).files())
+        else:
+            watched.update(Path(parent, name) for parent, _, names in os.walk(folder) for name in names)
+    beside = set(map(Path, entry.absent))
+    for folder in {Path(name).parent for name in entry.before}:
+        with contextlib.suppress(OSError):
+            beside.update(folder.iterdir())
+
+    gone = {version for name, version in entry.before.items() if version_of(Path(name)) != version}
+    renamed, unknown = {}, []
+    for path in watched | beside:
+        version = version_of(path)
+        if version is None or str(path) in entry.before:
+            continue
+        if version in gone:
+            renamed[str(path)] = version
+        elif path in watched:
+            unknown.append(str(path))
+    return renamed, unknown
 
 
 def _is_at(path: Path, version: Version | None) -> bool:

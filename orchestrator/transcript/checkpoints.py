@@ -10,7 +10,8 @@ import uuid
 from pathlib import Path
 from typing import Any, BinaryIO, cast
 
-from orchestrator.transcript.file import DIGEST, replacing, write_whole
+from orchestrator.transcript.file import DIGEST, write_whole
+from orchestrator.transcript.partials import replacing_tidily
 
 
 class CheckpointStore:
@@ -71,7 +72,7 @@ def copy_regular(source: Path, target: Path) -> None:
 
 def copy_whole(source: Path, target: Path, mode: int | None = None) -> None:
     """For a file of the user's: whatever happens, it is the old one or the new one."""
-    with open_regular(source) as original, replacing(target, mode) as copy:
+    with open_regular(source) as original, replacing_tidily(target, mode) as copy:
         shutil.copyfileobj(original, copy)
 
 

@@ -95,8 +95,15 @@ def test_code_that_failed_after_a_change_is_not_run_again(home, server, bills):
     assert contents(bills)["a.txt"] == "A+"
 
 
-def test_files_too_large_to_copy_are_moved_back_or_named(home, server, bills, monkeypatch):
-    monkeypatch.setattr(backups, "MOST_KEPT", 0)
+def test_files_that_cannot_be_read_are_moved_back_or_named(home, server, bills, monkeypatch):
+    put_file = backups.CheckpointStore.put_file
+
+    def refuse_bills(store, source):
+        if source.parent == bills:
+            raise PermissionError
+        return put_file(store, source)
+
+    monkeypatch.setattr(backups.CheckpointStore, "put_file", refuse_bills)
     session = home.session(workers=filer())
     server.say(python("import os\nos.rename('bills/a.txt', 'bills/z.txt')\nos.remove('bills/c.txt')"))
     assert "There is no copy of bills/c.txt" in session.ask("@Filer tidy").warnings[-1]
@@ -140,7 +147,7 @@ def test_an_undo_that_is_killed_can_be_run_again(home, server, bills, count):
         session.ask("@Filer tidy")
     assert killed_at(count, "undo", "last") == -signal.SIGKILL
     Transcript("last").undo()
-    assert {name: text for name, text in contents(bills).items() if name[0] != "."} == ORIGINAL
+    assert contents(bills) == ORIGINAL
 
 
 def test_the_first_format_of_the_journal_is_read(home, bills):

@@ -6,8 +6,8 @@ from typing import Literal, get_args
 
 from orchestrator.errors import UsageError
 from orchestrator.session.export import documents, programs, spreadsheets
+from orchestrator.session.export.earlier import write_export
 from orchestrator.session.output import was_read
-from orchestrator.transcript.file import write_whole
 from orchestrator.transcript.load import Recording
 
 Format = Literal["md", "html", "report", "ipynb", "py", "csv"]
@@ -46,7 +46,7 @@ def as_bytes(recording: Recording, format: str) -> bytes:
 
 
 def save(recording: Recording, target: Path, format: str | None) -> None:
-    """With no format, by the file's ending. It replaces an earlier export, but nothing that the session read."""
+    """With no format, by the file's ending. It replaces an earlier export, and nothing else."""
     ending = target.suffix[1:].lower()
     if ending in _NOT_WRITTEN:
         raise UsageError(f"A session cannot be exported as .{ending}. The formats are: {', '.join(FORMATS)}.")
@@ -61,6 +61,6 @@ def save(recording: Recording, target: Path, format: str | None) -> None:
         if target.exists() and not target.is_file():  # a pipe or a device, which must stay one
             target.write_bytes(data)
         else:
-            write_whole(target, data)
+            write_export(target, data)
     except OSError as error:
         raise UsageError(f"Cannot write {target}: {error.strerror}. Choose another file.") from None
