@@ -12,7 +12,7 @@ from orchestrator.engine.approval import Approval, Approvals, Approver
 from orchestrator.engine.config import EngineConfig
 from orchestrator.engine.critic import run_with_critic
 from orchestrator.engine.planner.planner import Decision, Planner
-from orchestrator.engine.provenance import files_read
+from orchestrator.engine.provenance import files_read, with_versions_named
 from orchestrator.engine.skills import SkillLibrary
 from orchestrator.engine.step import StepContext
 from orchestrator.engine.worker import Worker, outcome_of
@@ -73,7 +73,8 @@ class Executor:
         async def attempt(step: StepContext) -> ev.Outcome:
             outcome = await run(step)
             read = files_read(self.state.turn, job, worker, outcome, self.folders.workspace)
-            return replace(outcome, warnings=(*outcome.warnings, *step.warnings), read=read)
+            outcome = replace(outcome, warnings=(*outcome.warnings, *step.warnings), read=read)
+            return with_versions_named(outcome, worker, self.folders)
 
         async def run(step: StepContext) -> ev.Outcome:
             if worker.acts:

@@ -2,12 +2,16 @@
 
 import contextlib
 import datetime
+from dataclasses import replace
 from pathlib import Path
 
 from orchestrator.core.events import Job, Outcome
 from orchestrator.core.mentions import files_named
 from orchestrator.core.state import Turn
 from orchestrator.engine.worker import Worker
+from orchestrator.sandbox.copies import Copies
+from orchestrator.sandbox.folders import Folders
+from orchestrator.text import some
 
 MOST_LISTED = 100
 
@@ -28,3 +32,16 @@ def files_read(turn: Turn, job: Job, worker: Worker, outcome: Outcome, workspace
             changed = datetime.datetime.fromtimestamp((workspace / name).stat().st_mtime)
             dates[name] = changed.astimezone().isoformat(timespec="seconds")
     return tuple(dates.items())
+
+
+def with_versions_named(outcome: Outcome, worker: Worker, folders: Folders) -> Outcome:
+    """Where code has changed its copy of a file, workers see two versions of it. Each says which one it used."""
+    copies = Copies(folders.session, folders.workspace)
+    names = [name for name, _ in outcome.read if name not in outcome.artifacts and copies.differs(name)]
+    if not names or outcome.error:
+        return outcome
+    if worker.runs_code:
+        warning = f"This used the session's changed copy of {some(names)}, and not your own."
+        return replace(outcome, warnings=(*outcome.warnings, warning))
+    warning = f"This used your own {some(names)}, and not the changed copy that code made in this session."
+    return replace(outcome, warnings=(warning, *outcome.warnings), check="disputed" if outcome.table else outcome.check)

@@ -37,6 +37,7 @@ class Sandbox:
         "sandbox": {"enum": ["auto", "bubblewrap", "landlock", "sandbox-exec", "none"]},
         "memory": {"type": "integer", "minimum": 512},
         "processes": {"type": "integer", "minimum": 8},
+        "disk": {"type": "integer", "minimum": 10},
         "network": {"type": "boolean"},
         "writable": {"type": "array", "items": {"type": "string"}},
     }
@@ -49,7 +50,7 @@ class Sandbox:
         self.kind = kind
         self.network: bool = options.get("network", False)
         self.writable: list[str] = options.get("writable", [])
-        self._caps = {name: options[name] for name in ("memory", "processes") if name in options}
+        self._caps = {name: options[name] for name in ("memory", "processes", "disk") if name in options}
         self._folder, self._functions = folder, [dict(function) for function in functions]
         self._python = python_at(self._path(options["python"])) if "python" in options else own_python()
         self._kernel: Kernel | None = None
@@ -98,7 +99,8 @@ class Sandbox:
         async def execute() -> Outcome:
             opened = await self.open_kernel(step.folders, step.saved_variables)
             sources = await self._offer_tables(step, code)
-            outcome = await self._kernel_in(step.folders).run(step.turn, code, timeout)
+            queried = [source.path for source in sources if source.path]
+            outcome = await self._kernel_in(step.folders).run(step.turn, code, timeout, queried)
             return replace(outcome, warnings=(*opened.warnings, *outcome.warnings), sources=sources)
 
         return await step.act("python", code, execute)

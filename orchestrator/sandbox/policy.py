@@ -42,6 +42,7 @@ class Policy:
     writable: tuple[Path, ...] = ()
     python: Python = field(default_factory=own_python)
     readable: tuple[Path, ...] = ()  # beyond the workspace
+    disk: int = 2000  # MB that one program may add
 
     def opened(self) -> list[Path]:
         """The writable folders that the program gets directly. See write_back.py for the rest."""

@@ -8,6 +8,7 @@ import tempfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from orchestrator.sandbox.disk import DiskWatch
 from orchestrator.sandbox.policy import GUEST, Policy
 
 _WATCH_INTERVAL = 0.2
@@ -20,6 +21,7 @@ class Process:
         base = tempfile.gettempdir()
         self.scratch = Path(tempfile.mkdtemp(prefix="orchestrator-", dir=base if len(base) < 60 else "/tmp")).resolve()
         self.on_output: Callable[[str], None] = lambda _: None
+        self.disk: DiskWatch | None = None  # set while generated code runs
         self._process: asyncio.subprocess.Process
         self.ended: asyncio.Task[int]
 
@@ -55,6 +57,9 @@ class Process:
                 family = psutil.Process(self._process.pid).children(recursive=True)
                 if len(family) > policy.processes:
                     return f"It started more than {policy.processes} processes (the worker's `processes`)."
+                disk = self.disk
+                if disk and await asyncio.to_thread(disk.glance, [member.pid for member in family]):
+                    return disk.excess
                 cap = policy.memory * 2**20
                 # Forked processes share pages, so the quick sum overstates and only prompts the exact one.
                 if sum(member.memory_info().rss for member in family) > cap:

@@ -6,6 +6,7 @@ import shutil
 
 from orchestrator.core.events import Outcome
 from orchestrator.sandbox.capture import Capture
+from orchestrator.sandbox.disk import DiskWatch
 from orchestrator.sandbox.policy import Policy
 from orchestrator.sandbox.process import Process
 from orchestrator.sandbox.workdir import WorkingDirectory
@@ -51,11 +52,13 @@ async def run_script(
     turn: int, commands: str, policy: Policy, workdir: WorkingDirectory, timeout: float | None
 ) -> Outcome:
     await asyncio.to_thread(workdir.mirror, policy)
-    return await workdir.watch(turn, lambda: _run(commands, policy, timeout))
+    return await workdir.watch(turn, lambda disk: _run(commands, policy, timeout, disk))
 
 
-async def _run(commands: str, policy: Policy, timeout: float | None) -> Outcome:
+async def _run(commands: str, policy: Policy, timeout: float | None, disk: DiskWatch) -> Outcome:
     process, capture = Process(policy), Capture(policy.files.parent)
+    disk.add(process.scratch)
+    process.disk = disk
     script, errors, failed, checks = (process.scratch / name for name in ("commands.sh", "errors", "failed", "checks"))
     process.on_output = capture.add
     checks.write_text(_PIPELINES.format(errors=shlex.quote(str(errors)), failed=shlex.quote(str(failed))))

@@ -8,16 +8,19 @@ import contextlib
 import errno
 import os
 import shutil
+import time
 from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
 from orchestrator.core.events import Checkpoint, Outcome
 from orchestrator.sandbox.backups import Backups, Entry, Version, described, short_name, version_of
+from orchestrator.sandbox.copies import Copies
+from orchestrator.sandbox.disk import DiskWatch
 from orchestrator.sandbox.policy import Policy
 from orchestrator.sandbox.write_back import may_change, write_back
 from orchestrator.text import some
-from orchestrator.transcript.checkpoints import CheckpointStore
+from orchestrator.transcript.checkpoints import CheckpointStore, copy_regular
 
 MOST_LINKS = 20_000  # past this, a folder with nothing hidden gets one link
 _NO_MOVES = "Before Linux 5.19, the sandbox allows no renaming from one folder to another. Use shutil.move or mv."
@@ -27,6 +30,7 @@ class WorkingDirectory:
     def __init__(self, session: Path) -> None:
         self.folder = session / "files"
         self._store, self._backups = CheckpointStore(session), Backups(session)
+        self.set_aside: dict[str, Path] = {}  # outdated copies that the user has not yet been told of
         self._links: set[str] = set()
         self._copies: dict[str, tuple[int, ...]] = {}  # stand-ins for links where the system makes none
         self._originals: dict[str, Version | None] = {}  # what each of those was copied from
@@ -46,6 +50,8 @@ class WorkingDirectory:
                 wanted[path + name] = is_mirrored and not (opened and listing.root / path / name in opened)
 
         self.folder.mkdir(exist_ok=True)
+        self._session_copies = Copies(self.folder.parent, listing.root)
+        self.set_aside |= self._session_copies.set_aside_outdated(self.own_files(), wanted)
         current = {
             name
             for name, mark in self._copies.items()
@@ -68,16 +74,20 @@ class WorkingDirectory:
         self._before = self.own_files()
 
     async def watch(
-        self, turn: int, run: Callable[[], Awaitable[Outcome]], variables: Callable[[], str] = str
+        self, turn: int, run: Callable[[DiskWatch], Awaitable[Outcome]], variables: Callable[[], str] = str
     ) -> Outcome:
         """Run a program, and add to its outcome what it did to files, and a checkpoint. Follows `mirror`."""
         policy, backups = self._policy, self._backups
-        if not (policy.opened() or policy.kind == "none"):
-            outcome = await run()
+        started = time.time_ns()
+        earlier = await asyncio.to_thread(self._keep)
+        disk = await asyncio.to_thread(DiskWatch, [self.folder, *policy.opened()], policy.disk)
+        exposed = [*policy.opened(), *([policy.listing.root] if policy.kind == "none" else [])]
+        if not exposed:
+            outcome = await run(disk)
         else:
-            entry = await asyncio.to_thread(lambda: backups.begin(turn, policy.exposed()))
+            entry = await asyncio.to_thread(lambda: backups.begin(turn, policy.exposed(), exposed))
             try:
-                outcome = await run()
+                outcome = await run(disk)
             except BaseException as stopped:
                 change = await asyncio.to_thread(lambda: backups.end(entry, policy.exposed()))
                 for warning in _with_changes(Outcome(), change, policy.listing.root).warnings:
@@ -85,12 +95,47 @@ class WorkingDirectory:
                 raise
             change = await asyncio.to_thread(lambda: backups.end(entry, policy.exposed()))
             outcome = _with_changes(outcome, change, policy.listing.root)
-        return await asyncio.to_thread(self._collect, turn, outcome, variables())
+        if await asyncio.to_thread(disk.check):
+            outcome = await asyncio.to_thread(self._take_back, outcome, disk.excess, earlier)
+        else:
+            outcome = await asyncio.to_thread(self._collect, turn, outcome)
+        files = await asyncio.to_thread(self._keep)
+        written = {name: files[name] for name in outcome.artifacts if name in files}
+        await asyncio.to_thread(self._session_copies.note, written, started)
+        checkpoint = Checkpoint(await asyncio.to_thread(self._store.put, files), variables())
+        notes = [
+            f"Your own {name} has changed, so code uses it from now on. The session's version is kept as {place}."
+            for name, place in self.set_aside.items()
+        ]
+        self.set_aside = {}
+        return replace(outcome, warnings=(*notes, *outcome.warnings), checkpoint=checkpoint)
 
-    def _collect(self, turn: int, outcome: Outcome, variables: str) -> Outcome:
+    def _written(self) -> list[str]:
+        return sorted(name for name, mark in self.own_files().items() if self._before.get(name) != mark)
+
+    def _take_back(self, outcome: Outcome, excess: str, earlier: dict[str, str]) -> Outcome:
+        """Remove what a program wrote before it passed the cap on disk. `earlier` has the digests from before it."""
+        written = self._written()
+        for name in written:
+            (self.folder / name).unlink(missing_ok=True)
+        for name, entry in reversed(list(self._walk())):
+            if entry.is_dir(follow_symlinks=False) and f"{name}/" not in self._policy.listing.folders:
+                with contextlib.suppress(OSError):
+                    os.rmdir(entry.path)
+        for name in earlier.keys() & written:
+            with contextlib.suppress(OSError):
+                if (self.folder / name).resolve() == self.folder / name:  # and not through a link that it made
+                    copy_regular(self._store.path(earlier[name]), self.folder / name)
+        error = outcome.error if outcome.error and excess in outcome.error else excess
+        if written:
+            error += f" What it wrote in the session was removed: {some(written)}."
+        failure = outcome.failure or ("uncertain" if outcome.warnings and self._policy.opened() else None)
+        return replace(outcome, error=error, failure=failure)
+
+    def _collect(self, turn: int, outcome: Outcome) -> Outcome:
         policy, prefix = self._policy, f"{self._policy.listing.root}{os.sep}"
         entries = dict(self._walk())
-        written = sorted(name for name, mark in self.own_files().items() if self._before.get(name) != mark)
+        written = self._written()
         origins = {
             name: os.readlink(entry.path).removeprefix(prefix) for name, entry in entries.items() if entry.is_symlink()
         }
@@ -129,10 +174,7 @@ class WorkingDirectory:
         ][:5]
 
         output = outcome.output or (f"Wrote {some(written)}." if written and outcome.error is None else "")
-        checkpoint = Checkpoint(self._keep(), variables)
-        return replace(
-            outcome, output=output, artifacts=tuple(written), warnings=tuple(warnings), checkpoint=checkpoint
-        )
+        return replace(outcome, output=output, artifacts=tuple(written), warnings=tuple(warnings))
 
     def clear(self) -> None:
         """Leave only what the session itself wrote."""
@@ -150,13 +192,14 @@ class WorkingDirectory:
             if start:
                 (self.folder / start).rmdir()
 
-    def _keep(self) -> str:
+    def _keep(self) -> dict[str, str]:
+        """Put the session's own files in the store, and give their digests."""
         now, manifest = self.own_files(), {}
         for name, mark in now.items():
             with contextlib.suppress(OSError):
                 manifest[name] = self._stored.get((name, mark)) or self._store.put_file(self.folder / name)
         self._stored = {(name, now[name]): digest for name, digest in manifest.items()}
-        return self._store.put(manifest)
+        return manifest
 
     def own_files(self) -> dict[str, tuple[int, ...]]:
         marks = {}

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from orchestrator.core import events as ev
 from orchestrator.errors import StorageError, UsageError
+from orchestrator.sandbox.copies import carry_over
 from orchestrator.text import counted
 from orchestrator.transcript.checkpoints import CheckpointStore, copy_regular
 from orchestrator.transcript.file import FILE_NAME, Writer
@@ -56,8 +57,12 @@ def _copy_checkpoints(events: list[ev.Event], source: CheckpointStore, folder: P
         digests.update((checkpoint.files, checkpoint.variables), files.values(), variables.values())
 
     copies = {CheckpointStore(folder).folder / digest: digest for digest in digests}
-    inside = (name for name in files if (folder / "files" / name).resolve().is_relative_to(folder / "files"))
+    inside = [name for name in files if (folder / "files" / name).resolve().is_relative_to(folder / "files")]
     copies |= {folder / "files" / name: files[name] for name in inside}
     for target, digest in copies.items():
         with contextlib.suppress(FileNotFoundError):
             copy_regular(source.path(digest), target)
+
+    finished = [event for event in events if isinstance(event, ev.ActionFinished)]
+    written_at = {name: event.at for event in finished for name in event.outcome.artifacts}
+    carry_over(source.folder.parent, folder, {name: files[name] for name in inside}, written_at)

@@ -19,7 +19,7 @@ from orchestrator.workers.code.snippets import code_in
 from orchestrator.workers.tools.base import most_tools
 
 _NO_SUCH_KEY = re.compile(r"KeyError: '(.+)'$")
-_NOT_ALWAYS_RECORDED: dict[str, Any] = {"example": "", "is_named": True, "joins": [], "libraries": []}
+_NOT_ALWAYS_RECORDED: dict[str, Any] = {"changed": {}, "example": "", "is_named": True, "joins": [], "libraries": []}
 _BESIDE_QUERIES = (
     "Writes and runs Python to draw charts, to print, make and change files, and for statistical tests and models. "
     "It keeps its variables."
@@ -119,6 +119,7 @@ class CodeWorker(ProgramWorker):
         topics = {topic: f"{topic} {task.content}" for topic, (task, _) in examples.items()}
         seen |= {
             "lost": opened.lost,
+            "changed": opened.changed,
             "helpers": [{"signature": h.signature, "summary": h.summary} for h in self._helpers if h.name in offered],
             "example": "".join(await step.pick("examples", topics, 1, _LEAST_SIMILARITY)),
         }

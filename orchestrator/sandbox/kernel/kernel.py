@@ -3,19 +3,24 @@
 import asyncio
 import contextlib
 import shutil
+import time
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from orchestrator.core.events import Outcome, ResultTable, Source
 from orchestrator.errors import StepError
 from orchestrator.sandbox.capture import Capture
+from orchestrator.sandbox.copies import Copies, stamp_of
+from orchestrator.sandbox.disk import DiskWatch
 from orchestrator.sandbox.folders import Folders
 from orchestrator.sandbox.kernel.connection import Connection, KernelLost
+from orchestrator.sandbox.kernel.origins import Names, after_cell, outdated
 from orchestrator.sandbox.listing import Listing, scan
 from orchestrator.sandbox.policy import Policy
 from orchestrator.sandbox.workdir import WorkingDirectory
+from orchestrator.text import some
 from orchestrator.transcript.checkpoints import CheckpointStore, copy_regular
 
 
@@ -23,6 +28,7 @@ from orchestrator.transcript.checkpoints import CheckpointStore, copy_regular
 class Opened:
     files: list[str]  # the session's, then the workspace's
     lost: list[str]  # variables that a restart could not bring back
+    changed: dict[str, list[str]] = field(default_factory=dict)  # files, with the variables that are older than each
 
     @property
     def warnings(self) -> tuple[str, ...]:
@@ -60,7 +66,9 @@ class Kernel:
                 if isinstance(error, KernelLost):
                     raise StepError(str(error)) from None
                 raise
-            return Opened(list(dict.fromkeys([*self._workdir.own_files(), *listing.files()])), lost)
+            changed: dict[str, list[str]] = {name: [] for name in self._workdir.set_aside}
+            changed |= await asyncio.to_thread(outdated, self._manifest(), folders.workspace)
+            return Opened(list(dict.fromkeys([*self._workdir.own_files(), *listing.files()])), lost, changed)
 
     async def look(self, files: list[str]) -> dict[str, Any]:
         assert self._connection is not None
@@ -87,20 +95,35 @@ class Kernel:
         except KernelLost as lost:
             raise StepError(str(lost)) from None
 
-    async def run(self, turn: int, code: str, timeout: float | None) -> Outcome:
-        """Follows `open`."""
-        return await self._workdir.watch(turn, lambda: self._run(code, timeout), lambda: self._holds)
+    async def run(self, turn: int, code: str, timeout: float | None, queried: Sequence[str] = ()) -> Outcome:
+        """Follows `open`. `queried` are the files that the code may read through `sql`."""
+        return await self._workdir.watch(
+            turn, lambda disk: self._run(code, timeout, queried, disk), lambda: self._holds
+        )
 
-    async def _run(self, code: str, timeout: float | None) -> Outcome:
+    async def _run(self, code: str, timeout: float | None, queried: Sequence[str], disk: DiskWatch) -> Outcome:
         assert self._connection is not None
         connection, capture = self._connection, Capture(self._folders.session)
         cell: dict[str, Any] = {}
         error, is_late = None, False
+        before, started = self._manifest(), time.time_ns()
+        warnings = await asyncio.to_thread(self._outdated_in, code, before)
+        read: list[str] = []
+        await asyncio.to_thread(disk.add, connection.process.scratch)
+        connection.process.disk = disk
         try:
             if is_late := not await connection.run(code, capture.add, timeout):
                 error = f"Timed out after {timeout:g} s (the worker's `timeout`)."
             cell = await connection.finish(code, capture.add)
-            self._holds = await self._save(connection)
+            connection.process.disk = None
+            if await asyncio.to_thread(disk.check):
+                await self._disconnect()  # which empties its temporary folder
+                raise KernelLost(disk.excess)
+            read = await asyncio.to_thread(self._in_workspace, cell["opened"])
+            stamps = {name: stamp_of(self._folders.workspace / name, started) for name in (*read, *queried)}
+            manifest = await self._save(connection)
+            manifest["origins"] = after_cell(before, manifest, code, stamps, has_failed=is_late or bool(cell["error"]))
+            self._holds = await asyncio.to_thread(self._store.put, manifest)
         except KernelLost as lost:
             error = f"{error or ''} {lost} Variables are back as they were before this code.".strip()
         except asyncio.CancelledError:
@@ -116,11 +139,11 @@ class Kernel:
         outcome = Outcome(
             error=error,
             items=None if items is None else tuple(items),
-            warnings=tuple(cell.get("notes", ())),
+            warnings=(*warnings, *cell.get("notes", ())),
             failure="timeout" if is_late else None,
             line=None if is_late else cell.get("line"),
             is_cut=cell.get("is_cut", False),
-            read=tuple((name, "") for name in self._in_workspace(cell.get("opened", ()))),
+            read=tuple((name, "") for name in read),
         )
         return capture.fill(outcome)
 
@@ -128,30 +151,44 @@ class Kernel:
         await self._disconnect()
         await asyncio.to_thread(self._workdir.clear)
 
+    def _manifest(self) -> dict[str, Any]:
+        return self._store.get(self._holds) or {}
+
+    def _outdated_in(self, code: str, manifest: dict[str, Any]) -> list[str]:
+        inherited, warnings = Names(code).inherited, []
+        for file, names in outdated(manifest, self._folders.workspace).items():
+            if used := sorted(inherited.intersection(names)):
+                warnings.append(f"The code used {some(used)}, from before {file} changed. Ask for it to be read again.")
+        return warnings[:5]
+
     def _in_workspace(self, paths: Sequence[str]) -> list[str]:
+        """The user's files among these, and those for which a changed copy in the session stood in."""
         root, session = self._folders.workspace, self._folders.session
         inside = (path for path in map(Path, paths) if path.is_relative_to(root) and not path.is_relative_to(session))
-        return [path.relative_to(root).as_posix() for path in inside if ".." not in path.parts]
+        names = [path.relative_to(root).as_posix() for path in inside if ".." not in path.parts]
+        files, copies = self._folders.files, Copies(session, root)
+        own = [path.relative_to(files).as_posix() for path in map(Path, paths) if path.is_relative_to(files)]
+        return [*names, *(name for name in own if ".." not in name.split("/") and copies.differs(name))]
 
     async def _disconnect(self) -> None:
         connection, self._connection = self._connection, None
         if connection:
             await connection.close()
 
-    async def _save(self, connection: Connection) -> str:
+    async def _save(self, connection: Connection) -> dict[str, Any]:
         folder = connection.process.scratch / "variables"
         folder.mkdir(exist_ok=True)
-        manifest = await connection.call("save", folder=str(folder), stored=sorted(self._stored))
+        manifest: dict[str, Any] = await connection.call("save", folder=str(folder), stored=sorted(self._stored))
 
-        def keep() -> str:
+        def keep() -> None:
             for name, digest in list(manifest["saved"].items()):
                 if digest not in self._stored:
                     manifest["saved"][name] = self._store.put_file(folder / self._store.path(digest).name)
             self._stored = set(manifest["saved"].values())
             shutil.rmtree(folder, ignore_errors=True)
-            return self._store.put(manifest)
 
-        return await asyncio.to_thread(keep)
+        await asyncio.to_thread(keep)
+        return manifest
 
     async def _restore(self, variables: str) -> list[str]:
         assert self._connection is not None
