@@ -44,6 +44,9 @@ def ingest(arguments: Namespace) -> int:
         embedder = Embedder(team.embeddings, report).if_available()
         index = Index(absolute(arguments.index), embedder.name, create=True)
         counts = ingesting.ingest(with_progress(), paths, index, embedder, lambda text: report(Notice(text)))
+        for source in secret.keys() & index.versions().keys():
+            index.remove(source)
+            counts.removed += 1
     counts.skipped |= secret
     totals = asdict(counts) | {"skipped": len(counts.skipped)}
     screen.answer(

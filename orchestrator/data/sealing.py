@@ -71,7 +71,7 @@ def _is_suspect(file: Path, version: tuple[int, ...]) -> bool:
     with file.open("rb") as opened:
         start = opened.read(_START)
     suffix = file.suffix.lower()
-    if start.startswith(_SIGNATURES):
+    if start.startswith(_SIGNATURES) or (start.startswith(b"PK") and b"xl/work" in start):  # whatever its name
         return True
     text = plain_start(start)
     if suffix in _NESTED:

@@ -51,6 +51,9 @@ def file_views(catalogue: Catalogue, names: Sequence[str], task: str, picker: Pi
         notes = [f"{name}: {note}." for table in nearest for note in table.notes]
         notes += (f"{name}: {doubt.with_options()}." for table in nearest for doubt in table.doubts)
         notes += (f"{name} could not be read: {why}." for why in profile["unread"])
+        if tables and profile.get("withheld"):
+            columns = ", ".join(map(repr, profile["withheld"]))
+            notes.append(f"{name}: only read_table and sql can read it, and they leave out the secret {columns}.")
         view = {"name": name, "kind": profile["kind"], "text": profile["text"], "notes": list(dict.fromkeys(notes))}
         files.append(view | {"tables": [*map(table_view, nearest)], "more_tables": len(tables) - len(nearest)})
         shown += nearest

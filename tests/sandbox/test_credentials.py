@@ -99,6 +99,7 @@ def test_ordinary_headings(name, value):
         ("Accounts\n\nuser   password\nann    made-up\nbob    made-up\n", ["password"]),
         ("Reset your password, then log in.\nThanks, Bob\n", []),
         ("id,topic\n1,Password\n2,Printer\n", []),
+        ("id;topic;hours\n1;Lost password;3,5\n2;Printer;1,5\n3;Screen;2,5\n", []),
         ('{"db": {"password": "made-up"', ["password"]),
     ],
 )

@@ -32,7 +32,7 @@ def examine(file: Path, folder: Path) -> dict[str, Any]:
         return {"withheld": refusal.columns, "parts": {}, "why": str(refusal)}
     except Refused:
         pass
-    return {"withheld": screen.columns, "parts": parts, "why": ""}
+    return {"withheld": screen.columns, "parts": parts, "why": "", "kind": sources.kind_of(file)}
 
 
 def _attempt(read: Any, reading: Reading) -> tuple[Any, str]:

@@ -78,6 +78,11 @@ def is_secret(name: str, values: Iterable[object] = ()) -> bool:
     return any(isinstance(value, str) and verdict.fullmatch(value.strip()) for value in values)
 
 
+def is_innocent(name: str) -> bool:
+    """Whatever its values are."""
+    return _verdict(name) is False
+
+
 def may_name_secret(text: str) -> bool:
     """A quick test, which errs only towards yes."""
     return bool(_STEMS.search(folded(text)))
@@ -102,7 +107,7 @@ def secret_headings(text: str, *, may_be_prose: bool) -> list[str]:
                 continue
             for place, name in enumerate(rows[start]):
                 values = [row[place] for row in rows[start + 1 :] if place < len(row)]
-                if is_secret(name, values):
+                if is_secret(name, values) and not re.search("[,;\t|]", name):  # or this is not the separator
                     found.append(name)
     return list(dict.fromkeys(found))
 

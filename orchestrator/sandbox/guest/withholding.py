@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from .files import Refused, encoding_of
-from .secret_names import is_secret, secret_headings, secret_keys
+from .secret_names import is_innocent, is_secret, secret_headings, secret_keys
 
 RULES_FILE = "withholding.json"  # the host writes it beside this module
 ACCOUNT = "account.json"  # in a stand-in's folder: what is `withheld`, each of the `parts` with its notes, and `why`
@@ -108,6 +108,7 @@ class Screen:
     unhide: Sequence[str] = ()
     keys: list[str] = field(default_factory=list)
     columns: list[str] = field(default_factory=list)
+    _innocent: set[str] = field(default_factory=set)
 
     @classmethod
     def of(cls, file: Path) -> "Screen":
@@ -115,10 +116,13 @@ class Screen:
             return cls(file.name, ["*"])
         return cls(RULES.name_of(file), RULES.unhide)
 
-    def record(self, pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    def record(self, record: dict[str, Any]) -> dict[str, Any]:
         """A hook for the JSON parser, so that a secret goes at any depth."""
+        if self._innocent.issuperset(record):
+            return record
+        self._innocent.update(filter(is_innocent, record))
         kept = {}
-        for key, value in pairs:
+        for key, value in record.items():
             if not is_secret(key, [value]) or self._shows(key):
                 kept[key] = value
             elif key not in self.keys:

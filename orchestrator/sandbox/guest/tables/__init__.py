@@ -102,7 +102,7 @@ def _chosen(file: Path, parts: Parts, wanted: str | int | None, reading: Reading
         return names[0]
     if isinstance(wanted, int) and -len(names) <= wanted < len(names):
         return names[wanted]
-    if wanted is None and (kind := sources.kind_of(file)) not in ("sqlite", "sealed"):
+    if wanted is None and (kind := sources.kind_of(file)) != "sqlite":
         noun = "sheet" if kind == "excel" else "table"
         reading.note(f"the {noun} {names[0]!r} is read; the others are {', '.join(map(repr, names[1:]))}")
         return names[0]
@@ -114,7 +114,7 @@ def _chosen(file: Path, parts: Parts, wanted: str | int | None, reading: Reading
 
 def _with_pandas(file: Path, sheet: str | int | None, reading: Reading, options: dict[str, Any]) -> Any:
     kind = sources.kind_of(file)
-    if kind == "sealed":
+    if stand_ins.folder_of(file):
         return stand_ins.with_options(_read(file, sheet, reading), options)
     if kind == "excel":
         with sources.opened(file) as parts:

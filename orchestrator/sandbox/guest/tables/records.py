@@ -10,7 +10,6 @@ from typing import Any
 import pandas as pd
 
 from ..files import Refused, need, text_of
-from ..secret_names import may_name_secret
 from ..withholding import Screen
 from . import tidy
 from .reading import Parts, Reading
@@ -43,7 +42,7 @@ def from_parquet(file: Path, reading: Reading) -> Any:
 
 def in_json(file: Path, encoding: str | None, screen: Screen) -> Parts:
     text = (file.read_text(encoding) if encoding else text_of(file.read_bytes())).removeprefix("\ufeff").strip()
-    decoder = json.JSONDecoder(object_pairs_hook=screen.record if may_name_secret(text) else None)
+    decoder = json.JSONDecoder(object_hook=screen.record)
     try:
         value, end = decoder.raw_decode(text)
         if end < len(text) or file.suffix.lower() != ".json":

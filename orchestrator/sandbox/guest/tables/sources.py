@@ -10,7 +10,7 @@ from typing import IO, Any
 
 from .. import stand_ins
 from ..files import DECOMPRESSORS, TABLE_SUFFIXES, Refused, check_expansion, check_zip, has, start_of
-from ..withholding import Screen, plain_start
+from ..withholding import Screen, account_in, plain_start
 from . import delimited, records, sheets
 from .reading import Parts, Reading
 
@@ -23,8 +23,9 @@ _BY_SUFFIX = {
 
 def kind_of(file: Path) -> str:
     """Programs save workbooks as .csv, and pages or text as .xls, so a file's signature outranks its name."""
-    if stand_ins.folder_of(file):
-        return "sealed"
+    stand_in = stand_ins.folder_of(file)
+    if stand_in:
+        return str(account_in(stand_in).get("kind"))
     start, suffix = start_of(file, 512), file.suffix.lower()
     if start.startswith(b"SQLite format 3"):
         return "sqlite"
