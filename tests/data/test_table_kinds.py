@@ -50,7 +50,7 @@ def zipped(members):
         ("gbk.csv", 0, None, "gb18030"),
         ("cp1250.csv", 0, ["Łódź"], "encoding="),
         ("born.csv", "born", [DAY(1955, 3, 25), DAY(1962, 11, 30), DAY(1988, 1, 15)], "two-digit years"),
-        ("offsets.csv", "at", [DAY(2025, 3, 1, 0, 30), DAY(2025, 4, 1, 0, 30)], "as written"),
+        ("offsets.csv", "at", [DAY("2025-03-01T00:30+01:00"), DAY("2025-04-01T00:30+02:00")], "UTC"),
         ("subtotals.csv", "amount", [1, 2, 4, 5], "'N Total' (and 2 more"),
         ("heji.csv", "金额", [10, 20, 30], "'合计'"),
         ("contacts.csv", "name", ["Ann Lee", "Bo Chan", "Cy Dunn", "Acme Trading Co."], ""),

@@ -36,7 +36,7 @@ def test_one_table_however_it_was_saved(path):
         ("a,b,c\n,kg,$\nx,1,2\ny,2,3", [1, 2], "taken for units"),
         ("```\na,b\nx,\uff11\ny,\uff12\n```", [1, 2], "closing line"),
         ("a,b\nx,1\ny,2\nz,4\nTotal,7", [1, 2, 4], "adds up"),
-        ("a,b\nx,1\ny,2\nz,?", ["1", "2", "?"], "'?' stands among"),
+        ("a,b\nx,1\ny,2\nz,<5", ["1", "2", "<5"], "holds '<5'"),
     ],
 )
 def test_what_is_assumed_or_left_open_is_said(tmp_path, text, values, note):

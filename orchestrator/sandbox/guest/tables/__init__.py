@@ -28,6 +28,9 @@ def read_table(
     dayfirst: bool | None = None,
     encoding: str | None = None,
     keep_totals: bool | None = None,
+    latest_year: int | None = None,
+    fill_merged: bool | None = None,
+    keep_hidden: bool | None = None,
     **options: Any,
 ) -> Any:
     """Read a table from a file. `sheet` names a sheet, or one of the file's tables.
@@ -37,7 +40,7 @@ def read_table(
     file = existing(Path(path))
     for alias in ("sheet_or_table", "table", "sheet_name"):
         sheet = options.pop(alias, sheet)
-    reading = Reading(nrows, decimal, dayfirst, encoding, keep_totals)
+    reading = Reading(nrows, decimal, dayfirst, encoding, keep_totals, latest_year, fill_merged, keep_hidden)
     with _reported(file, reading):
         return _with_pandas(file, sheet, reading, options) if options else _read(file, sheet, reading)
 

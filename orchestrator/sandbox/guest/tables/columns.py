@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from . import dates, numbers
-from .reading import GAP_MARKS
-from .text import LARGE, Note, all_match, stripped
+from . import dates, gaps, lookalikes, numbers
+from .reading import Doubt
+from .text import LARGE, Note, all_match, in_doubt, joined, stripped
 
 _REPEATS_SAMPLE = 20_000
 
@@ -21,10 +21,19 @@ class Habits:
 
     separator: str
     decimal: Callable[[], str | None]  # finding it takes time, and few columns need it
-    dayfirst: bool | None
+    dayfirst: Callable[[], bool | None]
+    latest_year: int | None
 
 
-def typed(values: Any, habits: Habits) -> tuple[Any, Note]:
+@dataclass(frozen=True)
+class Uncalculated:
+    """Stands in the cell of a formula with no stored value, so that its row is known once others are left out."""
+
+    def __str__(self) -> str:
+        return ""
+
+
+def typed(values: Any, habits: Habits) -> tuple[Any, Note | None]:
     is_gap = values.isna().to_numpy()
     if is_gap.all():
         return (pd.Series(np.nan, values.index) if len(values) else values), None
@@ -47,7 +56,7 @@ def typed(values: Any, habits: Habits) -> tuple[Any, Note]:
     return pd.Series(by_code.take(codes, allow_fill=True), values.index, copy=False), note
 
 
-def _plain(text: Any) -> tuple[Any, Note] | None:
+def _plain(text: Any) -> tuple[Any, Note | None] | None:
     """A quick way to the same result. The first values show the type, and converting the rest checks them."""
     try:
         found = numbers.read_plain(text) or dates.read_plain(text)
@@ -64,28 +73,37 @@ def _is_worth_factoring(text: Any) -> bool:
     )
 
 
-def _from_text(text: Any, habits: Habits, has_gaps: bool) -> tuple[Any, Note]:
+def _from_text(text: Any, habits: Habits, has_gaps: bool) -> tuple[Any, Note | None]:
     """`text` has no gaps. The result is None if it stays text, and lacks the rows that mark a gap."""
-    is_mark = text.isin(GAP_MARKS)
+    is_mark = text.isin(gaps.MARKS)
     marks, values = text[is_mark], text[~is_mark] if is_mark.any() else text
     if all_match(values, "[０-９＋-．]+"):
         values = values.str.normalize("NFKC")
     if all_match(values, "(?i:true|false)"):
         return values.str.lower().eq("true").astype(bool), None
+    if marks.isin(["X"]).any() and all_match(values, "[0-9]"):  # a check digit, or a draw
+        return None, lookalikes.doubt_about(text)
     converted, note = numbers.read(values, habits.decimal, habits.separator, has_gaps or len(marks) > 0)
     if converted is None and note is None:
-        converted, note = dates.read(values, habits.dayfirst)
+        converted, note = dates.read(values, habits.dayfirst, habits.latest_year)
     if converted is not None:
-        return converted, note
-    if values.empty and marks.nunique() == 1 and marks.iloc[0] not in ("NA", "None"):
+        return converted, joined(note, _note_of_gaps(marks))
+    usual = marks[marks.isin(gaps.OF_PROGRAMS)]
+    if len(usual) == len(text) and usual.nunique() == 1 and usual.iloc[0] not in ("NA", "None"):
         return pd.Series(dtype=float), None
-    if note is None and len(marks):
-        mark = marks.iloc[0]
-        note = f"holds {mark!r}, which is kept as a value. If it means a gap, use .replace({mark!r}, None)", True
-    return None, note or _nearly_numbers(values)
+    note = note or lookalikes.doubt_about(values)
+    if note is None and len(usual):
+        mark = usual.iloc[0]
+        note = Note(f"holds {mark!r}, which is kept as a value. If it means a gap, use .replace({mark!r}, None)")
+    return None, note
 
 
-def _from_cells(values: Any, habits: Habits) -> tuple[Any, Note]:
+def _note_of_gaps(marks: Any) -> Note | None:
+    unusual = sorted(set(marks.unique()) - gaps.OF_PROGRAMS)
+    return Note(f"has gaps where the file has {', '.join(map(repr, unusual))}") if unusual else None
+
+
+def _from_cells(values: Any, habits: Habits) -> tuple[Any, Note | None]:
     """For a sheet, JSON or a database, where cells have types of their own and some may be text."""
     present = values.dropna()
     kind = pd.api.types.infer_dtype(present)
@@ -96,6 +114,11 @@ def _from_cells(values: Any, habits: Habits) -> tuple[Any, Note]:
             return pd.to_datetime(values).astype("datetime64[us]"), None
         except (ValueError, TypeError):
             return values, None
+    is_uncalculated = values.map(type).eq(Uncalculated).to_numpy()
+    if is_uncalculated.any():
+        converted, note = typed(values.mask(is_uncalculated), habits)
+        why = "has gaps where formulas have no stored value. Open and save the file in a spreadsheet"
+        return converted, joined(note, Note(doubts=(Doubt(why, rows=np.flatnonzero(is_uncalculated).tolist()),)))
     is_text = present.map(type).eq(str)
     if kind not in ("mixed", "mixed-integer") or not is_text.any() or present.map(type).isin([list, dict]).any():
         return values.infer_objects(), None
@@ -103,18 +126,11 @@ def _from_cells(values: Any, habits: Habits) -> tuple[Any, Note]:
     text = present[is_text].astype(str).str.strip()
     text = text[text.ne("")]
     own, _ = _from_cells(present[~is_text], habits)
-    converted, note = (own[:0], None) if text.isin(GAP_MARKS).all() else _from_text(text, habits, True)
+    converted, note = (own[:0], _note_of_gaps(text)) if text.isin(gaps.MARKS).all() else _from_text(text, habits, True)
+    if note and note.unit == "%":
+        note = in_doubt("has both numbers and percentages typed as text, which may not be on one scale")
     if converted is not None and (own.dtype.kind == "M") == (converted.dtype.kind == "M") and own.dtype.kind in "iufM":
         return pd.concat([own, converted]).reindex(values.index), note
     whole = present.map(lambda cell: str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell))
-    return whole.reindex(values.index), note or _nearly_numbers(whole)
-
-
-def _nearly_numbers(values: Any) -> Note:
-    is_number = values.head(200).str.fullmatch(numbers.ANY_SPELLING)
-    if not len(values) or is_number.mean() < 0.5:
-        return None
-    odd = values[~values.str.fullmatch(numbers.ANY_SPELLING).astype(bool)]
-    if 0 < len(odd) <= len(values) / 3 and odd.nunique() <= 5:
-        return f"is kept as text, because {odd.iloc[0][:40]!r} stands among its numbers", False
-    return None
+    doubt = lookalikes.doubt_about(whole[~whole.isin(gaps.MARKS)])
+    return whole.reindex(values.index), note if converted is None and note else doubt

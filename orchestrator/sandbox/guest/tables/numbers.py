@@ -8,27 +8,32 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .text import TRIAL, Note, all_match, cast, first_with, start_matches
+from .reading import OtherReading
+from .text import TRIAL, Note, all_match, cast, first_with, in_doubt, joined, start_matches
 
 _SPACES = " \u00a0\u202f'’"
 _EXPONENT = r"(?:[eE][-+]?[0-9]+)?"
 _LAKHS = r"[1-9][0-9]?(?:,[0-9][0-9])+,[0-9]{3}"
 _SPELLINGS = {
     ".": rf"[-+]?(?:(?:[1-9][0-9]{{0,2}}(?:[,{_SPACES}][0-9]{{3}})+|{_LAKHS}|[0-9]+)(?:\.[0-9]*)?|\.[0-9]+){_EXPONENT}",
-    ",": rf"[-+]?(?:[1-9][0-9]{{0,2}}(?:[.{_SPACES}][0-9]{{3}})+|[0-9]+)(?:,[0-9]+)?{_EXPONENT}",
+    ",": rf"[-+]?(?:[1-9][0-9]{{0,2}}(?:[.{_SPACES}][0-9]{{3}})+|[0-9]+)(?:,[0-9]+)?{_EXPONENT}|[-+]?,[0-9]+",
 }
 ANY_SPELLING = f"(?:{'|'.join(_SPELLINGS.values())})"
 _WHOLE = r"-?(?:0|[1-9][0-9]{0,14})"  # as many digits as a float holds exactly
-_AFFIXES = re.compile(r"[-+(\u2212]?([^-+(\u2212\d.,]*)[-+(\u2212]?[\d.,](?:.*\d)?[-)]?(\D*?)\)?")
+_SIGNS = "-+(\u2212\u2013"
+_AFFIXES = re.compile(rf"[{_SIGNS}]?([^{_SIGNS}\d.,]*)(?:[{_SIGNS}] ?)?[\d.,](?:.*\d)?[-+)]?(\D*?)[-+)]?")
 _SAMPLE = 5000
+_SIDE = r"(?i) ?(?:CR|DR|DB)\.?$"  # of an account
+_WITH_POINT = OtherReading("with a decimal point", {"decimal": "."})
+_WITH_COMMA = OtherReading("with a decimal comma", {"decimal": ","})
 
 
-def read(text: Any, decimal: Callable[[], str | None], separator: str, has_gaps: bool) -> tuple[Any, Note]:
+def read(text: Any, decimal: Callable[[], str | None], separator: str, has_gaps: bool) -> tuple[Any, Note | None]:
     """The numbers, or None. With None and no note, it does not look like numbers at all."""
     if all_match(text, _WHOLE):
         return cast(text, "int64"), None
     if all_match(text, "[0-9]+") and first_with(text, "^0[0-9]"):
-        return None, ("is kept as text, because of its leading zeros", True)
+        return None, Note("is kept as text, because of its leading zeros")
     if all_match(text, "[-+]?[0-9]+"):
         return _long_integers(text, has_gaps)
 
@@ -40,22 +45,33 @@ def read(text: Any, decimal: Callable[[], str | None], separator: str, has_gaps:
             return None, None
         if all_match(text, rf"(?i:[-+]?inf(?:inity)?)|[-+]?[0-9]*\.?[0-9]+{_EXPONENT}"):
             return cast(text, "float64"), None
-        unit = _unit_of(text.head(_SAMPLE))
-        if not _marks_of(_bare(text.head(TRIAL), unit)) or not (marks := _marks_of(bare := _bare(text, unit))):
+        signed = _with_sides_as_signs(text)
+        unit = _unit_of(signed.head(_SAMPLE))
+        if not _marks_of(_bare(signed.head(TRIAL), unit)) or not (marks := _marks_of(bare := _bare(signed, unit))):
+            return None, None
+        if unit == "%" and first_with(text, "^[^%]*[1-9][^%]*$"):  # 0.2 beside 15% may be either
             return None, None
     if code := _code_in(bare):
-        return None, (f"is kept as text, because {code}. If they are numbers, use pd.to_numeric", True)
+        return None, in_doubt(f"{code}, so its values are compared as text")
 
-    mark = marks[0]
-    if len(marks) == 2 and (example := first_with(bare, "[.,]")):
-        if not decimal() and (separator == ";" or ("," in example and all_match(bare, ".*,.*"))):
-            advice = "Say which, or pass decimal='.' or decimal=',' to read_table"
-            return None, (f"is kept as text: the mark in {example} could set off thousands or decimals. {advice}", True)
-        mark = decimal() or mark
-    return _convert(text, bare, mark, unit)
+    example = first_with(bare, "[.,]") if len(marks) == 2 else None
+    if not example:
+        return _convert(text, bare, marks[0], unit)
+    if settled := decimal():
+        return _convert(text, bare, settled, unit)
+    why = f"holds {example}, in which the mark could set off thousands or decimals"
+    is_money = unit in ("$", "£", "¥", "₹", "USD", "GBP")  # which is not written with a decimal comma
+    if not is_money and (separator == ";" or ("," in example and all_match(bare, ".*,.*"))):
+        return None, in_doubt(why, _WITH_POINT, _WITH_COMMA)
+    converted, note = _convert(text, bare, ".", unit)
+    # A program that writes 1.200 for a decimal would not write 950 beside it.
+    is_uneven = first_with(bare, r"\.[0-9][0-9]0$") and first_with(bare, r"^[^.]*[1-9][^.]*$")
+    if "." in example and (is_uneven or unit in ("€", "EUR")):
+        note = joined(note, in_doubt(why, _WITH_COMMA, changes_reading=False))
+    return converted, note
 
 
-def read_plain(text: Any) -> tuple[Any, Note] | None:
+def read_plain(text: Any) -> tuple[Any, Note | None] | None:
     """For plain digits, or decimals whose first values settle the mark. Raises ValueError if a later one differs."""
     if start_matches(text, "[0-9]+") and text.str.isdecimal().all():
         converted, zeros = cast(text, "int64"), text.str.startswith("0")
@@ -71,12 +87,12 @@ def read_plain(text: Any) -> tuple[Any, Note] | None:
             if mark == ".":
                 return cast(text, "float64"), None
             example = next(value for value in start if mark in value)
-            note = f"is read as numbers, so that {example} is {float(example.replace(',', '.'))}", True
+            note = Note(f"is read as numbers, so that {example} is {float(example.replace(',', '.'))}")
             return cast(text.str.replace(",", ".", regex=False), "float64"), note
     return None
 
 
-def from_cells(values: Any, kind: str) -> tuple[Any, Note]:
+def from_cells(values: Any, kind: str) -> tuple[Any, Note | None]:
     """Cells that are numbers already. A sheet holds whole numbers as floats."""
     floats = values.astype(float)
     is_long = bool((floats.abs() >= 2**53).any())
@@ -106,13 +122,13 @@ def _marks_of(text: Any) -> list[str]:
     return [mark for mark, spelling in _SPELLINGS.items() if all_match(text, spelling)]
 
 
-def _long_integers(text: Any, has_gaps: bool) -> tuple[Any, Note]:
+def _long_integers(text: Any, has_gaps: bool) -> tuple[Any, Note | None]:
     if not (has_gaps and first_with(text, "[0-9]{16}")):
         try:
             return cast(text.str.removeprefix("+"), "int64"), None
         except (ValueError, OverflowError):
             pass
-    return None, ("is kept as text, because a number could not hold all its digits", True)
+    return None, Note("is kept as text, because a number could not hold all its digits")
 
 
 def _unit_of(text: Any) -> str:
@@ -138,22 +154,39 @@ def _bare(text: Any, unit: str) -> Any:
     """Without its unit, and with a plain minus. An accountant's dash beside a unit is zero."""
     if unit:
         text = text.str.replace(unit, "", regex=False).str.strip().str.replace("^[-–]$", "0", regex=True)
-    text = text.str.replace("\u2212", "-", regex=False).str.replace(r"^- +", "-", regex=True)
-    return text.str.replace(r"^\( *(.*?) *\)$", r"-\1", regex=True).str.replace(r"^([0-9.,]+)-$", r"-\1", regex=True)
+    text = text.str.replace("[\u2212\u2013]", "-", regex=True).str.replace("^([-+])[ \u00a0]+", r"\1", regex=True)
+    text = text.str.replace(r"^\( *(.*?) *\)$", r"-\1", regex=True)
+    return text.str.replace(r"^([0-9.,][0-9., ']*?) ?([-+])$", r"\2\1", regex=True) if _has_sign_after(text) else text
+
+
+def _has_sign_after(text: Any) -> bool:
+    """A plus that only whole numbers have, as in 65+, means "or more"."""
+    return bool(first_with(text, "-$") or first_with(text, r"[.,][0-9]+ ?\+$"))
+
+
+def _with_sides_as_signs(text: Any) -> Any:
+    """A debit is negative. Where only credits are marked, as on a card's statement, they run against the rest."""
+    if not first_with(text, _SIDE):
+        return text
+    is_credit = text.str.contains(r"(?i)CR\.?$").astype(bool)
+    is_debit = text.str.contains(_SIDE).astype(bool) & ~is_credit
+    is_negative = is_debit if is_debit.any() or is_credit.all() else is_credit
+    figures = text.str.replace(_SIDE, "", regex=True)
+    return figures.mask(is_negative, "-" + figures)
 
 
 def _code_in(text: Any) -> str | None:
     """Why these are codes, if reading them as numbers would lose what tells them apart."""
     if all_match(text, "[0-9]+(?:[eE][0-9]+)?") and (example := first_with(text, "[eE]")):
-        return f"{example} may be a code"
+        return f"holds {example}, which may be a code"
     if all_match(text, r"[0-9]{1,3}\.(?:0|[1-9][0-9]?)"):
         values = set(text.unique())
         if twin := next((value for value in sorted(values) if f"{value}0" in values), None):
-            return f"it holds both {twin} and {twin}0"
+            return f"holds both {twin} and {twin}0, which may be codes"
     return None
 
 
-def _convert(text: Any, bare: Any, mark: str, unit: str) -> tuple[Any, Note]:
+def _convert(text: Any, bare: Any, mark: str, unit: str) -> tuple[Any, Note | None]:
     thousands = f"[{',' if mark == '.' else '.'}{_SPACES}]"
     plain = bare.str.replace(thousands, "", regex=True) if first_with(bare, thousands) else bare
     if mark == ",":
@@ -163,4 +196,5 @@ def _convert(text: Any, bare: Any, mark: str, unit: str) -> tuple[Any, Note]:
         return converted, None
     first = int(np.argmax(changed))
     in_unit = f" in {unit}" if unit else ""
-    return converted, (f"is read as numbers{in_unit}, so that {text.iloc[first]} is {converted.iloc[first]}", True)
+    example = f"{text.iloc[first]} is {converted.iloc[first]}"
+    return converted, Note(f"is read as numbers{in_unit}, so that {example}", unit=unit)

@@ -20,9 +20,13 @@ class Reading:
     dayfirst: bool | None = None
     encoding: str | None = None
     keep_totals: bool | None = None
+    latest_year: int | None = None
+    fill_merged: bool | None = None
+    keep_hidden: bool | None = None
     separator: str = ","
     notes: list[str] = field(default_factory=list)
     doubts: list[Doubt] = field(default_factory=list)
+    units: dict[str, str] = field(default_factory=dict)  # by column: "%", "fraction", a currency or a measure
     withheld: list[str] = field(default_factory=list)  # the secret columns that were left out
     is_unusual: bool = False  # pandas alone would read it otherwise
 

@@ -1,18 +1,41 @@
 """Operations on a whole column of text. With Arrow they run in native code, so patterns keep to what RE2 reads."""
 
 import re
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from ..files import has
+from .reading import Doubt, OtherReading
 
 TRIAL = 200  # values tried before a whole column is
 LARGE = 10_000  # rows
 
-# What the user is told about a column, and whether pandas alone would have read it otherwise.
-Note = tuple[str, bool] | None
+
+class Note(NamedTuple):
+    """What there is to say about how a column was read."""
+
+    text: str = ""  # it follows the column's name
+    changes_reading: bool = True  # pandas alone would have read it otherwise
+    doubts: tuple[Doubt, ...] = ()  # each `why` follows the column's name too
+    unit: str = ""
+
+
+def in_doubt(why: str, *others: OtherReading, changes_reading: bool = True) -> Note:
+    return Note(changes_reading=changes_reading, doubts=(Doubt(why, others=others),))
+
+
+def joined(*notes: Note | None) -> Note | None:
+    present = [note for note in notes if note]
+    if not present:
+        return None
+    return Note(
+        text=", and ".join(note.text for note in present if note.text),
+        changes_reading=any(note.changes_reading for note in present),
+        doubts=sum((note.doubts for note in present), ()),
+        unit=next((note.unit for note in present if note.unit), ""),
+    )
 
 
 def all_match(values: Any, pattern: str) -> bool:

@@ -5,14 +5,15 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from . import columns, layout, numbers, totals
+from . import columns, dates, layout, numbers, totals
 from .reading import GAP_MARKS, Reading
-from .text import LARGE, TRIAL, Note, stripped
+from .text import LARGE, TRIAL, Note, joined, stripped
 
 MOST_NOTE_ROWS = 30
 _ROWS_WORTH_THREADS = 200_000
@@ -43,9 +44,15 @@ def records(cells: Any, names: Sequence[str], reading: Reading) -> Any:
     return _without_repeated_header(_without_empty_rows(cells, reading), reading)
 
 
-def note_columns(notes: Mapping[str, tuple[str, bool]], reading: Reading) -> None:
-    for name, (text, changes_reading) in notes.items():
-        reading.note(f"column {name!r} {text}", changes_reading=changes_reading)
+def note_columns(notes: Mapping[str, Note], reading: Reading) -> None:
+    for name, note in notes.items():
+        reading.is_unusual |= note.changes_reading
+        if note.text:
+            reading.notes.append(f"column {name!r} {note.text}")
+        if note.unit:
+            reading.units[str(name)] = note.unit
+        for doubt in note.doubts:
+            reading.doubts.append(replace(doubt, why=f"column {name!r} {doubt.why}", columns=[str(name)]))
 
 
 def as_text(cell: Any) -> str:
@@ -75,18 +82,20 @@ def _each_column(cells: Any, change: Any) -> Any:
         return pd.DataFrame(dict(zip(cells.columns, changed, strict=True)), index=cells.index, copy=False)
 
 
-def typed(cells: Any, reading: Reading) -> tuple[Any, dict[str, tuple[str, bool]]]:
+def typed(cells: Any, reading: Reading) -> tuple[Any, dict[str, Note]]:
     """The table, and what there is to say about its columns."""
-    notes: dict[Any, Note] = {}
+    notes: dict[Any, Note | None] = {}
     decimal = functools.cache(lambda: reading.decimal or numbers.decimal_mark_in(cells))
+    dayfirst = functools.cache(lambda: dates.day_order_in(cells) if reading.dayfirst is None else reading.dayfirst)
+    habits = columns.Habits(reading.separator, decimal, dayfirst, reading.latest_year)
 
     def convert(values: Any) -> Any:
-        converted, notes[values.name] = columns.typed(
-            values, columns.Habits(reading.separator, decimal, reading.dayfirst)
-        )
+        converted, notes[values.name] = columns.typed(values, habits)
         return converted
 
     frame = _each_column(cells, convert)
+    for name, doubt in dates.doubts_about_zones(frame).items():
+        notes[name] = joined(notes[name], doubt)
     return frame, {name: note for name in cells if (note := notes[name])}
 
 
