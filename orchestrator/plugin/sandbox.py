@@ -2,6 +2,7 @@
 
 import ast
 import asyncio
+import errno
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -13,6 +14,7 @@ from orchestrator.core.mentions import is_named
 from orchestrator.core.syntax import statements_in
 from orchestrator.data.catalogue import Catalogue
 from orchestrator.data.profiling import catalogue_of
+from orchestrator.data.sealing import refusals_in, sealed
 from orchestrator.data.tables import is_table, table_from
 from orchestrator.data.views import file_views, table_view
 from orchestrator.engine.step import StepContext
@@ -20,7 +22,7 @@ from orchestrator.errors import OptionError, StepError
 from orchestrator.models.relevance import Picker
 from orchestrator.sandbox.folders import Folders
 from orchestrator.sandbox.kernel.kernel import Kernel, Opened
-from orchestrator.sandbox.listing import Listing, scan
+from orchestrator.sandbox.listing import Listing
 from orchestrator.sandbox.policy import Policy
 from orchestrator.sandbox.probe import choose
 from orchestrator.sandbox.python import own_python, python_at
@@ -80,7 +82,8 @@ class Sandbox:
 
     async def open_kernel(self, folders: Folders, variables: str | None = None) -> Opened:
         """Start the kernel if need be, and give it a step's `saved_variables`."""
-        return await self._kernel_in(folders).open(variables)
+        listing = await sealed(await _listing(folders))
+        return await self._kernel_in(folders).open(listing, variables)
 
     async def peek(self, step: StepContext, files: Sequence[str]) -> dict[str, Any]:
         """The catalogue's account of `files` and their joins, and the open kernel's variables and libraries."""
@@ -108,9 +111,12 @@ class Sandbox:
     async def run_shell(self, step: StepContext, script: str, timeout: float | None) -> Outcome:
         async def execute() -> Outcome:
             self._workdir = self._workdir or WorkingDirectory(step.folders.session)
-            return await run_script(
-                step.turn, script, self._policy(step.folders, await _listing(step.folders)), self._workdir, timeout
-            )
+            listing = await sealed(await _listing(step.folders))
+            outcome = await run_script(step.turn, script, self._policy(step.folders, listing), self._workdir, timeout)
+            refusals = refusals_in(outcome.text, listing) if os.strerror(errno.EACCES) in outcome.text else []
+            if refusals and outcome.error:
+                return replace(outcome, error=" ".join([outcome.error, *refusals]))
+            return replace(outcome, warnings=(*outcome.warnings, *refusals))
 
         return await step.act("bash", script, execute)
 
@@ -171,4 +177,4 @@ class Sandbox:
 
 
 async def _listing(folders: Folders) -> Listing:
-    return await asyncio.to_thread(scan, folders.workspace, folders.sessions)
+    return await asyncio.to_thread(folders.listing)

@@ -5,11 +5,12 @@ import os
 import shutil
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Literal
 
 from orchestrator.sandbox import seatbelt
+from orchestrator.sandbox.guest.withholding import RULES_FILE, Rules
 from orchestrator.sandbox.listing import Listing, scan
 from orchestrator.sandbox.python import Python, own_python
 
@@ -60,29 +61,34 @@ class Policy:
             Path(parent, name) for folder in self.opened() for parent, _, names in os.walk(folder) for name in names
         ]
         if self.kind == "none":
-            paths += (self.listing.root / name for name in scan(self.listing.root, self.files.parent.parent).files())
+            listing = scan(self.listing.root, self.files.parent.parent, self.listing.unhide)
+            paths += (listing.root / name for name in listing.files())
         return paths
 
     def reach(self) -> set[object]:
         """Rules cannot be changed once they apply. A process must be replaced when this gains a member."""
+        seals = frozenset((self.listing.sealed or {}).items())  # it is told of them once, when it starts
         if self.kind == "none":
-            return set()
+            return {seals}
         root = self.listing.root
         paths = [root / name for name in self.listing.hidden]
         if self._uses_landlock():
             paths = self.listing.readable()
         paths += self.readable
-        return {(str(path), _inode(path)) for path in paths} | {(path, _inode(path)) for path in self.opened()}
+        opened = {(path, _inode(path)) for path in self.opened()}
+        return {seals, *opened, *((str(path), _inode(path)) for path in paths)}
 
     def command(self, scratch: Path, command: Sequence[str]) -> list[str]:
         """`scratch` is a new private folder, which is given the guest package."""
         shutil.copytree(GUEST, scratch / GUEST_PACKAGE)
+        (scratch / GUEST_PACKAGE / RULES_FILE).write_text(json.dumps(asdict(self._rules())), encoding="utf-8")
         (scratch / "tmp").mkdir()
         if self.kind == "none":
             return list(command)
         pythons = [*own_python().readable(), *self.python.readable()]
         readable = list(dict.fromkeys([*_SYSTEM, *pythons, *(_NETWORK if self.network else ())]))
         readable += map(str, self.readable)
+        readable += {str(folder.parent) for folder in (self.listing.sealed or {}).values()}
         writable = [str(scratch), str(self.files), *map(str, self.opened())]
         if self.kind == "sandbox-exec":
             rules = seatbelt.profile(self.listing, readable, writable, network=self.network)
@@ -129,6 +135,13 @@ class Policy:
             "PYTHONDONTWRITEBYTECODE": "1",
             "PYTHONPATH": os.pathsep.join([str(scratch), *self.python.user_site]),
         }
+
+    def _rules(self) -> Rules:
+        listing = self.listing
+        rules = Rules(str(listing.root), listing.unhide)
+        if listing.sealed is not None:
+            rules.sealed = {os.path.realpath(listing.root / name): str(place) for name, place in listing.sealed.items()}
+        return rules
 
     def _uses_landlock(self) -> bool:
         from orchestrator.sandbox.probe import works

@@ -15,7 +15,7 @@ from orchestrator.data.views import overview
 from orchestrator.engine.executor import Executor
 from orchestrator.engine.planner.prompt import with_picks
 from orchestrator.models.calls import window_of
-from orchestrator.sandbox.listing import is_outside, scan
+from orchestrator.sandbox.listing import is_outside
 from orchestrator.session.setup import with_databases
 from orchestrator.transcript.partials import sweep
 
@@ -26,7 +26,7 @@ CATALOGUE_ROOM = 12_000  # characters of the Planner's prompt, at most
 async def opening_of(executor: Executor, message: str, *, at_planner: bool, with_skills: bool) -> TurnStarted:
     state, folders, picker, show = executor.state, executor.folders, executor.picker(), executor.recorder.show
     await asyncio.to_thread(sweep)
-    listing = await asyncio.to_thread(scan, folders.workspace, folders.sessions)
+    listing = await asyncio.to_thread(folders.listing)
     files = listing.files()
     opening = TurnStarted(
         message=message,

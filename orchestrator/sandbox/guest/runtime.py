@@ -18,7 +18,7 @@ import numpy as np
 import pandas as pd
 from IPython import get_ipython
 
-from . import documents, formulas, peek, printing, queries, tables, variables
+from . import documents, formulas, peek, printing, queries, stand_ins, tables, variables
 from .files import Refused, start_of
 
 LONGEST_VALUE = 20_000_000
@@ -50,6 +50,7 @@ def set_up() -> None:
     _shell.events.register("post_run_cell", _last.append)
     _shell.events.register("pre_run_cell", _before_cell)
     variables.ignore(_shell.user_ns)
+    sys.addaudithook(stand_ins.refuse_opening)
     sys.addaudithook(_copy_on_write)
     sys.addaudithook(_note_reading)
 

@@ -17,7 +17,7 @@ from orchestrator.sandbox.disk import DiskWatch
 from orchestrator.sandbox.folders import Folders
 from orchestrator.sandbox.kernel.connection import Connection, KernelLost
 from orchestrator.sandbox.kernel.origins import Names, after_cell, outdated
-from orchestrator.sandbox.listing import Listing, scan
+from orchestrator.sandbox.listing import Listing
 from orchestrator.sandbox.policy import Policy
 from orchestrator.sandbox.workdir import WorkingDirectory
 from orchestrator.text import some
@@ -46,11 +46,10 @@ class Kernel:
         self._stored: set[str] = set()
         self._opening = asyncio.Lock()
 
-    async def open(self, variables: str | None) -> Opened:
+    async def open(self, listing: Listing, variables: str | None) -> Opened:
         """Make sure of a process that sees today's workspace and, unless it is None, holds `variables`."""
         async with self._opening:
             folders = self._folders
-            listing = await asyncio.to_thread(scan, folders.workspace, folders.sessions)
             policy = self._policy(listing)
             await asyncio.to_thread(self._workdir.mirror, policy)
             try:
