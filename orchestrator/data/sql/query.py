@@ -14,6 +14,7 @@ from sqlglot.optimizer.qualify import qualify
 from sqlglot.optimizer.scope import Scope, traverse_scope
 
 from orchestrator.data.catalogue import Catalogue
+from orchestrator.data.sql.withheld import leave_out_withheld, refuse_withheld
 from orchestrator.data.tables import Column, Table
 from orchestrator.errors import StepError, UnknownName
 from orchestrator.text import one_line
@@ -48,6 +49,7 @@ class Query:
         self.tables: dict[str, Table] = {}
         self._written = _parse(self.text)
         self._resolve_tables()
+        refuse_withheld(self._written, self.tables.values())
         self._respell_columns()
         self._qualify_shared_keys()
         schema: dict[str, Any] = {
@@ -148,6 +150,8 @@ class Query:
                 schema, _, name = table.part.rpartition(".")
                 place.set("this", exp.to_identifier(name, quoted=True))
                 place.set("db", exp.to_identifier(schema, quoted=True) if schema else None)
+                if table.withheld:
+                    leave_out_withheld(place, table)
         for rounding in list(tree.find_all(exp.Round)):  # there, only a numeric can be rounded to some decimals
             rounding.set("this", exp.cast(rounding.this, "decimal"))
         return tree.sql("postgres", comments=False)

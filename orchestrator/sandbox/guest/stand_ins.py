@@ -39,11 +39,11 @@ def refuse_opening(event: str, arguments: tuple[Any, ...]) -> None:
 def keep(folder: Path, number: int, frame: Any) -> None:
     pa = need("pyarrow", "pyarrow")
     frame = frame.rename(columns=str)
-    for name, values in frame.items():
+    for name in [name for name in frame if frame[name].dtype == object]:
         try:
-            pa.array(values, from_pandas=True)
-        except (pa.ArrowException, OverflowError):  # values of several kinds
-            frame[name] = values.astype("string")
+            frame[[name]].to_parquet(io.BytesIO())
+        except (pa.ArrowException, OverflowError):  # values of several kinds, or records with nothing left in them
+            frame[name] = frame[name].map(str, na_action="ignore")
     frame.to_parquet(folder / f"{number}.parquet")
 
 

@@ -12,6 +12,7 @@ from typing import Any
 from .files import need
 from .tables import batches, read_table
 from .tables.reading import Reading
+from .withholding import RULES
 
 LARGE_FILE = 2_000_000  # bytes; the tables of a larger one are kept, where a folder is given for that
 _ABANDONED = 600  # seconds, after which nobody is still writing a partial copy
@@ -24,7 +25,7 @@ def version_of(path: str, part: str) -> str:
 
 
 def place_of(cache: Path, path: str, part: str) -> Path:
-    return cache / f"{_digest(path, part)}.{version_of(path, part)}"
+    return cache / f"{_digest(path, part, RULES.shown_of(path))}.{version_of(path, part)}"
 
 
 def read(path: str, part: str, **options: Any) -> Any:
