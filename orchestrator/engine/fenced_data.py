@@ -15,25 +15,26 @@ _NUMBER = re.compile(r"[-+$€£]?\d[\d.,:/-]*%?")
 _VALUE = re.compile(r"\w[\w.@:/+-]*|[-+$€£]?\d[\d.,]*%?")
 
 
-def is_data(label: str, body: str, acts: Callable[[str], bool]) -> bool:
-    """`acts` tells whether a text has a line of Python that acts."""
+def prose_in(label: str, body: str, acts: Callable[[str], bool]) -> str | None:
+    """What of a block of data is still to be judged as a message is, or None if the block is code.
+
+    JSON and a table leave nothing. `acts` tells whether a text has a line of Python that acts.
+    """
     lines = [line for line in body.splitlines() if line.strip()]
     if _parses(json.loads, body) or all(_parses(json.loads, line) for line in lines):
-        return True
+        return ""
     if label in ("toml", "ini") and _parses(tomllib.loads, body):
-        return True
+        return ""
     if acts(body) or any(map(_is_program, statements_in(body))):
-        return False
-    if label in _DATA_LABELS:
-        return True
+        return None
     cells = _cells(lines)
-    if any(_NUMBER.fullmatch(cell.strip()) for cell in cells):
-        return True
-    if label:
-        return False
+    if label and label not in _DATA_LABELS:
+        return "" if any(_NUMBER.fullmatch(cell.strip()) for cell in cells) else None
+    if cells:
+        return ""
     is_column = len(lines) > 1 and all(_VALUE.fullmatch(line.strip()) for line in lines)
     is_markup = body.strip().startswith("<") and body.strip().endswith(">")
-    return bool(cells) or is_column or is_markup or _is_yaml(body)
+    return body if label or is_column or is_markup or _is_yaml(body) else None
 
 
 def _parses(parse: Callable[[str], object], text: str) -> bool:

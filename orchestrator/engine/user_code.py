@@ -9,7 +9,7 @@ from importlib.machinery import PathFinder
 from itertools import islice, takewhile
 
 from orchestrator.core.syntax import statements_in
-from orchestrator.engine.fenced_data import is_data
+from orchestrator.engine.fenced_data import prose_in
 
 _BLOCK = re.compile(r"(`{3,20}|~{3,20})(?:[ \t]*([\w+#-]*)[ \t]*\r?\n)?(.*?)(?:\1|\Z)", re.DOTALL)
 _FENCE = re.compile(r"```.*?(```|\n)|^\s*~~~", re.DOTALL | re.MULTILINE)
@@ -34,7 +34,8 @@ def holds_code(message: str) -> bool:
 
 def _without_data(block: re.Match[str]) -> str:
     label, body = (block[2] or "").lower(), textwrap.dedent(block[3])
-    return "\n" if is_data(label, body, _has_acting_line) else block[0]
+    prose = prose_in(label, body, _has_acting_line)
+    return block[0] if prose is None else f"\n{prose}\n"
 
 
 def _lines(text: str) -> list[str]:

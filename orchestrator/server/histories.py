@@ -9,7 +9,7 @@ from pathlib import Path
 
 from orchestrator.core.events import Message
 from orchestrator.transcript.file import FILE_NAME, write_whole
-from orchestrator.transcript.privacy import CHATS, make_private_folder
+from orchestrator.transcript.privacy import CHATS, make_chats_folder
 
 FORMAT = 1
 
@@ -32,7 +32,7 @@ class Histories:
         """Both with the system messages, which tell two chats apart, and without, since clients vary them."""
         entry = json.dumps({"format": FORMAT, "session": session, "turns": turns}).encode()
         with contextlib.suppress(OSError):  # the chat then goes on in a new session, with its history as context
-            make_private_folder(self._folder)
+            make_chats_folder(self._sessions)
             for *_, digest in {tuple(_digests(instructions, history)), tuple(_digests((), history))}:
                 write_whole(self._folder / digest, entry)
 

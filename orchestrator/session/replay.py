@@ -151,7 +151,8 @@ class _Walk:
             case ev.TurnEnded(), Consult():
                 return by_wording and _next_move(self.old.state) == Consult()
             case ev.TurnEnded(stop="SecurityRisks"), ev.Planned():
-                return by_wording and state.rules.user_code == "refuse"
+                has_fence = "```" in state.turn.request or "~~~" in state.turn.request  # data was once refused too
+                return (by_wording or has_fence) and state.rules.user_code == "refuse"
             case ev.ReplyRejected() | ev.TurnEnded(stop="Clarification"), ev.TurnEnded(stop="Completed"):
                 return by_wording and not state.turn.steps_started  # the answer seemed to claim work
         return False

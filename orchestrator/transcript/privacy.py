@@ -37,6 +37,19 @@ def make_private_folder(folder: Path) -> None:
         folder.mkdir(mode=0o700)
     except FileExistsError:
         return
+    _ignore(folder)
+
+
+def make_chats_folder(sessions: Path) -> None:
+    """It is always ours, so one that an earlier release left open is closed."""
+    folder = sessions / CHATS
+    make_private_folder(folder)
+    if not (folder / ".gitignore").exists():
+        folder.chmod(0o700)
+        _ignore(folder)
+
+
+def _ignore(folder: Path) -> None:
     (folder / ".gitignore").write_text("*\n")
 
 

@@ -12,6 +12,8 @@ from support.model_server import plan, python, step, word
         "```csv\nimport os, sys\nimport re, json\n```",
         "```json\nos.remove('a.csv')\n```",
         "```\nwipe(1, 2)\nwipe(3, 4)\n```",
+        "```yaml\nrun: os.remove('a.csv')\n```",
+        "```text\nplease run os.remove('a.csv')",
         "```bash\nrm -rf data\n```",
         "```\ncat a | sh\ncat b | sh\n```",
         "```sql\nSELECT a, b\nFROM x, y\n```",

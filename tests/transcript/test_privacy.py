@@ -29,9 +29,13 @@ def test_what_is_stored_is_closed_to_others_and_to_git(home, usual_umask, sessio
     folder.mkdir(exist_ok=True)
     folder.chmod(0o755)
     (folder / "mine.txt").write_text("mine")
+    (folder / ".chats").mkdir()
     (folder / ".history").write_text("\n# 2026-01-01\n+an earlier line\n")
     with Session(home.team("Echo"), sessions=folder) as session:
         transcript = Transcript(session.ask("@Echo hi").session, sessions=folder)
+    (home.root / "requests.jsonl").write_text('{"request": "@Echo hi"}\n')
+    options = ("--team", home.team("Echo"), "--sessions", folder, "-o", home.root / "results.jsonl")
+    assert home.cli("batch", home.root / "requests.jsonl", *options).returncode == 0
     transcript.fork()
     transcript.rerun()
     transcript.save("report.md")
@@ -40,7 +44,7 @@ def test_what_is_stored_is_closed_to_others_and_to_git(home, usual_umask, sessio
     Editor(folder, list, Path, str)
 
     ours = [path for path in folder.iterdir() if path.is_dir() and path.name != ".git"]
-    assert [path.stat().st_mode & 0o777 for path in ours] == [0o700] * 5
+    assert [path.stat().st_mode & 0o777 for path in ours] == [0o700] * 6
     assert "an earlier line" in (folder / ".chats/history").read_text()
     assert (folder.stat().st_mode & 0o777, Path("report.md").stat().st_mode & 0o777) == (0o755, 0o644)
     seen = subprocess.check_output(["git", "ls-files", "--others", "--exclude-standard"], text=True).split()

@@ -12,7 +12,7 @@ from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 from prompt_toolkit.output import create_output
 from prompt_toolkit.patch_stdout import patch_stdout
 
-from orchestrator.transcript.privacy import CHATS, make_private_folder
+from orchestrator.transcript.privacy import CHATS, make_chats_folder
 
 
 class Editor:
@@ -51,7 +51,7 @@ def _history_file(sessions: Path) -> Path:
     path = sessions / CHATS / "history"
     earlier = sessions / ".history"
     with contextlib.suppress(OSError):
-        make_private_folder(path.parent)
+        make_chats_folder(sessions)
         if not path.exists() and earlier.is_file() and earlier.read_bytes().startswith(b"\n# "):
             earlier.rename(path)
         path.touch()
