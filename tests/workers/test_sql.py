@@ -188,6 +188,10 @@ def test_a_large_file_is_parsed_once_until_it_changes(home, tmp_path, monkeypatc
     assert total() == "n: 300000" and kept.stat().st_mtime_ns == made
     Path("big.csv").write_text("n,word\n" + "2,abcdefgh\n" * 300_000)
     assert total() == "n: 600000" and not kept.exists()
+    before = Path("big.csv").stat()
+    Path("big.csv").write_text("n,word\n" + "3,abcdefgh\n" * 300_000)
+    os.utime("big.csv", ns=(before.st_atime_ns, before.st_mtime_ns))  # as `cp -p` leaves it
+    assert total() == "n: 900000"
 
 
 def test_a_follow_up_is_shown_the_last_query(shop, server):
@@ -324,10 +328,10 @@ def ask_small(home, *queries):
     return home.session("Analyst", model={"profile": "compact"}).ask("@Analyst go")
 
 
-def test_a_small_models_invented_join_is_dropped_unless_it_takes_a_column_from_it(shop, server):
-    idle = "SELECT sum(amount) FROM orders JOIN products USING (sku) JOIN parcels ON orders.status = parcels.kg"
-    result = ask_small(shop, idle, TOTAL)
-    assert (result.message, result.check) == ("sum(amount): 175.5", "confirmed") and "parcels" not in result.how[0]
+def test_a_small_models_join_that_only_filters_runs_as_written_or_goes_back(shop, server):
+    unsent = "SELECT sum(amount) FROM orders ANTI JOIN parcels ON orders.order_id = parcels.order_id"
+    result = ask_small(shop, unsent, unsent)
+    assert (result.message, result.check) == ("sum(amount): 25.5", "confirmed") and unsent in result.how[0]
     assert Transcript("last").replay().matches
     server.default = sql("SELECT sum(kg) FROM orders JOIN parcels ON orders.status = parcels.id")
     assert "is no known key" in ask_small(shop).message
@@ -347,7 +351,6 @@ def test_one_result_among_attempts_that_did_not_run_is_disputed(shop, server):
 @pytest.mark.parametrize(
     ("query", "rows"),
     [
-        ("SELECT sum(hours) FROM jobs WHERE task_code = 'Paint'", [[5]]),
         ("SELECT task_code FROM tasks WHERE code NOT IN (SELECT task_code FROM jobs)", [["T3"]]),
         ("SELECT sum(hours) FROM jobs WHERE task_code = 'T2'", [[4]]),
     ],

@@ -9,17 +9,19 @@ from sqlglot import exp
 from sqlglot.optimizer.scope import Scope
 
 from orchestrator.core.answer import cell_text
+from orchestrator.data.sql.mistaken import constants_for_columns, outer_columns
 from orchestrator.data.sql.query import (
     Field,
     Query,
-    aggregates_in,
     as_written,
+    conjuncts,
     equalities,
     limit_of,
     own_nodes,
     select_of,
     unaliased,
 )
+from orchestrator.data.sql.repeats import multiplied_rows
 from orchestrator.data.sql.runner import Runner
 from orchestrator.data.tables import Table
 from orchestrator.text import one_line
@@ -30,11 +32,14 @@ _FEW_VALUES = 8
 
 
 async def findings(runner: Runner, rows: list[list[Any]]) -> list[str]:
-    query, found = runner.query, list[str]()
+    query = runner.query
+    found = list(constants_for_columns(query))
     for scope in query.scopes:
         found += bad_joins(query, scope)
         found += _unmatched_in_inner_join(query, select_of(scope))
-        for check in (_multiplied_rows, _absent_values, _gaps_under_not_in, _tie):
+        found += outer_columns(query, scope)
+        found += [finding async for finding in multiplied_rows(runner, select_of(scope))]
+        for check in (_absent_values, _gaps_under_not_in, _tie):
             found += [finding async for finding in check(runner, scope)]
     if not found and all(cell is None for row in rows for cell in row):
         found.append("The result is null: no row has a value for it." if rows else "No row matches the query.")
@@ -66,8 +71,8 @@ def bad_joins(query: Query, scope: Scope) -> Iterator[str]:
 
 def _unmatched_in_inner_join(query: Query, select: exp.Select) -> Iterator[str]:
     joins, where = select.args.get("joins"), select.args.get("where")
-    if joins and where and not any(join.side for join in joins):
-        for test in (node for node in own_nodes(where) if isinstance(node, exp.Is)):
+    if joins and where and not any(join.side or join.is_semi_or_anti_join for join in joins):
+        for test in (node for node in conjuncts(where.this) if isinstance(node, exp.Is)):
             field, is_negated = query.field(test.this), test.args.get("negate") or isinstance(test.parent, exp.Not)
             is_whole = field and not (field.column.missing or field.table.is_sampled)
             if is_whole and isinstance(test.expression, exp.Null) and not is_negated:
@@ -99,48 +104,9 @@ def _known_joins(query: Query, *tables: Table) -> str:
     return f" The keys: {', '.join(listed)}." if joins else ""
 
 
-async def _multiplied_rows(runner: Runner, scope: Scope) -> AsyncIterator[str]:
-    query, select = runner.query, select_of(scope)
-    if len(scope.selected_sources) < 2:
-        return
-    group = select.args.get("group")
-    # Under a GROUP BY, COUNT(column) is the usual way to count the other table's rows.
-    affected = (exp.Sum, exp.Avg, exp.Median) if group else (exp.Sum, exp.Avg, exp.Median, exp.Count)
-    for aggregate in aggregates_in(select):
-        fields = query.fields(aggregate)
-        if not (fields and isinstance(aggregate, affected)) or aggregate.find(exp.Distinct, exp.Case, exp.If):
-            continue
-        counts = [await _repeats(runner, select, alias) for alias in dict.fromkeys(field.alias for field in fields)]
-        if all(count and count[0] > count[1] for count in counts) and counts[0]:
-            name, (joined, own) = fields[0].table.name, counts[0]
-            yield (
-                f"The join repeats rows of {name}: {own:,} become {joined:,}, "
-                f"so {aggregate.key.upper()} takes {fields[0].column.name} more than once."
-            )
-
-
-async def _repeats(runner: Runner, select: exp.Select, alias: str) -> list[int] | None:
-    """How many of the joined rows come from the table called `alias`, and how many different ones they are."""
-    group = select.args.get("group")
-    keys = [unaliased(select, key).as_(f"key{n}") for n, key in enumerate(group.expressions if group else ())]
-    rows = runner.query.rows_of(select, exp.column("_row", alias, quoted=True).as_("_row"), *keys)
-    for table in [node for node in own_nodes(rows) if isinstance(node, exp.Table) and node.alias == alias]:
-        columns = (exp.column(c.name.lower(), alias, quoted=True) for c in runner.query.tables[table.name].columns)
-        named = [column.as_(column.name, quoted=True) for column in columns]
-        table.replace(
-            exp.select(*named, "row_number() OVER () AS _row")
-            .from_(table.copy())
-            .subquery(table.args["alias"].this.copy())
-        )
-    each = exp.select("count(*) AS n").from_(rows.subquery("joined")).where("_row IS NOT NULL")
-    each = each.group_by("_row", *(key.alias for key in keys))
-    found = await runner.probe(exp.select("coalesce(sum(n), 0)", "count(*)").from_(each.subquery("repeats")))
-    return found[0] if found else None
-
-
 async def _absent_values(runner: Runner, scope: Scope) -> AsyncIterator[str]:
     query = runner.query
-    for field, test in list(_filters(query, select_of(scope)))[:_MOST_FILTERS]:
+    for field, test, is_excluded in list(_filters(query, select_of(scope)))[:_MOST_FILTERS]:
         table = exp.table_(field.table.name, quoted=True, alias=exp.to_identifier(field.alias, quoted=True))
         if await runner.probe(exp.select("1").from_(table).where(test).limit(1)) != []:
             continue
@@ -148,6 +114,9 @@ async def _absent_values(runner: Runner, scope: Scope) -> AsyncIterator[str]:
         values = [value for (value,) in await runner.probe(distinct, _MOST_COMPARED) or () if value is not None]
         literal = test.expression
         wanted = literal.name.strip("%").casefold()
+        # To exclude what is not there does no harm, unless it is there in another spelling.
+        if is_excluded and not any(str(value).strip().casefold() == wanted.strip() for value in values):
+            continue
         if len(values) > _FEW_VALUES or literal.is_string:
             values.sort(key=lambda value: _distance(wanted, value))
         shown = (repr(one_line(value, 60)) if isinstance(value, str) else str(value) for value in values)
@@ -167,8 +136,13 @@ def _holder(query: Query, field: Field, wanted: str) -> str:
     return ""
 
 
-def _filters(query: Query, select: exp.Select) -> Iterator[tuple[Field, exp.Expr]]:
-    """For each value that a column, or a function of one, is compared with: the condition that it has that value."""
+def _filters(query: Query, select: exp.Select) -> Iterator[tuple[Field, exp.Expr, bool]]:
+    """For each value that a column, or a function of one, is compared with.
+
+    Gives the condition that it has that value, and whether the query asks for the opposite.
+    """
+    divisions = (node for node in own_nodes(select) if isinstance(node, exp.Div | exp.IntDiv | exp.Mod))
+    divisors = [field for division in divisions for field in query.fields(division.right)]
     for node in own_nodes(select):
         if isinstance(node, exp.In):
             side, literals = node.this, node.expressions
@@ -179,7 +153,19 @@ def _filters(query: Query, select: exp.Select) -> Iterator[tuple[Field, exp.Expr
         if len(fields := query.fields(side)) == 1 and not side.find(exp.AggFunc, exp.Window):
             kind = type(node) if isinstance(node, exp.Like | exp.ILike) else exp.EQ
             for literal in (literal for literal in literals if isinstance(literal, exp.Literal)):
-                yield fields[0], kind(this=side.copy(), expression=literal.copy())
+                guards_division = literal.is_number and literal.to_py() == 0 and fields[0] in divisors
+                if not guards_division:
+                    yield fields[0], kind(this=side.copy(), expression=literal.copy()), _is_negated(node)
+
+
+def _is_negated(test: exp.Expr) -> bool:
+    is_negated = isinstance(test, exp.NEQ) or bool(test.args.get("negate"))
+    holder = test.parent
+    while isinstance(holder, exp.Not | exp.Paren | exp.Connector | exp.Escape):
+        if isinstance(holder, exp.Not):
+            is_negated = not is_negated
+        holder = holder.parent
+    return is_negated
 
 
 def _distance(wanted: str, value: Any) -> tuple[bool, float]:

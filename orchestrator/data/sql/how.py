@@ -1,98 +1,183 @@
-"""What a query computed from what, from its parse tree and from counts of its rows."""
+"""What a query computed from what: in words where those are exact and brief, and otherwise as its SQL."""
 
+import contextlib
+
+import sqlglot
 from sqlglot import exp
-from sqlglot.optimizer.scope import Scope
 
-from orchestrator.data.sql.query import Field, aggregates_in, equalities, select_of
+from orchestrator.data.sql.query import Field, Query, own_nodes
 from orchestrator.data.sql.runner import Runner
-from orchestrator.data.sql.words import clauses, listed, words
+from orchestrator.data.sql.shape import Link, Shape, shape_of
+from orchestrator.data.sql.words import Unsayable, listed, name_of
 from orchestrator.data.tables import Table
-from orchestrator.text import counted, one_line
+from orchestrator.text import counted
 
-_LONGEST = 900  # characters of a sentence
+MOST_WORDS = 55  # of a sentence; a longer one is harder to read than the SQL
+_PASS_GAPS_ON = (exp.Column, exp.Identifier, exp.Literal, exp.Paren, exp.Neg, exp.Add, exp.Sub, exp.Mul, exp.Distinct)
 
 
 async def how(runner: Runner) -> list[str]:
-    """A subquery that stands for a value is described where it is used. Every other has its own sentence."""
-    query, sentences = runner.query, []
-    if isinstance(query.tree, exp.SetOperation):
-        files = listed(table.source for table in query.tables.values())
-        sentences.append(f"Listed {words(query, query.tree)}{f', from {files}' if files else ''}.")
-    for scope in query.scopes:
-        is_a_source = scope.is_cte or scope.is_derived_table
-        if is_a_source or scope.is_root:
-            sentence = await _sentence(runner, scope)
-            name = holder.alias if is_a_source and (holder := scope.expression.parent) else ""
-            sentences.append(f"As {name.lstrip('_')}: {sentence}" if name else sentence)
-    return [one_line(sentence, _LONGEST) for sentence in sentences]
+    with contextlib.suppress(Unsayable, RecursionError):
+        return [await _in_words(runner, shape_of(runner.query))]
+    return [_as_sql(runner.query)]
 
 
-async def _sentence(runner: Runner, scope: Scope) -> str:
-    query, select = runner.query, select_of(scope)
-    tables, aggregates = query.tables_in(scope), aggregates_in(select)
-    taken = listed(words(query, each) for each in select.selects)
-    if not scope.selected_sources:
-        return f"Worked out {taken}."
-    inputs = list({str(field): field for aggregate in aggregates for field in query.fields(aggregate)}.values())
-    found = await runner.probe(query.rows_of(select, "count(*)", *(exp.Count(this=f.node) for f in inputs)))
-    count, *present = found[0] if found else [None]
-
-    is_outer = any(join.side for join in select.args.get("joins", ()))
-    pairs = list(equalities(query, select))
-    # The rows that are counted are those of the table that looks the others up.
-    looked_up = {field.alias for pair in pairs for field in pair if field.table.is_key(field.column)}
-    ranked = sorted(tables, key=lambda alias: (alias in looked_up, -tables[alias].rows))
-    main = next(iter(tables if is_outer else ranked), None)
-    source = _rows(tables[main], count) if main else listed(alias.lstrip("_") for alias in scope.selected_sources)
-    shown = [each for each in select.selects if each.find(exp.AggFunc)]
-    if shown and all(isinstance(each.unalias(), exp.Count) and not each.find(exp.Column) for each in shown):
-        opening = f"Counted {source}"
-    elif shown:
-        opening = f"Took {listed(words(query, each) for each in shown)} over {source}"
-    else:
-        opening = f"Listed {'each different ' if select.args.get('distinct') else ''}{taken} from {source}"
-
-    parts = [opening]
-    for alias in (alias for alias in scope.selected_sources if main and alias != main):
-        keys = [_key(*pair) for pair in pairs if alias in (pair[0].alias, pair[1].alias)]
-        key = next((key for key in keys if not any(part.endswith(f" on {key}") for part in parts)), None)
-        place = _place(tables[alias], tables[main or alias]) if alias in tables else alias.lstrip("_")
-        parts.append(f"joined to {place}" + (f" on {key or keys[0]}" if keys else ""))
-    parts += ["keeping rows with no match"] if is_outer else []
-
-    gaps = {field.column.name: count - there for field, there in zip(inputs, present, strict=False) if count}
-    gaps |= {} if is_outer else {field.column.name: field.column.missing for pair in pairs for field in pair}
-    gaps |= await _unfiltered(runner, select)
-    left_out = (f"Left out {counted(number, 'row')} with no {name}." for name, number in gaps.items() if number)
-    return " ".join([f"{', '.join([*parts, *clauses(query, select)])}.", *left_out])
+def _as_sql(query: Query) -> str:
+    """On one line and without comments, but otherwise letter for letter."""
+    text, end = "", 0
+    for token in sqlglot.tokenize(query.text, read="duckdb"):
+        if token.start > end:
+            text += " "
+        text += query.text[max(token.start, end) : token.end + 1]
+        end = max(end, token.end + 1)
+    sources = dict.fromkeys(table.source for table in query.tables.values())
+    place = f" on {listed(sources)}" if sources else ""
+    return f"Ran this query{place}: {text.strip()}"
 
 
-async def _unfiltered(runner: Runner, select: exp.Select) -> dict[str, int]:
-    """The rows that the filter could say nothing about, by the names of the columns that have gaps."""
-    where = select.args.get("where")
-    names = [
-        field.column.name for field in runner.query.fields(where) if field.column.missing or field.table.is_sampled
-    ]
-    if not (where and names) or any(not join.args.get("on") for join in select.args.get("joins", ())):
-        return {}
-    unknown = runner.query.rows_of(select, "count(*)").where(exp.paren(where.this).is_(exp.null()), append=False)
-    found = await runner.probe(unknown)
-    return {listed(names, "or"): found[0][0]} if found else {}
+async def _in_words(runner: Runner, shape: Shape) -> str:
+    query = runner.query
+    main, links, is_row_for_row = await _main_table(runner, shape)
+    table = shape.tables[main]
+    count = await _number(runner, query.rows_of(shape.select, "count(*)"))
+    total = await _size(runner, table) if is_row_for_row else None
+    noun = "row" if is_row_for_row else "joined row"
+    joins = [_joined(query, shape, link, table) for link in links]
+    sentence = ", ".join([f"{shape.opening} {_rows(table, count, total, noun)}", *joins, *shape.clauses])
+    if len(sentence.split()) > MOST_WORDS:
+        raise Unsayable
+    remarks = await _unmatched(runner, shape, total)
+    remarks += await _unfiltered(runner, shape, noun)
+    remarks += await _unmeasured(runner, shape, noun)
+    return " ".join([f"{sentence}.", *remarks])
 
 
-def _rows(table: Table, count: int | None) -> str:
+async def _main_table(runner: Runner, shape: Shape) -> tuple[str, list[Link], bool]:
+    """The table that looks the others up, the joins as they lead from it, and whether they repeat none of its rows."""
+    first = next(iter(shape.tables))
+    is_outer = any(link.keeps_unmatched for link in shape.links)
+    for alias in [first] if is_outer else shape.tables:
+        links = shape.links if alias == first else _leading_from(alias, shape.links)
+        if all([await _finds_one_row(runner, link) for link in links]):
+            return alias, links, True
+    return first, shape.links, False
+
+
+def _leading_from(alias: str, links: list[Link]) -> list[Link]:
+    found = []
+    for link in links:
+        if alias in (link.start.alias, link.end.alias):
+            outward = link if link.start.alias == alias else link.reversed()
+            others = [other for other in links if other is not link]
+            found += [outward, *_leading_from(outward.end.alias, others)]
+    return found
+
+
+async def _finds_one_row(runner: Runner, link: Link) -> bool:
+    """The data is asked, as the catalogue's counts of distinct values may be estimates."""
+    if any((start.column.type == "text") != (end.column.type == "text") for start, end in link.pairs):
+        return False  # '7' and '07' both match 7
+    keys = [end.node for _, end in link.pairs]
+    source = exp.table_(link.end.table.name, quoted=True, alias=exp.to_identifier(link.end.alias, quoted=True))
+    present = [key.is_(exp.null()).not_() for key in keys]
+    repeated = exp.select("1").from_(source).where(*present).group_by(*keys).having("count(*) > 1")
+    return await runner.probe(repeated.limit(1)) == []
+
+
+async def _size(runner: Runner, table: Table) -> int | None:
+    """A server's table may have changed since it was described, and a large one is slow to count."""
+    if table.is_sampled:
+        return None
+    if table.path:
+        return table.rows
+    return await _number(runner, exp.select("count(*)").from_(exp.table_(table.name, quoted=True)))
+
+
+async def _number(runner: Runner, select: exp.Select) -> int | None:
+    found = await runner.probe(select)
+    return found[0][0] if found else None
+
+
+def _rows(table: Table, count: int | None, total: int | None, noun: str) -> str:
     if count is None:
-        return table.place
-    if count == table.rows:
-        return f"{'all ' if count > 1 else 'the '}{counted(count, 'row')} of {table.place}"
-    if count > table.rows or table.is_sampled:
-        return f"{counted(count, 'row')} from {table.place}"
-    return f"{count:,} of the {counted(table.rows, 'row')} of {table.place}"
+        return f"the {noun}s of {table.place}"
+    if total is None:
+        return f"{counted(count, noun)} from {table.place}"
+    if count == total:
+        return f"{'all' if count > 1 else 'the'} {counted(count, noun)} of {table.place}"
+    return f"{count:,} of the {counted(total, noun)} of {table.place}"
 
 
-def _place(table: Table, main: Table) -> str:
-    return table.part if table.source == main.source and table.part else table.place
+def _joined(query: Query, shape: Shape, link: Link, main: Table) -> str:
+    table = link.end.table
+    place = table.part if table.source == main.source and table.part else table.place
+    keys = listed(_key(query, shape, start, end) for start, end in link.pairs)
+    return f"joined to {place} on {keys}{' (keeping rows with no match)' if link.keeps_unmatched else ''}"
 
 
-def _key(left: Field, right: Field) -> str:
-    return left.column.name if left.column.name == right.column.name else f"{left.column.name} = {right.column.name}"
+def _key(query: Query, shape: Shape, start: Field, end: Field) -> str:
+    holders = [table for table in shape.tables.values() if table.column(end.column.name)]
+    if start.column.name == end.column.name and len(holders) == 2:
+        return end.column.name
+    return f"{name_of(query, start)} = {name_of(query, end)}"
+
+
+async def _unmatched(runner: Runner, shape: Shape, total: int | None) -> list[str]:
+    """The rows of the main table that a join drops."""
+    if total is None or all(link.keeps_unmatched for link in shape.links):
+        return []
+    joined = runner.query.rows_of(shape.select, "count(*)")
+    joined.set("where", None)
+    count = await _number(runner, joined)
+    if count is None or count == total:
+        return []
+    return [f"Left out {counted(total - count, 'row')} with no match."]
+
+
+async def _unfiltered(runner: Runner, shape: Shape, noun: str) -> list[str]:
+    """The rows that the filter could say nothing about, for want of a value."""
+    where = shape.select.args.get("where")
+    fields = [field for field in runner.query.fields(where) if field.column.missing or not field.table.path]
+    if not (where and fields):
+        return []
+    undecided = exp.paren(where.this).is_(exp.null())
+    count, names = await _gaps(runner, runner.query.rows_of(shape.select).where(undecided, append=False), fields)
+    return [f"Left out {counted(count, noun)} with no {names}."] if count else []
+
+
+async def _unmeasured(runner: Runner, shape: Shape, noun: str) -> list[str]:
+    """The rows that an aggregate skips. They are left out of the answer only if every aggregate skips them."""
+    query = runner.query
+    aggregates = [node for node in own_nodes(shape.select) if isinstance(node, exp.AggFunc)]
+    inputs = [_skipped_fields(query, aggregate) for aggregate in aggregates]
+    different = {frozenset(map(str, fields)): fields for fields in inputs}
+    is_outer = any(link.keeps_unmatched for link in shape.links)
+    remarks = []
+    for fields in filter(None, different.values()):
+        count, names = await _gaps(runner, query.rows_of(shape.select), fields)
+        if count and len(different) == 1 and not is_outer:
+            remarks.append(f"Left out {counted(count, noun)} with no {names}.")
+        elif count:
+            remarks.append(f"{counted(count, noun)} {'has' if count == 1 else 'have'} no {names}.")
+    return list(dict.fromkeys(remarks))
+
+
+def _skipped_fields(query: Query, aggregate: exp.Expr) -> list[Field]:
+    """The columns in which a gap is sure to make it skip the row."""
+    if isinstance(aggregate.parent, exp.Filter):
+        return []
+    if not all(isinstance(node, _PASS_GAPS_ON) for node in own_nodes(aggregate.this)):
+        return []
+    return query.fields(aggregate)
+
+
+async def _gaps(runner: Runner, rows: exp.Select, fields: list[Field]) -> tuple[int, str]:
+    """How many of `rows` have a gap in any of the fields, and the names of those that have one."""
+    fields = list({str(field): field for field in fields}.values())
+    has_gap = exp.or_(*(field.node.is_(exp.null()) for field in fields))
+    found = await runner.probe(rows.select("count(*)", *(exp.Count(this=each.node) for each in fields)).where(has_gap))
+    if not (found and found[0][0]):
+        return 0, ""
+    count, *present = found[0]
+    names = [name_of(runner.query, field) for field, there in zip(fields, present, strict=True) if there < count]
+    return count, listed(names, "or")

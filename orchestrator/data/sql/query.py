@@ -1,6 +1,5 @@
 """A query's parse tree, with every table and column tied to the catalogue."""
 
-import contextlib
 import difflib
 import logging
 from collections.abc import Iterable, Iterator
@@ -14,6 +13,7 @@ from sqlglot.optimizer.qualify import qualify
 from sqlglot.optimizer.scope import Scope, traverse_scope
 
 from orchestrator.data.catalogue import Catalogue
+from orchestrator.data.sql.completion import complete_names
 from orchestrator.data.sql.withheld import leave_out_withheld, refuse_withheld
 from orchestrator.data.tables import Column, Table
 from orchestrator.errors import StepError, UnknownName
@@ -50,8 +50,8 @@ class Query:
         self._written = _parse(self.text)
         self._resolve_tables()
         refuse_withheld(self._written, self.tables.values())
-        self._respell_columns()
-        self._qualify_shared_keys()
+        if complete_names(self._written, self.tables):
+            self.text = self._written.sql("duckdb")
         schema: dict[str, Any] = {
             f'"{name}"': {_quoted(column.name): "unknown" for column in table.columns}
             for name, table in self.tables.items()
@@ -156,38 +156,14 @@ class Query:
             rounding.set("this", exp.cast(rounding.this, "decimal"))
         return tree.sql("postgres", comments=False)
 
-    def _respell_columns(self) -> None:
-        """A heading may hold a line break or a double space, which nobody can be expected to type."""
-        names = {column.name for table in self.tables.values() for column in table.columns}
-        exact = {name.lower() for name in (*names, *(node.alias for node in self._written.find_all(exp.Alias)))}
-        for node in list(self._written.find_all(exp.Column)):
-            alike = [name for name in names if _unspaced(name) == _unspaced(node.name)]
-            if node.name.lower() not in exact and len(alike) == 1:
-                node.set("this", exp.to_identifier(alike[0], quoted=True))
-                self.text = self._written.sql("duckdb")
-
-    def _qualify_shared_keys(self) -> None:
-        """A bare name that two tables share is an error, though if they are joined on it, either will do."""
-        for select in self._written.find_all(exp.Select):
-            joins = select.args.get("joins") or ()
-            tests = (node for join in joins for node in own_nodes(join.args.get("on")) if isinstance(node, exp.EQ))
-            sides = [(test.left, test.right) for test in tests if not any(join.side for join in joins)]
-            keys = {a.name.lower(): a.table for a, b in sides if isinstance(a, exp.Column) and a.name == b.name}
-            for name in keys.keys() - {each.alias.lower() for each in select.selects}:
-                bare = [
-                    n for n in own_nodes(select) if isinstance(n, exp.Column) and n.name.lower() == name and not n.table
-                ]
-                if bare and keys[name] and sum(bool(table.column(name)) for table in self.tables.values()) == 2:
-                    for node in bare:
-                        node.set("table", exp.to_identifier(keys[name]))
-                    self.text = self._written.sql("duckdb")
-
     def _complete_grouping(self) -> None:
         """Other databases let a query group by a table's key and list its other columns. DuckDB wants them named."""
         group = self.tree.args.get("group")
         if not (group and isinstance(select := self.tree, exp.Select) and isinstance(self._written, exp.Select)):
             return
-        keys = [field for key in group.expressions if (field := self.field(unaliased(select, key)))]
+        if group.find(exp.Rollup, exp.Cube, exp.GroupingSets, exp.Tuple):
+            return  # one more key would change which subtotals it gives
+        keys = [field for key in group.expressions if (field := self.field(unaliased(select, key).unnest()))]
         joined = [other for pair in equalities(self, select) if any(key in pair for key in keys) for other in pair]
         settled = {field.alias for field in (*keys, *joined) if field.table.is_key(field.column)}
         shown = (field for each in select.selects if (field := self.field(each.unalias())))
@@ -242,10 +218,22 @@ def equalities(query: Query, select: exp.Select) -> Iterator[tuple[Field, Field]
             yield left, right
 
 
-def aggregates_in(select: exp.Select) -> list[exp.Expr]:
-    """Each once, leaving out those of windows."""
-    found = (node for node in own_nodes(select) if isinstance(node, exp.AggFunc))
-    return list(dict.fromkeys(node for node in found if not isinstance(node.parent, exp.Window)))
+def conjuncts(node: exp.Expr) -> list[exp.Expr]:
+    """The conditions that must all hold for `node` to."""
+    while isinstance(node, exp.Paren):
+        node = node.this
+    if isinstance(node, exp.And):
+        return conjuncts(node.left) + conjuncts(node.right)
+    return [node]
+
+
+def group_keys(select: exp.Select) -> list[exp.Expr]:
+    group = select.args.get("group")
+    if not group:
+        return []
+    if group.args.get("all"):
+        return [each.unalias() for each in select.selects if each.find(exp.Column) and not each.find(exp.AggFunc)]
+    return [unaliased(select, key) for key in group.expressions]
 
 
 def unaliased(select: exp.Select, node: exp.Expr) -> exp.Expr:
@@ -262,8 +250,10 @@ def as_written(node: exp.Expr) -> str:
 
 
 def limit_of(select: exp.Expr) -> int | None:
-    with contextlib.suppress(AttributeError, KeyError, ValueError):
-        return int(select.args["limit"].expression.name)
+    """None unless it is a plain number of rows."""
+    limit = select.args.get("limit")
+    if isinstance(limit, exp.Limit) and limit.expression.is_int and not limit.args.get("limit_options"):
+        return int(limit.expression.to_py())
     return None
 
 
@@ -288,10 +278,6 @@ def _label(select: exp.Expr) -> str:
     if select.alias or isinstance(select, exp.Count):
         return select.alias or "count"
     return text if len(text := as_written(select)) <= 30 else "result"
-
-
-def _unspaced(name: str) -> str:
-    return "".join(name.lower().replace("_", " ").split())
 
 
 def _quoted(name: str) -> str:

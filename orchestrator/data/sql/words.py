@@ -1,141 +1,259 @@
-"""A query's expressions in plain words, so that someone who reads no SQL can catch a wrong reading."""
+"""A query's expressions in plain words, so that someone who reads no SQL can catch a wrong reading.
 
+Only what is listed here is put into words, and two expressions that differ in meaning never get the same ones.
+"""
+
+import re
 from collections.abc import Iterable
 
 from sqlglot import exp
 
-from orchestrator.data.sql.query import Query, aggregates_in, as_written, limit_of, unaliased
+from orchestrator.data.sql.query import Field, Query, unaliased
+from orchestrator.text import counted
 
-_BETWEEN_TWO: dict[type, str] = {
+
+class Unsayable(Exception):
+    """There are no exact words for this part of a query."""
+
+
+_COMPARISONS: dict[type, str] = {
     exp.EQ: "is",
     exp.NEQ: "is not",
     exp.GT: "is above",
     exp.GTE: "is at least",
     exp.LT: "is below",
     exp.LTE: "is at most",
-    exp.Like: "matches",
-    exp.ILike: "matches",
-    exp.And: "and",
-    exp.Or: "or",
-    exp.Add: "plus",
-    exp.Sub: "minus",
-    exp.Mul: "times",
-    exp.Div: "divided by",
 }
-_OF_ONE = {
+_ARITHMETIC: dict[type, str] = {exp.Add: "plus", exp.Sub: "minus", exp.Mul: "times", exp.Div: "divided by"}
+_OF_ONE: dict[type, str] = {
     exp.Sum: "the total of {}",
     exp.Avg: "the average of {}",
     exp.Min: "the lowest {}",
     exp.Max: "the highest {}",
     exp.Median: "the median of {}",
     exp.Year: "the year of {}",
-    exp.Month: "the month of {}",
-    exp.Quarter: "the quarter of {}",
-    exp.Day: "the day of {}",
-    exp.DayOfWeek: "the weekday of {} (0 is Sunday)",
-    exp.DayOfWeekIso: "the weekday of {} (1 is Monday)",
-    exp.Abs: "the size of ({})",
-    exp.Paren: "({})",
-    exp.Lower: "{}",
-    exp.Upper: "{}",
-    exp.Round: "{}",
-    exp.Cast: "{}",
-    exp.TryCast: "{}",
-    exp.Alias: "{}",
-    exp.Where: "{}",
-    exp.Having: "{}",
-    exp.Exists: "there is {}",
+    exp.Quarter: "the quarter number of {}",
+    exp.Month: "the month number of {}",
+    exp.Day: "the day number of {}",
+    exp.DayOfWeek: "the weekday (0 is Sunday) of {}",
+    exp.DayOfWeekIso: "the weekday (1 is Monday) of {}",
+    exp.Abs: "the absolute value of {}",
+    exp.Lower: "the lower case of {}",
+    exp.Upper: "the upper case of {}",
+    exp.Neg: "-{}",
 }
-_SETS = {exp.Union: "together with", exp.Intersect: "that are also", exp.Except: "except"}
+_DATE_PARTS: dict[str, type] = {"YEAR": exp.Year, "QUARTER": exp.Quarter, "MONTH": exp.Month, "DAY": exp.Day}
+_DATE_FORMATS = {"%Y-%m": "the month of {}", "%Y": "the year (as text) of {}", "%Y-%m-%d": "the date (as text) of {}"}
+_PERIODS = ("YEAR", "QUARTER", "MONTH", "WEEK", "DAY", "HOUR")
+# By whether the pattern begins and ends with a wildcard: the verb, and its negation.
+_PATTERNS = {
+    (True, True): ("contains", "does not contain"),
+    (False, True): ("starts with", "does not start with"),
+    (True, False): ("ends with", "does not end with"),
+}
+# A name or a value that holds one of these is quoted, or it would read as a part of the sentence.
+_OWN_WORDS = {"and", "or", "not", "is", "the", "of", "if", "where", "plus", "minus", "times", "empty", "true", "false"}
+_NEED_BRACKETS = (*_ARITHMETIC, exp.Round, exp.Filter, exp.Case)
 
 
-def words(query: Query, node: exp.Expr, negated: bool = False) -> str:
-    def said(inner: exp.Expr) -> str:
-        return words(query, inner)
+def only(node: exp.Expr, *known: str) -> None:
+    """Raises Unsayable if `node` has any other argument."""
+    if any(value and key not in known for key, value in node.args.items()):
+        raise Unsayable
 
-    is_ = "is not" if negated or node.args.get("negate") else "is"
+
+def value(query: Query, node: exp.Expr) -> str:
+    node = bare(node)
+    if type(node) in _OF_ONE:
+        only(node, "this")
+        return _OF_ONE[type(node)].format(_operand(query, node.this))
+    if type(node) in _ARITHMETIC:
+        only(node, "this", "expression")
+        return f"{_operand(query, node.this)} {_ARITHMETIC[type(node)]} {_operand(query, node.expression)}"
     match node:
-        case exp.Not(this=exp.In() | exp.Is() | exp.Between() | exp.Like() | exp.ILike()):
-            return words(query, node.this, negated=True)
-        case exp.Not(this=exp.Exists()):
-            return f"there is not {said(node.this.this)}"
-        case exp.Not():
-            return f"not ({said(node.this)})"
         case exp.Column():
-            if field := query.field(node):
-                is_shared = sum(bool(table.column(node.name)) for table in query.tables.values()) > 1
-                return str(field) if is_shared else field.column.name
-            select = node.parent_select
-            if select and node.find_ancestor(exp.Order, exp.Group, exp.Having, exp.Qualify):
-                return node.name if (meant := unaliased(select, node)) is node else said(meant)
-            return node.name
+            return _column(query, node)
         case exp.Literal():
-            return str(node.name)
-        case exp.TimeToStr() if node.text("format") == "%Y-%m":
-            return f"month of {said(node.this)}"
-        case exp.Is(expression=exp.Null()):
-            return f"{said(node.this)} {is_} empty"
-        case exp.In():
-            among = node.args.get("query")
-            choices = f"among {said(among)}" if among else listed(map(said, node.expressions), "or")
-            return f"{said(node.this)} {is_} {choices}"
-        case exp.Between():
-            return f"{said(node.this)} {is_} from {said(node.args['low'])} to {said(node.args['high'])}"
-        case exp.Like() | exp.ILike() if is_ != "is":
-            return f"{said(node.this)} does not match {said(node.expression)}"
-        case exp.Count(this=exp.Distinct()):
-            return f"the number of different {listed(map(said, node.this.expressions))}"
+            return _text(query, node.name) if node.is_string else node.name
+        case exp.Boolean():
+            return "true" if node.this else "false"
         case exp.Count():
-            return f"the number of {said(node.this)}" if node.find(exp.Column) else "the number of rows"
+            return _count(query, node)
         case exp.Filter():
-            return f"{said(node.this)} where {said(node.expression)}"
-        case exp.Extract():
-            return f"the {node.name.lower()} of {said(node.expression)}"
-        case exp.Case(this=None):
-            cases = [f"{said(case.args['true'])} if {said(case.this)}" for case in node.args["ifs"]]
-            return f"({', '.join(cases)}{f', else {said(other)}' if (other := node.args.get('default')) else ''})"
-        case exp.Subquery():
-            return said(node.this)
-        case exp.Select():
-            places = [table.name for table in node.find_all(exp.Table) if table.parent_select is node]
-            source = f" in {listed(places)}" if places else ""
-            return f"({', '.join([listed(map(said, node.selects)) + source, *clauses(query, node)])})"
-    if isinstance(node, exp.SetOperation):
-        return f"{said(node.this)} {_SETS[type(node)]} {said(node.expression)}"
-    if between := _BETWEEN_TWO.get(type(node)):
-        return f"{said(node.this)} {between} {said(node.expression)}"
-    if form := _OF_ONE.get(type(node)):
-        return form.format(said(node.this))
-    return as_written(node)
+            only(node, "this", "expression")
+            return f"{value(query, node.this)} (only where {condition(query, node.expression.this)})"
+        case exp.Round():
+            return _rounded(query, node)
+        case exp.Case():
+            return _case(query, node)
+    return _date(query, node)
 
 
-def clauses(query: Query, select: exp.Select) -> list[str]:
-    """Which rows it takes, how it groups them, and which of the results it keeps."""
-    found = []
-    if where := select.args.get("where"):
-        found.append(f"where {words(query, where)}")
-    if group := select.args.get("group"):
-        plain = [each for each in select.selects if not each.find(exp.AggFunc)]
-        found.append(f"for each {listed(words(query, key) for key in group.expressions or plain)}")
-    found += (
-        f"keeping those where {words(query, select.args[key].this)}"
-        for key in ("having", "qualify")
-        if select.args.get(key)
-    )
-    order, limit = select.args.get("order"), limit_of(select)
-    if order:
-        first = order.expressions[0]
-        end, key = "highest" if first.args.get("desc") else "lowest", words(query, first.this)
-        skipped = f" after the first {offset.expression.name}" if (offset := select.args.get("offset")) else ""
-        kept = f"keeping the {'one' if limit == 1 else limit}{skipped} with the {end} {key.removeprefix('the ')}"
-        found.append(kept if limit else f"ordered by {key}, {end} first")
-    elif limit and (group or not aggregates_in(select)):
-        found.append(f"keeping only the first {limit}")
-    return found
+def condition(query: Query, node: exp.Expr) -> str:
+    node = bare(node)
+    if type(node) in _COMPARISONS:
+        only(node, "this", "expression")
+        return f"{value(query, node.this)} {_COMPARISONS[type(node)]} {value(query, node.expression)}"
+    if isinstance(node, exp.And | exp.Or):
+        sides = [_side(query, side, node) for side in (node.left, node.right)]
+        return f" {node.key} ".join(sides)
+    if not isinstance(node, exp.Not):
+        return _test(query, node, is_negated=False)
+    inner = bare(node.this)
+    if isinstance(inner, (*_COMPARISONS, exp.And, exp.Or, exp.Not)):
+        return f"not ({condition(query, inner)})"
+    return _test(query, inner, is_negated=True)
+
+
+def name_of(query: Query, field: Field) -> str:
+    """With its table's name, if another of the query's tables has such a column."""
+    name = field.column.name
+    words = name.lower().split(" ")
+    if not re.fullmatch(r"[^\W\d][\w ]*", name) or _OWN_WORDS.intersection(words):
+        name = exp.to_identifier(" ".join(name.split()), quoted=True).sql("duckdb")
+    holders = [table for table in query.tables.values() if table.column(field.column.name)]
+    return f"{field.table.name}.{name}" if len(holders) > 1 else name
+
+
+def bare(node: exp.Expr) -> exp.Expr:
+    """Without its brackets and its name."""
+    while type(node) in (exp.Paren, exp.Alias):
+        node = node.this
+    return node
+
+
+def counts_rows(node: exp.Expr) -> bool:
+    if not isinstance(node, exp.Count) or node.expressions:
+        return False
+    return node.this in (None, exp.Star(), exp.Literal.number(1))
 
 
 def listed(parts: Iterable[str], last: str = "and") -> str:
-    *others, final = list(dict.fromkeys(parts)) or [""]
-    if len(others) > 8:
-        others, final = others[:8], f"{len(others) - 7} more"
+    *others, final = parts
     return f"{', '.join(others)} {last} {final}" if others else final
+
+
+def _operand(query: Query, node: exp.Expr) -> str:
+    said = value(query, node)
+    return f"({said})" if isinstance(_meant(bare(node)), _NEED_BRACKETS) else said
+
+
+def _meant(node: exp.Expr) -> exp.Expr:
+    select = node.parent_select
+    return bare(unaliased(select, node)) if select else node
+
+
+def _column(query: Query, node: exp.Column) -> str:
+    only(node, "this", "table")
+    if field := query.field(node):
+        return name_of(query, field)
+    if not node.find_ancestor(exp.Order, exp.Having):
+        raise Unsayable
+    meant = _meant(node)
+    if meant is node:
+        raise Unsayable
+    return value(query, meant)
+
+
+def _text(query: Query, text: str) -> str:
+    if not text.isprintable():
+        raise Unsayable
+    is_word = re.fullmatch(r"[^\W\d][\w-]*", text) and text.lower() not in _OWN_WORDS
+    is_column = any(table.column(text) for table in query.tables.values())
+    return text if is_word and not is_column else exp.Literal.string(text).sql("duckdb")
+
+
+def _count(query: Query, node: exp.Count) -> str:
+    only(node, "this", "big_int")
+    if counts_rows(node):
+        return "the number of rows"
+    if not isinstance(node.this, exp.Distinct):
+        return f"the number of values of {_operand(query, node.this)}"
+    only(node.this, "expressions")
+    if len(node.this.expressions) != 1:
+        raise Unsayable
+    return f"the number of different {_operand(query, node.this.expressions[0])}"
+
+
+def _rounded(query: Query, node: exp.Round) -> str:
+    only(node, "this", "decimals")
+    decimals = node.args.get("decimals") or exp.Literal.number(0)
+    return f"{_operand(query, node.this)} rounded to {counted(whole_number(decimals), 'decimal')}"
+
+
+def whole_number(node: exp.Expr) -> int:
+    if not (isinstance(node, exp.Literal) and node.is_int):
+        raise Unsayable
+    return int(node.name)
+
+
+def _case(query: Query, node: exp.Case) -> str:
+    only(node, "ifs", "default")
+    branches = []
+    for branch in node.args["ifs"]:
+        branches.append(f"{_operand(query, branch.args['true'])} if {condition(query, branch.this)}")
+    default = node.args.get("default")
+    branches.append(_operand(query, default) if default else "empty")
+    return ", else ".join(branches)
+
+
+def _date(query: Query, node: exp.Expr) -> str:
+    if type(node) is exp.Cast and node.to.this == exp.DataType.Type.DATE:
+        only(node, "this", "to")
+        if node.this.is_string and re.fullmatch(r"\d{4}-\d\d-\d\d", node.name):
+            return node.name
+        return f"the date of {_operand(query, node.this)}"
+    if isinstance(node, exp.Extract) and node.name.upper() in _DATE_PARTS:
+        only(node, "this", "expression")
+        return _OF_ONE[_DATE_PARTS[node.name.upper()]].format(_operand(query, node.expression))
+    if isinstance(node, exp.TimeToStr) and node.text("format") in _DATE_FORMATS:
+        only(node, "this", "format")
+        return _DATE_FORMATS[node.text("format")].format(_operand(query, node.this))
+    if isinstance(node, exp.TimestampTrunc | exp.DateTrunc) and node.text("unit").upper() in _PERIODS:
+        only(node, "this", "unit", "input_type_preserved")
+        return f"the start of the {node.text('unit').lower()} of {_operand(query, node.this)}"
+    raise Unsayable
+
+
+def _side(query: Query, side: exp.Expr, whole: exp.Expr) -> str:
+    inner = bare(side)
+    said = condition(query, inner)
+    is_mixed = isinstance(inner, exp.And | exp.Or) and type(inner) is not type(whole)
+    return f"({said})" if is_mixed else said
+
+
+def _test(query: Query, node: exp.Expr, is_negated: bool) -> str:
+    if node.args.get("negate"):
+        is_negated = not is_negated
+    is_ = "is not" if is_negated else "is"
+    match node:
+        case exp.Is(expression=exp.Null()):
+            only(node, "this", "expression", "negate")
+            return f"{value(query, node.this)} {is_} empty"
+        case exp.Between():
+            only(node, "this", "low", "high")
+            low, high = _operand(query, node.args["low"]), _operand(query, node.args["high"])
+            return f"{value(query, node.this)} {is_} from {low} to {high}"
+        case exp.In() if node.expressions:
+            only(node, "this", "expressions")
+            choices = ", ".join(_operand(query, each) for each in node.expressions)
+            return f"{value(query, node.this)} {is_} one of ({choices})"
+        case exp.Like() | exp.ILike():
+            return _like(query, node, is_negated)
+        case exp.Column():
+            field = query.field(node)
+            if field and field.column.type == "bool":
+                return f"{name_of(query, field)} is {'false' if is_negated else 'true'}"
+    raise Unsayable
+
+
+def _like(query: Query, node: exp.Expr, is_negated: bool) -> str:
+    only(node, "this", "expression", "negate")
+    pattern = node.expression
+    found = re.fullmatch(r"(%?)([^%_\\]+)(%?)", pattern.name) if pattern.is_string else None
+    if not found:
+        raise Unsayable
+    before, text, after = found.groups()
+    verb, negation = _PATTERNS.get((bool(before), bool(after)), ("is", "is not"))
+    said = f"{value(query, node.this)} {negation if is_negated else verb} {_text(query, text)}"
+    return f"{said} (in upper or lower case)" if isinstance(node, exp.ILike) else said

@@ -21,7 +21,8 @@ _SCHEMA = "_schema"  # a dataset skips files whose names begin so
 
 def version_of(path: str, part: str) -> str:
     stamps = [os.stat(file) for file in (path, f"{path}-wal") if file == path or os.path.exists(file)]
-    return _digest([(stamp.st_size, stamp.st_mtime_ns) for stamp in stamps], path, part)
+    # `cp -p` keeps the size and the time of modification, but no program can set the time of change.
+    return _digest([(each.st_ino, each.st_size, each.st_mtime_ns, each.st_ctime_ns) for each in stamps], path, part)
 
 
 def place_of(cache: Path, path: str, part: str) -> Path:
