@@ -11,7 +11,7 @@ ENGINE = 2  # engine 1 also decided from the wording of requests and answers, wh
 
 Ending = Literal["done", "failed", "cancelled", "interrupted", "skipped"]
 # Failures that another attempt at the same step must not follow: it may have been done, or is sure to fail again.
-Failure = Literal["timeout", "uncertain", "read_only", "missing_file", "cost"]
+Failure = Literal["timeout", "uncertain", "read_only", "missing_file", "cost", "too_large"]
 Verdict = Literal["yes", "no", "always"]
 # The kinds of action that only read. The warnings of a trial are its worker's to pass on or not.
 READS = ("look", "trial")

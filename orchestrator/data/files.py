@@ -52,6 +52,11 @@ class FileProcess:
                     raise StepError(f"The files could not be read. {error}") from None
                 raise
 
+    async def free_memory(self) -> None:
+        """End the process. The next call starts another."""
+        async with self._one_at_a_time:
+            await self._disconnect()
+
     async def close(self) -> None:
         await self._disconnect()
         if folder := self._folder:

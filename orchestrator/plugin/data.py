@@ -115,6 +115,8 @@ class Data:
             if found.get("is_late"):
                 late = f"The query timed out after {timeout:g} s. Raise the worker's `timeout` to allow more."
                 return Outcome(error=late, failure="timeout")
+            if found.get("is_too_large"):
+                return Outcome(error=found["error"], failure="too_large")
             if "error" in found:
                 cause = found["error"].partition("\n\nLINE")[0].partition("Candidate functions")[0]
                 joins = [finding for scope in runner.query.scopes for finding in bad_joins(runner.query, scope)]
@@ -206,9 +208,12 @@ class Data:
                 return await self._databases[query.database].query(statement, functions, rows, timeout, target)
             given = {"query": statement, "sources": sources, "cache": str(self.cache(step)), "rows": rows}
             given["options"] = options or {}
-            return await self._process.call(
+            found = await self._process.call(
                 listing, self._outside(), "query", timeout, **given, timeout=timeout, target=target and str(target)
             )
+            if found.get("is_late") or found.get("is_too_large"):
+                await self._process.free_memory()
+            return found
 
         return Runner(query, execute)
 

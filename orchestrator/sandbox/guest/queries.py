@@ -5,30 +5,47 @@ import functools
 import os
 import re
 import threading
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from . import cells, stored
 from .files import need
 
-MOST_ROWS = 1_000_000  # of a result
+MOST_ROWS = 1_000_000  # of a result that is passed on
+MOST_COUNTED = 10_000_000  # rows of any result
+MEMORY = 2  # GB for DuckDB's work and its own copies of tables
+LARGEST_RESULT = 1  # GB
+_BATCH = 20_000  # rows
 
 SOURCES: dict[str, tuple[str, str]] = {}  # each table's file, and its sheet or table there
 
 _loaded: dict[str, tuple[str, bool]] = {}  # by name: the version, and whether DuckDB has its own copy
-_LOCKED = {
-    "enable_external_access": False,
-    "autoinstall_known_extensions": False,
-    "autoload_known_extensions": False,
-    "python_enable_replacements": False,
-    "lock_configuration": True,
+# In this order, as the last two rule out the others. With no temporary folder, nothing spills onto the disk.
+_SETTINGS = {
+    "memory_limit": f"'{MEMORY}GB'",
+    "temp_directory": "''",
+    "autoinstall_known_extensions": "false",
+    "autoload_known_extensions": "false",
+    "python_enable_replacements": "false",
+    "enable_external_access": "false",
+    "lock_configuration": "true",
 }
+_ADVICE = "Check that each join has a key, and filter or add up the rows in the query."
+
+
+class QueryTooLarge(Exception):
+    pass
 
 
 def sql(query: str) -> Any:
     """The result of a DuckDB query over the workspace's tables, as a DataFrame."""
-    _load_named(query, None, {})
-    return _database().execute(_one_select(query)).df()
+    # Or DuckDB's allocator keeps the addresses that it has freed, and they count against the program's own memory.
+    os.environ.setdefault("DUCKDB_JE_MALLOC_CONF", "retain:false")
+    with _within_memory():
+        _load_named(query, None, {})
+        table, _ = _fetch(query, MOST_COUNTED)
+        return _database().from_arrow(table).df()
 
 
 def run(
@@ -52,27 +69,73 @@ def run(
     SOURCES.update(sources)
     alarm = threading.Timer(timeout, _database().interrupt)
     try:
-        _load_named(query, Path(cache), options)
-        alarm.start()
-        reader = _database().execute(_one_select(query)).to_arrow_reader(100_000)
-        batches, total = [], 0
-        for batch in reader:
-            if (total := total + len(batch)) <= MOST_ROWS:
-                batches.append(batch)
-        table = pa.Table.from_batches(batches, reader.schema)
+        with _within_memory():
+            _load_named(query, Path(cache), options)
+            alarm.start()
+            table, total = _fetch(query, MOST_ROWS if target else rows)
         if target and total <= MOST_ROWS:
             parquet.write_table(_storable(table), target)
         first = [column.to_pylist() for column in _storable(table.slice(0, rows)).columns]
         return cells.result_of(table.column_names, list(zip(*first, strict=True)), total)
+    except QueryTooLarge as error:
+        return {"error": str(error), "is_too_large": True}
     except (duckdb.Error, pa.ArrowException, ValueError, OSError, MemoryError, OverflowError) as error:
         return {"error": str(error) or type(error).__name__, "is_late": alarm.finished.is_set()}
     finally:
         alarm.cancel()
 
 
+def _fetch(query: str, wanted: int) -> tuple[Any, int]:
+    """At least the first `wanted` rows, and how many there are in all."""
+    pa = need("pyarrow", "pyarrow")
+    batches = []
+    total = size = 0
+    # Unlike `execute`, `sql` streams. DuckDB's own limit does not cover a result that it builds whole.
+    with _database().sql(_one_select(query)).to_arrow_reader(_BATCH) as reader:
+        try:
+            for batch in reader:
+                if total < wanted:
+                    batches.append(batch)
+                    size += batch.nbytes
+                total += len(batch)
+                if total > MOST_COUNTED:
+                    raise QueryTooLarge(f"The query gives more than {MOST_COUNTED:,} rows, the limit. {_ADVICE}")
+                if size > LARGEST_RESULT * 10**9:
+                    raise QueryTooLarge(f"The query's result is over {LARGEST_RESULT} GB, the limit. {_ADVICE}")
+            return pa.Table.from_batches(batches, reader.schema), total
+        finally:
+            batches.clear()  # or an error's traceback keeps them alive
+
+
+@contextlib.contextmanager
+def _within_memory() -> Iterator[None]:
+    duckdb = need("duckdb", "duckdb")
+    try:
+        yield
+    except (QueryTooLarge, KeyboardInterrupt):
+        _free_memory()
+        raise
+    except (duckdb.Error, OSError, MemoryError) as error:
+        # Arrow hands DuckDB's errors on as text.
+        if not (isinstance(error, MemoryError) or str(error).startswith("Out of Memory Error")):
+            raise
+        _free_memory()
+        raise QueryTooLarge(f"The query needs more memory than the {MEMORY} GB that it may use. {_ADVICE}") from None
+
+
+def _free_memory() -> None:
+    """DuckDB keeps what it has used until it is closed. The next query loads its tables again."""
+    _database().close()
+    _database.cache_clear()
+    _loaded.clear()
+
+
 @functools.cache
 def _database() -> Any:
-    return need("duckdb", "duckdb").connect(config=_LOCKED)
+    database = need("duckdb", "duckdb").connect()
+    for name, value in _SETTINGS.items():
+        database.execute(f"SET {name} = {value}")
+    return database
 
 
 def _one_select(query: str) -> str:

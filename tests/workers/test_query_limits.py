@@ -1,0 +1,39 @@
+"""A query that is too large is refused once, in plain words, and its memory is given back."""
+
+import psutil
+import pytest
+
+from support.model_server import python, sql
+
+PAIRS = "SELECT * FROM n a, n b"
+
+
+@pytest.fixture
+def numbers(home):
+    (home.workspace / "n.csv").write_text("i\n" + "".join(f"{i}\n" for i in range(100_000)))
+    return home
+
+
+def largest_child():
+    return max((child.memory_info().rss for child in psutil.Process().children(recursive=True)), default=0)
+
+
+@pytest.mark.parametrize(
+    ("query", "told"), [(PAIRS, "more than 10,000,000 rows"), ("SELECT list(a.i) FROM n a, n b", "more memory")]
+)
+def test_the_analyst_is_refused_once_and_can_go_on(numbers, server, query, told):
+    session = numbers.session("Analyst")
+    server.default = sql(query)
+    result = session.ask("@Analyst go")
+    assert (result.stop, result.usage.calls) == ("TaskFailure", 1) and told in result.message
+    assert largest_child() < 600e6
+    server.default = sql("SELECT count(*) FROM n")
+    assert session.ask("@Analyst go").message == "count: 100000"
+
+
+def test_the_coders_sql_is_refused_and_keeps_its_variables(numbers, server):
+    session = numbers.session("Coder", limits={"attempts": 1})
+    server.say(python(f"kept = 7\nsql('{PAIRS}')"), python("print(kept, len(sql('FROM n')))"))
+    assert "more than 10,000,000 rows" in session.ask("@Coder go").message
+    assert largest_child() < 600e6
+    assert session.ask("@Coder go").message == "7 100000"
