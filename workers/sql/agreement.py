@@ -1,11 +1,15 @@
 """Compare attempts by what they came to."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 from typing import Any
 
 from orchestrator.plugin import Outcome, one_line
+
+_AS_SQL = "Ran this query"
+_BETWEEN_CLAUSES = re.compile(r", (?=(?:joined to|where|for each|keeping|ordered by) )")
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,4 +75,9 @@ def _short(cell: Any) -> str:
 
 
 def _clauses(attempt: Attempt) -> list[str]:
-    return [clause.rstrip(".") for sentence in attempt.outcome.how for clause in sentence.split(", ")]
+    """A query that is shown as SQL stays whole, as pieces of it would mislead."""
+    clauses = []
+    for sentence in attempt.outcome.how:
+        parts = [sentence] if sentence.startswith(_AS_SQL) else _BETWEEN_CLAUSES.split(sentence)
+        clauses += [part.rstrip(".") for part in parts]
+    return clauses
