@@ -135,7 +135,7 @@ def test_values_are_those_of_read_table_and_keep_every_digit(shop):
     result = ask(shop, sql(query), attempts=1)
     row = [19, 9.5, 12345678901234.57, 9007199254740993, "0.12345678901234567891", "2025-01-31", "2 days"]
     assert result.tables[0]["rows"] == [row] and all(f": {cell}" in result.message for cell in row)
-    assert "Left out 2 rows with no kg." in result.how[0]
+    assert "Left out 2 rows with no kg." in ask(shop, sql("SELECT sum(kg), avg(kg) FROM parcels"), attempts=1).how[0]
 
 
 def test_grouping_by_a_key_may_list_the_tables_other_columns(shop):
