@@ -99,6 +99,7 @@ def _doubt_dict(doubt: Doubt) -> dict[str, Any]:
 def _column_dict(column: Column) -> dict[str, Any]:
     optional = {"values": column.values, "range": column.range}
     known: dict[str, Any] = {key: list(value) for key, value in optional.items() if value}
+    known |= {"unit": column.unit, "scale": column.scale} if column.unit else {}
     known |= {"comment": column.comment} if column.comment else {}
     return {"name": column.name, "type": column.type, "missing": column.missing, "distinct": column.distinct, **known}
 

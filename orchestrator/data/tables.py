@@ -23,6 +23,16 @@ class Column:
     references: Sequence[str] = ()  # the table and column of a declared foreign key
     comment: str = ""
     seen: Sequence[str] = ()  # the few values of a sample, which may not be all
+    unit: str = ""  # "%", "fraction" for a percentage that is held as one, a currency or a measure
+
+    @property
+    def scale(self) -> str:
+        """What its numbers mean, in words."""
+        if self.unit == "%":
+            return "in percent: 15 means 15%"
+        if self.unit == "fraction":
+            return "a fraction: 0.15 means 15%"
+        return f"in {self.unit}" if self.unit else ""
 
 
 @dataclass(frozen=True, slots=True, eq=False)

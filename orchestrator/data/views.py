@@ -83,6 +83,7 @@ def _column_view(table: Table, column: Column) -> dict[str, Any]:
         "is_unique": table.is_key(column),
         "values": _values(column),
         "range": list(column.range),
+        "scale": column.scale,
         "example": one_line(column.example, 30),
     }
 
@@ -96,6 +97,8 @@ def _values(column: Column) -> list[str]:
 def _summary(table: Table, room: int) -> TableSummary:
     def described(column: Column) -> str:
         facts = [column.type, "has gaps"] if column.missing else [column.type]
+        if column.scale:
+            facts.append(column.scale)
         if column.range:
             facts.append("{} to {}".format(*column.range))
         elif values := _values(column):

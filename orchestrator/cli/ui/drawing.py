@@ -139,6 +139,8 @@ def catalogue(found: Mapping[str, Any]) -> RenderableType:
                 facts = ["{} to {}".format(*column["range"])]
             elif "values" in column:
                 facts = [one_line(", ".join(map(str, column["values"])), 300)]
+            if "scale" in column:
+                facts.append(column["scale"])
             if column["missing"]:
                 facts.append(f"{column['missing']:,} missing")
             grid.add_row(plain(one_line(column["name"], 40)), Text(column["type"], "dim"), plain("; ".join(facts)))

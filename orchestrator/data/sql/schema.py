@@ -64,6 +64,7 @@ def _column(table: Table, column: Column) -> dict[str, Any]:
         "has_gaps": column.missing > 0,
         "values": values if is_category and sum(map(len, values)) <= _VALUES_ROOM else [],
         "range": list(column.range),
+        "scale": column.scale,
         "example": _literal(one_line(column.example, 30)) if column.example else "",
         "comment": one_line(column.comment, 120),
     }

@@ -4,6 +4,7 @@ import contextlib
 import json
 import sqlite3
 import sys
+from collections.abc import Mapping
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -78,7 +79,7 @@ def _add_tables(file: Path, kind: str, found: dict[str, Any], screen: Screen) ->
                 found["unread"].append(f"in {part!r}, {why}" if part else str(why))
                 continue
             if len(frame) or kind != "excel":
-                found["tables"].append(describe_table(frame) | {"part": part} | _account_of(reading))
+                found["tables"].append(describe_table(frame, reading.units) | {"part": part} | _account_of(reading))
     if not found["text"]:
         found["kind"] = kind if kind in ("sqlite", "excel") else "table"
     if kind == "sqlite":
@@ -100,7 +101,7 @@ def _in_batches(file: Path, cache: Path) -> dict[str, Any] | None:
     ]
     return {
         "rows": summary.rows,
-        "columns": columns,
+        "columns": _with_units(columns, reading.units),
         "first_rows": _first_rows(first),
         "part": "",
         **_account_of(reading),
@@ -115,9 +116,16 @@ def _account_of(reading: Reading) -> dict[str, Any]:
     return {"notes": reading.notes, "doubts": doubts, "withheld": reading.withheld}
 
 
-def describe_table(frame: Any) -> dict[str, Any]:
+def _with_units(columns: list[dict[str, Any]], units: Mapping[str, str]) -> list[dict[str, Any]]:
+    for column in columns:
+        if column["name"] in units and column["type"] in ("int", "float"):
+            column["unit"] = units[column["name"]]
+    return columns
+
+
+def describe_table(frame: Any, units: Mapping[str, str] | None = None) -> dict[str, Any]:
     columns = [_column(name, values) for name, values in frame.items()]
-    return {"rows": len(frame), "columns": columns, "first_rows": _first_rows(frame)}
+    return {"rows": len(frame), "columns": _with_units(columns, units or {}), "first_rows": _first_rows(frame)}
 
 
 def _first_rows(frame: Any) -> str:
