@@ -17,6 +17,7 @@ from orchestrator.core.events import Notice, Progress
 from orchestrator.errors import UsageError
 from orchestrator.session.api import absolute
 from orchestrator.session.batch.files import BadLine, Item, Results, lines_of, read_requests
+from orchestrator.session.batch.freshness import Freshness
 from orchestrator.session.batch.running import Batch, LocalRunner, Mode, Runner
 from orchestrator.session.setup import describe
 from orchestrator.team.overrides import Overrides
@@ -33,16 +34,20 @@ def batch(arguments: Namespace) -> int:
     results, unusable = carry_out(arguments, team, workspace, read_requests(requests), total)
     stops = dict(results.stops.most_common())
     if arguments.json:
-        screen.answer(json.dumps({"stops": stops, "bad_lines": unusable, "usage": asdict(results.usage)}))
+        summary = {"stops": stops, "bad_lines": unusable, "usage": asdict(results.usage)}
+        summary["stale"] = [json.loads(key) for key in results.stale]
+        screen.answer(json.dumps(summary))
     else:
         counts = [f"{count:,} {stop}" for stop, count in stops.items()]
         if unusable:
             counts.append(counted(unusable, "bad line"))
+        if results.stale:
+            counts.append(counted(len(results.stale), "stale result"))
         screen.answer(
             f"{', '.join(counts) or 'No requests'} | {drawing.spending(results.usage, time.monotonic() - started)}"
         )
     expected = {"Completed", "Clarification"} if arguments.plan_only else {"Completed"}
-    return int(bool(unusable or stops.keys() - expected))
+    return int(bool(unusable or results.stale or stops.keys() - expected))
 
 
 def set_up(arguments: Namespace) -> tuple[Team, Path]:
@@ -84,7 +89,8 @@ def carry_out(
             runner = RayRunner(arguments.ray, team, workspace, sessions, arguments.jobs, mode)
         else:
             runner = LocalRunner(team, report, mode)
-        work = Batch(runner, results, sessions, workspace, arguments.retry_failed, on_line)
+        freshness = Freshness(workspace, {worker.name: worker for worker in workers})
+        work = Batch(runner, results, sessions, workspace, arguments.retry_failed, on_line, freshness)
         try:
             return results, background.run(work.run(lines, arguments.jobs))
         except KeyboardInterrupt:

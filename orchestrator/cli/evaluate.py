@@ -24,7 +24,9 @@ def evaluate(arguments: Namespace) -> int:
     if not lines:
         raise UsageError(f'{path} has no cases. Write each as {{"request": "...", "expect": {{"contains": "..."}}}}.')
     results, unusable = carry_out(arguments, team, workspace, iter(lines), len(lines))
-    report = score([line for line in lines if isinstance(line, Item)], results.path) | {"bad_lines": unusable}
+    report = score([line for line in lines if isinstance(line, Item)], results.path, results.stale) | {
+        "bad_lines": unusable
+    }
     if arguments.json:
         Screen().answer(json.dumps(report))
     else:

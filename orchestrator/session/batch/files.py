@@ -109,8 +109,14 @@ class Results:
         self.path = path
         self.stops: Counter[str] = Counter()
         self.usage = Usage()
+        self.stale: dict[str, list[str]] = {}  # the changed files of results that could not be renewed, by key
+        self._has_replaced = False
         self._ids = sqlite3.connect("", check_same_thread=False)  # a temporary file
-        self._ids.executescript("pragma cache_size = -500; create table ids (id primary key, line) without rowid")
+        self._ids.executescript(
+            "pragma cache_size = -500;"
+            "create table ids (id primary key, line) without rowid;"
+            "create table done (id primary key, number, basis) without rowid"
+        )
         self._marker = path.with_name(f".{path.name}.batch")
         self._lock = FileLock(f"{self._marker}.lock", thread_local=False)
         if path.exists() and not path.is_file():
@@ -141,6 +147,12 @@ class Results:
         self._ids.execute("insert or replace into ids values (?, ?)", (item.key, item.line))
         return known is None
 
+    def earlier(self, item: Item) -> dict[str, Any]:
+        """The `session`, `read` and `side_effects` of the result that an earlier run left."""
+        (basis,) = self._ids.execute("select basis from done where id = ?", (item.key,)).fetchone()
+        found: dict[str, Any] = json.loads(basis)
+        return found
+
     def add(self, item: Item, result: dict[str, Any], seconds: float) -> None:
         head = {"id": item.id, "seconds": round(seconds, 2)} | ({"mark": item.mark} if item.mark else {})
         data = memoryview(f"{json.dumps(head | result)}\n".encode())
@@ -148,13 +160,20 @@ class Results:
             while data:
                 data = data[self._file.write(data) :]
         self._count(result)
+        self._has_replaced |= bool(self._ids.execute("select 1 from done where id = ?", (item.key,)).fetchone())
         if self.stops.total() % 200 == 0:
             gc.collect()  # a closed session is a cycle, and Python would let thousands of them pile up
 
     def close(self) -> None:
         self._file.close()
-        self._ids.close()
-        self._lock.release()
+        try:
+            if self._has_replaced:
+                self.stops, self.usage = Counter(), Usage()
+                with self._writing():
+                    self._take_stock(retry_failed=False)
+        finally:
+            self._ids.close()
+            self._lock.release()
 
     def _count(self, result: dict[str, Any]) -> None:
         self.stops[result["stop"]] += 1
@@ -163,7 +182,8 @@ class Results:
         )
 
     def _take_stock(self, retry_failed: bool) -> None:
-        """Note what is done, and rewrite the file without a torn last line or the failures to be retried."""
+        """Note what is done, and rewrite the file without a torn last line, replaced results or failures to retry."""
+        self._note_latest()
         kept = self.path.with_name(f".{self.path.name}.partial")
         try:
             with self.path.open("rb") as old, kept.open("wb") as new:
@@ -174,7 +194,8 @@ class Results:
                         continue
                     try:
                         result = json.loads(line)
-                        if not (retry_failed and result["stop"] in FAILURES):
+                        latest = self._ids.execute("select number from done where id = ?", (key_of(result),))
+                        if latest.fetchone()[0] == number and not (retry_failed and result["stop"] in FAILURES):
                             self._count(result)
                             self._ids.execute("insert or ignore into ids values (?, 0)", (key_of(result),))
                             new.write(line.rstrip() + b"\n")
@@ -188,6 +209,16 @@ class Results:
             kept.replace(self.path)
         finally:
             kept.unlink(missing_ok=True)
+
+    def _note_latest(self) -> None:
+        """An outdated result stays in the file until its successor is there, so an id can be in it twice."""
+        with self.path.open("rb") as file:
+            for number, line in enumerate(file, 1):
+                with contextlib.suppress(ValueError, LookupError, TypeError):  # reported when the file is rewritten
+                    result = json.loads(line)
+                    key = key_of(result)
+                    basis = {name: result.get(name) for name in ("session", "read", "side_effects")}
+                    self._ids.execute("insert or replace into done values (?, ?, ?)", (key, number, json.dumps(basis)))
 
     @contextlib.contextmanager
     def _writing(self) -> Iterator[None]:

@@ -8,7 +8,7 @@ import shutil
 import tempfile
 import time
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Protocol
 
@@ -19,9 +19,11 @@ from orchestrator.errors import OrchestratorError, StorageError
 from orchestrator.models.base import Report
 from orchestrator.models.pool import Pool
 from orchestrator.session.batch.files import FAILURES, BadLine, Item, Results
+from orchestrator.session.batch.freshness import Basis, Freshness
 from orchestrator.session.live import LiveSession, Services
 from orchestrator.team.overrides import Overrides
 from orchestrator.team.team import Team
+from orchestrator.text import some
 from orchestrator.transcript.file import FILE_NAME
 from orchestrator.transcript.load import summary
 
@@ -81,6 +83,7 @@ class Batch:
     workspace: Path  # for the requests that name none
     retry_failed: bool
     on_line: Callable[[int, str | None], None]  # called once for each line, with what went wrong if anything did
+    freshness: Freshness
 
     async def run(self, lines: Iterator[Item | BadLine], jobs: int) -> int:
         """Returns how many lines could not be used."""
@@ -100,32 +103,58 @@ class Batch:
             problem = None
             if isinstance(is_due, BadLine):
                 unusable, problem = unusable + 1, is_due.problem
-            elif is_due and isinstance(item, Item):
-                started = time.monotonic()
-                result = await self._attempt(item)
-                self.results.add(item, result.to_dict(), time.monotonic() - started)
-                problem = f"{result.stop}: {result.message}" if result.stop in FAILURES else None
+            elif isinstance(item, Item):
+                problem = await (self._carry_out(item) if is_due else self._renew(item))
             self.on_line(item.line, problem)
         return unusable
 
-    async def _attempt(self, item: Item) -> Result:
+    async def _renew(self, item: Item) -> str | None:
+        """Do a finished request again if a file that it read has changed. Returns what went wrong."""
+        earlier = self.results.earlier(item)
+        if not earlier["read"]:
+            return None
+        changed = await asyncio.to_thread(self.freshness.changed, item, earlier["read"])
+        if not changed:
+            return None
+        if not earlier["side_effects"]:
+            return await self._carry_out(item, outdated=earlier["session"])
+        self.results.stale[item.key] = changed
+        return f"Its result is {staleness(changed)}. To run it again, give it a new id."
+
+    async def _carry_out(self, item: Item, outdated: str = "") -> str | None:
+        started = time.monotonic()
+        result, basis = await self._attempt(item, outdated)
+        if basis.is_unsettled:  # as when a file was edited between a kill and this run
+            result, basis = await self._attempt(item, result.session)
+        self.results.add(item, result.to_dict() | asdict(basis), time.monotonic() - started)
+        return f"{result.stop}: {result.message}" if result.stop in FAILURES else None
+
+    async def _attempt(self, item: Item, outdated: str) -> tuple[Result, Basis]:
         try:
+            folder = self._folder_for(item, outdated)
             async with _workspace_of(item) as workspace:
-                return await self.runner.run(item.turns, workspace or self.workspace, self._folder_for(item))
+                result = await self.runner.run(item.turns, workspace or self.workspace, folder)
+            return result, await asyncio.to_thread(self.freshness.basis_of, item, folder)
         except StorageError:
             raise  # every other request would meet it too
         except Exception as error:
             cause = str(error) if isinstance(error, OrchestratorError) else f"{type(error).__name__}: {error}"
-            return Result("", "TaskFailure", cause)
+            return Result("", "TaskFailure", cause), Basis({}, False)
 
-    def _folder_for(self, item: Item) -> Path:
-        """Its latest session, or a new one if that failed and is to be retried."""
+    def _folder_for(self, item: Item, outdated: str) -> Path:
+        """Its latest session, or a new one if that is `outdated`, or failed and is to be retried."""
         folders = (self.sessions / self.results.session_name(item, attempt) for attempt in itertools.count())
         latest, following = next(pair for pair in itertools.pairwise(folders) if not pair[1].exists())
+        if latest.name == outdated:
+            return following
         if not (self.retry_failed and latest.exists()):
             return latest
         transcript = latest / FILE_NAME
         return following if not transcript.exists() or summary(transcript).stop in (*FAILURES, "Damaged") else latest
+
+
+def staleness(changed: Sequence[str]) -> str:
+    return f"stale: it had side effects, so it was not run again after a change to {some(changed)}"
 
 
 def _was_stopped_while_planning(live: LiveSession) -> bool:

@@ -3,13 +3,14 @@
 import hashlib
 import json
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from orchestrator.session.batch.expectations import fault_in, shortfalls
 from orchestrator.session.batch.files import BadLine, Item, key_of, lines_of, read_requests
+from orchestrator.session.batch.running import staleness
 
 
 def read_cases(path: Path, setup: str) -> Iterator[Item | BadLine]:
@@ -27,13 +28,16 @@ def read_cases(path: Path, setup: str) -> Iterator[Item | BadLine]:
             yield replace(item, mark=hashlib.sha256(asked.encode()).hexdigest()[:12])
 
 
-def score(cases: Sequence[Item], results: Path) -> dict[str, Any]:
+def score(cases: Sequence[Item], results: Path, stale: Mapping[str, list[str]]) -> dict[str, Any]:
+    """A `stale` result says nothing about today's files, so it does not pass."""
     by_key = {key_of(result): result for result in (json.loads(line) for _, line in lines_of(results))}
     groups: dict[str, list[dict[str, Any]]] = defaultdict(list)
     failures = []
     for case in cases:
         result = by_key[case.key]
         why = list(shortfalls(case.expect, result))
+        if case.key in stale:
+            why = [staleness(stale[case.key])]
         groups[case.group].append(result | {"passed": not why})
         if why:
             failures.append({"id": case.id, "group": case.group, "session": result["session"], "why": why})

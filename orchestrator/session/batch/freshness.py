@@ -1,0 +1,120 @@
+"""Which files a request's result rests on, and whether they are still the same."""
+
+import functools
+import hashlib
+import os
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from orchestrator.core.mentions import files_named
+from orchestrator.core.state import Turn
+from orchestrator.engine.worker import Worker
+from orchestrator.session.batch.files import Item
+from orchestrator.transcript.file import FILE_NAME
+from orchestrator.transcript.load import load
+
+_SETTINGS = ("ORCHESTRATOR.md", "ORCHESTRATOR.yaml")  # they bear on every answer in their folder
+_ABSENT = "absent"
+_UNSETTLED = "changed while it was read"
+
+
+@dataclass(frozen=True, slots=True)
+class Basis:
+    read: dict[str, str]  # the digest of each file, by its name in the workspace
+    side_effects: bool
+
+    @property
+    def is_unsettled(self) -> bool:
+        return _UNSETTLED in self.read.values()
+
+
+@dataclass(frozen=True, slots=True)
+class Freshness:
+    workspace: Path  # for the requests that name none
+    workers: Mapping[str, Worker]
+
+    def basis_of(self, item: Item, session: Path) -> Basis:
+        """Of a session that has just ended."""
+        turns = load(session / FILE_NAME).state.turns if (session / FILE_NAME).exists() else []
+        if not turns:
+            return Basis({}, False)
+        side_effects = any(self._has_side_effects(turn) for turn in turns)
+        names = set(_listed(item))
+        for turn in turns if item.files is None else ():
+            names.update(self._names_read(turn))
+        read = {}
+        for name in sorted(names):
+            path = self._path(item, name)
+            read[name] = _digest(path)
+            # With side effects, the change may well be the request's own.
+            if not side_effects and _changed_after(path, turns[0].opening.at):
+                read[name] = _UNSETTLED
+        return Basis(read, side_effects)
+
+    def changed(self, item: Item, read: Mapping[str, str]) -> list[str]:
+        names = {*read, *_listed(item)} if read else ()
+        return sorted(name for name in names if _digest(self._path(item, name)) != read.get(name))
+
+    def _path(self, item: Item, name: str) -> Path:
+        first, _, rest = name.partition("/")
+        for given in item.files or ():
+            if given.name == first:
+                return given / rest
+        return (item.workspace or self.workspace) / name
+
+    def _names_read(self, turn: Turn) -> Iterator[str]:
+        yield from (name for name in _SETTINGS if name in turn.files)
+        yield from files_named(turn.request, turn.known_files)
+        for step in turn.graph.steps.values():
+            yield from files_named(step.node.task, turn.known_files)
+            for part in (step, *(step.children or ())):
+                yield from (name for name, _ in part.outcome.read)
+        for action in turn.actions:
+            worker = self.workers.get(action.worker)
+            if action.outcome and worker and worker.reads == "documents":  # also those that it did not quote
+                yield from (name for name in turn.known_files if name in action.outcome.value)
+            if action.outcome:
+                yield from (source.path for source in action.outcome.sources if source.path)
+
+    def _has_side_effects(self, turn: Turn) -> bool:
+        for run in turn.finished.values():
+            worker = self.workers.get(run.worker)
+            if worker and (worker.is_safe_to_repeat or worker.reads):
+                continue
+            if not (worker and worker.acts) or any(action.has_effects for action in run.actions):
+                return True
+        return False
+
+
+def _listed(item: Item) -> Iterator[str]:
+    """All that a request's own `files` hold."""
+    for given in item.files or ():
+        if given.is_dir():
+            yield from (path.relative_to(given.parent).as_posix() for path in given.rglob("*") if path.is_file())
+        else:
+            yield given.name
+
+
+def _changed_after(path: Path, start: float) -> bool:
+    try:
+        return path.stat().st_ctime > start
+    except OSError:
+        return False
+
+
+def _digest(path: Path) -> str:
+    """Of the content, since a checkout changes a file's time and `cp -p` keeps it."""
+    try:
+        status = path.stat()
+        if not path.is_file():
+            return _ABSENT
+        return _digest_of_version(os.fspath(path), status.st_ino, status.st_size, status.st_ctime_ns)
+    except (OSError, ValueError):
+        return _ABSENT
+
+
+@functools.lru_cache(maxsize=4096)
+def _digest_of_version(path: str, *_version: int) -> str:
+    with open(path, "rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:16]
