@@ -14,6 +14,7 @@ from orchestrator import Approval, Correction, OrchestratorError, Result, Sessio
 from orchestrator.errors import UsageError
 from orchestrator.server.progress import RunningTurn
 from orchestrator.server.responses import Busy
+from orchestrator.server.waiting import read_waiting, write_waiting
 
 MOST_WAITING = 5  # messages, for one session
 Answer = str | Correction
@@ -28,7 +29,9 @@ class Conversation:
         self.running: RunningTurn | None = None
         self.approvals: dict[str, tuple[Approval, Future[Answer]]] = {}
         self.waiting: deque[tuple[str, bool]] = deque()  # messages, each with whether its plan is to be held
-        self.unsent: list[str] = []  # those that were waiting when a turn was stopped
+        # Those that were waiting when a turn or the server was stopped.
+        self.unsent: list[str] = read_waiting(sessions / id) if id else []
+        self._leaving: list[str] = []  # one whose turn has started, but is not on record yet
         self.problem = ""
         self.endings = 0  # goes up whenever the transcript has more to show
         self.watchers: set[asyncio.Event] = set()
@@ -118,8 +121,24 @@ class Conversation:
         if not (steers and self._session and self._session.steer(message)):
             if len(self.waiting) >= MOST_WAITING:
                 raise Busy(f"{MOST_WAITING} messages are waiting already. Send this one when a turn has ended.")
+            self._keep_waiting(message)
             self.waiting.append((message, plan_only))
         self.changed()
+
+    def withdraw(self) -> list[str]:
+        """Hand back the messages that no turn has taken."""
+        texts = [*self.unsent, *(text for text, _ in self.waiting)]
+        self.waiting.clear()
+        self.unsent.clear()
+        self._keep_waiting()
+        self.changed()
+        return texts
+
+    def _keep_waiting(self, *added: str) -> None:
+        texts = [*self.unsent, *self._leaving, *(text for text, _ in self.waiting), *added]
+        if self._session:
+            texts = [self._session.redact(text) for text in texts]
+        write_waiting(self._sessions / self.id, texts)
 
     def stop(self) -> None:
         self._is_stopped = True
@@ -159,6 +178,9 @@ class Conversation:
                     if self._is_stopped:
                         session.stop()  # again, as the turn may not have begun at the first
                     running.observe(item)
+                    if self._leaving and len(session.messages) >= running.number:
+                        self._leaving.clear()
+                        self._keep_waiting()
                     self.changed()
             if len(session.messages) < running.number:  # nothing is on record, so nothing else would show this
                 self.problem = item.message
@@ -168,6 +190,8 @@ class Conversation:
             self.problem, self._is_stopped = str(error), True
             raise
         finally:
+            self.unsent += self._leaving
+            self._leaving.clear()
             if self._is_stopped:
                 self.unsent += (text for text, _ in self.waiting)
                 self.waiting.clear()
@@ -187,7 +211,7 @@ class Conversation:
                     await self._close()  # to open again as an ordinary session, with its models
                 elif self.waiting and not session.held_plan:
                     self.start(session, self.waiting[0][0], plan_only=self.waiting[0][1])
-                    self.waiting.popleft()
+                    self._leaving.append(self.waiting.popleft()[0])
         except OrchestratorError as error:
             self.problem = "" if self.is_busy else str(error)
             self.changed()

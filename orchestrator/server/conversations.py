@@ -11,10 +11,11 @@ from pathlib import Path
 from typing import Any, Self
 
 from orchestrator import Session
-from orchestrator.errors import TranscriptError
+from orchestrator.errors import TranscriptError, UsageError
 from orchestrator.server.conversation import Conversation
 from orchestrator.server.responses import Busy
 from orchestrator.transcript.file import FILE_NAME
+from orchestrator.transcript.load import load
 
 MOST_TURNS = 64  # running at once
 MOST_IDLE = 8  # sessions that stay open, with their kernels
@@ -44,8 +45,23 @@ class Conversations:
         self._keeper.close()
         self._folder.cleanup()
 
-    async def catalogue(self) -> dict[str, Any]:
-        return await asyncio.to_thread(self._keeper.catalogue)
+    async def workspace_of(self, id: str) -> Path:
+        """A session keeps the folder that it began with. With no id, it is the one that new sessions get."""
+        if not id:
+            return self.workspace
+        recording = await asyncio.to_thread(load, self.folder_of(id) / FILE_NAME)
+        workspace = Path(recording.state.config.workspace)
+        if not workspace.is_dir():
+            raise UsageError(f"This session's folder, {workspace}, is gone. Put it back, or start a new session.")
+        return workspace
+
+    async def catalogue(self, workspace: Path) -> dict[str, Any]:
+        def of_another_folder() -> dict[str, Any]:
+            overrides = self._overrides | {"workspace": workspace}
+            with Session(sessions=self._folder.name, **overrides) as session:
+                return session.catalogue()
+
+        return await asyncio.to_thread(self._keeper.catalogue if workspace == self.workspace else of_another_folder)
 
     def folder_of(self, id: str) -> Path:
         """Only a whole id names a session here, never a path."""

@@ -69,7 +69,8 @@ class Files:
         name = request.path_params["name"]
         if is_private(name) or not name.isprintable() or set(name) & set("/\\:") or len(name.encode()) > 200:
             raise UsageError("A file of that name would be hidden, or cannot be made. Rename it.")
-        target = self._conversations.workspace / name
+        workspace = await self._conversations.workspace_of(request.query_params.get("session", ""))
+        target = workspace / name
         is_taken = refusal(409, f"There is already a {name} in the workspace.", "exists")
         may_replace = request.query_params.get("replace") == "yes" and not target.is_dir()
         if os.path.lexists(target) and not may_replace:

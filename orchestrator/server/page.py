@@ -67,8 +67,10 @@ class Page:
         response.set_cookie(self._access.cookie_name, self._access.cookie, _YEAR, httponly=True, samesite="strict")
         return response
 
-    async def _catalogue(self, _: Request) -> Response:
-        return reply(await asyncio.to_thread(self._views.catalogue, await self._conversations.catalogue()))
+    async def _catalogue(self, request: Request) -> Response:
+        workspace = await self._conversations.workspace_of(request.query_params.get("session", ""))
+        found = await self._conversations.catalogue(workspace)
+        return reply(await asyncio.to_thread(self._views.catalogue, found, workspace))
 
     async def _message(self, request: Request) -> Response:
         message = await body_as(_Message, request)
@@ -194,8 +196,4 @@ async def _undo(conversation: Conversation, action: _Action) -> dict[str, str]:
 
 async def _withdraw(conversation: Conversation, _: _Action) -> dict[str, str]:
     """Hand the waiting messages back, for the page to put in its input."""
-    texts = [*conversation.unsent, *(text for text, _ in conversation.waiting)]
-    conversation.waiting.clear()
-    conversation.unsent.clear()
-    conversation.changed()
-    return {"draft": "\n".join(texts)}
+    return {"draft": "\n".join(conversation.withdraw())}

@@ -36,13 +36,16 @@ class Views:
         """It holds nothing of the user's, since the cookie alone opens it."""
         return harmless(self._environment.get_template("shell.html.j2").render())
 
-    def catalogue(self, found: dict[str, Any]) -> dict[str, str]:
+    def catalogue(self, found: dict[str, Any], workspace: Path) -> dict[str, str]:
         tables = found["tables"][:MOST_TABLES]
         previews = [
             ResultTable(tuple(column["name"] for column in table["columns"]), tuple(table["first_rows"]), table["rows"])
             for table in tables
         ]
-        name, setup = self._conversations.workspace.name, self._conversations.description
+        name = workspace.name
+        setup = [
+            (label, str(workspace) if label == "Workspace" else text) for label, text in self._conversations.description
+        ]
         return {
             "catalogue": self._render("side", "catalogue", found, list(zip(tables, previews, strict=True))),
             "welcome": self._render("side", "welcome", name, list(_suggestions(found))[:_MOST_SUGGESTIONS]),

@@ -6,8 +6,16 @@ import { byId, fillAll, note, reason } from "./dom.js";
 
 const LARGEST_UPLOAD = 1_000_000_000; // as on the server, which a browser would not hear until it had sent it all
 
+/** The open session may have another folder than the server's own. */
+const ofSession = () => `?session=${encodeURIComponent(location.hash.slice(1))}`;
+
 export async function refreshCatalogue() {
-  fillAll(await get("/api/catalogue"));
+  const query = ofSession();
+  const regions = await get(`/api/catalogue${query}`).catch((error) => {
+    if (error instanceof Refusal && query === ofSession()) byId("catalogue").textContent = error.message;
+    throw error;
+  });
+  if (query === ofSession()) fillAll(regions);
 }
 
 export async function refreshSessions() {
@@ -17,16 +25,16 @@ export async function refreshSessions() {
   }
 }
 
-/** @param {File} file @returns {Promise<string>} what became of it */
-async function upload(file) {
-  const path = `/api/uploads/${encodeURIComponent(file.name)}`;
+/** @param {File} file @param {string} query @returns {Promise<string>} what became of it */
+async function upload(file, query) {
+  const path = `/api/uploads/${encodeURIComponent(file.name)}${query}`;
   if (file.size > LARGEST_UPLOAD) return `${file.name} is over 1 GB. Copy it into the folder yourself.`;
   note(`Adding ${file.name}…`);
   try {
     await put(path, file).catch((error) => {
       const isTaken = error instanceof Refusal && error.code === "exists";
       if (!isTaken || !confirm(`${error.message} Replace it?`)) throw error;
-      return put(`${path}?replace=yes`, file);
+      return put(`${path}&replace=yes`, file);
     });
     return `Added ${file.name}.`;
   } catch (error) {
@@ -37,7 +45,8 @@ async function upload(file) {
 /** @param {Iterable<File>} files */
 async function add(files) {
   const outcomes = [];
-  for (const file of [...files]) outcomes.push(await upload(file));
+  const query = ofSession();
+  for (const file of [...files]) outcomes.push(await upload(file, query));
   note(outcomes.join(" "));
   await refreshCatalogue().catch((error) => note(reason(error), true));
 }
