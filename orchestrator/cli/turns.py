@@ -33,7 +33,9 @@ def rerun(arguments: Namespace) -> int:
     output, code = _output_folder(arguments.output), 0
     with Terminal(arguments) as terminal:
         for result in terminal.rerun(arguments.id, **overrides_in(arguments)):
-            code = max(code, EXIT_CODES[result.stop])
+            is_settled = code == EXIT_CODES["Clarification"]  # a question, which this turn answered
+            if code == 0 or is_settled or result.stop == "Interrupted":
+                code = EXIT_CODES[result.stop]
             if output:
                 _copy_artifacts(terminal, result, output)
     return code

@@ -31,7 +31,7 @@ from orchestrator.session.messages import check_message
 from orchestrator.session.opening import opening_of
 from orchestrator.session.plans import Plan, read_plan
 from orchestrator.session.recipe import Recipe, recipes
-from orchestrator.session.rerun import Rerun
+from orchestrator.session.rerun import Changes, Rerun
 from orchestrator.session.setup import with_databases
 from orchestrator.session.tracing import tracer_for_session
 from orchestrator.session.undo import Undone, undo
@@ -109,6 +109,7 @@ class LiveSession:
             SkillLibrary(team.skills_folder(folder.parent), is_private=not team.file.skills.folder),
         )
         self.to_rerun: deque[tuple[Turn, Recipe]] = deque()
+        self._changes = Changes()
         self.observer_between_turns: Observer | None = None
         self._observer: Observer | None = None
         self._turn: asyncio.Task[None] | None = None
@@ -239,8 +240,12 @@ class LiveSession:
             raise UsageError("No plan is held. Ask with plan_only first.")
         return self.state.turn
 
-    async def _run_turn(self, perform: Callable[[ev.Job], Awaitable[ev.Outcome]]) -> None:
-        await TurnLoop(self.recorder, self.executor.consult, perform, self._inbox).run_turn()
+    async def _run_turn(
+        self,
+        perform: Callable[[ev.Job], Awaitable[ev.Outcome]],
+        conclude: Callable[[ev.TurnEnded], ev.TurnEnded] | None = None,
+    ) -> None:
+        await TurnLoop(self.recorder, self.executor.consult, perform, self._inbox, conclude).run_turn()
 
     async def catalogue(self, report: Callable[[ev.Progress], None]) -> Catalogue:
         listing = await asyncio.to_thread(self.folders.listing)
@@ -297,11 +302,11 @@ class LiveSession:
 
     async def _rerun_turn(self) -> None:
         turn, recipe = self.to_rerun[0]
-        again = Rerun(self.executor, turn, recipe)
+        again = Rerun(self.executor, turn, recipe, self._changes)
         self.to_rerun.popleft()
         await self._open_turn("\n".join([turn.opening.message, *turn.steers]), rerun=True)
         self.recorder.record(again.plan)
-        await self._run_turn(again.perform)
+        await self._run_turn(again.perform, again.conclude)
 
     async def _open_turn(
         self, message: str, *, rerun: bool = False, plan: tuple[Step, ...] = (), plan_only: bool = False

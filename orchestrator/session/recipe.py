@@ -4,6 +4,7 @@ import ast
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import chain
 
 from orchestrator.core.events import Job
 from orchestrator.core.graph import StepState
@@ -15,6 +16,7 @@ from orchestrator.core.syntax import statements_in
 class RecordedAction:
     kind: str
     text: str
+    result: str = ""
 
 
 Recipe = list[tuple[StepState, dict[str | None, list[RecordedAction]]]]
@@ -40,6 +42,29 @@ def item_of(turn: Turn, job: Job) -> str | None:
     return getattr(turn.graph.part(job), "item", None)
 
 
+def all_actions(by_item: dict[str | None, list[RecordedAction]]) -> tuple[RecordedAction, ...]:
+    return tuple(chain.from_iterable(by_item.values()))
+
+
+def names_needed(code: str) -> set[str]:
+    """Those that it uses before it has bound them."""
+    needed: set[str] = set()
+    bound: set[str] = set()
+    for statement in statements_in(code):
+        needed |= _names(statement, ast.Load) - bound
+        if isinstance(statement, ast.AugAssign):
+            needed |= _names(statement.target, ast.Store) - bound
+        bound |= _bound_by(statement)
+    return needed
+
+
+def names_bound(code: str) -> set[str]:
+    bound: set[str] = set()
+    for statement in statements_in(code):
+        bound |= _bound_by(statement)
+    return bound
+
+
 def _successes(actions: list[Action], partly_run: list[ast.stmt]) -> list[RecordedAction]:
     """`partly_run` holds the lines that failed code ran before its error, and is kept up to date."""
     successes = []
@@ -48,7 +73,7 @@ def _successes(actions: list[Action], partly_run: list[ast.stmt]) -> list[Record
             continue
         if action.outcome.error is None:
             text = _with_partly_run(action.text, partly_run) if action.kind == "python" else action.text
-            successes.append(RecordedAction(action.kind, text))
+            successes.append(RecordedAction(action.kind, text, action.outcome.value))
         elif failing := action.outcome.line:
             partly_run += [line for line in statements_in(action.text) if (line.end_lineno or 0) < failing]
     return successes
@@ -56,11 +81,9 @@ def _successes(actions: list[Action], partly_run: list[ast.stmt]) -> list[Record
 
 def _with_partly_run(code: str, partly_run: list[ast.stmt]) -> str:
     """Put first the lines that define or change what `code` takes for granted, and drop those that are now spent."""
-    needed: set[str] = set()
-    bound: set[str] = set()
-    for statement in statements_in(code) if partly_run else ():
-        needed |= _names(statement, ast.Load) - bound
-        bound |= _bound_by(statement)
+    if not partly_run:
+        return code
+    needed, bound = names_needed(code), names_bound(code)
     kept: list[ast.stmt] = []
     for statement in reversed(partly_run):
         if _bound_by(statement) & needed:

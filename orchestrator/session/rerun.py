@@ -1,105 +1,180 @@
-"""Do a recorded turn's steps again, with no model."""
+"""Do a recorded turn's steps again, with no model. A rerun never looks better than what it repeats."""
 
-from dataclasses import replace
+from collections import defaultdict
+from dataclasses import dataclass, field, replace
 
-from orchestrator.core.events import Job, Outcome, Planned
-from orchestrator.core.mentions import is_named
-from orchestrator.core.plan import Dependency, Link, Node, Step
+from orchestrator.core.events import Job, Outcome, Planned, TurnEnded
+from orchestrator.core.graph import UNSUCCESSFUL, StepState
+from orchestrator.core.plan import Dependency, Link, Node, Step, fill
 from orchestrator.core.state import Turn
 from orchestrator.engine.executor import Executor
 from orchestrator.engine.step import StepContext
 from orchestrator.errors import NeedsModel, TeamError
-from orchestrator.session.recipe import Recipe, RecordedAction, item_of
-from orchestrator.text import some
+from orchestrator.session.borrowed import Borrowing, Seen, could_be_read, is_as_read, is_input
+from orchestrator.session.recipe import Recipe, RecordedAction, all_actions, item_of, names_bound, names_needed
+from orchestrator.session.shortfalls import WHEN_RECORDED, failed_steps, unfinished
+
+
+@dataclass(slots=True)
+class Changes:
+    """What has come out differently so far, in all the turns of a rerun."""
+
+    results: list[tuple[Seen, str | None]] = field(default_factory=list)  # each with today's, if there is one
+    unmade: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))  # variables, by worker
 
 
 class Rerun:
     """A plan made of the steps that succeeded, and a way to perform them."""
 
-    def __init__(self, executor: Executor, turn: Turn, recorded: Recipe) -> None:
-        self._executor = executor
-        self._actions: dict[int, dict[str | None, list[RecordedAction]]] = {}
-        self._stale: set[int] = set()  # steps whose recorded actions a model wrote from results that may have changed
-        self._seen: dict[int, dict[int, str]] = {}  # the results, by key, that each step's author could have read
+    def __init__(self, executor: Executor, turn: Turn, recorded: Recipe, changes: Changes) -> None:
+        self._executor, self._turn, self._changes = executor, turn, changes
         for step, _ in recorded:
             if step.node.send_to not in executor.workers:
                 raise TeamError(f"The session used the worker {step.node.send_to}, which the team no longer has.")
-        keys = {step.node.key: key for key, (step, _) in enumerate(recorded, executor.state.next_key)}
+        self._recorded = dict(enumerate(recorded, executor.state.next_key))  # by the key in this session
+        self._uncompared = list(self._recorded)
+        self._cut_off: set[int] = set()  # steps that built on an earlier turn's result
+        keys = {step.node.key: key for key, (step, _) in self._recorded.items()}
         model_only = {
             step.node.key for step, actions in recorded if self._uses_model(step.node) and not any(actions.values())
         }
 
         nodes = []
-        for step, actions in recorded:
+        for step, _ in recorded:
             node, key = step.node, keys[step.node.key]
-            named = Step(0, node.task, "").named_steps()
+            named = _ids_in(node)
             # Recorded code does not wait for a step that cannot be rerun. A task that quotes its result must.
             quoted = [link for link in node.links if link.id in named and not self._uses_model(node)]
             needed = [
                 link for link in node.links if link in quoted or link.key == node.for_each or link.key not in model_only
             ]
             if any(link.key not in keys for link in quoted) or (node.for_each and node.for_each not in keys):
-                nodes.append(replace(node, key=key, links=(), for_each=None))  # it built on an earlier turn's result
+                nodes.append(replace(node, key=key, links=(), for_each=None))
+                self._cut_off.add(key)
                 continue
             links = tuple(Link(keys[link.key], link.id) for link in needed if link.key in keys)
             nodes.append(replace(node, key=key, links=links, for_each=node.for_each and keys[node.for_each]))
-            self._actions[key] = actions
-            words = "\n".join(action.text for each in actions.values() for action in each).replace(".", " ")
-            earlier_steps = (turn.graph.steps[link.key].node for link in node.links)
-            inputs = (each for each in earlier_steps if not is_named(each.variable, words))  # a table is made anew
-            is_code = executor.workers[node.send_to].runs_code
-            if any(not (is_code and earlier.send_to == node.send_to) for earlier in inputs):
-                self._stale.add(key)
-            self._seen[key] = {
-                keys[earlier.node.key]: earlier.outcome.value
-                for earlier, _ in (recorded if self._uses_model(node) and node.for_each is None else ())
-                if _came_before(turn, earlier.node, node) and not is_named(earlier.node.variable, words)
-            }
         outline = (Step(n.id, n.task, n.send_to, tuple(Dependency(link.id) for link in n.links)) for n in nodes)
         self.plan = Planned(tuple(outline), tuple(nodes), direct=True)
 
     async def perform(self, job: Job) -> Outcome:
-        executor = self._executor
-        node = executor.state.turn.graph.steps[job.key].node
-        if job.key not in self._actions:
+        if job.key in self._cut_off:
             raise NeedsModel("it needs a result from an earlier turn.")
-        if not self._uses_model(node):
-            return await executor.perform(job)
-        actions = self._actions[job.key].get(item_of(executor.state.turn, job))
+        step, by_item = self._recorded[job.key]
+        item = item_of(self._executor.state.turn, job)
+        self._compare(is_over=False)
+        if self._uses_model(step.node):
+            outcome = await self._redo(job, step, by_item.get(item), item)
+        else:
+            task = RecordedAction("task", fill(step.node.task, "", "", dict.fromkeys(_ids_in(step.node), "")))
+            outcome = self._refusal(step, task, item, []) or await self._executor.perform(job)
+        return self._with_old_doubts(outcome, step, item)
+
+    def conclude(self, ending: TurnEnded) -> TurnEnded:
+        """Add what had gone wrong in the recorded turn, since only its successes were repeated."""
+        self._compare(is_over=True)
+        ending = replace(ending, warnings=(*ending.warnings, *failed_steps(self._turn)))
+        shortfall = unfinished(self._turn)
+        if shortfall is None:
+            return ending
+        stop = shortfall.stop if ending.stop == "Completed" else ending.stop
+        return replace(ending, stop=stop, message=f"{shortfall.message}\n\n{ending.message}")
+
+    async def _redo(self, job: Job, step: StepState, actions: list[RecordedAction] | None, item: str | None) -> Outcome:
         if not actions:
             raise NeedsModel("it needs a model.")
-
-        worker, outcomes = executor.workers[node.send_to], []
+        worker = self._executor.workers[step.node.send_to]
+        outcomes: list[Outcome] = []
+        changed: list[tuple[Seen, str | None]] = []  # an agent fills each call in from the results of those before
         for action in actions:
-            outcomes.append(await worker.redo(StepContext(executor, worker, job), action.kind, action.text))
-            if outcomes[-1].error:
+            outcome = self._refusal(step, action, item, changed)
+            if outcome is None:
+                outcome = await worker.redo(StepContext(self._executor, worker, job), action.kind, action.text)
+            outcomes.append(outcome)
+            if outcome.error:
                 break
-        warnings = outcomes[-1].warnings
-        if job.key in self._stale and job.index is None:
-            warnings += (
-                f"Step {node.id} was repeated as recorded: any value that it took from an earlier step is the old one.",
-            )
-        elif changed := self._changed_since(job.key):
-            warnings += (
-                f"Step {node.id} was written from the result of step {changed}, which has changed. "
-                "Any value that it took from there is the old one.",
-            )
-        whole = "\n".join(outcome.value for outcome in outcomes) if any(outcome.whole for outcome in outcomes) else ""
+            if action.kind == "python":
+                self._changes.unmade[worker.name] -= names_bound(action.text)
+            if outcome.value != action.result:
+                changed.append((Seen(self._turn.number, step, (action,), action.result), outcome.value))
         output = "\n".join(outcome.output for outcome in outcomes)
-        return replace(outcomes[-1], output=output, whole=whole, warnings=warnings)
+        has_whole = any(outcome.whole for outcome in outcomes)
+        whole = "\n".join(outcome.value for outcome in outcomes) if has_whole else ""
+        return replace(outcomes[-1], output=output, whole=whole)
 
-    def _changed_since(self, key: int) -> str:
+    def _refusal(
+        self, step: StepState, action: RecordedAction, item: str | None, within: list[tuple[Seen, str | None]]
+    ) -> Outcome | None:
+        """It comes before the action, which might otherwise write or send the old value."""
+        if action.kind == "python":
+            unmade = self._changes.unmade[step.node.send_to] & names_needed(action.text)
+            if unmade:
+                return _not_run(f"It uses `{min(unmade)}`, which an earlier step could not make again.")
+        borrowing = Borrowing(action, self._turn, item)
+        for seen, today in (*within, *reversed(self._changes.results)):
+            if not could_be_read(self._turn, seen, step):
+                continue
+            builds_on_it = seen.step is step or is_input(self._turn, seen, step)
+            value = borrowing.taken_from(seen, today, is_input=builds_on_it)
+            if value:
+                verb = "may have changed" if today is None else "has changed"
+                return _not_run(f"It holds {value}, and was written from the result of {seen.name}, which {verb}.")
+        return None
+
+    def _compare(self, *, is_over: bool) -> None:
+        """Note which of the steps that have ended no longer give their recorded result."""
         steps = self._executor.state.turn.graph.steps
-        done = ((steps[earlier], old) for earlier, old in self._seen[key].items() if steps[earlier].status == "done")
-        return some([str(step.node.id) for step, old in done if step.outcome.value != old])
+        for key in list(self._uncompared):
+            now, (step, by_item) = steps[key], self._recorded[key]
+            if now.status in ("pending", "running") and not is_over:
+                continue
+            self._uncompared.remove(key)
+            seen = Seen(self._turn.number, step, all_actions(by_item), step.outcome.value)
+            if now.status == "done":
+                if now.outcome.value != seen.text:
+                    self._changes.results.append((seen, now.outcome.value))
+                continue
+            if now.status in UNSUCCESSFUL or self._has_new_inputs(step):
+                self._changes.results.append((seen, None))
+            for action in seen.actions:
+                if action.kind == "python":
+                    self._changes.unmade[step.node.send_to] |= names_bound(action.text)
+
+    def _has_new_inputs(self, step: StepState) -> bool:
+        """For a step that was not rerun: whether a result or a file that it rested on has changed."""
+        if any(is_input(self._turn, seen, step) for seen, _ in self._changes.results):
+            return True
+        workspace = self._executor.folders.workspace
+        for part in (step, *(step.children or ())):
+            if any(not is_as_read(workspace / name, date) for name, date in part.outcome.read):
+                return True
+        return False
+
+    def _with_old_doubts(self, outcome: Outcome, step: StepState, item: str | None) -> Outcome:
+        """No model is there to settle a dispute, over this step or over one that it built on."""
+        if outcome.error:
+            return outcome
+        old = [step.outcome, *(child.outcome for child in step.children or () if child.item == item)]
+        old += (self._turn.graph.steps[link.key].outcome for link in step.node.links if self._is_left_out(link.key))
+        disputed = [each for each in old if each.check == "disputed"]
+        if not disputed:
+            return outcome
+        reasons = [warning.removeprefix(WHEN_RECORDED) for each in disputed for warning in each.warnings]
+        added = [WHEN_RECORDED + reason for reason in reasons if reason not in outcome.warnings]
+        return replace(outcome, check="disputed", warnings=(*outcome.warnings, *added))
+
+    def _is_left_out(self, old_key: int) -> bool:
+        steps = self._executor.state.turn.graph.steps
+        repeated = (step for key, (step, _) in self._recorded.items() if steps[key].status in ("running", "done"))
+        return all(step.node.key != old_key for step in repeated)
 
     def _uses_model(self, node: Node) -> bool:
         return self._executor.workers[node.send_to].uses_model
 
 
-def _came_before(turn: Turn, earlier: Node, node: Node) -> bool:
-    """Whether it is a prerequisite, or had been shown to the Planner that planned `node`."""
-    planned_in = turn.planned_in
-    return any(link.key == earlier.key for link in node.links) or planned_in.get(earlier.key, 0) < planned_in.get(
-        node.key, 0
-    )
+def _ids_in(node: Node) -> list[int]:
+    return Step(0, node.task, "").named_steps()
+
+
+def _not_run(why: str) -> Outcome:
+    return Outcome(error=f"{why} So it was not run. Ask the question again to have the step written anew.")

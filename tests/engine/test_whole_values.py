@@ -144,7 +144,7 @@ def test_a_file_outside_the_workspace_is_named_at_once(home, worker, name):
 
 
 @pytest.mark.parametrize("is_planned_later", [False, True])
-def test_a_rerun_warns_of_code_that_was_written_from_a_result_that_has_changed(home, server, is_planned_later):
+def test_a_rerun_refuses_code_that_was_written_from_a_result_that_has_changed(home, server, is_planned_later):
     (policy := home.workspace / "policy.txt").write_text("The discount is 10%.")
     steps = step(1, "Print the policy"), step(2, "Apply it", review=[1])
     later = plan(step(2, "Apply it")) if is_planned_later else plan(*steps)
@@ -153,7 +153,8 @@ def test_a_rerun_warns_of_code_that_was_written_from_a_result_that_has_changed(h
     first = Transcript("last")
     assert first.rerun()[0].warnings == ()
     policy.write_text("The discount is 20%.")
-    assert "Step 2 was written from the result of step 1, which has changed" in first.rerun()[0].warnings[0]
+    again = first.rerun()[0]
+    assert again.stop == "TaskFailure" and "which has changed" in again.message and "37.8" not in again.message
 
 
 def test_changing_one_column_stores_one_column(home, server):

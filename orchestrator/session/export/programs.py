@@ -13,6 +13,7 @@ from orchestrator.core.graph import StepState
 from orchestrator.core.syntax import statements_in
 from orchestrator.sandbox.policy import GUEST
 from orchestrator.session.export.documents import as_prose
+from orchestrator.session.export.guards import Guards, warnings_cell
 from orchestrator.session.recipe import RecordedAction, recipes
 from orchestrator.team.loading import recorded_team
 from orchestrator.text import harmless, one_line
@@ -102,9 +103,16 @@ def _introduction(recording: Recording) -> str:
 
 
 def _cells(recording: Recording) -> Iterator[Cell]:
+    guards = Guards(Path(recording.state.config.workspace))
     for turn, recipe in recipes(recording.state.turns):
         yield Cell(f"Turn {turn.number}: {turn.opening.message}")
+        warnings = warnings_cell(turn)
+        if warnings:
+            yield Cell(warnings, is_code=True)
         for step, by_item in recipe:
+            guard = guards.cell_before(turn, step, by_item)
+            if guard:
+                yield Cell(guard, is_code=True)
             code = [action.text for actions in by_item.values() for action in actions if action.kind == "python"]
             if step.outcome.table or any(child.outcome.table for child in step.children or ()):
                 code = list(_queries(step, by_item))
