@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from . import cells, stored
+from . import cells, stored, zones
 from .files import need
 
 MOST_ROWS = 1_000_000  # of a result that is passed on
@@ -21,6 +21,7 @@ _BATCH = 20_000  # rows
 SOURCES: dict[str, tuple[str, str]] = {}  # each table's file, and its sheet or table there
 
 _loaded: dict[str, tuple[str, bool]] = {}  # by name: the version, and whether DuckDB has its own copy
+_zones: dict[str, dict[str, str]] = {}  # by table and column
 # In this order, as the last two rule out the others. With no temporary folder, nothing spills onto the disk.
 _SETTINGS = {
     "memory_limit": f"'{MEMORY}GB'",
@@ -28,6 +29,7 @@ _SETTINGS = {
     "autoinstall_known_extensions": "false",
     "autoload_known_extensions": "false",
     "python_enable_replacements": "false",
+    "allowed_configs": "['TimeZone']",
     "enable_external_access": "false",
     "lock_configuration": "true",
 }
@@ -145,7 +147,8 @@ def _one_select(query: str) -> str:
 
 
 def _load_named(query: str, cache: Path | None, options: dict[str, Any]) -> None:
-    for name in SOURCES.keys() & re.findall(r"\w+(?:\.\w+)*", query.lower()):
+    names = [name for name in dict.fromkeys(re.findall(r"\w+(?:\.\w+)*", query.lower())) if name in SOURCES]
+    for name in names:
         path, part = SOURCES[name]
         version = f"{stored.version_of(path, part)} {options.get(name)}"
         if name in _loaded and _loaded[name][0] == version:
@@ -153,12 +156,29 @@ def _load_named(query: str, cache: Path | None, options: dict[str, Any]) -> None
         if name in _loaded:
             _database().execute(f'DROP {"TABLE" if _loaded.pop(name)[1] else "VIEW"} "{name}"')
         if cache and name not in options and os.path.getsize(path) > stored.LARGE_FILE:
-            _database().register(name, stored.kept(cache, path, part))
+            table = stored.kept(cache, path, part)
+            _database().register(name, table)
             _loaded[name] = version, False
         else:
-            _database().register("_incoming", stored.read(path, part, **options.get(name, {})))
+            table = stored.read(path, part, **options.get(name, {}))
+            _database().register("_incoming", table)
             _database().execute(f'CREATE TABLE "{name}" AS FROM _incoming; DROP VIEW _incoming')
             _loaded[name] = version, True
+        _zones[name] = zones.of_columns(table.schema)
+    _set_zone(query, names)
+
+
+def _set_zone(query: str, tables: list[str]) -> None:
+    """So that a time's day is the one written, whatever the machine's zone."""
+    columns: dict[str, str] = {}
+    for table in tables:
+        for column, zone in _zones[table].items():
+            columns.setdefault(column, zone)
+    chosen = zones.for_query(query, columns)
+    if chosen:
+        _database().execute("SET TimeZone = ?", [chosen])
+    else:
+        _database().execute("RESET TimeZone")
 
 
 def _storable(table: Any) -> Any:

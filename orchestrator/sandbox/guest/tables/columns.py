@@ -10,7 +10,7 @@ import pandas as pd
 
 from . import dates, gaps, lookalikes, numbers
 from .reading import Doubt
-from .text import LARGE, Note, all_match, in_doubt, joined, stripped
+from .text import LARGE, TRIAL, Note, all_match, first_with, in_doubt, joined, stripped
 
 _REPEATS_SAMPLE = 20_000
 
@@ -77,7 +77,7 @@ def _from_text(text: Any, habits: Habits, has_gaps: bool) -> tuple[Any, Note | N
     """`text` has no gaps. The result is None if it stays text, and lacks the rows that mark a gap."""
     is_mark = text.isin(gaps.MARKS)
     marks, values = text[is_mark], text[~is_mark] if is_mark.any() else text
-    if all_match(values, "[０-９＋-．]+"):
+    if first_with(values.head(TRIAL), "[０-９]") and all_match(values, "[-+.,0-9０-９＋-．]+"):
         values = values.str.normalize("NFKC")
     if all_match(values, "(?i:true|false)"):
         return values.str.lower().eq("true").astype(bool), None
