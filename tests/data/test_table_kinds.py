@@ -96,11 +96,10 @@ def test_rows_that_are_not_data_are_left_out_and_named(read, text):
     assert table.sales.tolist() == [10, 20, 30] and table.shape[1] == 2 and notes
 
 
-def test_a_sum_that_may_be_chance_is_kept_and_an_option_settles_either_way(read):
-    table, notes = read(SALES)
-    assert len(table) == 3 and "'West'" in notes and "perhaps by chance" in notes
-    assert len(read(SALES, keep_totals=False)[0]) == 2
-    assert len(read(SALES + "East,60", keep_totals=True)[0]) == 4
+def test_one_sum_does_not_make_a_total_and_an_option_keeps_one(read):
+    table, notes = read(SALES + "East,60")
+    assert len(table) == 4 and notes == ""
+    assert len(read(SALES + "Total,60", keep_totals=True)[0]) == 4
     assert read("id,name,n\n1,a,5\n2,b,7\n3,c,9")[1] == ""
 
 
@@ -139,7 +138,7 @@ def test_marks_for_a_gap_are_gaps_among_numbers(read):
 
 def test_a_file_with_no_header_loses_no_row(read):
     table, notes = read("2025-01-01,Rent,-900\n2025-01-02,Food,-20")
-    assert table.column_3.tolist() == [-900, -20] and "header=0" in notes
+    assert table.column_3.tolist() == [-900, -20] and "header_line=1" in notes
 
 
 @pytest.mark.parametrize(("before", "line"), [(0, 2), (1000, 1002)])

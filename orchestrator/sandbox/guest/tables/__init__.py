@@ -12,7 +12,7 @@ import pandas as pd
 from .. import stand_ins
 from ..files import Refused, existing
 from ..withholding import RULES, why_withheld
-from . import sources
+from . import pandas_options, sources
 from .reading import Parts, Reading
 
 _read_csv, _read_excel = pd.read_csv, pd.read_excel
@@ -31,16 +31,21 @@ def read_table(
     latest_year: int | None = None,
     fill_merged: bool | None = None,
     keep_hidden: bool | None = None,
+    header_line: int | None = None,
     **options: Any,
 ) -> Any:
     """Read a table from a file. `sheet` names a sheet, or one of the file's tables.
 
-    The named options settle what a file leaves open. With any other, pandas reads the file as told.
+    The named options settle what a file leaves open. `header_line` counts from 1, and is 0 if there is no header.
+    Any other option is one of pandas.
     """
     file = existing(Path(path))
     for alias in ("sheet_or_table", "table", "sheet_name"):
         sheet = options.pop(alias, sheet)
+    if header_line is not None and (type(header_line) is not int or header_line < 0):
+        raise ValueError(f"header_line is a line's number from 1, or 0 if there is no header, not {header_line!r}")
     reading = Reading(nrows, decimal, dayfirst, encoding, keep_totals, latest_year, fill_merged, keep_hidden)
+    reading.header_line = header_line
     with _reported(file, reading):
         return _with_pandas(file, sheet, reading, options) if options else _read(file, sheet, reading)
 
@@ -51,11 +56,13 @@ def patch_pandas() -> None:
     def careful(original: Any) -> Any:
         @functools.wraps(original)
         def read(*arguments: Any, **options: Any) -> Any:
-            if len(arguments) == 1 and not options and isinstance(arguments[0], str | os.PathLike):
+            if len(arguments) == 1 and _are_plain(options) and isinstance(arguments[0], str | os.PathLike):
                 with contextlib.suppress(FileNotFoundError):  # such as an address
                     file, reading = existing(Path(arguments[0])), Reading()
+                    reading.stated_separator = options.get("sep") or options.get("delimiter")
+                    reading.encoding, reading.decimal = options.get("encoding"), options.get("decimal")
                     with _reported(file, reading):
-                        frame = _read(file, None, reading)
+                        frame = _read(file, options.get("sheet_name"), reading)
                     if reading.is_unusual or original is _read_excel:
                         return frame
             return original(*arguments, **options)
@@ -73,6 +80,15 @@ def patch_pandas() -> None:
 
     pd.read_csv, pd.read_excel = unsealed(careful(_read_csv)), unsealed(careful(_read_excel))
     pd.read_json, pd.read_parquet = unsealed(pd.read_json), unsealed(pd.read_parquet)
+
+
+def _are_plain(options: dict[str, Any]) -> bool:
+    """Whether they only say how the file is written, or name one sheet."""
+    if not all(isinstance(value, str) for value in options.values()):
+        return False
+    if len(options.get("sep") or options.get("delimiter") or ",") > 1:
+        return False
+    return set(options) <= {"sep", "delimiter", "encoding", "decimal", "sheet_name"}
 
 
 def take_notes() -> list[str]:
@@ -119,6 +135,17 @@ def _with_pandas(file: Path, sheet: str | int | None, reading: Reading, options:
     kind = sources.kind_of(file)
     if stand_ins.folder_of(file):
         return stand_ins.with_options(_read(file, sheet, reading), options)
+    if kind not in ("excel", "delimited", "archive"):
+        return _as_pandas_reads(file, sheet, reading, options)
+    if pandas_options.settle(options, reading):
+        return pandas_options.applied(_read(file, sheet, reading), options, reading)
+    if reading.header_line is not None:
+        raise ValueError(f"header_line does not go with all of {', '.join(options)}. Use skiprows or header instead")
+    return pandas_options.cleaned(_as_pandas_reads(file, sheet, reading, options), reading)
+
+
+def _as_pandas_reads(file: Path, sheet: str | int | None, reading: Reading, options: dict[str, Any]) -> Any:
+    kind = sources.kind_of(file)
     if kind == "excel":
         with sources.opened(file) as parts:
             name = _chosen(file, parts, sheet, reading)

@@ -7,16 +7,39 @@ from typing import Any
 
 import pandas as pd
 
-from . import delimited, sources, tidy, totals
+from . import delimited, margins, sources, summaries, tidy
 from .reading import Reading
+from .text import Note
 
 LARGE_FILE = 100_000_000  # bytes
 BATCH_BYTES = 16 << 20
+_END_ROWS = 9000  # enough to show subtotals
 _FIGURES = re.compile(r"[-+]?\d+")
 
 
 class Irregular(Exception):
     """Its batches do not read alike, or a row may add up others. Only a reading of all of it at once can tell."""
+
+
+class _Ends:
+    """A table that is seen in parts, cut down to its two ends and one row with the sums of what lies between."""
+
+    def __init__(self) -> None:
+        self._kept: Any = None
+
+    def add(self, frame: Any) -> None:
+        rows = pd.concat([self._kept, frame], ignore_index=True)
+        if len(rows) > 2 * _END_ROWS + 1:
+            middle = rows.iloc[_END_ROWS:-_END_ROWS]
+            sums = {name: values.astype(float).sum() for name, values in middle.select_dtypes("number").items()}
+            between = middle.head(1).copy()
+            for name, total in sums.items():
+                between[name] = total
+            rows = pd.concat([rows.head(_END_ROWS), between, rows.tail(_END_ROWS)], ignore_index=True)
+        self._kept = rows
+
+    def may_hold_totals(self) -> bool:
+        return summaries.has_summaries(self._kept, self._kept)
 
 
 def suits(file: Path) -> bool:
@@ -26,18 +49,21 @@ def suits(file: Path) -> bool:
 def frames(file: Path, reading: Reading) -> Iterator[Any]:
     """The rows that `read_table` gives, in parts. Raises Irregular, even after the last."""
     habits: dict[str, tuple[str, str]] = {}
-    notes: dict[str, tuple[str, bool]] = {}
-    sums = totals.RunningCheck()
+    notes: dict[str, Note] = {}
+    ends = _Ends()
     for cells in _records(file, reading):
         frame, noted = tidy.typed(cells, reading)
         for name in (name for name in frame if frame[name].count()):
-            habit = _habit(frame[name], noted[name][0] if name in noted else "")
+            note = noted.get(name, Note())
+            if any(doubt.rows for doubt in note.doubts):  # they would be counted from the start of the batch
+                raise Irregular
+            habit = _habit(frame[name], " ".join([note.text, *(doubt.why for doubt in note.doubts)]).strip())
             if habits.setdefault(name, habit) != habit:
                 raise Irregular
         notes = noted | notes
-        sums.add(frame)
+        ends.add(frame)
         yield frame
-    if sums.may_hold_totals():
+    if ends.may_hold_totals():
         raise Irregular
     reading.notes[:] = dict.fromkeys(reading.notes)
     tidy.note_columns({name: notes[name] for name in frame if name in notes}, reading)
@@ -56,14 +82,19 @@ def _records(file: Path, reading: Reading) -> Iterator[Any]:
             if not all(names):  # such a column is kept only if some row fills it
                 raise Irregular
             cells = tidy.records(cells, names, reading)
-            held.append(cells if held else tidy.without_units(cells, reading))
+            held.append(cells if held else margins.without_units(cells, reading))
             if len(held) > 2:
                 yield held.pop(0).reset_index(drop=True)
     except ValueError as error:
         raise Irregular from error
     if not held:
         raise Irregular
-    yield tidy.without_notes(pd.concat(held), reading).reset_index(drop=True)
+    doubts = len(reading.doubts)
+    last = margins.without_footer(pd.concat(held), reading)
+    margins.doubt_last_row(last, reading)
+    if len(reading.doubts) > doubts:  # its rows would be counted from the start of the batch
+        raise Irregular
+    yield last.reset_index(drop=True)
 
 
 def _habit(values: Any, note: str) -> tuple[str, str]:

@@ -87,32 +87,37 @@ def _read(file: Path, encoding: str | None, reading: Reading) -> Any:
 def _body(file: Path, encoding: str | None, reading: Reading) -> Body:
     if encoding is None:
         raise Refused("it is not text, nor a workbook or a database")
-    sample = _sample(file, encoding)
-    if not any(map(layout.filled, sample.rows)):
+    sample = _sample(file, encoding, reading.stated_separator, reading.header_line)
+    if not any(map(layout.filled, sample.rows)) and not reading.header_line:
         raise Refused("it is empty")
     if not (reading.encoding or encoding.startswith("utf-8")):
         advice = "" if encoding.startswith("utf") else ". If letters look wrong, pass encoding= to read_table"
         reading.note(f"the text is read as {encoding}{advice}")
-    if sample.separator not in (",", ONE_COLUMN):
+    if sample.separator not in (",", ONE_COLUMN, reading.stated_separator):
         reading.note(f"the columns are separated by {SEPARATORS.get(sample.separator, sample.separator)}")
     reading.separator = sample.separator
-    header = layout.header_of(sample.rows, reading)
-    if sample.lines[header.start]:
+    header = layout.header_of(sample.rows, reading, sample.lines)
+    if sample.lines[header.start] and not reading.header_line:
         reading.note(f"the table starts on line {sample.lines[header.start] + 1}")
     return Body(encoding, sample, sample.lines[header.end], _names(header, sample, reading))
 
 
-def _sample(file: Path, encoding: str) -> Sample:
+def _sample(file: Path, encoding: str, stated: str | None = None, header_line: int | None = None) -> Sample:
     """A sniffer takes titles and decimal commas for columns, so the separator is the one that gives the best table."""
     data = start_of(file)
     text = data.decode(encoding, errors="replace").removeprefix("\ufeff")
     if len(data) == SAMPLE_BYTES:
         text = text.rpartition("\n")[0] or text
-    if declared := re.match(r'"?sep=(.)"?[,;\t]*(\r\n|\r|\n)', text):
-        return _split(text[declared.end() :], declared[1], skipped=1)
-    samples = [_split(text, separator) for separator in SEPARATORS if separator in text]
+    skipped = max((header_line or 0) - 1, 0)
+    declared = re.match(r'"?sep=(.)"?[,;\t]*[\r\n]', text)
+    if declared:
+        stated, skipped = stated or declared[1], max(skipped, 1)
+    text = "".join(itertools.islice(io.StringIO(text, newline=None), skipped, None))
+    if stated:
+        return _split(text, stated, skipped)
+    samples = [_split(text, separator, skipped) for separator in SEPARATORS if separator in text]
     best = max(samples, key=lambda sample: sample.fit, default=None)
-    return best if best and best.fit else _split(text, ONE_COLUMN)
+    return best if best and best.fit else _split(text, ONE_COLUMN, skipped)
 
 
 def _split(text: str, separator: str, skipped: int = 0) -> Sample:
@@ -144,6 +149,8 @@ def _names(header: layout.Header, sample: Sample, reading: Reading) -> list[str]
     names, body = header.names, sample.rows[header.end :]
     wider = [index for index, row in enumerate(body) if layout.filled(row[len(names) :])]
     labels = [row[0] for row in body if len(row) == len(names) + 1]
+    if wider and not all(map(layout.filled, body[: wider[0]])) and layout.starts_table(body, wider[0]):
+        wider = []  # a wider table below this one, which is left out later
     if wider and sample.separator != "," and len(set(labels)) == sum(1 for row in body if row):
         reading.note("the first column has no heading, and is called 'row'")
         return ["row", *names]

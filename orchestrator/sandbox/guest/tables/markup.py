@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from xml.etree import ElementTree
 
+from . import summed
+
 Place = tuple[int, int]  # row and column, from 0
 
 _PERCENT_FORMATS = {"9": "0%", "10": "0.00%"}  # built in
@@ -24,6 +26,7 @@ class Markup:
     paddings: dict[Place, str] = field(default_factory=dict)  # number formats such as 00000
     uncalculated: list[Place] = field(default_factory=list)  # formulas with no stored value
     hidden_rows: list[int] = field(default_factory=list)
+    summed_rows: set[int] = field(default_factory=set)  # their formulas add up other rows
 
 
 def of_sheet(file: Path, name: str) -> Markup:
@@ -44,6 +47,7 @@ def of_sheet(file: Path, name: str) -> Markup:
         paddings=dict(_styled(xml, paddings)),
         uncalculated=_uncalculated(xml, book),
         hidden_rows=[int(row) - 1 for row in _HIDDEN_ROW.findall(xml)],
+        summed_rows=summed.rows_in(xml),
     )
 
 

@@ -23,6 +23,11 @@ class Reading:
     latest_year: int | None = None
     fill_merged: bool | None = None
     keep_hidden: bool | None = None
+    header_line: int | None = None  # from 1; 0 if there is no header
+    stated_separator: str | None = None
+    stated_gaps: list[str] = field(default_factory=list)
+    keeps_text: bool = False  # whether `written` is wanted
+    written: Any = None  # the table's cells before they were given types
     separator: str = ","
     notes: list[str] = field(default_factory=list)
     doubts: list[Doubt] = field(default_factory=list)

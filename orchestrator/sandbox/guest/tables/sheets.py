@@ -97,19 +97,20 @@ def _sheet_table(file: Path, name: str, grid: Any, ranges: Merged, reading: Read
 
 
 def _table(grid: Any, ranges: Merged, marks: Markup, reading: Reading) -> Any:
-    top = grid.head(layout.SAMPLED_ROWS).fillna("").map(tidy.as_text).to_numpy().tolist()
+    top = grid.head(layout.SAMPLED_ROWS + (reading.header_line or 0)).fillna("").map(tidy.as_text).to_numpy().tolist()
     rows = [row[:1] if len(row) > 2 and len(set(row)) == 1 else row for row in top]  # a title that spans the table
     header = layout.header_of(rows, reading)
-    if header.start:
+    if header.start and not reading.header_line:
         reading.note(f"the table starts on row {header.start + 1}")
     cells = grid.to_numpy(copy=True)
-    names = layout.distinct([*header.names, *[""] * (cells.shape[1] - len(header.names))])
+    headings = [*header.names, *[""] * (cells.shape[1] - len(header.names))]
+    names = layout.distinct(headings)
     cells = _as_shown(cells, marks, header.end)
     merged.spread(cells, ranges, header.end, names, reading)
     _settle_hidden_rows(cells, marks, header.end, reading)
     _note_percentages(cells, marks, header.end, names, reading)
     body = pd.DataFrame(cells[header.end :][: reading.nrows], dtype=object)
-    frame = tidy.table(body, [*header.names, *[""] * (body.shape[1] - len(header.names))], reading)
+    frame = tidy.table(body, headings, reading, [row - header.end for row in marks.summed_rows])
     if header.end - header.start == 1:  # a heading that is a number or a date keeps its type, as in pandas
         own = {tidy.as_text(cell): cell for cell in cells[header.start] if not isinstance(cell, str)}
         frame = frame.rename(columns={name: _whole(cell) for name, cell in own.items()})

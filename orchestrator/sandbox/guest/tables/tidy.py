@@ -2,8 +2,7 @@
 
 import functools
 import os
-import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import Any
@@ -11,21 +10,29 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from . import columns, dates, layout, numbers, totals
-from .reading import GAP_MARKS, Reading
+from . import columns, dates, layout, margins, numbers, summaries
+from .reading import Reading
 from .text import LARGE, TRIAL, Note, joined, stripped
 
-MOST_NOTE_ROWS = 30
 _ROWS_WORTH_THREADS = 200_000
 
 
-def table(cells: Any, names: Sequence[str], reading: Reading) -> Any:
-    """For a file that people lay out, as opposed to a database."""
-    cells = without_units(without_notes(records(cells, names, reading), reading), reading).reset_index(drop=True)
+def table(cells: Any, names: Sequence[str], reading: Reading, summed: Collection[int] = ()) -> Any:
+    """For a file that people lay out, as opposed to a database. Formulas add up other rows in the rows `summed`."""
+    cells = margins.without_footer(records(cells, names, reading), reading)
+    cells = margins.without_units(cells, reading)
+    formulas = np.flatnonzero(cells.index.isin(summed)).tolist()
+    cells = cells.reset_index(drop=True)
+    if reading.stated_gaps:
+        cells = cells.mask(cells.isin(reading.stated_gaps))
     frame, notes = typed(cells, reading)
-    if reading.nrows is None and (summary_rows := totals.to_leave_out(frame, reading)):
-        frame, notes = typed(cells.drop(index=summary_rows).reset_index(drop=True), reading)
+    kept = summaries.without_summaries(cells, frame, reading, formulas)
+    if kept is not cells:
+        frame, notes = typed(kept, reading)
+    margins.doubt_last_row(kept, reading)
     note_columns(notes, reading)
+    if reading.keeps_text:
+        reading.written = kept
     return frame
 
 
@@ -124,54 +131,3 @@ def _without_repeated_header(cells: Any, reading: Reading) -> Any:
         repeats = repeats[is_heading]
     reading.note("rows that repeat the header are left out")
     return cells.drop(index=repeats.index)
-
-
-def without_notes(cells: Any, reading: Reading) -> Any:
-    """A closing row with one cell of text is a note if it is unlike its column. Otherwise it is a sparse record."""
-    tail = cells.tail(MOST_NOTE_ROWS)
-    end = len(cells)
-    for count in tail.count(axis=1).tolist()[::-1]:
-        if count != 1:
-            break
-        end -= 1
-    if cells.shape[1] < 2 or end == 0:
-        return cells
-    above = cells.iloc[max(0, end - 200) : end]
-    for position in range(end, len(cells)):
-        ((name, text),) = cells.iloc[position].dropna().items()
-        is_set_apart = cells.index[position] - cells.index[position - 1] > 1
-        if isinstance(text, str) and _is_note(text, [as_text(cell) for cell in above[name].dropna()], is_set_apart):
-            more = f", with the {len(cells) - position - 1} after it" if position < len(cells) - 1 else ""
-            reading.note(f"the closing line {text[:60]!r} is left out{more}")
-            return cells.iloc[:position]
-    return cells
-
-
-def _is_note(text: str, column: Sequence[str], is_set_apart: bool) -> bool:
-    def has_letters(cell: str) -> bool:
-        return cell not in GAP_MARKS and bool(re.search(r"[^\W\d_]{2}", cell))
-
-    def is_marked(cell: str) -> bool:
-        return bool(re.search(r"^[*#`(©†]|: |：", cell))
-
-    is_long = len(text) > max(24, 2 * max(map(len, column), default=0))
-    stands_among_figures = has_letters(text) and not any(map(has_letters, column)) and len(text) > 3
-    is_apart = is_set_apart and (" " in text or len(text) > max(map(len, column), default=0))
-    return is_long or stands_among_figures or is_apart or (is_marked(text) and not any(map(is_marked, column)))
-
-
-def without_units(cells: Any, reading: Reading) -> Any:
-    """Drop a first row that only has words or signs, each above a column of figures."""
-    if len(cells) < 3:
-        return cells
-    first, below = cells.iloc[0].dropna(), cells.iloc[1:200]
-
-    def is_unit(name: Any, cell: Any) -> bool:
-        is_word = isinstance(cell, str) and cell not in GAP_MARKS and not re.match(r"\W*\d|(?i:inf|true|false)", cell)
-        figures = below[name].dropna().astype(str)
-        return is_word and len(figures) > 0 and bool(figures.str.match(r"[-+(]?[\d.]").all())
-
-    if len(first) < 2 or not all(is_unit(name, cell) for name, cell in first.items()):
-        return cells
-    reading.note(f"the row under the header ({', '.join(first)[:60]}) is taken for units and left out")
-    return cells.iloc[1:]

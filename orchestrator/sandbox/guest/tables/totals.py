@@ -1,146 +1,361 @@
-"""Find the rows that add up other rows. Arithmetic decides, so it works in any language."""
+"""Find the rows that sum up other rows.
 
-from dataclasses import dataclass
+One sum proves little, as records add up by chance. A row is a total only with a label, a formula, blanks where records
+have values, or several columns that agree. With less than that it is a record, or at most in doubt.
+"""
+
+import itertools
+import math
+import re
+from collections import defaultdict
+from collections.abc import Collection
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from .reading import Reading
+from . import labels, sums
+from .labels import Label
+from .sums import Search, Sum
 
-MOST_ROWS_AFTER = 3  # a total may be followed by a mean and its like
-LARGEST_GROUP = 5000  # rows under one subtotal
-MOST_GROUPS = 5000
-_KEPT_ROWS = 3 * LARGEST_GROUP
-_CENT = 0.011
+SEARCHED_ROWS = 20_000  # in a longer table, subtotals need a label or blanks
+_MOST_CANDIDATES = 500
+_IDENTIFIER = re.compile(r"(?i:(?:^|[\W_])(?:id|no|nr|code|zip|year|rank|sku)\.?$)|[a-z]I[dD]$|^#$")
 
-
-@dataclass(frozen=True)
-class Found:
-    rows: tuple[int, ...]
-    is_sure: bool  # two small numbers often add up to a third by chance
+# The evidence that is needed, in bits.
+_SLIGHT, _FAIR, _GOOD, _STRONG = 3.5, 7, 10, 14
 
 
-class RunningCheck:
-    """For a table that is seen in parts. It keeps each column's two ends, and the sum of what lies between."""
+@dataclass
+class Totals:
+    sure: set[int] = field(default_factory=set)
+    doubted: set[int] = field(default_factory=set)
+    groups: dict[int, range] = field(default_factory=dict)  # what a total spans, if it adds up
 
-    def __init__(self) -> None:
-        self._columns: dict[str, Any] = {}
-
-    def add(self, frame: Any) -> None:
-        for name, values in frame.select_dtypes("number").items():
-            column = np.concatenate([self._columns.get(name, []), _finite(values.to_numpy())])
-            start, middle, end = np.split(column, [_KEPT_ROWS, max(_KEPT_ROWS, len(column) - _KEPT_ROWS)])
-            self._columns[name] = np.concatenate([start, [middle.sum()] if len(middle) else [], end])
-
-    def may_hold_totals(self) -> bool:
-        columns = [values for values in self._columns.values() if len(values) > 2 and not _is_row_number(values)]
-        return any(_total(values) or _starts_with_subtotals(values[:_KEPT_ROWS]) for values in columns)
+    def add(self, found: Collection[Sum]) -> None:
+        self.sure.update(each.row for each in found)
+        self.groups.update({each.row: each.group for each in found})
 
 
-def to_leave_out(frame: Any, reading: Reading) -> list[int]:
-    figures = {name: values for name, values in frame.items() if values.dtype.kind in "iuf"}
-    if reading.keep_totals or len(frame) < 3 or not figures or frame.shape[1] < 2:
-        return []
-    found = {name: _summaries_in(values.to_numpy()) for name, values in figures.items()}
-    best = max(filter(None, found.values()), key=lambda each: (len(each.rows), each.is_sure), default=None)
-    if best is None:
-        return []
-    rows, row = list(best.rows), frame.iloc[best.rows[0]]
-    agreeing = sum(1 for each in found.values() if each and each.rows[0] == rows[0])
-    differing = sum(1 for name, each in found.items() if not each and row.notna()[name])
-    others = frame.drop(columns=list(figures))
-    label = next((str(cell) for cell in row[others.columns].dropna()), "")
-    # A record fills the columns that the other records fill, and a total seldom does.
-    has_blanks = bool((row.isna() & frame.head(1000).drop(index=rows, errors="ignore").notna().all()).any())
-    is_unlike_records = has_blanks or any(_stands_out(values, rows[0]) for _, values in others.items())
-    is_labelled = any(values.dtype.kind == "O" for _, values in others.items())
-    if not (is_unlike_records or is_labelled) or (differing > agreeing and not best.is_sure):
-        return []
+class Rows:
+    """What tells a total from a record, for each row of a table."""
 
-    name = f"the row {label[:40]!r}" if label else f"row {rows[0] + 1} of the data"
-    if len(rows) > 1:
-        name += f" (and {len(rows) - 1} more like it)"
-    if reading.keep_totals is False or is_unlike_records or (agreeing >= differing and best.is_sure):
-        reading.note(f"{name} adds up others and is left out. Pass keep_totals=True to read_table to keep it")
-        return rows
-    advice = "If it is a total, pass keep_totals=False to read_table"
-    reading.note(f"{name} adds up the others, perhaps by chance, and is kept. {advice}", changes_reading=False)
-    return []
+    def __init__(self, cells: Any, frame: Any) -> None:
+        self.cells = cells
+        self.count = len(frame)
+        self.is_filled = ~pd.isna(cells).to_numpy()
+        self.is_measure = np.zeros(frame.shape[1], dtype=bool)
+        self.labels = np.zeros(self.count, dtype=np.int8)
+        self.label_columns = np.zeros(self.count, dtype=np.int32)
+        measures = []
+        for index, (name, values) in enumerate(frame.items()):
+            may_hold_labels = values.dtype.kind == "O"
+            if values.dtype.kind in "iuf":
+                column = values.to_numpy(dtype=float, na_value=np.nan)
+                may_hold_labels = (np.isnan(column) & self.is_filled[:, index]).any()  # one was read as a gap
+                if not _is_identifier(name, column, index):
+                    self.is_measure[index] = True
+                    measures.append(np.where(np.isfinite(column), column, np.nan))
+            if may_hold_labels:
+                found = labels.in_column(cells.iloc[:, index])
+                self.label_columns[found > self.labels] = index
+                self.labels = np.maximum(self.labels, found)
+        self.figures = np.array(measures).reshape(len(measures), self.count).T
+        self.has_figure = ~np.isnan(self.figures).all(axis=1)
 
+    def labelled(self, *kinds: Label) -> list[int]:
+        return _positions(np.isin(self.labels, kinds)) if self.labels.any() else []
 
-def _stands_out(values: Any, row: int) -> bool:
-    """As a word does in a column of dates or numbers."""
-    others = values.head(200).drop(index=row, errors="ignore").dropna().astype(str)
-    cell = values.iloc[row]
-    return isinstance(cell, str) and not cell[:1].isdigit() and len(others) > 0 and bool(others.str.match(r"\d").all())
+    def label(self, row: int) -> str:
+        return str(self.cells.iat[row, self.label_columns[row]])
 
-
-def _summaries_in(column: Any) -> Found | None:
-    values = _finite(column)
-    return None if _is_row_number(values) else _subtotals(values) or _total(values)
+    def is_bare(self, row: int) -> bool:
+        """Whether its label comes first, and it lacks the other things that describe a record."""
+        if self.is_filled[row].argmax() != self.label_columns[row]:
+            return False
+        is_usual = self.is_filled[:1000].mean(axis=0) >= 0.5
+        is_alone = self.is_filled[row, ~self.is_measure].sum() <= 1
+        return bool(is_alone or (is_usual & ~self.is_filled[row] & ~self.is_measure).any())
 
 
-def _finite(column: Any) -> Any:
-    column = np.asarray(column, float)  # a sum of long whole numbers would overflow
-    return column if np.isfinite(column.sum()) else np.nan_to_num(column, posinf=0, neginf=0)
+def find(rows: Rows, formulas: Collection[int] = ()) -> Totals:
+    """`formulas` are the rows that a workbook works out by adding up others."""
+    totals = Totals(sure=set(formulas))
+    if rows.count < 2 or (rows.cells.shape[1] < 2 and not formulas):
+        return totals
+    totals.sure.update(row for row in rows.labelled(Label.CERTAIN) if rows.is_bare(row))
+    if rows.figures.shape[1]:
+        _by_label(rows, totals)
+        if _by_blanks(rows, totals) | _by_agreement(rows, totals):
+            _by_label(rows, totals)  # a labelled grand total adds up only without the subtotals
+    _by_label_alone(rows, totals)
+    _statistics(rows, totals)
+    _balances(rows, totals)
+    totals.doubted -= totals.sure
+    if len(totals.sure) == rows.count:  # such as a table of nothing but totals
+        return Totals()
+    return totals
 
 
-def _is_row_number(values: Any) -> bool:
-    """There, 1 and 2 make 3."""
-    return bool((np.diff(values[:1000]) == 1).all())
+def _is_identifier(name: Any, column: Any, index: int) -> bool:
+    start = column[:1000][~np.isnan(column[:1000])]
+    is_row_number = len(start) > (1 if index == 0 else 3) and bool((np.diff(start) == 1).all())  # 1 and 2 make 3
+    return is_row_number or bool(_IDENTIFIER.search(str(name)))
 
 
-def _total(values: Any) -> Found | None:
-    """First, last, or followed only by other statistics of the same rows."""
-    count, whole = len(values), values.sum()
-    for row in range(count - 1, max(count - MOST_ROWS_AFTER - 2, 1), -1):
-        if _equals(values[row], whole - values[row:].sum()) and (found := _found(values[:row], range(row, count))):
-            parts = values[:row]
-            statistics = np.array([parts.mean(), np.median(parts), parts.min(), parts.max(), row, values[row], 0])
-            if all(np.isclose(statistics, value, rtol=0.005).any() for value in values[row + 1 :]):
-                return found
-            if found.is_sure:
-                return Found((row,), is_sure=False)
-    return _found(values[1:], [0]) if _equals(values[0], whole - values[0]) else None
+def _positions(mask: Any) -> list[int]:
+    return [int(row) for row in np.flatnonzero(mask)]
 
 
-def _subtotals(values: Any) -> Found | None:
-    """Groups that fill the table, each closed by its sum, and perhaps a grand total after them."""
-    rows = _closing_rows(values)
-    start = rows[-1] + 1 if rows else 0
-    if len(rows) < 2 or start <= 2 * len(rows):
-        return None
-    if start == len(values) - 1 and _equals(values[-1], values[rows].sum()):
-        return Found((*rows, start), is_sure=True)
-    return Found(tuple(rows), is_sure=start >= 3 * len(rows) and len(rows) > 2) if start == len(values) else None
+def _by_label(rows: Rows, totals: Totals) -> None:
+    def accepts(found: Sum) -> bool:
+        if not found.is_bounded:
+            return found.bits >= 1 and found.agreeing >= found.differing
+        return found.agreeing >= found.differing or found.bits >= _SLIGHT or rows.is_bare(found.row)
+
+    labelled = rows.labelled(Label.WHOLE, Label.PHRASE, Label.TOTAL, Label.CERTAIN)
+    candidates = [row for row in {*labelled, *totals.sure} if row not in totals.groups and rows.has_figure[row]]
+    if not candidates or len(labelled) > rows.count * 0.7:
+        return
+    search = Search(accepts, may_be_rounded=True, may_start_anywhere=True)
+    # If the first of them are mostly records, as in a list of "total loss" claims, the rest need no search.
+    if len(candidates) > _MOST_CANDIDATES:
+        first = sorted(candidates)[:100]
+        if len(sums.find(rows.figures, first, totals.sure, search)) < 50:
+            candidates = [max(candidates)]
+    found = sums.find(rows.figures, candidates, totals.sure, search)
+    found = _without_flukes(rows, labelled, found)
+    evidence = sum(each.bits + 2 for each in found if each.parts > 1) + 2 * len(totals.sure)
+    for each in found:
+        is_at_end = each.row in (0, rows.count - 1) and each.is_bounded
+        is_plain = rows.labels[each.row] >= Label.TOTAL and rows.is_bare(each.row)
+        if rows.labels[each.row] == Label.WHOLE and each.parts < 2:
+            continue
+        if (
+            each.row in totals.sure
+            or evidence >= _FAIR
+            or (is_at_end and (each.parts > 1 or is_plain))
+            or (is_plain and each.is_bounded and each.parts > 1)
+        ):
+            totals.add([each])
+        elif each.is_bounded and each.parts > 1:
+            totals.doubted.add(each.row)
 
 
-def _starts_with_subtotals(values: Any) -> bool:
-    rows = _closing_rows(values)
-    return len(rows) > 1 and rows[-1] >= 2 * len(rows) and len(values) - rows[-1] <= LARGEST_GROUP
+def _without_flukes(rows: Rows, labelled: list[int], found: list[Sum]) -> list[Sum]:
+    """A label that mostly stands on rows which add up nothing is the name of something."""
+    matched = {each.row for each in found}
+    outcomes = defaultdict(list)
+    for row in labelled:
+        outcomes[rows.label(row)].append(row in matched)
+    names = {label for label, each in outcomes.items() if sum(each) * 2 < len(each)}
+    return [each for each in found if rows.label(each.row) not in names or _is_grand(rows, each)]
 
 
-def _closing_rows(values: Any) -> list[int]:
-    """From the top, each row that is the sum of those since the last such row."""
-    rows: list[int] = []
-    start = 0
-    while start < len(values) - 1 and len(rows) < MOST_GROUPS:
-        window = values[start : start + LARGEST_GROUP]
-        closing = np.flatnonzero((np.abs(np.cumsum(window)[:-1] - window[1:]) < _CENT) & (window[1:] != 0))
-        if not len(closing):
-            break
-        start += int(closing[0]) + 2
-        rows.append(start - 1)
-    return rows
+def _is_grand(rows: Rows, found: Sum) -> bool:
+    return len(found.group) == rows.count - 1 and found.bits >= _GOOD
 
 
-def _found(parts: Any, rows: Any) -> Found | None:
-    addends = np.count_nonzero(parts)
-    if addends < 2:
-        return None
-    has_many_digits = any(len(f"{abs(part):.10g}".replace(".", "").strip("0")) > 2 for part in parts[:10])
-    return Found(tuple(rows), is_sure=bool(addends > 2 or has_many_digits))
+def _by_blanks(rows: Rows, totals: Totals) -> bool:
+    """The rows that lack a value which the records have, if all of them add up. Returns whether there are any."""
+    is_nameless = ~rows.is_filled[:, ~rows.is_measure].any(axis=1) & ~rows.is_filled[:, 0]
+    kinds = [is_nameless, *(~rows.is_filled).T]
+    search = Search(lambda found: found.agreeing >= found.differing or found.bits >= _GOOD, may_be_rounded=True)
+    before = len(totals.sure)
+    tried: list[list[int]] = []
+    for lacks in kinds:
+        candidates = [row for row in _positions(lacks & rows.has_figure) if row not in totals.sure]
+        if not candidates or candidates in tried or len(candidates) * 2 > rows.count:
+            continue
+        tried.append(candidates)
+        if len(candidates) > 20 and not _start_adds_up(rows, candidates, totals, search):
+            continue
+        found = sums.find(rows.figures, candidates, totals.sure, search)
+        if len(found) < len(candidates) and rows.count <= SEARCHED_ROWS:
+            loose = Search(lambda each: each.bits >= _SLIGHT and search.accepts(each), may_start_anywhere=True)
+            found = max(found, sums.find(rows.figures, candidates, totals.sure, loose), key=len)
+        if len(found) < len(candidates):  # so some records have such gaps too
+            found = [each for each in found if each.bits >= _STRONG and is_nameless[each.row]]
+        _judge_blanks(rows, totals, found, is_nameless)
+    return len(totals.sure) > before
 
 
-def _equals(total: float, parts: float) -> bool:
-    return bool(total != 0 and abs(total - parts) < max(min(_CENT, abs(total) / 1000), abs(total) * 1e-12))
+def _start_adds_up(rows: Rows, candidates: list[int], totals: Totals, search: Search) -> bool:
+    """A quick way out for a column that merely has many gaps."""
+    end = candidates[10]
+    known = [row for row in totals.sure if row < end]
+    return len(sums.find(rows.figures[:end], candidates[:10], known, search)) >= 5
+
+
+def _judge_blanks(rows: Rows, totals: Totals, found: list[Sum], is_nameless: Any) -> None:
+    weighty = [each for each in found if each.independent]
+    if not weighty:
+        return
+    bits = sum(each.bits + 2 - 2 * min(each.differing, 2) for each in weighty) - 2
+    spanned = sum(len(each.group) + 1 for each in found) + len(totals.sure)
+    if spanned < rows.count:
+        bits -= _SLIGHT
+    if all(is_nameless[each.row] for each in found):
+        bits += _GOOD - _SLIGHT + 2 * max(int((~rows.is_measure).sum()) - 1, 0)
+    elif not any(rows.is_filled[each.row, 0] for each in found):
+        bits += _SLIGHT
+    if bits >= _GOOD:
+        totals.add(found)
+    elif bits >= _FAIR:
+        totals.doubted.update(each.row for each in found)
+
+
+def _by_agreement(rows: Rows, totals: Totals) -> bool:
+    """Rows that look like records. Returns whether any is a total all the same."""
+    before = len(totals.sure)
+    if rows.count <= SEARCHED_ROWS:
+        _subtotals_by_agreement(rows, totals)
+    records = [row for row in (*range(min(rows.count, 3)), *range(rows.count)[-6:]) if row not in totals.sure]
+    ends = set(records[:1] + records[-1:])
+    ends.update(row for row in records[-6:] if row + 1 < rows.count and rows.labels[row + 1])
+    search = Search(lambda found: len(found.group) >= rows.count - 6 and found.parts > 1)
+    for found in sums.find(rows.figures, ends, totals.sure, search):
+        is_whole = found.parts + 1 >= rows.count - len(totals.sure) - np.count_nonzero(rows.labels[-5:])
+        is_consistent = found.agreeing >= found.differing
+        if not is_whole:
+            continue
+        if found.independent > 1 and found.bits >= (_GOOD if is_consistent else 2 * _GOOD):
+            totals.add([found])
+        elif (found.independent > 1 and found.bits >= _FAIR and not found.differing) or (
+            found.parts > 2 and found.bits >= _STRONG
+        ):
+            totals.doubted.add(found.row)
+    return len(totals.sure) > before
+
+
+def _subtotals_by_agreement(rows: Rows, totals: Totals) -> None:
+    candidates = [row for row in sums.likely_rows(rows.figures) if row not in totals.sure]
+    if not candidates:
+        return
+    needed = _STRONG + math.log2(rows.count)
+
+    def is_sure(found: Sum) -> bool:
+        return found.independent > 1 and found.agreeing >= found.differing and found.bits >= needed
+
+    def is_link(found: Sum) -> bool:
+        return found.independent > 0 and found.agreeing >= found.differing
+
+    # Groups that fill the table, one after another, vouch for each other.
+    if len(candidates) <= _MOST_CANDIDATES or _start_adds_up(rows, candidates, totals, Search(is_link)):
+        chain = sums.find(rows.figures, candidates, totals.sure, Search(is_link))
+        spanned = {row for each in chain for row in (each.row, *each.group)}
+        if len(chain) > 1 and len(spanned) >= 0.8 * rows.count and sum(each.bits for each in chain) >= _STRONG:
+            if all(each.independent > 1 for each in chain):
+                totals.add(chain)
+            elif not any(each.differing for each in chain) and np.mean([each.bits for each in chain]) >= _SLIGHT:
+                totals.doubted.update(each.row for each in chain)
+    if rows.figures.shape[1] > 1 and len(candidates) <= _MOST_CANDIDATES:
+        rest = set(candidates) - totals.sure
+        totals.add(
+            sums.find(rows.figures, rest, totals.sure, Search(is_sure, fewest_columns=2, may_start_anywhere=True))
+        )
+
+
+def _by_label_alone(rows: Rows, totals: Totals) -> None:
+    """Labelled rows that do not add up: rows were filtered out or changed, or the figures are rates."""
+    by_label = defaultdict(list)
+    for row in rows.labelled(Label.PHRASE, Label.TOTAL, Label.CERTAIN):
+        by_label[rows.label(row)].append(row)
+    if not by_label:
+        return
+    is_record = rows.labels < Label.PHRASE
+    is_record[list(totals.sure)] = False
+    records = np.nan_to_num(rows.figures[is_record])
+    has_totals = bool(totals.groups)
+    for alike in by_label.values():
+        left = [row for row in alike if row not in totals.sure]
+        if not left or not len(records):
+            continue
+        if len(left) < len(alike):
+            totals.sure.update(row for row in left if rows.is_bare(row) or len(left) * 2 < len(alike))
+        elif len(left) == 1:
+            _judge_lone_label(rows, totals, left[0], records, has_totals)
+        elif _is_category_of_totals(rows, left, records):
+            totals.doubted.update(left)
+
+
+def _judge_lone_label(rows: Rows, totals: Totals, row: int, records: Any, has_totals: bool) -> None:
+    is_added_up = any(row in group for group in totals.groups.values())
+    if is_added_up or not rows.is_bare(row):
+        return
+    is_last = row >= rows.count - 5 and bool(rows.labels[row:].all())
+    is_word = rows.labels[row] >= Label.TOTAL
+    stated = np.nan_to_num(rows.figures[row])
+    is_largest = bool((np.abs(stated) > np.abs(records).max(axis=0)).any())
+    is_near = bool(((np.abs(stated - records.sum(axis=0)) <= np.abs(stated) * 0.1) & (stated != 0)).any())
+    has_blanks = bool((~rows.is_filled[row] & (rows.is_filled[:1000].sum(axis=0) >= min(rows.count, 1000) - 1)).any())
+    ends_in_colon = rows.label(row).endswith(":")
+    if (is_last and (ends_in_colon or (is_word and (is_largest or has_blanks or has_totals)))) or (
+        (is_last or row == 0) and is_near and is_largest and (is_word or has_blanks)
+    ):
+        totals.sure.add(row)
+    elif (
+        (is_word and (is_last or row == 0 or is_largest or has_totals))
+        or (is_last and is_largest and (is_near or has_blanks))
+        or _is_worded_like_a_total(rows, totals, row)
+    ):
+        totals.doubted.add(row)
+
+
+def _is_worded_like_a_total(rows: Rows, totals: Totals, row: int) -> bool:
+    """As "South total" is, in a table where "North total" adds up."""
+    words = rows.label(row).lower().split()
+    for other in list(totals.groups)[:50]:
+        theirs = rows.label(other).lower().split()
+        if rows.labels[other] == Label.PHRASE and (words[0] == theirs[0] or words[-1] == theirs[-1]):
+            return True
+    return False
+
+
+def _is_category_of_totals(rows: Rows, alike: list[int], records: Any) -> bool:
+    """As in official statistics, where "Total" stands beside "Men" and "Women" for every year and place."""
+    if rows.labels[alike[0]] < Label.TOTAL:
+        return False
+    column = rows.cells.iloc[:, rows.label_columns[alike[0]]]
+    is_alike = column.eq(rows.label(alike[0])).to_numpy(dtype=bool, na_value=False)
+    stated, others = np.nansum(rows.figures[is_alike], axis=0), np.nansum(rows.figures[~is_alike], axis=0)
+    return bool(((np.abs(stated - others) <= np.abs(stated) * 0.03) & (stated != 0)).any())
+
+
+def _statistics(rows: Rows, totals: Totals) -> None:
+    """Averages that work out, and any statistic that stands with a total at the foot of the table."""
+    means = [row for row in rows.labelled(Label.MEAN) if row not in totals.sure]
+    if means and len(means) <= _MOST_CANDIDATES and rows.figures.shape[1]:
+        means = [row for row in means if rows.is_bare(row)]
+        others = [row for row in rows.labelled(Label.STATISTIC) if row >= rows.count - 6]
+        search = Search(lambda found: found.parts > 1, may_be_rounded=True, are_means=True)
+        found = sums.find(rows.figures, means, totals.sure, search)
+        found = found or sums.find(rows.figures, means, [*totals.sure, *others], search)
+        if len(found) == len(means):
+            totals.sure.update(means)
+    foot = rows.count
+    while foot > 1 and (foot - 1 in totals.sure or _is_statistic(rows, foot - 1)):
+        foot -= 1
+    closing = [row for row in range(foot, rows.count) if row in totals.sure]
+    if closing:
+        # Above the first sure row, "Max" may be the last of the people.
+        totals.sure.update(range(closing[0], rows.count))
+        totals.doubted.update(row for row in range(foot, closing[0]) if not totals.groups)
+    elif means == [rows.count - 1] and " " not in rows.label(means[0]):
+        totals.doubted.update(means)
+
+
+def _is_statistic(rows: Rows, row: int) -> bool:
+    return rows.labels[row] in (Label.MEAN, Label.STATISTIC) and rows.is_bare(row)
+
+
+def _balances(rows: Rows, totals: Totals) -> None:
+    """A row such as "Profit", which follows a total and is the difference of the last two."""
+    ordered = sorted(totals.groups)[:_MOST_CANDIDATES]
+    for first, second in itertools.pairwise(ordered):
+        row = second + 1
+        if row < rows.count and row not in totals.sure and not any(row in totals.groups[each] for each in ordered):
+            stated = np.nan_to_num(rows.figures[row])
+            if stated.any() and np.allclose(stated, np.nan_to_num(rows.figures[first] - rows.figures[second])):
+                totals.doubted.add(row)
