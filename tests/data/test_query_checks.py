@@ -38,6 +38,7 @@ def test_a_value_that_a_join_repeats_is_objected_to(query):
         ("SELECT sum(2023) FROM crops", 'write "2023"'),
         ("SELECT crop, 2023 - 2022 AS rise FROM crops", 'write "2022"'),
         ('SELECT sum("2023" - 2022) FROM crops', 'write "2022"'),
+        ("SELECT sum(CASE WHEN crop = 'rye' THEN 2023 ELSE 0 END) FROM crops", 'write "2023"'),
         ("SELECT crop FROM crops WHERE 2023 > 10", 'write "2023"'),
         ("SELECT max('total') FROM orders", 'write "total"'),
         ("SELECT count(DISTINCT 'status') FROM orders", 'write "status"'),

@@ -37,3 +37,11 @@ def test_the_coders_sql_is_refused_and_keeps_its_variables(numbers, server):
     assert "more than 10,000,000 rows" in session.ask("@Coder go").message
     assert largest_child() < 600e6
     assert session.ask("@Coder go").message == "7 100000"
+
+
+def test_the_coders_sql_stops_at_the_timeout_and_keeps_its_variables(numbers, server):
+    session = numbers.session(workers={"Coder": {"type": "code", "timeout": 8}}, limits={"attempts": 1})
+    endless = "SELECT sum(a.i * b.i + c.i) FROM n a, n b, n c"
+    server.say(python(f"kept = 7\nsql('{endless}')"), python("print(kept, len(sql('FROM n')))"))
+    assert session.ask("@Coder go").stop == "TaskFailure"
+    assert session.ask("@Coder go").message == "7 100000"

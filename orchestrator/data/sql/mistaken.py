@@ -33,6 +33,9 @@ def _stands_for_column(literal: exp.Literal) -> bool:
         return literal.is_string or whole is not literal  # a lone number is a position
     if literal.is_string:
         return False
+    if isinstance(place, exp.If | exp.Case) and whole is not place.this:
+        case = place.parent if isinstance(place.parent, exp.Case) else place
+        return isinstance(case.parent, exp.Sum | exp.Avg) and literal.name not in ("0", "1")  # those two count rows
     if isinstance(place, exp.Alias):
         return isinstance(whole, exp.Binary)  # a lone number with a name is a label
     if isinstance(place, exp.Select):

@@ -6,6 +6,7 @@ import os
 import re
 import threading
 from collections.abc import Iterator
+from concurrent import futures
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ MOST_COUNTED = 10_000_000  # rows of any result
 MEMORY = 2  # GB for DuckDB's work and its own copies of tables
 LARGEST_RESULT = 1  # GB
 _BATCH = 20_000  # rows
+_PAUSE = 0.1  # seconds
 
 SOURCES: dict[str, tuple[str, str]] = {}  # each table's file, and its sheet or table there
 
@@ -46,7 +48,7 @@ def sql(query: str) -> Any:
     os.environ.setdefault("DUCKDB_JE_MALLOC_CONF", "retain:false")
     with _within_memory():
         _load_named(query, None, {})
-        table, _ = _fetch(query, MOST_COUNTED)
+        table = _fetch_until_interrupted(query)
         return _database().from_arrow(table).df()
 
 
@@ -85,6 +87,21 @@ def run(
         return {"error": str(error) or type(error).__name__, "is_late": alarm.finished.is_set()}
     finally:
         alarm.cancel()
+
+
+def _fetch_until_interrupted(query: str) -> Any:
+    """Arrow's reader is deaf to signals, so it runs in a thread while this one waits for Ctrl-C or a timeout."""
+    database = _database()
+    with futures.ThreadPoolExecutor(1) as pool:
+        fetching = pool.submit(_fetch, query, MOST_COUNTED)
+        try:
+            while not fetching.done():
+                futures.wait([fetching], _PAUSE)
+        finally:
+            while not fetching.done():
+                database.interrupt()
+                futures.wait([fetching], _PAUSE)
+        return fetching.result()[0]
 
 
 def _fetch(query: str, wanted: int) -> tuple[Any, int]:
