@@ -50,15 +50,15 @@ class Copies:
             return False
         return not self._is_same(name) and not self._is_outdated(name, _load(self._session).get(name))
 
-    def set_aside_outdated(self, own: Collection[str], theirs: Collection[str]) -> dict[str, Path]:
-        """`own` and `theirs` are the names in the session and in the workspace. Returns where each copy now is."""
+    def set_aside_outdated(self, own: Collection[str]) -> dict[str, Path]:
+        """`own` are the names of the session's files. Returns where each one that was moved now is."""
         records = _load(self._session)
         before = dict(records)
         folder = self._session / "replaced" / uuid.uuid4().hex[:8]
         moved = {}
         for name in own:
             record = records.get(name)
-            if name not in theirs:
+            if not (self._workspace / name).exists():
                 was_copy = record is not None and record["original"] not in ("", record["copy"])
                 if not was_copy:
                     continue

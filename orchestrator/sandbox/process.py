@@ -58,8 +58,10 @@ class Process:
                 if len(family) > policy.processes:
                     return f"It started more than {policy.processes} processes (the worker's `processes`)."
                 disk = self.disk
-                if disk and await asyncio.to_thread(disk.glance, [member.pid for member in family]):
-                    return disk.excess
+                if disk is not None:
+                    excess = await asyncio.to_thread(disk.glance, [member.pid for member in family])
+                    if excess:
+                        return excess
                 cap = policy.memory * 2**20
                 # Forked processes share pages, so the quick sum overstates and only prompts the exact one.
                 if sum(member.memory_info().rss for member in family) > cap:

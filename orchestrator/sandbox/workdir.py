@@ -51,7 +51,7 @@ class WorkingDirectory:
 
         self.folder.mkdir(exist_ok=True)
         self._session_copies = Copies(self.folder.parent, listing.root)
-        self.set_aside |= self._session_copies.set_aside_outdated(self.own_files(), wanted)
+        self.set_aside |= self._session_copies.set_aside_outdated(self.own_files())
         current = {
             name
             for name, mark in self._copies.items()

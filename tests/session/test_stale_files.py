@@ -3,6 +3,7 @@
 import json
 import shutil
 
+import pandas as pd
 import pytest
 
 from orchestrator import Session, Transcript
@@ -73,9 +74,9 @@ def test_the_first_format_of_the_record_is_read(home):
     (files / "t.txt").write_text("copy")
     (home.workspace / "t.txt").write_text("A")
     copies = Copies(files.parent, home.workspace)
-    assert copies.differs("t.txt") and not copies.set_aside_outdated(["t.txt"], ["t.txt"])
+    assert copies.differs("t.txt") and not copies.set_aside_outdated(["t.txt"])
     (home.workspace / "t.txt").unlink()
-    assert list(copies.set_aside_outdated(["t.txt"], [])) == ["t.txt"]
+    assert list(copies.set_aside_outdated(["t.txt"])) == ["t.txt"]
     assert json.loads((files.parent / RECORD).read_text())["files"] == {}
 
 
@@ -109,3 +110,19 @@ def test_a_variable_is_as_old_as_the_oldest_thing_in_it(code, stamp):
     before = {"saved": {"df": "1"}, "origins": {"df": {"t.csv": "old"}}}
     after = {"saved": {"df": "2"}, "aliases": {}, "lost": []}
     assert after_cell(before, after, code, {"t.csv": "new"}, has_failed=False) == {"df": {"t.csv": stamp}}
+
+
+def test_a_change_is_noticed_however_the_file_was_read(home, server):
+    table = pd.DataFrame({"name": ["a", "b"], "n": [1, 2]})
+    table.to_parquet("p.parquet")
+    table.to_excel("x.xlsx", index=False)
+    table.assign(password="hunter2!x").to_csv("users.csv", index=False)
+    reads = "a = pd.read_parquet('p.parquet')\nb = read_table('x.xlsx')\nc = read_table('users.csv')"
+    server.say(python(f"{reads}\nd = sql('SELECT * FROM sales')"), python("1"))
+    session = home.session("Coder")
+    session.ask("@Coder load")
+    names = ("p.parquet", "x.xlsx", "users.csv", "sales.csv")
+    for path in map(home.workspace.joinpath, names):
+        path.write_bytes(path.read_bytes())
+    session.ask("@Coder go on")
+    assert [name for name in names if f"{name} has changed" not in text_of(server.requests[-1])] == []
