@@ -78,3 +78,10 @@ def test_the_next_start_removes_what_a_killed_write_left_and_nothing_else(home):
     with replacing_tidily(home.workspace / "live.csv"):
         sweep()
     assert {path.name for path in home.workspace.iterdir()} == theirs | {"live.csv"}
+
+
+def test_a_batch_leaves_a_file_of_one_unended_line_alone(home):
+    (home.workspace / "asks.jsonl").write_text('{"request": "@Echo hi"}\n')
+    (mine := home.workspace / "mine.json").write_text('{"id": 7, "name": "Ada"}')
+    assert home.cli("batch", "asks.jsonl", "-o", "mine.json", "--team", home.team("Echo")).returncode == 2
+    assert mine.read_text() == '{"id": 7, "name": "Ada"}'

@@ -118,9 +118,9 @@ def test_a_change_is_noticed_however_the_file_was_read(home, server):
     table.to_excel("x.xlsx", index=False)
     table.assign(password="hunter2!x").to_csv("users.csv", index=False)
     reads = "a = pd.read_parquet('p.parquet')\nb = read_table('x.xlsx')\nc = read_table('users.csv')"
-    server.say(python(f"{reads}\nd = sql('SELECT * FROM sales')"), python("1"))
+    server.say(python(reads), python("d = sql('SELECT * FROM sales')"), python("1"))
     session = home.session("Coder")
-    session.ask("@Coder load")
+    session.ask("@Coder load"), session.ask("@Coder query")
     names = ("p.parquet", "x.xlsx", "users.csv", "sales.csv")
     for path in map(home.workspace.joinpath, names):
         path.write_bytes(path.read_bytes())

@@ -1,6 +1,7 @@
 """Set the kernel up for generated code, and tell the host what each cell came to."""
 
 import builtins
+import functools
 import importlib
 import json
 import os
@@ -40,6 +41,8 @@ def set_up() -> None:
     pd.set_option("display.width", 200, "display.max_columns", 50, "display.max_colwidth", 120)
     pd.set_option("display.max_rows", printing.MOST_ROWS, "display.min_rows", 60, "display.float_format", _all_digits)
     tables.patch_pandas()
+    for name in ("read_parquet", "read_feather", "read_orc"):
+        setattr(pd, name, _noting_path(getattr(pd, name)))
     formulas.set_up()
     sqlite3.connect = _connect  # type: ignore[assignment]
     _shell.user_ns.update(pd=pd, np=np, read_table=tables.read_table, read_text=documents.read_text)
@@ -182,9 +185,21 @@ def _no_input(*_: object) -> str:
     raise EOFError("nobody can type here; take values from the task")
 
 
+def _noting_path(reader: Any) -> Any:
+    """pyarrow opens files itself, out of an audit hook's sight."""
+
+    @functools.wraps(reader)
+    def read(*arguments: Any, **options: Any) -> Any:
+        sys.audit(stand_ins.READ_EVENT, arguments[0] if arguments else options.get("path"))
+        return reader(*arguments, **options)
+
+    return read
+
+
 def _note_reading(event: str, arguments: tuple[Any, ...]) -> None:
     is_reading = event == "open" and not arguments[2] & (os.O_WRONLY | os.O_TRUNC)
-    if (is_reading or event == "sqlite3.connect") and isinstance(arguments[0], str | os.PathLike):
+    is_reading = is_reading or event in ("sqlite3.connect", stand_ins.READ_EVENT)
+    if is_reading and isinstance(arguments[0], str | os.PathLike):
         path = os.path.abspath(arguments[0])
         if path.startswith(_home + os.sep) and len(_opened) < MOST_OPENED:
             _opened.add(os.path.realpath(path))

@@ -3,6 +3,7 @@
 import functools
 import io
 import os
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,8 @@ import pandas as pd
 
 from .files import Refused, need
 from .withholding import RULES, account_in, why_sealed
+
+READ_EVENT = "orchestrator.read"  # a file is read, though Python does not open it
 
 _read_csv, _read_parquet = pd.read_csv, pd.read_parquet
 # They say how the file is written, which was settled when the stand-in was made.
@@ -22,7 +25,10 @@ def folder_of(path: object) -> Path | None:
     if not RULES.sealed or not isinstance(path, str | os.PathLike):
         return None
     folder = RULES.sealed.get(os.path.realpath(path))
-    return None if folder is None else Path(folder)
+    if folder is None:
+        return None
+    sys.audit(READ_EVENT, path)
+    return Path(folder)
 
 
 def refuse_opening(event: str, arguments: tuple[Any, ...]) -> None:

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import os
 import shutil
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -119,7 +120,8 @@ class Kernel:
                 await self._disconnect()  # which empties its temporary folder
                 raise KernelLost(disk.excess)
             read = await asyncio.to_thread(self._in_workspace, cell["opened"])
-            stamps = {name: stamp_of(self._folders.workspace / name, started) for name in (*read, *queried)}
+            used = (*read, *queried, *self._named_in(code))
+            stamps = {name: stamp_of(self._folders.workspace / name, started) for name in used}
             manifest = await self._save(connection)
             manifest["origins"] = after_cell(before, manifest, code, stamps, has_failed=is_late or bool(cell["error"]))
             self._holds = await asyncio.to_thread(self._store.put, manifest)
@@ -152,6 +154,11 @@ class Kernel:
 
     def _manifest(self) -> dict[str, Any]:
         return self._store.get(self._holds) or {}
+
+    def _named_in(self, code: str) -> list[str]:
+        """The user's files that it names. A compiled library may have read them unseen."""
+        files = self._folders.files
+        return [text for text in Names(code).texts if not os.path.isabs(text) and os.path.islink(files / text)]
 
     def _outdated_in(self, code: str, manifest: dict[str, Any]) -> list[str]:
         inherited, warnings = Names(code).inherited, []

@@ -17,6 +17,7 @@ class Names(ast.NodeVisitor):
     def __init__(self, code: str) -> None:
         self.assigned: set[str] = set()
         self.inherited: set[str] = set()
+        self.texts: set[str] = set()  # its strings, some of which name files
         for statement in statements_in(code):
             self.visit(statement)
 
@@ -25,6 +26,10 @@ class Names(ast.NodeVisitor):
             self.assigned.add(node.id)
         elif isinstance(node.ctx, ast.Load) and node.id not in self.assigned:
             self.inherited.add(node.id)
+
+    def visit_Constant(self, node: ast.Constant) -> None:
+        if isinstance(node.value, str):
+            self.texts.add(node.value)
 
     def visit_AugAssign(self, node: ast.AugAssign) -> None:
         if isinstance(node.target, ast.Name) and node.target.id not in self.assigned:

@@ -16,6 +16,7 @@ from typing import Any, BinaryIO
 
 from orchestrator.core.events import Usage
 from orchestrator.errors import StorageError, UsageError
+from orchestrator.transcript.partials import replacing_tidily
 
 FAILURES = ("TaskFailure", "Interrupted")
 LONGEST_LINE = 5_000_000  # bytes
@@ -98,6 +99,17 @@ def _item(number: int, fields: dict[str, Any], folder: Path) -> Item | BadLine:
     place = Path(os.path.realpath(located(workspace))) if workspace else None
     group = str(fields.get("group", ""))
     return Item(number, fields.get("id", number), tuple(turns), place, files, group, fields.get("expect"))
+
+
+def _is_torn(line: bytes) -> bool:
+    """Whether it is a result that was cut short, as opposed to a whole line of some other file."""
+    if line.endswith(b"\n") or not b'{"id": '.startswith(line[:7]):
+        return False
+    try:
+        json.loads(line)
+    except ValueError:
+        return True
+    return False
 
 
 class Results:
@@ -184,31 +196,22 @@ class Results:
     def _take_stock(self, retry_failed: bool) -> None:
         """Note what is done, and rewrite the file without a torn last line, replaced results or failures to retry."""
         self._note_latest()
-        kept = self.path.with_name(f".{self.path.name}.partial")
-        try:
-            with self.path.open("rb") as old, kept.open("wb") as new:
-                for number, line in enumerate(old, 1):
-                    if not line.strip() or (
-                        not line.endswith(b"\n") and b'{"id": '.startswith(line[:7]) and not line.endswith(b"}}")
-                    ):
-                        continue
-                    try:
-                        result = json.loads(line)
-                        latest = self._ids.execute("select number from done where id = ?", (key_of(result),))
-                        if latest.fetchone()[0] == number and not (retry_failed and result["stop"] in FAILURES):
-                            self._count(result)
-                            self._ids.execute("insert or ignore into ids values (?, 0)", (key_of(result),))
-                            new.write(line.rstrip() + b"\n")
-                    except (ValueError, LookupError, TypeError):
-                        self._lock.release()
-                        raise UsageError(
-                            f"{self.path}: line {number} is not a result. The file was left as it is; name another."
-                        ) from None
-                new.flush()
-                os.fsync(new.fileno())
-            kept.replace(self.path)
-        finally:
-            kept.unlink(missing_ok=True)
+        with replacing_tidily(self.path) as new, self.path.open("rb") as old:
+            for number, line in enumerate(old, 1):
+                if not line.strip() or _is_torn(line):
+                    continue
+                try:
+                    result = json.loads(line)
+                    latest = self._ids.execute("select number from done where id = ?", (key_of(result),))
+                    if latest.fetchone()[0] == number and not (retry_failed and result["stop"] in FAILURES):
+                        self._count(result)
+                        self._ids.execute("insert or ignore into ids values (?, 0)", (key_of(result),))
+                        new.write(line.rstrip() + b"\n")
+                except (ValueError, LookupError, TypeError):
+                    self._lock.release()
+                    raise UsageError(
+                        f"{self.path}: line {number} is not a result. The file was left as it is; name another."
+                    ) from None
 
     def _note_latest(self) -> None:
         """An outdated result stays in the file until its successor is there, so an id can be in it twice."""
