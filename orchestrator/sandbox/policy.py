@@ -28,6 +28,7 @@ _SYSTEM = [
 ]
 _NETWORK = [f"/etc/{name}" for name in ("resolv.conf", "hosts", "nsswitch.conf", "ssl/certs", "pki/tls/certs")]
 _DEVICES = [f"/dev/{name}" for name in ("null", "zero", "random", "urandom")]
+_QUOTAS = ("cpu.max", "cpu.cfs_quota_us", "cpu.cfs_period_us", "memory.max", "memory.limit_in_bytes")
 _PASSED_ON = ("TZ", "LD_LIBRARY_PATH", "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE", "SYSTEMROOT")
 _THREAD_ALLOWANCE = 8  # the system's limit counts threads as well as processes
 
@@ -98,6 +99,7 @@ class Policy:
         if self._uses_landlock():
             # Links are skipped, because a rule would open up whatever they point to.
             visible = [str(path) for path in self.listing.readable() if not path.is_symlink()]
+            readable += _quota_files()
             landlock = {
                 "read": [*readable, *visible, "/proc/self", "/proc/cpuinfo", "/proc/meminfo", "/proc/stat"],
                 "write": [*writable, *_DEVICES],
@@ -176,6 +178,21 @@ def _inode(path: Path) -> int:
         return path.lstat().st_ino
     except OSError:
         return 0
+
+
+def _quota_files() -> list[str]:
+    """DuckDB reads its share of the machine from these, and does not start if one exists that it cannot open."""
+    try:
+        lines = Path("/proc/self/cgroup").read_text().splitlines()
+    except OSError:
+        return []
+    files = []
+    for line in lines:
+        _, controllers, group = line.split(":", 2)
+        for controller in controllers.split(","):
+            for folder in (f"/sys/fs/cgroup/{controller}", f"/sys/fs/cgroup/{controller}{group}"):
+                files += [f"{folder}/{name}" for name in _QUOTAS]
+    return list(filter(os.path.exists, files))
 
 
 def _tasks_on_this_machine() -> int:

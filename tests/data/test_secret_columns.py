@@ -14,6 +14,7 @@ import pytest
 from orchestrator import Session, Transcript
 from orchestrator.models.hub import cache_folder
 from orchestrator.sandbox.guest import profile
+from orchestrator.sandbox.guest.tables import batches
 from support import postgres
 from support.model_server import python, sql, word
 
@@ -79,6 +80,15 @@ def test_an_odd_file_shows_no_secret_either(tmp_path, name, text):
     assert SECRET not in json.dumps(found) and found["withheld"] == ["password"]
 
 
+def test_a_file_that_is_read_in_batches_is_kept_without_it(tmp_path, monkeypatch):
+    monkeypatch.setattr(batches, "LARGE_FILE", 0)
+    (tmp_path / "users.csv").write_text(USERS)
+    (tmp_path / "cache").mkdir()
+    found = profile.describe(tmp_path / "users.csv", tmp_path / "cache")
+    assert SECRET not in json.dumps(found) and found["withheld"] == ["password"]
+    assert list(pd.read_parquet(next(tmp_path.glob("cache/*/*.parquet")))) == ["name", "age"]
+
+
 def test_data_names_what_is_withheld_and_a_greeting_sends_none_of_it(home, server):
     (home.workspace / "users.csv").write_text(USERS)
     (home.workspace / "passwords.txt").write_text(f"bank: {SECRET}\n")
@@ -108,14 +118,15 @@ def test_a_query_gets_the_rest_and_is_told_of_unhide(home, server):
     assert "unhide" in session.ask("@Analyst that one").message
     assert_no_leak(home)
 
+    (home.workspace / "users.csv").write_text(USERS.replace(SECRET, "open-sesame"))
     server.say(sql("SELECT password FROM users WHERE age = 30"))
     unhidden = home.session(**keys, unhide=["users.csv:password"])
     result = unhidden.ask("@Analyst that one")
-    assert SECRET in result.message
+    assert "open-sesame" in result.message
 
     unhidden.close()
     (home.root / "team.yaml").unlink()
-    with Session(resume=result.session) as recovered:
+    with Session.open(result.session) as recovered:
         assert recovered.catalogue()["withheld"][0]["columns"] == ["password"]
 
 
