@@ -90,8 +90,9 @@ def _add_tables(file: Path, kind: str, found: dict[str, Any], screen: Screen) ->
 
 def _in_batches(file: Path, cache: Path) -> dict[str, Any] | None:
     summary, reading = Summary(SKETCH), Reading()
+    frames = Screen.of(file).batches(batches.frames(file, reading), reading)
     try:
-        stored.keep(stored.place_of(cache, str(file), ""), map(summary.add, batches.frames(file, reading)))
+        stored.keep(stored.place_of(cache, str(file), ""), map(summary.add, frames))
     except (batches.Irregular, OSError):
         return None
     first = summary.first_rows()

@@ -12,7 +12,7 @@ from typing import Any
 from .files import need
 from .tables import batches, read_table
 from .tables.reading import Reading
-from .withholding import RULES
+from .withholding import RULES, Screen
 
 LARGE_FILE = 2_000_000  # bytes; the tables of a larger one are kept, where a folder is given for that
 _ABANDONED = 600  # seconds, after which nobody is still writing a partial copy
@@ -41,7 +41,8 @@ def kept(cache: Path, path: str, part: str) -> Any:
     try:
         if not place.exists() and batches.suits(Path(path)):
             with contextlib.suppress(batches.Irregular):
-                keep(place, batches.frames(Path(path), Reading()))
+                file, reading = Path(path), Reading()
+                keep(place, Screen.of(file).batches(batches.frames(file, reading), reading))
         if not place.exists():
             keep(place, [read_table(path, part or None)])
     except OSError:  # a full disk costs only time

@@ -4,7 +4,7 @@ import fnmatch
 import json
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -157,6 +157,14 @@ class Screen:
         if names and len(names) == len(frame.columns):
             raise Withheld(self.source, withheld)
         return frame.drop(columns=names)
+
+    def batches(self, frames: Iterable[Any], reading: Any) -> Iterator[Any]:
+        """As `table`, for one that is read in parts, and whose columns are remarked on after the last."""
+        for frame in frames:
+            yield self.table(frame, reading)
+        for name in reading.withheld:
+            reading.notes[:] = [note for note in reading.notes if repr(name) not in note]
+            reading.doubts[:] = [doubt for doubt in reading.doubts if name not in doubt.columns]
 
     def check_text(self, text: str, *, may_be_prose: bool, columns: Sequence[str] = ()) -> None:
         """Raises Withheld if `text` has a secret heading, other than the `columns` that were judged already."""
