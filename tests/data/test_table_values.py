@@ -6,7 +6,7 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from orchestrator.sandbox.guest.tables import read_table, sources
+from orchestrator.sandbox.guest.tables import batches, read_table, sources
 from orchestrator.sandbox.guest.tables.reading import Reading
 
 DAY = pd.Timestamp
@@ -57,6 +57,7 @@ def test_a_mark_is_a_gap(tmp_path, mark, cell, value):
         (["1.200,50 €-", "3,00- €", "-4,00 €"], [-1200.5, -3, -4]),
         (["$1,200.00 CR", "$30.00 DR"], [1200, -30]),
         (["12.50", "30.00CR"], [12.5, -30]),
+        (["\uff13", "12"], [3, 12]),
         (["$1,200", "$3,400"], [1200, 3400]),
         (["1/31/24", "2/1/99"], [DAY(2024, 1, 31), DAY(1999, 2, 1)]),
         (["2025-01-31 23:00:00+01", "2025-02-01 01:00:00+01"], [DAY("2025-01-31T22:00Z"), DAY("2025-02-01T00:00Z")]),
@@ -108,6 +109,23 @@ def test_text_that_looks_like_figures_is_in_doubt(tmp_path, cells):
 def test_a_doubt_gives_the_other_readings(tmp_path, cells, others):
     (doubt,) = read(path := csv(tmp_path, cells))[1].doubts
     assert [read_table(path, **other.options).v[0] for other in doubt.others] == others
+
+
+@pytest.mark.parametrize(("word", "is_open"), [("Peña", True), ("Zürich", False)])
+def test_an_encoding_is_in_doubt_only_where_another_fits_nearly_as_well(tmp_path, word, is_open):
+    (path := tmp_path / "t.csv").write_bytes(f"city,n\n{word},1\n".encode("cp1252"))
+    table, reading = read(path)
+    others = [read_table(path, **other.options).city[0] for doubt in reading.doubts for other in doubt.others]
+    assert bool(others) == is_open and word in [table.city[0], *others]
+
+
+def test_batches_give_the_doubts_of_the_whole_or_give_up(tmp_path, monkeypatch):
+    monkeypatch.setattr(batches, "BATCH_BYTES", 2000)
+    path = csv(tmp_path, ["01/02/2025"] * 900)
+    assert len(list(batches.frames(path, reading := Reading()))) > 1
+    assert reading.doubts == read(path)[1].doubts != []
+    with pytest.raises(batches.Irregular):
+        list(batches.frames(csv(tmp_path, ["open"] * 500 + ["$5", "€6"] * 500), Reading()))
 
 
 def test_one_column_settles_the_order_of_another(tmp_path):

@@ -57,7 +57,7 @@ def frames(file: Path, reading: Reading) -> Iterator[Any]:
             note = noted.get(name, Note())
             if any(doubt.rows for doubt in note.doubts):  # they would be counted from the start of the batch
                 raise Irregular
-            habit = _habit(frame[name], " ".join([note.text, *(doubt.why for doubt in note.doubts)]).strip())
+            habit = _habit(frame[name], note)
             if habits.setdefault(name, habit) != habit:
                 raise Irregular
         notes = noted | notes
@@ -97,7 +97,9 @@ def _records(file: Path, reading: Reading) -> Iterator[Any]:
     yield last.reset_index(drop=True)
 
 
-def _habit(values: Any, note: str) -> tuple[str, str]:
+def _habit(values: Any, note: Note) -> tuple[str, str]:
     """How a column was read. Whole numbers and others are one kind, and a note's example does not matter."""
+    if values.dtype.kind == "O":  # a doubt in only some batches may be settled by the others, or may not hold of all
+        return str(values.dtype), str([doubt.others for doubt in note.doubts])
     kind = "number" if fits_float(values) else str(values.dtype)
-    return kind, "" if values.dtype.kind == "O" else _FIGURES.sub("0", note)
+    return kind, _FIGURES.sub("0", " ".join([note.text, *(doubt.why for doubt in note.doubts)]))

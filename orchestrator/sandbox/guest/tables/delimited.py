@@ -14,7 +14,7 @@ from typing import Any
 import pandas as pd
 
 from ..files import SAMPLE_BYTES, Refused, encoding_of, has, start_of
-from . import layout, tidy
+from . import charsets, layout, tidy
 from .reading import Reading
 
 SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas"}
@@ -46,13 +46,14 @@ class Body:
 
 def read(file: Path, reading: Reading) -> Any:
     encoding = reading.encoding or encoding_of(start_of(file))
-    notes = list(reading.notes)
+    notes, doubts = list(reading.notes), list(reading.doubts)
     try:
         return _read(file, encoding, reading)
     except UnicodeError as error:
         if reading.encoding or (encoding := encoding_of(_first_accents(file))) in (None, "utf-8"):
             raise Refused(f"it is not all in one encoding ({error}). Pass its encoding= to read_table") from None
         reading.notes[:] = notes
+        reading.doubts[:] = doubts
         return _read(file, encoding, reading)
 
 
@@ -93,6 +94,8 @@ def _body(file: Path, encoding: str | None, reading: Reading) -> Body:
     if not (reading.encoding or encoding.startswith("utf-8")):
         advice = "" if encoding.startswith("utf") else ". If letters look wrong, pass encoding= to read_table"
         reading.note(f"the text is read as {encoding}{advice}")
+        start = start_of(file)
+        reading.doubts += charsets.doubts_about(_first_accents(file) if start.isascii() else start, encoding)
     if sample.separator not in (",", ONE_COLUMN, reading.stated_separator):
         reading.note(f"the columns are separated by {SEPARATORS.get(sample.separator, sample.separator)}")
     reading.separator = sample.separator
