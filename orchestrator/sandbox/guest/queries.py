@@ -12,6 +12,7 @@ from typing import Any
 
 from . import cells, stored, zones
 from .files import need
+from .tables import add_notes, take_notes
 
 MOST_ROWS = 1_000_000  # of a result that is passed on
 MOST_COUNTED = 10_000_000  # rows of any result
@@ -23,6 +24,7 @@ _PAUSE = 0.1  # seconds
 SOURCES: dict[str, tuple[str, str]] = {}  # each table's file, and its sheet or table there
 
 _loaded: dict[str, tuple[str, bool]] = {}  # by name: the version, and whether DuckDB has its own copy
+_notes: dict[str, list[str]] = {}  # by table, to repeat to each step that queries it
 _zones: dict[str, dict[str, str]] = {}  # by table and column
 # In this order, as the last two rule out the others. With no temporary folder, nothing spills onto the disk.
 _SETTINGS = {
@@ -165,6 +167,7 @@ def _one_select(query: str) -> str:
 
 def _load_named(query: str, cache: Path | None, options: dict[str, Any]) -> None:
     names = [name for name in dict.fromkeys(re.findall(r"\w+(?:\.\w+)*", query.lower())) if name in SOURCES]
+    earlier_notes = take_notes()
     for name in names:
         path, part = SOURCES[name]
         version = f"{stored.version_of(path, part)} {options.get(name)}"
@@ -182,6 +185,8 @@ def _load_named(query: str, cache: Path | None, options: dict[str, Any]) -> None
             _database().execute(f'CREATE TABLE "{name}" AS FROM _incoming; DROP VIEW _incoming')
             _loaded[name] = version, True
         _zones[name] = zones.of_columns(table.schema)
+        _notes[name] = take_notes()
+    add_notes([*earlier_notes, *(note for name in names for note in _notes[name])])
     _set_zone(query, names)
 
 

@@ -3,7 +3,7 @@
 import contextlib
 import functools
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -89,6 +89,10 @@ def _are_plain(options: dict[str, Any]) -> bool:
     if len(options.get("sep") or options.get("delimiter") or ",") > 1:
         return False
     return set(options) <= {"sep", "delimiter", "encoding", "decimal", "sheet_name"}
+
+
+def add_notes(notes: Iterable[str]) -> None:
+    _notes.update(dict.fromkeys(notes))
 
 
 def take_notes() -> list[str]:
