@@ -57,7 +57,7 @@ class Conversations:
 
     async def catalogue(self, workspace: Path) -> dict[str, Any]:
         def of_another_folder() -> dict[str, Any]:
-            overrides = self._overrides | {"workspace": workspace}
+            overrides: dict[str, Any] = self._overrides | {"workspace": workspace}
             with Session(sessions=self._folder.name, **overrides) as session:
                 return session.catalogue()
 

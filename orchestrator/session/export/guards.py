@@ -49,7 +49,7 @@ class Guards:
         return cell
 
     def _guard(self, turn: Turn, step: StepState, by_item: dict[str | None, list[RecordedAction]]) -> str:
-        borrowings = []
+        borrowings: list[Borrowing] = []
         for item, actions in by_item.items():
             borrowings += (Borrowing(action, turn, item) for action in actions if action.kind in ("python", "sql"))
         checks = []
