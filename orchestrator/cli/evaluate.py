@@ -11,6 +11,7 @@ from orchestrator.cli.ui.screen import Screen
 from orchestrator.errors import UsageError
 from orchestrator.session.api import absolute
 from orchestrator.session.batch.files import Item
+from orchestrator.session.batch.freshness import code_digests
 from orchestrator.session.batch.scoring import read_cases, score
 from orchestrator.text import counted, one_line
 
@@ -19,7 +20,8 @@ def evaluate(arguments: Namespace) -> int:
     path = absolute(arguments.requests)
     arguments.output = arguments.output or absolute(arguments.sessions) / f"{path.stem}.results.jsonl"
     team, workspace = set_up(arguments)
-    setup = [team.configured((), workspace), arguments.yes]
+    config = team.configured((), workspace)
+    setup = [config, arguments.yes, *code_digests(config.team, team.folder)]
     lines = list(read_cases(path, json.dumps(setup, sort_keys=True, default=asdict)))
     if not lines:
         raise UsageError(f'{path} has no cases. Write each as {{"request": "...", "expect": {{"contains": "..."}}}}.')

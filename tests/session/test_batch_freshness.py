@@ -47,3 +47,11 @@ def test_a_case_with_side_effects_is_named_as_stale(home):
     [failure] = json.loads(done.stdout)["failures"]
     assert (done.returncode, failure["id"], Path("log").read_text()) == (1, "pay", "paid\n")
     assert "stale" in failure["why"][0] and "sales.csv" in failure["why"][0]
+
+
+def test_a_case_runs_again_after_the_teams_own_code_has_changed(home):
+    write({"request": "@Tool a city", "expect": {"contains": "Paris"}})
+    team = home.team(workers={"Tool": {"type": "function", "function": "tool.py:city"}})
+    for city, code in (("Paris", 0), ("Lyon", 1)):
+        (home.root / "tool.py").write_text(f"def city(text):\n    return {city!r}\n")
+        assert home.cli("eval", "../in.jsonl", "--team", team).returncode == code

@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from orchestrator.core.mentions import files_named
 from orchestrator.core.state import Turn
@@ -85,6 +86,20 @@ class Freshness:
             if not (worker and worker.acts) or any(action.has_effects for action in run.actions):
                 return True
         return False
+
+
+def code_digests(options: Any, folder: Path) -> list[str]:
+    """Of the Python files that a team's options name, as `file.py:name` or as `module:name` in its folder."""
+    if isinstance(options, dict):
+        return code_digests(list(options.values()), folder)
+    if isinstance(options, list | tuple):
+        return [digest for each in options for digest in code_digests(each, folder)]
+    if not isinstance(options, str) or ":" not in options:
+        return []
+    source = options.rpartition(":")[0]
+    name = source if source.endswith(".py") else f"{source.replace('.', '/')}.py"
+    digest = _digest(folder / name)
+    return [] if digest == _ABSENT else [digest]
 
 
 def _listed(item: Item) -> Iterator[str]:
