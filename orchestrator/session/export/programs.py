@@ -165,7 +165,18 @@ def _setup(recording: Recording, cells: list[Cell]) -> str:
 
 def _readers() -> str:
     """The kernel's own readers, so that the figures come out the same."""
-    modules = ("__init__", "cells", "doubts", "files", "queries", "stored", "secret_names", "stand_ins", "withholding")
+    modules = (
+        "__init__",
+        "cells",
+        "doubts",
+        "files",
+        "queries",
+        "stored",
+        "secret_names",
+        "stand_ins",
+        "withholding",
+        "zones",
+    )
     paths = [*(GUEST / f"{name}.py" for name in modules), *sorted(GUEST.glob("*/*.py"))]
     lines = ["_SOURCES = {"]
     for path in paths:
