@@ -13,6 +13,7 @@ EXPORTS = {
     "an account block": f"Harbour Savings||Account no:,5550001,EUR|Kind:,Everyday|Period:,May 2025|{BODY}",
     "keys with no colons": f"Account,Everyday|Holder,Ann Lee|Balance,1204.50|{BODY}",
     "keys as wide as the table": f"Account,Everyday,EUR|Period,2025-05-01,2025-05-31||{BODY}",
+    "keys with no gap": f"Account,Everyday,EUR|Holder,Ann Lee,Main|{BODY}",
     "keys over two columns": "Shop:,Ely|Month:,May|text,n|rent,700|pay,950|food,45",
     "a small table above": f"Seller,Payout,Channel|demo,P77,bank|||Orders|{BODY}",
     "a wider table above": f"Seller,Payout,Channel,Fee,Net|demo,P77,bank,5,1690||{BODY}",
@@ -53,6 +54,11 @@ def read(file, **options):
 def test_the_table_is_found_without_doubt(tmp_path, name, suffix):
     table, doubts = read(save(tmp_path, EXPORTS[name], suffix))
     assert list(table.columns)[-2:] == ["text", "n"] and table.n.tolist() == [700, 950, 45] and not doubts
+
+
+def test_a_table_of_words_is_found_below_keys(tmp_path):
+    table, doubts = read(save(tmp_path, "Exported by:,Ann,HR|name,team,city|Bo,Ops,Ely|Cy,IT,Rye"))
+    assert table.name.tolist() == ["Bo", "Cy"] and not doubts
 
 
 def test_years_over_an_empty_corner_are_a_header(tmp_path):

@@ -61,6 +61,7 @@ TOTALS = {
         "name,m,n|Europe,43,465|fr,12,340|de,31,125|Asia,26,700|jp,7,611|kr,19,89",
         [340, 125, 611, 89],
     ),
+    "several at the foot": (THREE + "Total: listed,42|Total: account,51|Total: search,12", [10, 25, 7]),
     "an invoice": ("item,n|rope,20|tar,35|Subtotal,55|Tax,11|Total,66", [20, 35, 11]),
     "a category": ("year,sex,n|2020,Total,30|2020,M,14|2020,F,16|2021,Total,35|2021,M,18|2021,F,17", [14, 16, 18, 17]),
 }
@@ -100,6 +101,7 @@ def test_a_record_is_kept_without_doubt(read, text):
     ("text", "rows"),
     [
         ("name,n|Bavaria,1310.4|Hesse,622.9|Saxony,408.3|Germany,2341.6", [3]),
+        ("name,n|a,1|b,5|North total,6|c,2|d,9|South total,12", [4]),
         ("name,n|Shell,30|BP,41|Total,9", [2]),
         ("name,n|a,50|b,21|Total in,71|c,9|d,14|Total out,23|Profit,48", [4]),
         ("year,sex,n|2020,Total,30|2021,Total,35|2020,M,14|2021,M,18|2020,F,16|2021,F,17", [0, 1]),

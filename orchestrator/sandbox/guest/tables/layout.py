@@ -76,14 +76,14 @@ def _numbered(rows: Sequence[Row], index: int) -> Header:
 
 def _choose(rows: Sequence[Row]) -> tuple[int, int | None]:
     """The header of the main table, and that of a table above it which might be meant instead."""
-    index, rival = _below_titles(rows), None
+    index, rival = _below_keys(rows, _below_titles(rows)), None
     first = next((place for place, row in enumerate(rows) if filled(row)), 0)
     for later in range(first + 1, min(first + MOST_TITLE_ROWS, len(rows) - 1)):
         if later <= index or not _heads_figures(rows, later):
             continue
         above = [row for row in rows[index:later] if filled(row) > 1]
         is_wider = all(_extent(row) < _extent(rows[later]) or filled(row) * 2 <= filled(rows[later]) for row in above)
-        if all(map(_is_key, above)):
+        if all(map(_is_key, above)) or _ends_account_block(rows, index, later):
             index = later
         elif is_wider or (_follows_gap(rows, later) and not _continues(rows, index, later)):
             records = len(above) - 1 if _is_header(rows[index]) and not _is_key(rows[index]) else 0
@@ -95,6 +95,30 @@ def _choose(rows: Sequence[Row]) -> tuple[int, int | None]:
                 rival = index
             index = later
     return index, rival
+
+
+def _below_keys(rows: Sequence[Row], index: int) -> int:
+    """Past lines such as "Exported by:, Ann", if a header follows them."""
+    for place in range(index, min(index + MOST_TITLE_ROWS, len(rows) - 1)):
+        if filled(rows[place]) > 1 and not _is_key(rows[place]):
+            is_past_keys = place > index and _is_header(rows[place]) and not _is_key(rows[place + 1])
+            return place if is_past_keys else index
+    return index
+
+
+def _ends_account_block(rows: Sequence[Row], index: int, later: int) -> bool:
+    """Whether the row at `later` heads several columns of figures, and nothing above it is a record of theirs."""
+    header = rows[later]
+    if _follows_gap(rows, later):
+        return False
+    if filled(header) < _extent(header) or (later == index + 1 and _is_header(rows[index])):  # a row of units
+        return False
+    columns = figure_columns(_block(rows[: later + 20], later + 1), len(header))
+    if len({header[column] for column in columns if header[column] not in gaps.MARKS}) < 2:
+        return False
+    above = [_padded(row, len(header)) for row in rows[index:later]]
+    is_repeat = _padded(header, len(header)) in above
+    return not is_repeat and not any(sum(is_figure(row[column]) for column in columns) > 1 for row in above)
 
 
 def _below_titles(rows: Sequence[Row]) -> int:

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from . import layout, totals
+from .evidence import Rows, Totals
 from .labels import Label
 from .reading import Doubt, OtherReading, Reading
-from .totals import Rows, Totals
 
 GROUP = "group"  # the column that takes the headings
 
