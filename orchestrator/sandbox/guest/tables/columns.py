@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from . import dates, gaps, lookalikes, numbers
-from .reading import Doubt
+from .reading import GAP_MARKS, Doubt
 from .text import LARGE, TRIAL, Note, all_match, first_with, in_doubt, joined, stripped
 
 _REPEATS_SAMPLE = 20_000
@@ -88,7 +88,7 @@ def _from_text(text: Any, habits: Habits, has_gaps: bool) -> tuple[Any, Note | N
         converted, note = dates.read(values, habits.dayfirst, habits.latest_year)
     if converted is not None:
         return converted, joined(note, _note_of_gaps(marks))
-    usual = marks[marks.isin(gaps.OF_PROGRAMS)]
+    usual = marks[marks.isin(GAP_MARKS)]
     if len(usual) == len(text) and usual.nunique() == 1 and usual.iloc[0] not in ("NA", "None"):
         return pd.Series(dtype=float), None
     note = note or lookalikes.doubt_about(values)
@@ -99,7 +99,7 @@ def _from_text(text: Any, habits: Habits, has_gaps: bool) -> tuple[Any, Note | N
 
 
 def _note_of_gaps(marks: Any) -> Note | None:
-    unusual = sorted(set(marks.unique()) - gaps.OF_PROGRAMS)
+    unusual = sorted(set(marks.unique()) - GAP_MARKS)
     return Note(f"has gaps where the file has {', '.join(map(repr, unusual))}") if unusual else None
 
 

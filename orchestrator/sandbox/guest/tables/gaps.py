@@ -1,6 +1,6 @@
 """The marks that stand for a missing value. Among text they are values, such as a region called NA."""
 
-from .reading import GAP_MARKS as OF_PROGRAMS
+from .reading import GAP_MARKS
 
 _ERRORS = """
     #DIV/0! #VALUE! #REF! #NAME? #NUM! #NULL! #N/A #SPILL! #CALC! #ERROR! #FIELD! #GETTING_DATA Err:502 Err:503
@@ -20,7 +20,7 @@ _SPELT_OUT = ["not available", "not applicable", "no data", "n. a.", "k. a.", ":
 _WORDS = [*_ABBREVIATIONS.split(), *_SPELT_OUT]
 
 MARKS = frozenset().union(
-    OF_PROGRAMS,
+    GAP_MARKS,
     _ERRORS.split(),
     _SIGNS.split(),
     ["\\N", "k.A.", "k. A.", "NaT"],
