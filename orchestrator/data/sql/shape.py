@@ -48,7 +48,7 @@ def shape_of(query: Query) -> Shape:
     only(select, *_CLAUSES)
     _require_clear_names(query)
     joins = select.args.get("joins") or []
-    tables = {}
+    tables: dict[str, Table] = {}
     for source in (select.args["from_"].this, *(join.this for join in joins)):
         table = _table(query, source)
         if table in tables.values():
@@ -100,7 +100,7 @@ def _require_unmatched_kept(query: Query, select: exp.Select, links: list[Link])
 
 def _require_clear_names(query: Query) -> None:
     """Where a name is both a column's and a result's, the parser and the database may not take the same one."""
-    written = sqlglot.parse_one(query.text, read="duckdb").assert_is(exp.Query).unnest()
+    written = sqlglot.parse_one(query.text, read="duckdb").unnest().assert_is(exp.Select)
     names = [each.output_name.lower() for each in written.selects]
     for each, name in zip(written.selects, names, strict=True):
         is_itself = isinstance(each.unalias(), exp.Column) and each.unalias().name.lower() == name
