@@ -26,6 +26,8 @@ EXPORTS = {
     "a small table below": f"{BODY}||Kind,Count|in,1|out,2",
     "a wider table below": f"{BODY}||Kind,Count,Low,High|in,1,950,950|out,2,45,700",
     "notes below": f"{BODY}|__________|Figures are provisional.|© The Office, 2025",
+    "a banner over the header": f"Details,,Values|{BODY}",
+    "a dash among the units": BODY.replace("n|", "n|-,,$|"),
     "a unit": BODY.replace("n|", "n|,,(EUR)|"),
 }
 

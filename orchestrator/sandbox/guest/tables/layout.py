@@ -83,7 +83,8 @@ def _choose(rows: Sequence[Row]) -> tuple[int, int | None]:
             continue
         above = [row for row in rows[index:later] if filled(row) > 1]
         is_wider = all(_extent(row) < _extent(rows[later]) or filled(row) * 2 <= filled(rows[later]) for row in above)
-        if all(map(_is_key, above)) or _ends_account_block(rows, index, later):
+        is_banner = later == index + 1 and _is_banner(rows[index], rows[later])
+        if is_banner or all(map(_is_key, above)) or _ends_account_block(rows, index, later):
             index = later
         elif is_wider or (_follows_gap(rows, later) and not _continues(rows, index, later)):
             records = len(above) - 1 if _is_header(rows[index]) and not _is_key(rows[index]) else 0
@@ -95,6 +96,11 @@ def _choose(rows: Sequence[Row]) -> tuple[int, int | None]:
                 rival = index
             index = later
     return index, rival
+
+
+def _is_banner(upper: Row, lower: Row) -> bool:
+    """Whether `upper` only names groups of the columns that `lower` names in full."""
+    return bool(upper[0].strip()) and filled(upper) < _extent(upper) <= filled(lower) == _extent(lower)
 
 
 def _below_keys(rows: Sequence[Row], index: int) -> int:

@@ -20,9 +20,10 @@ def without_units(cells: Any, reading: Reading) -> Any:
     if len(cells) < 3:
         return cells
     first, below = cells.iloc[0].dropna(), cells.iloc[1:_COMPARED_ROWS]
+    first = first[~first.isin(gaps.MARKS)]  # a dash stands for no unit
 
     def is_unit(name: Any, cell: Any) -> bool:
-        if not isinstance(cell, str) or cell in gaps.MARKS or re.match(r"\W*\d|(?i:inf|true|false)", cell):
+        if not isinstance(cell, str) or re.match(r"\W*\d|(?i:inf|true|false)", cell):
             return False
         figures = below[name].dropna().astype(str)
         return len(figures) > 0 and bool(figures.str.match(r"[-+(]?[\d.]").all())
