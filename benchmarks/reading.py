@@ -12,7 +12,7 @@ import pandas as pd
 
 ROWS = 4_600_000  # about 300 MB
 GERMAN = {"sep": ";", "decimal": ","}
-OURS = "from orchestrator.sandbox.guest.tables import read_table"
+OURS = "from orchestrator.data.readers.tables import read_table"
 # The peak is read from /proc because getrusage would report the parent's.
 MEASURED = """
 import time, pandas as pd

@@ -14,10 +14,10 @@ from orchestrator.core.events import Outcome
 from orchestrator.core.graph import as_list
 from orchestrator.core.mentions import paths_in
 from orchestrator.core.plan import Step, fill, in_order
+from orchestrator.data.readers.tables import read_table
 from orchestrator.engine.planner import lines
 from orchestrator.engine.planner.reader import Proposal, read_reply
 from orchestrator.models.base import without_thinking
-from orchestrator.sandbox.guest.tables import read_table
 from orchestrator.team.loading import load_team
 from orchestrator.workers.tools.moves import read_move
 from support.home import ROOT

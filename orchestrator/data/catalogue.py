@@ -11,9 +11,9 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from orchestrator.data.joins import Join, find_joins
+from orchestrator.data.readers.doubts import Doubt
+from orchestrator.data.readers.withholding import why_withheld
 from orchestrator.data.tables import Column, Table, table_from
-from orchestrator.sandbox.guest.doubts import Doubt
-from orchestrator.sandbox.guest.withholding import why_withheld
 
 
 @dataclass(frozen=True)

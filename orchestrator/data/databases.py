@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from orchestrator.data import postgres
+from orchestrator.data.readers import cells
 from orchestrator.errors import StepError
-from orchestrator.sandbox.guest import cells
 from orchestrator.text import one_line
 
 MOST_ROWS = 100_000  # that are fetched of a result

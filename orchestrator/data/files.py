@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from orchestrator.data.package import readers_for
 from orchestrator.data.profiling import FILE_SECONDS, KEPT_DAYS, MEMORY, workspace_cache
 from orchestrator.errors import StepError
 from orchestrator.models.hub import cache_folder
@@ -39,7 +40,15 @@ class FileProcess:
         """Have it do `name`, which may take `seconds` once its files are read. With None it is only started."""
         async with self._one_at_a_time:
             writable, kind = (self.cache_for(listing.root),), for_own_code()
-            policy = Policy(kind, listing, self.folder, MEMORY, writable=writable, readable=tuple(outside))
+            policy = Policy(
+                kind,
+                listing,
+                self.folder,
+                MEMORY,
+                writable=writable,
+                readable=tuple(outside),
+                package=readers_for(listing),
+            )
             try:
                 if not (self._connection and self._connection.alive and policy.reach() <= self._connection.reach):
                     await self._disconnect()

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
+from orchestrator.data.readers.files import Refused, text_of
 from orchestrator.errors import UsageError
-from orchestrator.sandbox.guest.files import Refused, text_of
 from orchestrator.sandbox.listing import Listing
 from orchestrator.text import well_formed
 

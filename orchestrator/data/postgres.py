@@ -6,8 +6,8 @@ import io
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from orchestrator.sandbox.guest.cells import as_json
-from orchestrator.sandbox.guest.withholding import SAMPLED_VALUES, holds_secrets, is_unhidden
+from orchestrator.data.readers.cells import as_json
+from orchestrator.data.readers.withholding import SAMPLED_VALUES, holds_secrets, is_unhidden
 
 PROFILE_SECONDS = 5  # for each statement
 SAMPLE = 2000  # rows

@@ -10,7 +10,6 @@ import sys
 import tempfile
 import time
 from collections.abc import AsyncGenerator, Callable, Collection, Sequence
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -18,11 +17,13 @@ from orchestrator.core.events import Progress
 from orchestrator.data.catalogue import Catalogue
 from orchestrator.data.documents import is_document
 from orchestrator.data.notes import NOTES
+from orchestrator.data.package import reader_digest, readers_for
+from orchestrator.data.readers.withholding import Rules
 from orchestrator.data.tables import is_table
 from orchestrator.models.hub import cache_folder
-from orchestrator.sandbox.guest.withholding import Rules
 from orchestrator.sandbox.listing import Listing
-from orchestrator.sandbox.policy import GUEST, GUEST_PACKAGE, Policy
+from orchestrator.sandbox.package import GUEST_PACKAGE
+from orchestrator.sandbox.policy import Policy
 from orchestrator.sandbox.probe import for_own_code
 from orchestrator.sandbox.process import Process
 from orchestrator.text import one_line
@@ -172,7 +173,17 @@ async def run_reader(
     with tempfile.TemporaryDirectory(prefix="orchestrator-") as empty:
         own = Path(empty).resolve()
         copies = workspace_cache(listing.root) or own
-        process = Process(Policy(for_own_code(), listing, own, MEMORY, writable=(copies,), readable=tuple(outside)))
+        process = Process(
+            Policy(
+                for_own_code(),
+                listing,
+                own,
+                MEMORY,
+                writable=(copies,),
+                readable=tuple(outside),
+                package=readers_for(listing),
+            )
+        )
         process.on_output = split
         (listed := process.scratch / "files.json").write_text(json.dumps(jobs))
         await process.start([sys.executable, "-P", "-m", f"{GUEST_PACKAGE}.{program}", str(listed), mark, str(copies)])
@@ -208,11 +219,6 @@ def _unread(why: str) -> Profile:
 
 def _folder() -> Path:
     return cache_folder() / "catalogue"
-
-
-@cache
-def reader_digest() -> bytes:
-    return hashlib.sha256(b"".join(path.read_bytes() for path in sorted(GUEST.rglob("*.py")))).digest()
 
 
 def _remove_old() -> None:

@@ -11,10 +11,10 @@ from pathlib import Path
 from typing import Any
 
 from orchestrator.data.profiling import FILE_SECONDS, ReaderDied, kept_profile, run_reader, workspace_cache
+from orchestrator.data.readers.secret_names import SAMPLED_LINES, may_name_secret, secret_headings
+from orchestrator.data.readers.withholding import ACCOUNT, is_unhidden, plain_start, why_sealed
 from orchestrator.data.tables import is_table
 from orchestrator.errors import StepError
-from orchestrator.sandbox.guest.secret_names import SAMPLED_LINES, may_name_secret, secret_headings
-from orchestrator.sandbox.guest.withholding import ACCOUNT, is_unhidden, plain_start, why_sealed
 from orchestrator.sandbox.listing import Listing
 
 _DELIMITED = (".csv", ".tsv", ".tab", ".psv")

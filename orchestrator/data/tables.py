@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from pathlib import PurePath
 from typing import Any
 
-from orchestrator.sandbox.guest.doubts import Doubt, OtherReading
-from orchestrator.sandbox.guest.files import TABLE_SUFFIXES
+from orchestrator.data.readers.doubts import Doubt, OtherReading
+from orchestrator.data.readers.files import TABLE_SUFFIXES
 
 
 @dataclass(frozen=True, slots=True)

@@ -13,6 +13,7 @@ from orchestrator.core.events import Outcome, Source
 from orchestrator.core.mentions import is_named
 from orchestrator.core.syntax import statements_in
 from orchestrator.data.catalogue import Catalogue
+from orchestrator.data.package import readers_for
 from orchestrator.data.profiling import catalogue_of
 from orchestrator.data.sealing import refusals_in, sealed
 from orchestrator.data.tables import is_table, table_from
@@ -154,6 +155,7 @@ class Sandbox:
             network=self.network,
             writable=writable,
             python=self._python,
+            package=readers_for(listing),
             **self._caps,
         )
 

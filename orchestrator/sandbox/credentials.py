@@ -4,7 +4,7 @@ import functools
 import os
 import re
 
-from orchestrator.sandbox.guest.secret_names import PASSWORD, folded, words_of
+from orchestrator.data.readers.secret_names import PASSWORD, folded, words_of
 
 START = 4096  # bytes that are looked at
 

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from orchestrator.data.readers.withholding import is_unhidden
 from orchestrator.sandbox.credentials import why_credential
-from orchestrator.sandbox.guest.withholding import is_unhidden
 
 MOST_ENTRIES = 300_000  # folders beyond this many entries go unread, and so stay hidden
 

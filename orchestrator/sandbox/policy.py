@@ -5,20 +5,18 @@ import os
 import shutil
 import sys
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
 from orchestrator.sandbox import seatbelt
-from orchestrator.sandbox.guest.withholding import RULES_FILE, Rules
 from orchestrator.sandbox.listing import Listing, scan
+from orchestrator.sandbox.package import GUEST_PACKAGE, Package, install
 from orchestrator.sandbox.python import Python, own_python
 
 Kind = Literal["bubblewrap", "landlock", "sandbox-exec", "none"]
 
 LABELS = {"bubblewrap": "bubblewrap", "landlock": "Landlock with seccomp", "sandbox-exec": "sandbox-exec"}
-GUEST = Path(__file__).parent / "guest"
-GUEST_PACKAGE = "_orchestrator"
 MOST_MASKS = 1000  # bubblewrap spends a mount on each hidden path
 
 _SYSTEM = [
@@ -45,6 +43,7 @@ class Policy:
     python: Python = field(default_factory=own_python)
     readable: tuple[Path, ...] = ()  # beyond the workspace
     disk: int = 2000  # MB that one program may add
+    package: Package | None = None
 
     def opened(self) -> list[Path]:
         """The writable folders that the program gets directly. See write_back.py for the rest."""
@@ -81,8 +80,7 @@ class Policy:
 
     def command(self, scratch: Path, command: Sequence[str]) -> list[str]:
         """`scratch` is a new private folder, which is given the guest package."""
-        shutil.copytree(GUEST, scratch / GUEST_PACKAGE)
-        (scratch / GUEST_PACKAGE / RULES_FILE).write_text(json.dumps(asdict(self._rules())), encoding="utf-8")
+        install(scratch, self.package)
         (scratch / "tmp").mkdir()
         if self.kind == "none":
             return list(command)
@@ -137,13 +135,6 @@ class Policy:
             "PYTHONDONTWRITEBYTECODE": "1",
             "PYTHONPATH": os.pathsep.join([str(scratch), *self.python.user_site]),
         }
-
-    def _rules(self) -> Rules:
-        listing = self.listing
-        rules = Rules(str(listing.root), listing.unhide)
-        if listing.sealed is not None:
-            rules.sealed = {os.path.realpath(listing.root / name): str(place) for name, place in listing.sealed.items()}
-        return rules
 
     def _uses_landlock(self) -> bool:
         from orchestrator.sandbox.probe import works

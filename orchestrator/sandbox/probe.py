@@ -15,7 +15,8 @@ from typing import Literal
 from orchestrator.errors import SandboxError
 from orchestrator.sandbox import seatbelt
 from orchestrator.sandbox.listing import scan
-from orchestrator.sandbox.policy import GUEST_PACKAGE, LABELS, Kind, Policy
+from orchestrator.sandbox.package import GUEST_PACKAGE
+from orchestrator.sandbox.policy import LABELS, Kind, Policy
 from orchestrator.text import last_line, one_line
 
 _PERMITTED = ("read a permitted file", "write a permitted file")

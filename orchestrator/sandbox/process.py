@@ -9,7 +9,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from orchestrator.sandbox.disk import DiskWatch
-from orchestrator.sandbox.policy import GUEST, Policy
+from orchestrator.sandbox.package import GUEST
+from orchestrator.sandbox.policy import Policy
 
 _WATCH_INTERVAL = 0.2
 

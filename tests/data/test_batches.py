@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from orchestrator.sandbox.guest import profile, stored
-from orchestrator.sandbox.guest.tables import batches
-from orchestrator.sandbox.guest.tables.reading import Reading
+from orchestrator.data.readers import profile, stored
+from orchestrator.data.readers.tables import batches
+from orchestrator.data.readers.tables.reading import Reading
 
 ROWS = 400
 

@@ -11,7 +11,7 @@ from docx.oxml.ns import nsdecls
 from pptx.chart.data import CategoryChartData, XyChartData
 from pptx.enum.chart import XL_CHART_TYPE
 
-from orchestrator.sandbox.guest.documents import read_text
+from orchestrator.data.readers.documents import read_text
 from support.arxiv_server import pdf_of
 
 MERGED = ["North | Q1 | 10", "North | Q2 | 20", "Total |  | 30"]

@@ -5,7 +5,7 @@ import odfdo
 import pptx
 import pytest
 
-from orchestrator.sandbox.guest.documents import read_text
+from orchestrator.data.readers.documents import read_text
 from support.home import TESTS
 from support.model_server import python
 

@@ -4,9 +4,9 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from orchestrator.sandbox.guest import tables
-from orchestrator.sandbox.guest.tables import read_table, sources
-from orchestrator.sandbox.guest.tables.reading import Reading
+from orchestrator.data.readers import tables
+from orchestrator.data.readers.tables import read_table, sources
+from orchestrator.data.readers.tables.reading import Reading
 
 BODY = "day,text,n|2025-05-02,rent,700|2025-05-09,pay,950|2025-05-12,food,45"
 EXPORTS = {

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from orchestrator.sandbox.guest.tables import columns, text
+from orchestrator.data.readers.tables import columns, text
 
 USUAL = ["7", "12.05", "3,05", "1234.5", "2025-01-31", "31.01.2025", "$5", "word", "1.234"]
 ODD = ["007", "NA", " 8 ", "1.200", "1,200", "-3", "+4", "1e5", "inf", "nan", "9" * 19, "2025-02-30", "x", None]

@@ -12,9 +12,9 @@ import psycopg
 import pytest
 
 from orchestrator import Session, Transcript
+from orchestrator.data.readers import profile
+from orchestrator.data.readers.tables import batches
 from orchestrator.models.hub import cache_folder
-from orchestrator.sandbox.guest import profile
-from orchestrator.sandbox.guest.tables import batches
 from support import postgres
 from support.model_server import python, sql, word
 

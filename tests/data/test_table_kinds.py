@@ -10,8 +10,8 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from orchestrator.sandbox.guest import files
-from orchestrator.sandbox.guest.tables import read_table, take_notes
+from orchestrator.data.readers import files
+from orchestrator.data.readers.tables import read_table, take_notes
 from support.home import TESTS
 
 FILES = TESTS / "cases/files"

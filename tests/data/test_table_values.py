@@ -6,8 +6,8 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from orchestrator.sandbox.guest.tables import batches, read_table, sources
-from orchestrator.sandbox.guest.tables.reading import Reading
+from orchestrator.data.readers.tables import batches, read_table, sources
+from orchestrator.data.readers.tables.reading import Reading
 
 DAY = pd.Timestamp
 YEAR = datetime.date.today().year

@@ -1,7 +1,7 @@
 import pandas as pd
 import pytest
 
-from orchestrator.sandbox.guest.tables import read_table, take_notes
+from orchestrator.data.readers.tables import read_table, take_notes
 from support.home import TESTS
 from support.model_server import python
 

@@ -6,8 +6,8 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from orchestrator.sandbox.guest.tables import delimited, read_table, sheets, summaries
-from orchestrator.sandbox.guest.tables.reading import Reading
+from orchestrator.data.readers.tables import delimited, read_table, sheets, summaries
+from orchestrator.data.readers.tables.reading import Reading
 
 THREE = "name,n|Ash,10|Birch,25|Cedar,7|"
 

@@ -4,7 +4,7 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from orchestrator.sandbox.guest import queries
+from orchestrator.data.readers import queries
 from support.model_server import python
 
 

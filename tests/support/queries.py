@@ -5,11 +5,11 @@ import asyncio
 import duckdb
 
 from orchestrator.data.catalogue import Catalogue
+from orchestrator.data.readers.profile import describe_table
 from orchestrator.data.sql.checks import findings
 from orchestrator.data.sql.how import how
 from orchestrator.data.sql.query import Query
 from orchestrator.data.sql.runner import Runner
-from orchestrator.sandbox.guest.profile import describe_table
 
 
 class Tables:

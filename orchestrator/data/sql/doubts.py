@@ -6,10 +6,10 @@ from typing import Any
 from sqlglot import exp
 
 from orchestrator.core.answer import cell_text
+from orchestrator.data.readers.doubts import Doubt, OtherReading
 from orchestrator.data.sql.query import Query
 from orchestrator.data.sql.runner import Runner
 from orchestrator.data.tables import Column, Table
-from orchestrator.sandbox.guest.doubts import Doubt, OtherReading
 from orchestrator.text import one_line
 
 _MOST_COMPARED = 20_000  # rows; a longer result is taken to differ

@@ -4,9 +4,9 @@ from collections.abc import Collection
 
 from sqlglot import exp
 
+from orchestrator.data.readers.withholding import why_withheld
 from orchestrator.data.tables import Table
 from orchestrator.errors import StepError
-from orchestrator.sandbox.guest.withholding import why_withheld
 
 
 def refuse_withheld(tree: exp.Expr, tables: Collection[Table]) -> None:

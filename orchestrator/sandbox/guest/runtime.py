@@ -1,26 +1,22 @@
 """Set the kernel up for generated code, and tell the host what each cell came to."""
 
 import builtins
-import functools
 import importlib
 import json
 import os
 import re
 import shutil
-import sqlite3
 import sys
 import traceback
 import types
 import warnings
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from IPython import get_ipython
 
-from . import documents, formulas, peek, printing, queries, stand_ins, tables, variables
-from .files import Refused, start_of
+from . import formulas, printing, variables
 
 LONGEST_VALUE = 20_000_000
 MOST_OPENED = 2000
@@ -32,7 +28,8 @@ _last: list[Any] = []
 _opened: set[str] = set()  # the real paths of the files that this cell has read
 _helpers: dict[str, Any] = {}
 _home = os.getcwd()
-_sqlite_connect = sqlite3.connect
+# From the package that the sandbox was handed. It has `set_up`, `look`, `offer`, `take_notes` and `READ_EVENT`.
+_handed = importlib.import_module(f"{__package__}.for_code")
 
 
 def set_up() -> None:
@@ -40,20 +37,15 @@ def set_up() -> None:
     np.set_printoptions(legacy="1.25", suppress=True)  # 0.5, not np.float64(0.5) or 5e-01
     pd.set_option("display.width", 200, "display.max_columns", 50, "display.max_colwidth", 120)
     pd.set_option("display.max_rows", printing.MOST_ROWS, "display.min_rows", 60, "display.float_format", _all_digits)
-    tables.patch_pandas()
-    for name in ("read_parquet", "read_feather", "read_orc"):
-        setattr(pd, name, _noting_path(getattr(pd, name)))
+    _shell.user_ns.update(_handed.set_up())
     formulas.set_up()
-    sqlite3.connect = _connect  # type: ignore[assignment]
-    _shell.user_ns.update(pd=pd, np=np, read_table=tables.read_table, read_text=documents.read_text)
-    _shell.user_ns.update(sql=queries.sql, display=printing.show, exit=sys.exit, quit=sys.exit)
+    _shell.user_ns.update(pd=pd, np=np, display=printing.show, exit=sys.exit, quit=sys.exit)
     _shell.display_formatter.active_types = ["text/plain"]
     _shell.showtraceback = _shell.showsyntaxerror = lambda *_, **__: None
     _shell.displayhook.do_full_cache = False
     _shell.events.register("post_run_cell", _last.append)
     _shell.events.register("pre_run_cell", _before_cell)
     variables.ignore(_shell.user_ns)
-    sys.addaudithook(stand_ins.refuse_opening)
     sys.addaudithook(_copy_on_write)
     sys.addaudithook(_note_reading)
 
@@ -63,10 +55,10 @@ def call(name: str, arguments: str) -> str:
     functions: dict[str, Any] = {
         "define": define,
         "finish": finish,
-        "look": peek.look,
-        "offer": offer,
-        "pages": pages,
-        "query": lambda _, **given: queries.run(**given),
+        "look": look,
+        "offer": _handed.offer,
+        "pages": _handed.pages,
+        "query": lambda _, **given: _handed.queries.run(**given),
         "save": variables.save,
         "load": variables.load,
     }
@@ -90,21 +82,8 @@ def define(namespace: dict[str, Any], helpers: list[dict[str, str]]) -> str | No
     return None
 
 
-def offer(namespace: dict[str, Any], sources: dict[str, Any], results: dict[str, Any], texts: dict[str, str]) -> None:
-    """Give the code the tables that `sql` may name, and earlier steps' results with their column names."""
-    queries.SOURCES.update(sources)
-    namespace.update(texts)
-    for name, (path, columns) in results.items():
-        frame = pd.read_parquet(path, to_pandas_kwargs={"date_as_object": False})
-        exact = [column for column in frame if pd.api.types.infer_dtype(frame[column]) == "decimal"]
-        namespace[name] = frame.astype(dict.fromkeys(exact, float)).set_axis(columns, axis=1)
-
-
-def pages(_: dict[str, Any], path: str) -> dict[str, Any]:
-    try:
-        return {"pages": documents.pages_of(Path(path))}
-    except (Refused, OSError) as why:
-        return {"error": str(why)}
+def look(namespace: dict[str, Any], files: list[str]) -> Any:
+    return _handed.look(variables.own(namespace), files)
 
 
 def finish(namespace: dict[str, Any], code: str, end_mark: str) -> dict[str, Any]:
@@ -131,7 +110,7 @@ def finish(namespace: dict[str, Any], code: str, end_mark: str) -> dict[str, Any
         "error": _described(error, code) if error else None,
         "line": _failing_line(error, code) if error else None,
         "opened": sorted(_opened),
-        "notes": [*tables.take_notes(), *(charts.take_notes() if charts else ())],
+        "notes": [*_handed.take_notes(), *(charts.take_notes() if charts else ())],
     }
 
 
@@ -163,16 +142,6 @@ def _all_digits(number: float) -> str:
     return repr(float(f"{round(number, 6):.15g}")) if is_ordinary else str(float(f"{number:.6g}"))
 
 
-def _connect(database: Any, *arguments: Any, **options: Any) -> sqlite3.Connection:
-    """A closed database in WAL mode cannot be opened in a read-only folder unless it is declared unchanging."""
-    if isinstance(database, str | os.PathLike) and os.path.islink(database):
-        real = Path(database).resolve()
-        if real.is_file() and not Path(f"{real}-wal").exists() and start_of(real, 20)[18:] == b"\2\2":
-            database, options = f"{real.as_uri()}?immutable=1", options | {"uri": True}
-    connection: sqlite3.Connection = _sqlite_connect(database, *arguments, **options)
-    return connection
-
-
 def _before_cell(cell: Any) -> None:
     formulas.note_code(cell.raw_cell)
     builtins.input = _no_input
@@ -185,20 +154,9 @@ def _no_input(*_: object) -> str:
     raise EOFError("nobody can type here; take values from the task")
 
 
-def _noting_path(reader: Any) -> Any:
-    """pyarrow opens files itself, out of an audit hook's sight."""
-
-    @functools.wraps(reader)
-    def read(*arguments: Any, **options: Any) -> Any:
-        sys.audit(stand_ins.READ_EVENT, arguments[0] if arguments else options.get("path"))
-        return reader(*arguments, **options)
-
-    return read
-
-
 def _note_reading(event: str, arguments: tuple[Any, ...]) -> None:
     is_reading = event == "open" and not arguments[2] & (os.O_WRONLY | os.O_TRUNC)
-    is_reading = is_reading or event in ("sqlite3.connect", stand_ins.READ_EVENT)
+    is_reading = is_reading or event in ("sqlite3.connect", _handed.READ_EVENT)
     if is_reading and isinstance(arguments[0], str | os.PathLike):
         path = os.path.abspath(arguments[0])
         if path.startswith(_home + os.sep) and len(_opened) < MOST_OPENED:

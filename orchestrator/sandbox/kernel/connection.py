@@ -8,7 +8,8 @@ import secrets
 from collections.abc import Callable
 from typing import Any
 
-from orchestrator.sandbox.policy import GUEST_PACKAGE, Policy
+from orchestrator.sandbox.package import GUEST_PACKAGE
+from orchestrator.sandbox.policy import Policy
 from orchestrator.sandbox.process import Process
 from orchestrator.text import clip, last_line
 

@@ -3,7 +3,6 @@
 import ast
 import json
 import re
-import textwrap
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,7 +10,7 @@ from typing import Any
 
 from orchestrator.core.graph import StepState
 from orchestrator.core.syntax import statements_in
-from orchestrator.sandbox.policy import GUEST
+from orchestrator.data.package import sources_for_scripts
 from orchestrator.session.export.documents import as_prose
 from orchestrator.session.export.guards import Guards, warnings_cell
 from orchestrator.session.recipe import RecordedAction, recipes
@@ -165,23 +164,11 @@ def _setup(recording: Recording, cells: list[Cell]) -> str:
 
 def _readers() -> str:
     """The kernel's own readers, so that the figures come out the same."""
-    modules = (
-        "__init__",
-        "cells",
-        "doubts",
-        "files",
-        "queries",
-        "stored",
-        "secret_names",
-        "stand_ins",
-        "withholding",
-        "zones",
-    )
-    paths = [*(GUEST / f"{name}.py" for name in modules), *sorted(GUEST.glob("*/*.py"))]
     lines = ["_SOURCES = {"]
-    for path in paths:
-        source = textwrap.indent("\n".join(map(repr, path.read_text("utf-8").splitlines(keepends=True))), " " * 8)
-        lines.append(f"    {path.relative_to(GUEST).as_posix()!r}: (\n{source}\n    ),")
+    for name, source in sources_for_scripts().items():
+        lines.append(f"    {name!r}: (")
+        lines += [f"        {line!r}" for line in source.splitlines(keepends=True)]
+        lines.append("    ),")
     return "\n".join([*lines, "}", _IMPORT_READERS.rstrip()])
 
 

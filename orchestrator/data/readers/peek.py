@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from . import profile, variables
+from . import profile
 from .files import has
 
 MOST_VARIABLES = 30
@@ -15,8 +15,8 @@ MOST_ROWS_PROFILED = 200_000  # of a variable, which is profiled anew at each st
 _LIBRARIES = {"matplotlib": "matplotlib", "scipy": "scipy", "sklearn": "scikit-learn", "openpyxl": "openpyxl"}
 
 
-def look(namespace: dict[str, Any], files: list[str]) -> dict[str, Any]:
-    own = variables.own(namespace)
+def look(own: dict[str, Any], files: list[str]) -> dict[str, Any]:
+    """`own` are the variables that the code has made."""
     values = [(name, value) for name, value in own.items() if not isinstance(value, types.ModuleType)]
     return {
         "files": {name: profile.describe(Path(name)) for name in files},

@@ -1,0 +1,1 @@
+"""Where a query runs: over the files of the workspace, or on a server."""

@@ -1,0 +1,39 @@
+"""The readers as a package: for the sandbox, and for a script that must run without Orchestrator."""
+
+import functools
+import hashlib
+import json
+import os
+from dataclasses import asdict
+from pathlib import Path
+
+from orchestrator.data.readers.withholding import RULES_FILE, Rules
+from orchestrator.sandbox.listing import Listing
+from orchestrator.sandbox.package import Package
+
+_READERS = Path(__file__).parent / "readers"
+_NOT_FOR_SCRIPTS = ("for_code.py", "peek.py", "profile.py", "sealing.py", "serve.py", "summary.py")
+
+
+def readers_for(listing: Listing) -> Package:
+    """With what they must keep back of this workspace."""
+    rules = Rules(str(listing.root), listing.unhide)
+    if listing.sealed is not None:
+        rules.sealed = {os.path.realpath(listing.root / name): str(place) for name, place in listing.sealed.items()}
+    return Package(_READERS, {RULES_FILE: json.dumps(asdict(rules))})
+
+
+def sources_for_scripts() -> dict[str, str]:
+    """The source of `read_table`, `read_text` and `sql`, by each module's path in the package."""
+    sources = {}
+    for path in sorted(_READERS.rglob("*.py")):
+        name = path.relative_to(_READERS).as_posix()
+        if name not in _NOT_FOR_SCRIPTS:
+            sources[name] = path.read_text("utf-8")
+    return sources
+
+
+@functools.cache
+def reader_digest() -> bytes:
+    """What was read is kept under this, so that a change to a reader has it read again."""
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sorted(_READERS.rglob("*.py")))).digest()
