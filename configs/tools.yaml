@@ -2,6 +2,6 @@
 workers:
   Clock:
     type: mcp
-    command: [mcp-server-time]
+    command: [orchestrator-clock]
     description: Tells the current time anywhere, and converts times between time zones.
   Coder: {type: code}

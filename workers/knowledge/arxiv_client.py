@@ -77,19 +77,17 @@ class Client:
         return body
 
     async def _page(self, query: str, start: int, count: int, total: int) -> tuple[list[Paper], int]:
-        from defusedxml import ElementTree
-
         for _ in range(ATTEMPTS):
             status, body = await self._get(self._url, {"search_query": query, "start": start, "max_results": count})
             try:
-                feed = ElementTree.fromstring(body)
+                feed = _feed_in(body)
                 entries = feed.findall("entry", _NAMES)
                 if entries and "/api/errors" in entries[0].findtext("id", "", _NAMES):
                     raise ArxivError(
                         f"arXiv refused the search: {one_line(entries[0].findtext('summary', '', _NAMES), 300)}"
                     )
                 total = max(total, int(feed.findtext("os:totalResults", None, _NAMES)))
-            except (ElementTree.ParseError, ValueError, TypeError):
+            except (SyntaxError, ValueError, TypeError):
                 if status != 200:
                     raise ArxivError(f"arXiv answered HTTP {status}. Check the worker's base_url.") from None
                 continue
@@ -134,6 +132,16 @@ async def _bounded(response: Any) -> bytes:
         if len(body) > LARGEST_DOWNLOAD:
             raise ArxivError(f"it is over {LARGEST_DOWNLOAD:,} bytes")
     return bytes(body)
+
+
+def _feed_in(body: bytes) -> Any:
+    """Raises SyntaxError for broken XML, and ValueError for a DOCTYPE, whose entities could hide text."""
+    from lxml import etree
+
+    feed = etree.fromstring(body, etree.XMLParser(resolve_entities=False, remove_comments=True, remove_pis=True))
+    if feed.getroottree().docinfo.doctype:
+        raise ValueError("a feed has no DOCTYPE")
+    return feed
 
 
 def _paper(entry: Any) -> Paper | None:

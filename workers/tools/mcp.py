@@ -20,6 +20,7 @@ from orchestrator.plugin import OptionError, Outcome, StepContext, StepError, on
 from orchestrator.workers.tools.base import STRINGS, ToolInfo, ToolWorker, expanded
 
 MOST_PAGES = 100
+_CLOCK_NAMES = ("orchestrator-clock", "mcp-server-time")  # stored sessions of the `tools` team have the second
 # How the SDKs' servers word an error result for arguments that they turned down before the tool ran.
 _BAD_ARGUMENTS = re.compile(
     r"(MCP error -32602: )?(Input validation error|Invalid arguments for tool)"
@@ -144,13 +145,8 @@ class Server:
             hooks = {"response": [self._note_status]}
             http = httpx2.AsyncClient(headers=self._headers, timeout=httpx2.Timeout(30, read=None), event_hooks=hooks)
             return streamable_http_client(self._options["url"], http_client=await stack.enter_async_context(http))
-        program, *arguments = self._options["command"]
-        # A server that was installed beside Orchestrator is found even if that environment is not active.
-        search = os.pathsep.join([os.environ.get("PATH", ""), str(Path(sys.executable).parent)])
-        found = shutil.which(self._folder / program if os.sep in program else program, path=search)
-        if found is None:
-            raise FileNotFoundError(f"there is no program {program}. Install it, or give its path")
-        parameters = StdioServerParameters(command=str(found), args=arguments, env=self._env, cwd=self._folder)
+        program, *arguments = _located(self._options["command"], self._folder)
+        parameters = StdioServerParameters(command=program, args=arguments, env=self._env, cwd=self._folder)
         return stdio_client(parameters, errlog=self._log)  # type: ignore[arg-type]
 
     async def _note_status(self, response: Any) -> None:
@@ -210,6 +206,20 @@ def _saved(step: StepContext, block: Any) -> str:
     except (ValueError, OSError) as error:
         step.notify(f"The tool's {block.type} could not be saved: {error}")
         return ""
+
+
+def _located(command: Sequence[str], folder: Path) -> list[str]:
+    """The command, with the whole path of its program."""
+    program, *arguments = command
+    # A server that was installed beside Orchestrator is found even if that environment is not active.
+    search = os.pathsep.join([os.environ.get("PATH", ""), str(Path(sys.executable).parent)])
+    found = shutil.which(folder / program if os.sep in program else program, path=search)
+    if found:
+        return [str(found), *arguments]
+    if program in _CLOCK_NAMES and not arguments:
+        # Without -P, this file would be imported in place of the `mcp` package.
+        return [sys.executable, "-P", str(Path(__file__).with_name("clock.py"))]
+    raise FileNotFoundError(f"there is no program {program}. Install it, or give its path")
 
 
 def _unsaid(structured: Any, parts: Sequence[str]) -> list[str]:
