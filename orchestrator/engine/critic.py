@@ -7,7 +7,8 @@ from pathlib import Path
 from orchestrator.core.events import Job, Outcome
 from orchestrator.core.json_schema import object_schema
 from orchestrator.core.plan import CRITIC
-from orchestrator.engine.step import Host, StepContext
+from orchestrator.engine.step import StepContext
+from orchestrator.engine.step.host import Host
 from orchestrator.engine.worker import Worker
 from orchestrator.errors import ModelError, StepError
 

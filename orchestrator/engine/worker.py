@@ -3,16 +3,14 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, get_args
+from typing import Any, ClassVar, Literal, get_args
 
 from orchestrator.core import events as ev
 from orchestrator.core.events import Outcome
 from orchestrator.core.plan import WorkerCard
+from orchestrator.engine.step import StepContext
 from orchestrator.errors import NeedsModel, StepError
 from orchestrator.sandbox.folders import Folders
-
-if TYPE_CHECKING:
-    from orchestrator.engine.step import StepContext
 
 
 class Worker:
@@ -31,7 +29,7 @@ class Worker:
     acts = False  # reaches outside only through `StepContext.act`, where approval and timeout then apply
     supports_dry_run = False  # `run` does nothing except through its StepContext, so a replay may call it
     approve = False
-    is_portable = True  # a batch may run it on another machine
+    is_portable = True  # it needs nothing that only this machine has
     timeout: float | None = None
 
     def __init__(self, name: str, options: Mapping[str, Any], folder: Path) -> None:
@@ -51,7 +49,7 @@ class Worker:
 
     @property
     def is_safe_to_repeat(self) -> bool:
-        """Whether a whole session of it can be run again from nothing, if the first was lost with its machine."""
+        """Whether doing again what it has already done is harmless."""
         return self.repeatable
 
     def join(self, team: Mapping[str, "Worker"]) -> None:
@@ -64,10 +62,10 @@ class Worker:
         """Lines for `orchestrator check`. Raise StepError if something that the worker needs is out of reach."""
         return []
 
-    async def run(self, step: "StepContext") -> Outcome | str:
+    async def run(self, step: StepContext) -> Outcome | str:
         raise NotImplementedError
 
-    async def redo(self, step: "StepContext", kind: str, text: str) -> Outcome:
+    async def redo(self, step: StepContext, kind: str, text: str) -> Outcome:
         """For a rerun: do again, with no model, what an earlier `step.act(kind, text, ...)` did."""
         raise NeedsModel("it needs a model.")
 
@@ -75,7 +73,7 @@ class Worker:
         """The session is over."""
 
 
-async def outcome_of(worker: Worker, step: "StepContext") -> Outcome:
+async def outcome_of(worker: Worker, step: StepContext) -> Outcome:
     result = await worker.run(step)
     if not isinstance(result, Outcome | str):
         raise StepError(f"{worker.name}.run returned {type(result).__name__}. Return text or an Outcome.")

@@ -1,0 +1,115 @@
+"""A step's calls to its model."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from orchestrator.core import events as ev
+from orchestrator.core.events import Message
+from orchestrator.core.json_schema import check_json
+from orchestrator.core.roles import role_in
+from orchestrator.engine.step.history import StepHistory
+from orchestrator.engine.step.host import Host, StepWorker
+from orchestrator.engine.step.prompts import StepPrompts
+from orchestrator.errors import BadReply, ModelError, StepError
+from orchestrator.models.base import Request, without_thinking
+from orchestrator.models.calls import room_in
+from orchestrator.models.json_reply import CUT_OFF, json_in
+from orchestrator.models.templates import as_messages
+
+
+class StepCalls(StepPrompts, StepHistory):
+    def __init__(self, host: Host, worker: StepWorker, job: ev.Job) -> None:
+        super().__init__(host, worker, job)
+        self.attempts = self._state.rules.limits.attempts
+        self._has_left_out = False
+
+    async def ask(
+        self,
+        system: str,
+        conversation: str | Sequence[Message],
+        *,
+        tools: Sequence[dict[str, Any]] = (),
+        schema: dict[str, Any] | None = None,
+        recall: bool = False,
+        opening: str = "",
+        closing: str = "",
+        vary: bool = False,
+        grammar: str = "",
+    ) -> str:
+        """The model's whole reply: one that was cut off is asked for again, and never returned.
+
+        `recall` puts first what earlier steps kept in `Outcome.memory`, as far as the window allows.
+        """
+        if isinstance(conversation, str):
+            conversation = [Message("user", conversation)]
+        static = as_messages(system, role_in(self._worker.options))
+        memory = self.memory if recall else []
+        start = (*static, *self._notes_for(conversation))
+        request = Request(start, schema, len(static), opening, closing, tools=tuple(tools), vary=vary, grammar=grammar)
+        *earlier, last = conversation
+        for _ in range(self.attempts):
+            build = partial(self._fitted, request, memory, (*earlier, last))
+            call = await self._host.call(self._worker.name, self._job, build, len(memory))
+            if call.complete:
+                text = call.reply if schema else without_thinking(call.reply)
+                if text:
+                    return text
+            else:
+                again = self.render("again", last=conversation[-1], complaint=CUT_OFF)
+                last = replace(conversation[-1], content=again)
+            request = replace(request, vary=True)
+        raise ModelError(f"The model's reply was cut off or empty {self.attempts} times (limits.attempts).")
+
+    async def ask_json(
+        self, system: str, prompt: str, schema: dict[str, Any], verify: Callable[[dict[str, Any]], object] = bool
+    ) -> dict[str, Any]:
+        """An object that fits `schema`, and for which `verify` raises no BadReply. The model is told of any fault."""
+        conversation = [Message("user", prompt)]
+        for _ in range(self.attempts):
+            text = await self.ask(system, conversation, schema=schema, vary=len(conversation) > 1)
+            try:
+                value = json_in(text, schema.get("properties", ()))
+                check_json(value, schema)
+                verify(value)
+            except BadReply as error:
+                complaint = str(error)
+                conversation += [Message("assistant", text), Message("user", self.render("complaint", complaint=error))]
+            else:
+                return value
+        raise StepError(f"The model gave no usable reply in {self.attempts} attempts. The last: {complaint}")
+
+    def _notes_for(self, conversation: Sequence[Message]) -> tuple[Message, ...]:
+        """The workspace's notes as an exchange of their own, unless the prompt has them."""
+        if not self.notes or any(self.notes in message.content for message in conversation):
+            return ()
+        return Message("user", self.render("notes", notes=self.notes)), Message("assistant", self.render("noted"))
+
+    def _fitted(
+        self,
+        start: Request,
+        memory: Sequence[tuple[Message, ...]],
+        conversation: Sequence[Message],
+        window: int,
+        dropped: int,
+    ) -> Request:
+        """`start`, then the memory without its first `dropped` entries, then the conversation."""
+        messages = list(start.messages)
+        for block in memory[dropped:]:
+            messages += block
+        request = replace(start, messages=(*messages, *conversation))
+        if request.tools or request.schema:
+            return self._without_old_results(request, len(conversation) - 1, window)
+        return request
+
+    def _without_old_results(self, request: Request, earlier: int, window: int) -> Request:
+        """In a long run of calls, the oldest results give way. The task and the calls themselves stay."""
+        messages = list(request.messages)
+        for index in range(len(messages) - earlier + 1, len(messages) - 1, 2):
+            if request.size <= room_in(window):
+                break
+            messages[index] = Message("user", self.render("left_out"))
+            request = replace(request, messages=tuple(messages))
+            self._has_left_out = True
+        return request

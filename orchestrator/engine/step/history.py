@@ -1,0 +1,50 @@
+"""The conversation around a step, and what its worker kept from earlier ones."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from orchestrator.core import events as ev
+from orchestrator.core.events import Message
+from orchestrator.core.plan import QUESTIONS
+from orchestrator.core.result import StepResult, steps_of
+from orchestrator.engine.step.host import Host, StepPart, StepWorker
+
+
+@dataclass(frozen=True, slots=True)
+class EarlierTurn:
+    message: str
+    plan: tuple[StepResult, ...]
+
+
+class StepHistory(StepPart):
+    def __init__(self, host: Host, worker: StepWorker, job: ev.Job) -> None:
+        super().__init__(host, worker, job)
+        turn = self._state.turn
+        self.turn = turn.number
+        self.direct = turn.direct  # whether the user addressed a worker, and not the Planner
+        self.default_agent = self._state.rules.default_agent
+        self.skills = turn.opening.skills
+        self.notes = turn.opening.notes
+        self.context = turn.opening.context
+        self.steers = tuple(turn.steers)
+
+    @property
+    def follows_question(self) -> bool:
+        if len(self._state.turns) < 2:
+            return False
+        ending = self._state.turns[-2].ending
+        return ending is not None and ending.stop in QUESTIONS and not ending.held
+
+    @property
+    def earlier_turns(self) -> list[EarlierTurn]:
+        return [EarlierTurn(turn.opening.message, steps_of(turn, turn.ending)) for turn in self._state.turns[:-1]]
+
+    @property
+    def memory(self) -> Sequence[tuple[Message, ...]]:
+        """What this worker's earlier steps kept in `Outcome.memory`."""
+        return self._state.memory[self._worker.name]
+
+    @property
+    def saved_variables(self) -> str:
+        """Names the kernel's variables as this worker's latest code left them."""
+        return self._state.variables.get(self._worker.name, "")

@@ -1,0 +1,119 @@
+"""What a step is to do, and what its prerequisites give it."""
+
+from dataclasses import dataclass, replace
+
+from orchestrator.core import events as ev
+from orchestrator.core.events import Outcome
+from orchestrator.core.mentions import outside_workspace
+from orchestrator.core.plan import USER, Node, fill
+from orchestrator.engine.step.host import Host, StepPart, StepWorker
+
+
+@dataclass(frozen=True, slots=True)
+class Input:
+    """A prerequisite of a step."""
+
+    task: str
+    result: str
+    variable: str = ""  # what code calls it
+    is_cut: bool = False  # the result is only a part of what the step gave
+
+
+class StepTask(StepPart):
+    def __init__(self, host: Host, worker: StepWorker, job: ev.Job) -> None:
+        super().__init__(host, worker, job)
+        turn = self._state.turn
+        node = turn.graph.steps[job.key].node
+        self.request = turn.request
+        self.item: str | None = getattr(turn.graph.part(job), "item", None)
+        self.task = fill(node.task, self.request, self.item, self._results_for(node))
+        self.inputs = self._inputs_of(node)
+        self._shortened: set[Input] = set()  # those of which a prompt held only a part
+
+    def _results_for(self, node: Node) -> dict[int, str]:
+        """What `{result:N}` stands for. A child that follows another fork's child gets that one's result alone."""
+        results = {}
+        for link in node.links:
+            prerequisite = self._state.turn.graph.steps[link.key]
+            is_followed = link.key == node.for_each and prerequisite.children is not None
+            if is_followed and self.item is not None:
+                results[link.id] = self.item
+            else:
+                results[link.id] = prerequisite.outcome.value
+        return results
+
+    def _inputs_of(self, node: Node) -> tuple[Input, ...]:
+        inputs = {}  # by key, as two links may lead to one merged step
+        for link in node.links:
+            if link.key == node.for_each:
+                continue
+            step = self._state.turn.graph.steps[link.key]
+            task = fill(step.node.task, self.request, None, {})
+            inputs[link.key] = Input(task, step.outcome.value, step.node.variable, step.outcome.is_cut)
+        return tuple(inputs.values())
+
+    def condense(self, given: Input, text: str) -> None:
+        """Have `text` stand in for one of the inputs, in the task too."""
+        self._shortened.discard(given)
+        self.task = self.task.replace(given.result, text)
+        self.inputs = tuple(replace(each, result=text) if each is given else each for each in self.inputs)
+
+    @property
+    def tables(self) -> dict[str, tuple[str, ev.ResultTable]]:
+        """The task and table of each prerequisite that gave one, by its name in a kernel.
+
+        For a step with no prerequisite, in a turn that has made no table yet, it is the last one of the turn before.
+        """
+        turn = self._state.turn
+        steps = turn.graph.steps
+        offered = [steps[link.key] for link in steps[self._job.key].node.links]
+        has_made_table = any(step.outcome.table for step in steps.values())
+        if len(self._state.turns) > 1 and not offered and not has_made_table:
+            turn = self._state.turns[-2]
+            with_table = [step for step in turn.graph.work() if step.outcome.table]
+            offered = with_table[-1:]
+        tables = {}
+        for step in offered:
+            if step.outcome.table:
+                task = fill(step.node.task, turn.request, None, {})
+                tables[step.node.variable] = (task, step.outcome.table)
+        return tables
+
+    @property
+    def is_intermediate(self) -> bool:
+        """Whether its result goes on to another worker's step, and so is not the whole answer."""
+        return any(later.node.send_to != USER for later in self._state.turn.graph.steps[self._job.key].dependents)
+
+    @property
+    def is_whole_request(self) -> bool:
+        """Whether a small Planner's steps for the session's first request were all merged into this one."""
+        turn = self._state.turn
+        is_first = turn.is_alone and turn.rounds == 1 and not turn.is_given
+        return is_first and bool(turn.shown) and len(list(turn.graph.work())) == 1
+
+    @property
+    def is_only_step(self) -> bool:
+        """Whether the turn's request is this step's alone to answer."""
+        turn = self._state.turn
+        if turn.is_given:
+            return False
+        others = [step for step in turn.graph.work() if step.node.key != self._job.key]
+        return all(step.outcome.missing for step in others)
+
+    @property
+    def reworded(self) -> str:
+        """The task as a small Planner put it, also where the step was given the user's own words instead."""
+        turn = self._state.turn
+        if turn.shown and turn.reasoning and self.request in self.task:
+            return turn.reasoning
+        return self.task
+
+    def out_of_reach(self) -> Outcome | None:
+        """For a worker that sees only the workspace: what to say if the step is about a file outside it."""
+        text = self.task
+        if self.is_only_step:
+            text += f"\n{self.request}"
+        names = [name for name in self._state.turn.opening.outside if name in text]
+        if not names:
+            return None
+        return Outcome(outside_workspace(names), missing=True)
