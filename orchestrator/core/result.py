@@ -86,10 +86,10 @@ def result_of(turn: Turn, session: str, files: Path, ending: TurnEnded | None = 
         message=ending.message,
         init_plan=turn.init_plan,
         plan=steps_of(turn, ending),
-        plan_reasoning=turn.reasoning,
+        plan_reasoning=turn.plans.reasoning,
         warnings=ending.warnings,
         artifacts=tuple(files / name for name in turn.artifacts if (files / name).is_file()),
-        usage=turn.usage,
+        usage=turn.spending.usage,
         tables=tuple(
             {"columns": [*table.columns], "rows": [*map(list, table.rows[:MOST_ROWS])], "total_rows": table.total_rows}
             for outcome in outcomes
@@ -103,7 +103,7 @@ def result_of(turn: Turn, session: str, files: Path, ending: TurnEnded | None = 
 
 def _basis(turn: Turn) -> list[StepState]:
     """The finished steps that the answer rests on: those of the latest plan, and all that they built on."""
-    plan, steps = turn.latest_plan, turn.graph.steps
+    plan, steps = turn.plans.latest, turn.graph.steps
     waiting = [*(node.key for node in plan.plan), *plan.kept] if plan else []
     found: set[int] = set()
     while waiting:
@@ -160,11 +160,11 @@ def warnings_for(turn: Turn, ending: TurnEnded) -> tuple[str, ...]:
     warnings = list(turn.warnings)
     for step in turn.graph.work():
         warnings += _failures(step, turn.request)
-    if turn.is_steered and not turn.unread:
+    if turn.consultation.is_steered and not turn.consultation.reply:
         warnings.append(f"The turn ended before the Planner could act on: {one_line(turn.steers[-1], 200)}")
-    if ending.stop != "Completed" and turn.opening.outside and not turn.steps_started:
+    if ending.stop != "Completed" and turn.opening.outside and not turn.jobs.steps_started:
         warnings.append(outside_workspace(turn.opening.outside))
-    if ending.stop == "Completed" and not (turn.steps_started or turn.opening.rerun):
+    if ending.stop == "Completed" and not (turn.jobs.steps_started or turn.opening.rerun):
         warnings.append(NOTHING_RAN)
     return (*ending.warnings, *warnings)
 

@@ -35,32 +35,37 @@ Command = Start | Wait | Consult | Planned | TurnEnded
 
 def decide(state: State) -> Command:
     turn, limits = state.turn, state.rules.limits
-    if turn.unread is not None:
+    if turn.consultation.reply is not None:
         return Consult()
-    if turn.rounds and turn.must_hold_plan:
+    if turn.plans.rounds and turn.must_hold_plan:
         return TurnEnded("Clarification", _HELD, held=True)
     if turn.graph.handing_over:
         return hand_over(state, turn.graph.handing_over[0])
 
     job = _next_job(state)
     obstacle = turn.obstacle or out_of_tokens(state)
-    if job and len(turn.steps_started) >= limits.steps and (turn.rounds, job.key) not in turn.steps_started:
+    if (
+        job
+        and len(turn.jobs.steps_started) >= limits.steps
+        and (turn.plans.rounds, job.key) not in turn.jobs.steps_started
+    ):
         obstacle = f"The turn reached its limit of {counted(limits.steps, 'step')} (limits.steps)."
     if job and not obstacle:
         return Start(job)
-    if turn.running:
+    if turn.jobs.running:
         return Wait()
 
-    if job is None and not turn.is_steered and (move := _other_source(state) or _natural_ending(state)):
+    if job is None and not turn.consultation.is_steered and (move := _other_source(state) or _natural_ending(state)):
         return move
-    if len(turn.complaints) >= limits.attempts:
-        tries = counted(len(turn.complaints), "attempt")
-        obstacle = f"The Planner gave no usable reply in {tries} (limits.attempts). The last: {turn.complaints[-1]}"
+    if len(turn.consultation.complaints) >= limits.attempts:
+        tries = counted(len(turn.consultation.complaints), "attempt")
+        last = turn.consultation.complaints[-1]
+        obstacle = f"The Planner gave no usable reply in {tries} (limits.attempts). The last: {last}"
     return give_up(turn, obstacle) if obstacle else Consult()
 
 
 def out_of_tokens(state: State) -> str | None:
-    usage, limit = state.turn.usage, state.rules.limits.tokens
+    usage, limit = state.turn.spending.usage, state.rules.limits.tokens
     if usage.prompt_tokens + usage.completion_tokens < limit:
         return None
     return f"The turn reached its limit of {limit:,} tokens (limits.tokens)."
@@ -87,25 +92,29 @@ def _summary(step: StepState, request: str) -> str:
 
 def _next_job(state: State) -> Job | None:
     turn = state.turn
-    if len(turn.running) >= state.rules.limits.parallel:
+    if len(turn.jobs.running) >= state.rules.limits.parallel:
         return None
     ready = turn.graph.ready
-    if turn.is_steered:  # the rest waits for the Planner, but a fork that has begun is finished
+    if turn.consultation.is_steered:  # the rest waits for the Planner, but a fork that has begun is finished
         steps = turn.graph.steps
         ready = {name: sorted(each for each in queue if steps[each[1].key].has_begun) for name, queue in ready.items()}
     waiting = {worker: queue[0] for worker, queue in ready.items() if queue}
     if any(state.cards[worker].serial for worker in waiting):
-        busy = Counter(run.worker for run in turn.running.values())
+        busy = Counter(run.worker for run in turn.jobs.running.values())
         waiting = {name: first for name, first in waiting.items() if not (state.cards[name].serial and busy[name])}
     return min(waiting.values())[1] if waiting else None
 
 
 def _other_source(state: State) -> Planned | None:
     """A small Planner cannot tell where a fact is kept: what tables lack, documents may hold, and the reverse."""
-    turn, plan = state.turn, state.turn.latest_plan
+    turn, plan = state.turn, state.turn.plans.latest
     lacking = [step for step in turn.graph.work() if step.outcome.missing]
     if not (
-        plan and plan.shown and len(lacking) == 1 and turn.rounds == 1 and lacking[0].node.key in turn.graph.unseen
+        plan
+        and plan.shown
+        and len(lacking) == 1
+        and turn.plans.rounds == 1
+        and lacking[0].node.key in turn.graph.unseen
     ):
         return None
     if turn.opening.outside or plan.given:
@@ -136,21 +145,21 @@ def _natural_ending(state: State) -> TurnEnded | None:
         return _answer(next((step for step in steps if step.outcome.missing), steps[-1]))
 
     recent = [step for key, step in graph.steps.items() if key in graph.unseen]
-    if turn.shown and any(graph.by_id[step.node.id].outcome.missing for step in recent if step.outcome.missing):
-        said = (step.outcome.output for step in recent if step.outcome.missing or step.node.id in turn.shown)
+    if turn.plans.shown and any(graph.by_id[step.node.id].outcome.missing for step in recent if step.outcome.missing):
+        said = (step.outcome.output for step in recent if step.outcome.missing or step.node.id in turn.plans.shown)
         return TurnEnded("AdditionalInformation", "\n\n".join(filter(None, said)))
     recent = [step for step in recent if not step.outcome.missing or graph.by_id.get(step.node.id) is step]
-    if turn.shown and (asking := [step for step in recent if step.outcome.question]):
+    if turn.plans.shown and (asking := [step for step in recent if step.outcome.question]):
         return _answer(asking[0])
-    if state.rules.review == "always" or turn.wants_review or not recent:
+    if state.rules.review == "always" or turn.plans.wants_review or not recent:
         return None
     pending = [step.node.send_to for step in graph.steps.values() if step.status == "pending"]
     clean = all(part.status == "done" for step in recent for part in (step, *(step.children or ())))
     final = [step for step in recent if all(dependent.node.send_to == USER for dependent in step.dependents)]
     if not (clean and pending in ([], [USER]) and all(step.outcome.output.strip() for step in final)):
         return None
-    if len(turn.shown) > 1:
-        return TurnEnded("Completed", results_of(turn, turn.shown))
+    if len(turn.plans.shown) > 1:
+        return TurnEnded("Completed", results_of(turn, turn.plans.shown))
     return _answer(final[0]) if len(final) == 1 else None
 
 

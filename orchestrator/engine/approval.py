@@ -46,7 +46,7 @@ class Approvals:
         recorder, state = self._recorder, self._recorder.state
         if request.worker in state.always_approved and not request.is_repeat:
             return
-        if (request.worker, request.text) in state.turn.refused:
+        if (request.worker, request.text) in state.turn.jobs.refused:
             raise StepError(_REFUSED if self._approver else _NOBODY)
         recorder.record(ApprovalAsked(job, request.text))
         async with self._queue:

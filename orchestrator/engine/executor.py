@@ -67,7 +67,7 @@ class Executor:
 
     async def perform(self, job: ev.Job) -> ev.Outcome:
         worker = self._worker_of(job)
-        if earlier := self.state.turn.cut_short.get(job):
+        if earlier := self.state.turn.jobs.cut_short.get(job):
             self._unused[job] = replace(earlier, calls=list(earlier.calls), actions=list(earlier.actions))
 
         async def attempt(step: StepContext) -> ev.Outcome:
@@ -125,11 +125,11 @@ class Executor:
     def _may_have_been_done(self, job: ev.Job, text: str) -> bool:
         """Whether this turn began the same thing before, and never learnt how it ended."""
         turn, worker = self.state.turn, self._worker_of(job)
-        earlier = turn.latest_actions.get((worker.name, in_one_order(text)))
+        earlier = turn.jobs.latest_actions.get((worker.name, in_one_order(text)))
         if earlier is None or worker.is_safe_to_repeat:
             return False
         if earlier.outcome is None:  # unless it is a sibling's, and still running
-            return earlier not in (turn.running[earlier.job].actions if earlier.job in turn.running else ())
+            return earlier not in (turn.jobs.running[earlier.job].actions if earlier.job in turn.jobs.running else ())
         return earlier.outcome.failure in ("timeout", "uncertain")
 
     async def _get_approval(self, job: ev.Job, text: str) -> None:
@@ -138,7 +138,7 @@ class Executor:
 
     def _keep_skill(self, job: ev.Job) -> None:
         turn = self.state.turn
-        programs = [action.text for action in turn.running[job].actions if action.kind == "python"]
+        programs = [action.text for action in turn.jobs.running[job].actions if action.kind == "python"]
         if programs:
             task = fill(turn.graph.steps[job.key].node.task, turn.request, None, {})
             try:
@@ -147,7 +147,7 @@ class Executor:
                 self.recorder.show(ev.Notice(str(error)))
 
     def _worker_of(self, job: ev.Job) -> Worker:
-        return self.workers[self.state.turn.running[job].worker]
+        return self.workers[self.state.turn.jobs.running[job].worker]
 
     def warm_up(self, *, is_idle: bool) -> None:
         """Start what is slow to start. A failure here comes up again, and is reported, when the thing is needed.

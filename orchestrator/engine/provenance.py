@@ -21,7 +21,7 @@ def files_read(turn: Turn, job: Job, worker: Worker, outcome: Outcome, workspace
     names = [source.path for source in outcome.sources if source.path]
     if worker.reads == "documents":
         names += files_named(outcome.output, turn.known_files)
-    for action in turn.running[job].actions if worker.runs_code else ():
+    for action in turn.jobs.running[job].actions if worker.runs_code else ():
         if action.kind == "python" and action.outcome:
             names += (name for name, _ in action.outcome.read)
         elif action.has_effects:

@@ -22,12 +22,13 @@ async def within_budget(state: State, spec: ModelSpec, request: Request) -> Asyn
     """Raises CostLimit if this call is expected to pass the limit. It waits for calls that might take it there."""
     limit, turn, expected = state.rules.limits.cost, state.turn, 0.0
     while limit is not None and (expected := _expected(turn, spec, request)):
-        if turn.spent + expected > limit:
+        spent = turn.spending.dollars
+        if spent + expected > limit:
             raise CostLimit(
-                f"The turn has cost ${turn.spent:.4f}, and the next call, at about ${expected:.4f}, would take it "
+                f"The turn has cost ${spent:.4f}, and the next call, at about ${expected:.4f}, would take it "
                 f"past its limit of ${limit:g} (limits.cost)."
             )
-        if turn.spent + round(_reserved.get(state, 0), 10) + expected <= limit:
+        if spent + round(_reserved.get(state, 0), 10) + expected <= limit:
             break
         await asyncio.sleep(0.02)
     _reserved[state] = _reserved.get(state, 0) + expected
@@ -40,4 +41,4 @@ async def within_budget(state: State, spec: ModelSpec, request: Request) -> Asyn
 def _expected(turn: Turn, spec: ModelSpec, request: Request) -> float:
     """No less than this model's dearest call in the turn, which covers long reasoning."""
     usage = Usage(1, request.size, 0, spec.max_tokens or EXPECTED_REPLY)
-    return max(cost_of(spec, usage) or 0, turn.dearest.get(spec.name, 0))
+    return max(cost_of(spec, usage) or 0, turn.spending.dearest.get(spec.name, 0))

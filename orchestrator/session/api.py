@@ -146,7 +146,7 @@ class Session:
     @property
     def usage(self) -> Usage:
         """Of all its turns."""
-        return sum((turn.usage for turn in self._live.state.turns), Usage())
+        return sum((turn.spending.usage for turn in self._live.state.turns), Usage())
 
     def describe(self) -> list[tuple[str, str]]:
         """Labelled lines that name the models, the sandbox and its grants, the workspace and the session."""

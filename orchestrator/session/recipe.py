@@ -27,7 +27,7 @@ def recipes(turns: Iterable[Turn]) -> Iterator[tuple[Turn, Recipe]]:
     partly_run: dict[str, list[ast.stmt]] = defaultdict(list)  # by worker
     for turn in turns:
         steps: dict[int, tuple[StepState, dict[str | None, list[RecordedAction]]]] = {}
-        for job, run in sorted(turn.finished.items(), key=lambda pair: (pair[1].started, pair[0].key)):
+        for job, run in sorted(turn.jobs.finished.items(), key=lambda pair: (pair[1].started, pair[0].key)):
             step, part = turn.graph.steps[job.key], turn.graph.part(job)
             actions = _successes(run.actions, partly_run[run.worker])
             if step.status == part.status == "done" and not step.outcome.steps:

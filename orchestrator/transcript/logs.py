@@ -33,7 +33,7 @@ def log(state: State, event: ev.Event | ev.Signal) -> None:
         case ev.ReplyRejected(complaint):
             _planner.debug("reply sent back: %s", complaint)
         case ev.ActionFinished(job, outcome) if _worker.isEnabledFor(logging.DEBUG):
-            action = state.turn.running[job].actions[-1]
+            action = state.turn.jobs.running[job].actions[-1]
             _worker.debug(
                 "%s, %s: %s -> %s", action.worker, action.kind, one_line(action.text, 200), one_line(outcome.text, 300)
             )

@@ -88,8 +88,8 @@ class StepTask(StepPart):
     def is_whole_request(self) -> bool:
         """Whether a small Planner's steps for the session's first request were all merged into this one."""
         turn = self._state.turn
-        is_first = turn.is_alone and turn.rounds == 1 and not turn.is_given
-        return is_first and bool(turn.shown) and len(list(turn.graph.work())) == 1
+        is_first = turn.is_alone and turn.plans.rounds == 1 and not turn.is_given
+        return is_first and bool(turn.plans.shown) and len(list(turn.graph.work())) == 1
 
     @property
     def is_only_step(self) -> bool:
@@ -104,8 +104,8 @@ class StepTask(StepPart):
     def reworded(self) -> str:
         """The task as a small Planner put it, also where the step was given the user's own words instead."""
         turn = self._state.turn
-        if turn.shown and turn.reasoning and self.request in self.task:
-            return turn.reasoning
+        if turn.plans.shown and turn.plans.reasoning and self.request in self.task:
+            return turn.plans.reasoning
         return self.task
 
     def out_of_reach(self) -> Outcome | None:

@@ -79,7 +79,7 @@ class Freshness:
                 yield from (source.path for source in action.outcome.sources if source.path)
 
     def _has_side_effects(self, turn: Turn) -> bool:
-        for run in turn.finished.values():
+        for run in turn.jobs.finished.values():
             worker = self.workers.get(run.worker)
             if worker and (worker.is_safe_to_repeat or worker.reads):
                 continue

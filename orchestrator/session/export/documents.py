@@ -39,7 +39,9 @@ class TurnSection:
     @property
     def sources(self) -> dict[str, str]:
         """The files that it read, with when each was last changed if that is on record."""
-        outcomes = [self.turn.graph.part(job).outcome for job in self.turn.finished if job.key in self.turn.graph.steps]
+        outcomes = [
+            self.turn.graph.part(job).outcome for job in self.turn.jobs.finished if job.key in self.turn.graph.steps
+        ]
         named = {source.path: "" for outcome in outcomes for source in outcome.sources if source.path}
         return named | {name: date for outcome in outcomes for name, date in outcome.read}
 

@@ -1,0 +1,30 @@
+"""What a turn is told of its surroundings as it starts."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, slots=True)
+class Skill:
+    name: str
+    task: str
+    code: str
+
+
+@dataclass(frozen=True, slots=True)
+class TableSummary:
+    source: str
+    part: str
+    rows: int
+    names: tuple[str, ...]  # of its columns
+    columns: str  # the same with their types, ranges and values
+
+
+@dataclass(frozen=True, slots=True)
+class Overview:
+    """The part of the catalogue that the Planner is shown."""
+
+    tables: tuple[TableSummary, ...] = ()
+    more_tables: int = 0
+    joins: tuple[str, ...] = ()
+    unread: tuple[str, ...] = ()
+    documents: tuple[str, ...] = ()  # each with its first words

@@ -1,0 +1,97 @@
+"""How a job or an action went. `Outcome` joins four parts, and is stored as one flat object."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from orchestrator.core.events.calls import Message
+from orchestrator.core.plan import Step
+
+# Failures that another attempt at the same step must not follow: it may have been done, or is sure to fail again.
+Failure = Literal["timeout", "uncertain", "read_only", "missing_file", "cost", "too_large"]
+Check = Literal["confirmed", "disputed", "unchecked"]
+
+
+@dataclass(frozen=True, slots=True)
+class Checkpoint:
+    """Digests of two manifests in the session's store: of its files, and of a worker's variables."""
+
+    files: str
+    variables: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class ResultTable:
+    """A query's result. `rows` may be only the first of `total_rows`."""
+
+    columns: tuple[str, ...]
+    rows: tuple[tuple[Any, ...], ...]
+    total_rows: int
+    stored: str = ""  # the digest of all the rows as Parquet, in the session's store
+    server_query: str = ""  # the query in the dialect of the server that ran it
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    """Where a table that a query names is to be found."""
+
+    name: str
+    path: str = ""
+    part: str = ""  # its sheet or table in that file
+    url_env: str = ""  # in place of a path, the variable that holds its server's URL
+
+
+@dataclass(frozen=True)
+class _Product:
+    """What the user and later steps get."""
+
+    output: str = ""
+    error: str | None = None
+    items: tuple[str, ...] | None = None  # the result as a list, for `for_each`
+    artifacts: tuple[str, ...] = ()  # relative to the session's files
+    warnings: tuple[str, ...] = ()
+    whole: str = field(default="", kw_only=True)  # all of the output, where `output` is shortened for display
+    is_cut: bool = field(default=False, kw_only=True)  # part of the output is kept nowhere
+
+    @property
+    def value(self) -> str:
+        """What later steps are given."""
+        return self.whole or self.output
+
+    @property
+    def text(self) -> str:
+        return "\n".join(part for part in (self.output, self.error) if part)
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Course:
+    """What it means for the rest of the turn."""
+
+    steps: tuple[Step, ...] = ()  # fixed steps that take over from here
+    question: bool = False  # the output asks the user something, and the task is not done
+    missing: bool = False  # the output says what the data lacks, and the task is not done
+    failure: Failure | None = None  # the kind of `error`, if it is one that must not be retried
+    line: int | None = None  # where the program failed; the lines above it ran
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Evidence:
+    """What lets the user check the result."""
+
+    table: ResultTable | None = None
+    sources: tuple[Source, ...] = ()
+    check: Check = "unchecked"
+    how: tuple[str, ...] = ()  # what was computed from what, in plain words
+    read: tuple[tuple[str, str], ...] = ()  # the workspace's files that it used, each with when it was last changed
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Kept:
+    """What the worker carries on to its later steps."""
+
+    memory: tuple[Message, ...] = ()
+    checkpoint: Checkpoint | None = None
+
+
+@dataclass(frozen=True)
+class Outcome(_Kept, _Evidence, _Course, _Product):
+    """How a job went. `error` is None if it succeeded."""

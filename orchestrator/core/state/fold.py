@@ -1,0 +1,264 @@
+"""How each event changes a session's state."""
+
+from collections import Counter, defaultdict
+from dataclasses import replace
+
+from orchestrator.core import events as ev
+from orchestrator.core.graph import Graph, StepState
+from orchestrator.core.plan import PLANNER, QUESTIONS, USER, WorkerCard
+from orchestrator.core.state.jobs import Run
+from orchestrator.core.state.planning import Plans
+from orchestrator.core.state.turn import Closed, Entry, ResultsShown, Turn
+
+
+class State:
+    config: ev.Configured
+
+    def __init__(self) -> None:
+        self.turns: list[Turn] = []
+        self.cards: dict[str, WorkerCard] = {}
+        self.dialogue: list[Entry] = []  # the Planner's view of the session
+        self.memory: dict[str, list[tuple[ev.Message, ...]]] = defaultdict(list)  # by worker
+        self.dropped: Counter[str] = Counter()  # by role
+        self.windows: dict[str, int] = {}  # by role
+        self.exchanges: dict[str, tuple[ev.Message, ...]] = {}  # each role's last request and reply
+        self.always_approved: set[str] = set()
+        self.files = ""  # the digest of the latest manifest
+        self.variables: dict[str, str] = {}  # likewise, by worker
+        self.next_key = 1
+        self._has_small_planner = False  # it writes the short form
+
+    @property
+    def turn(self) -> Turn:
+        return self.turns[-1]
+
+    @property
+    def rules(self) -> ev.Rules:
+        return self.config.rules
+
+    def unreported(self) -> list[ResultsShown]:
+        graph = self.turn.graph
+        if not graph.unseen:
+            return []
+        copies = [replace(step) for key, step in graph.steps.items() if key in graph.unseen]
+        return [ResultsShown(tuple(copies))]
+
+    def apply(self, event: ev.Event) -> None:
+        match event:
+            case ev.StepStarted():
+                self._step_started(event)
+            case ev.StepFinished():
+                self._step_finished(event)
+            case ev.ActionStarted():
+                self.turn.actions.append(self.turn.jobs.start_action(event))
+            case ev.ActionFinished():
+                self._action_finished(event)
+            case ev.ChecklistChanged(job, items):
+                self.turn.graph.steps[job.key].checklist = items
+            case ev.ModelCalled():
+                self._model_called(event)
+            case ev.ApprovalAsked(job, text):
+                self.turn.jobs.running[job].awaiting_approval = text
+            case ev.ApprovalAnswered():
+                self._approval_answered(event)
+            case ev.Planned():
+                self._planned(event)
+            case ev.ReplyRejected(complaint):
+                self.turn.consultation.reject(complaint)
+                self.dialogue.append(event)
+            case ev.Compacted():
+                self._compacted(event)
+            case ev.TurnStarted():
+                self._turn_started(event)
+            case ev.TurnEnded():
+                self._turn_ended(event)
+            case ev.TurnResumed():
+                self._turn_resumed(event)
+            case ev.Steered():
+                self._steered(event)
+            case ev.Configured():
+                self._configured(event)
+            case ev.SessionStarted():
+                pass
+
+    def _configured(self, event: ev.Configured) -> None:
+        workers = event.team["workers"]
+        if not all(isinstance(options["type"], str) for options in workers.values()):
+            raise ValueError("not a team")
+        self.config = event
+        self.cards = {card.name: card for card in event.rules.cards}
+        if self.cards.keys() != workers.keys():
+            raise ValueError("the rules are not this team's")
+        self.always_approved.clear()
+        self.windows.clear()
+
+    def _turn_started(self, event: ev.TurnStarted) -> None:
+        inherited: list[StepState] = []
+        files, catalogue = event.files, event.catalogue
+        if self.turns:
+            before = self.turn
+            self._report()
+            if before.ending and not _planner_ended(before, before.ending):
+                self.dialogue.append(Closed(before.ending))
+            if files is None:
+                files = before.files
+            catalogue = catalogue or before.catalogue
+            if not event.plan:
+                inherited = _left_by_question(before)
+        graph = Graph(self.rules.limits.forks, inherited)
+        turn = Turn(len(self.turns) + 1, event, files or (), graph, catalogue or ev.Overview())
+        turn.consultation.given = event.plan
+        turn.intent = turn.request
+        self.turns.append(turn)
+        self.dialogue.append(turn)
+
+    def _turn_ended(self, event: ev.TurnEnded) -> None:
+        turn = self.turn
+        if event.held and turn.last_held and turn.plans.latest is None:
+            self.dialogue[:] = turn.last_held.dialogue
+            turn.take_back(turn.last_held)
+        turn.ending = event
+        turn.plans = replace(turn.plans, reasoning=turn.plans.reasoning or event.reasoning)
+        if event.held:
+            turn.hold(self.dialogue)
+
+    def _turn_resumed(self, event: ev.TurnResumed) -> None:
+        turn = self.turn
+        if turn.is_held and not event.hold:
+            turn.is_released = True
+        turn.ending = None
+        if event.plan:
+            self._forget_plan()
+            turn.consultation.given = event.plan
+
+    def _steered(self, event: ev.Steered) -> None:
+        turn = self.turn
+        if not turn.jobs.steps_started:
+            self._forget_plan()
+        self._report()
+        self.dialogue.append(event)
+        turn.steers.append(event.message)
+        turn.consultation.steer()
+        self._restate()
+
+    def _restate(self) -> None:
+        """While only queries have run, a small Planner gets the request and the message as one new request.
+
+        Shown its old plan and results, it builds on the outdated query, or has a writer make the figures up.
+        """
+        turn = self.turn
+        if not (turn.consultation.is_steered and self._has_small_planner) or turn.jobs.running:
+            return
+        cards = [self.cards.get(run.worker) for run in turn.jobs.finished.values()]
+        if all(card and card.reads for card in cards):
+            del self.dialogue[self.dialogue.index(turn) + 1 :]
+            turn.restate()
+
+    def _forget_plan(self) -> None:
+        """For a plan of which nothing has run. The next one is the turn's first."""
+        turn = self.turn
+        turn.graph = Graph(self.rules.limits.forks, turn.graph.inherited.values())
+        turn.plans = Plans()
+
+    def _report(self) -> None:
+        self.dialogue += self.unreported()
+        self.turn.graph.unseen.clear()
+
+    def _model_called(self, event: ev.ModelCalled) -> None:
+        turn = self.turn
+        turn.spending.add(event)
+        shared = self.exchanges.get(event.role, ())[: event.shared]
+        self.exchanges[event.role] = (*shared, *event.messages, ev.Message("assistant", event.reply))
+        if event.job is not None:
+            turn.jobs.running[event.job].calls.append(event)
+        elif event.role == PLANNER:
+            self._report()
+            self.dialogue.append(event)
+            turn.consultation.reply = event
+            self._has_small_planner = not event.schema
+            if turn.consultation.is_steered:
+                turn.graph.take_back_forks()
+
+    def _compacted(self, event: ev.Compacted) -> None:
+        role = event.role
+        if event.dropped > self.dropped[role]:
+            warning = f"The oldest of {role}'s history was left out, to fit its model's window."
+            self.turn.warnings[warning] = None
+        self.dropped[role] = event.dropped
+        self.windows[role] = event.window
+
+    def _planned(self, event: ev.Planned) -> None:
+        turn = self.turn
+        if event.takes_over is None:
+            turn.take_up(event)
+            if event.given:
+                self.dialogue.append(event)
+        else:
+            turn.graph.hand_over(event.takes_over, event.plan)
+        for node in event.plan:
+            self.next_key = max(self.next_key, node.key + 1)
+            turn.planned_in[node.key] = turn.plans.rounds
+
+    def _step_started(self, event: ev.StepStarted) -> None:
+        turn, job = self.turn, event.job
+        turn.graph.start(job)
+        turn.last_held = None
+        turn.jobs.running[job] = Run(turn.graph.steps[job.key].node.send_to, event.at)
+        turn.jobs.steps_started.add((turn.plans.rounds, job.key))
+
+    def _step_finished(self, event: ev.StepFinished) -> None:
+        turn, job, outcome = self.turn, event.job, event.outcome
+        run = turn.jobs.running[job]
+        if event.status == "interrupted" and (self.cards[run.worker].repeatable or run.is_untouched):
+            turn.jobs.put_off(job)
+            turn.graph.requeue(job)
+            return
+        turn.graph.finish(job, event.status, outcome)
+        turn.jobs.finish(job)
+        self._restate()
+        turn.collect(outcome)
+        if outcome.memory:
+            self.memory[run.worker].append(outcome.memory)
+        if outcome.failure == "cost":
+            turn.obstacle = outcome.error
+        elif job.index is None:
+            repeated = turn.repetition.note(turn.graph.steps[job.key], turn.plans.rounds)
+            turn.obstacle = repeated or turn.obstacle
+
+    def _action_finished(self, event: ev.ActionFinished) -> None:
+        outcome = event.outcome
+        run = self.turn.jobs.running[event.job]
+        action = run.actions[-1]
+        action.outcome = outcome
+        if action.kind != "trial":
+            self.turn.collect(outcome)
+        if outcome.checkpoint:
+            self.files = outcome.checkpoint.files
+            self.variables[run.worker] = outcome.checkpoint.variables
+
+    def _approval_answered(self, event: ev.ApprovalAnswered) -> None:
+        run = self.turn.jobs.running[event.job]
+        if event.verdict == "always":
+            self.always_approved.add(run.worker)
+        elif event.verdict == "no":
+            self.turn.jobs.refused.add((run.worker, run.awaiting_approval))
+        run.awaiting_approval = None
+
+
+def _planner_ended(turn: Turn, ending: ev.TurnEnded) -> bool:
+    return turn.consultation.reply is not None and ending.stop in ("Completed", *QUESTIONS)
+
+
+def _left_by_question(turn: Turn) -> list[StepState]:
+    """The steps that the next turn may build on, if this one ended by asking the user something."""
+    if turn.direct or turn.ending is None or turn.ending.stop not in QUESTIONS:
+        return []
+    return [step for step in turn.graph.by_id.values() if _has_result(step) or _was_put_to_user(step)]
+
+
+def _has_result(step: StepState) -> bool:
+    return step.status == "done" and not step.outcome.missing
+
+
+def _was_put_to_user(step: StepState) -> bool:
+    return step.node.send_to == USER and step.status == "pending" and not step.waits_for

@@ -1,0 +1,215 @@
+"""One turn, and the entries of the Planner's view of a session."""
+
+from dataclasses import dataclass, field, replace
+
+from orchestrator.core import events as ev
+from orchestrator.core.addressing import split_tag
+from orchestrator.core.graph import Graph, StepState
+from orchestrator.core.plan import USER, Step, fill
+from orchestrator.core.state.jobs import Action, Jobs, Run
+from orchestrator.core.state.planning import Consultation, Plans
+from orchestrator.core.state.repetition import Repetition
+from orchestrator.core.state.spending import Spending
+
+
+@dataclass(slots=True, eq=False)
+class Turn:
+    number: int
+    opening: ev.TurnStarted
+    files: tuple[str, ...]
+    graph: Graph
+    catalogue: ev.Overview
+    ending: ev.TurnEnded | None = None
+
+    # What the user wants:
+    steers: list[str] = field(default_factory=list)
+    intent: str = ""  # the request, or the tasks of the user's own plan
+    restated: str = ""  # shown to a small Planner in place of the message
+
+    # How it is planned:
+    plans: Plans = field(default_factory=Plans)
+    consultation: Consultation = field(default_factory=Consultation)
+    planned_in: dict[int, int] = field(default_factory=dict)  # the round, by key
+    last_held: "HeldPlan | None" = None  # until a step starts or another plan takes its place
+    is_released: bool = False  # its plan was held, and may now run
+
+    # How it runs:
+    jobs: Jobs = field(default_factory=Jobs)
+    spending: Spending = field(default_factory=Spending)
+    repetition: Repetition = field(default_factory=Repetition)
+    obstacle: str | None = None  # why nothing more may start
+
+    # What it has to show:
+    actions: list[Action] = field(default_factory=list)
+    artifacts: dict[str, None] = field(default_factory=dict)  # dicts as ordered sets
+    warnings: dict[str, None] = field(default_factory=dict)
+
+    @property
+    def request(self) -> str:
+        """The user's message without its @name, and what they added to it."""
+        return "\n".join([split_tag(self.opening.message)[1], *self.steers])
+
+    @property
+    def is_alone(self) -> bool:
+        """Whether nothing was said before it, so that the request cannot refer to anything."""
+        return self.number == 1 and not self.opening.context
+
+    @property
+    def is_given(self) -> bool:
+        """Whether the user wrote the latest plan, whose tasks then say more than the request."""
+        return self.plans.latest is not None and self.plans.latest.given
+
+    @property
+    def known_files(self) -> list[str]:
+        """Those picked for this request, then the rest of the listing."""
+        return list(dict.fromkeys([*self.opening.relevant_files, *self.files]))
+
+    @property
+    def direct(self) -> bool:
+        return self.plans.first is not None and self.plans.first.direct
+
+    @property
+    def must_hold_plan(self) -> bool:
+        return self.opening.plan_only and not self.is_released
+
+    @property
+    def is_held(self) -> bool:
+        return self.ending is not None and self.ending.held
+
+    @property
+    def init_plan(self) -> tuple[Step, ...]:
+        return self.plans.first.init_plan if self.plans.first else ()
+
+    # Shorthands for callers that have yet to name the part:
+    @property
+    def first_plan(self) -> ev.Planned | None:
+        return self.plans.first
+
+    @property
+    def latest_plan(self) -> ev.Planned | None:
+        return self.plans.latest
+
+    @property
+    def rounds(self) -> int:
+        return self.plans.rounds
+
+    @property
+    def shown(self) -> tuple[int, ...]:
+        return self.plans.shown
+
+    @property
+    def reasoning(self) -> str:
+        return self.plans.reasoning
+
+    @property
+    def wants_review(self) -> bool:
+        return self.plans.wants_review
+
+    @property
+    def unread(self) -> ev.ModelCalled | None:
+        return self.consultation.reply
+
+    @property
+    def complaints(self) -> list[str]:
+        return self.consultation.complaints
+
+    @property
+    def given(self) -> tuple[Step, ...]:
+        return self.consultation.given
+
+    @property
+    def is_steered(self) -> bool:
+        return self.consultation.is_steered
+
+    @property
+    def usage(self) -> ev.Usage:
+        return self.spending.usage
+
+    @property
+    def spent(self) -> float:
+        return self.spending.dollars
+
+    @property
+    def dearest(self) -> dict[str, float]:
+        return self.spending.dearest
+
+    @property
+    def running(self) -> dict[ev.Job, Run]:
+        return self.jobs.running
+
+    @property
+    def finished(self) -> dict[ev.Job, Run]:
+        return self.jobs.finished
+
+    @property
+    def cut_short(self) -> dict[ev.Job, Run]:
+        return self.jobs.cut_short
+
+    @property
+    def steps_started(self) -> set[tuple[int, int]]:
+        return self.jobs.steps_started
+
+    def collect(self, outcome: ev.Outcome) -> None:
+        self.artifacts.update(dict.fromkeys(outcome.artifacts))
+        self.warnings.update(dict.fromkeys(outcome.warnings))
+
+    def take_up(self, plan: ev.Planned) -> None:
+        self.graph.revise(plan.plan, plan.kept)
+        self.plans = self.plans.followed_by(plan)
+        self.consultation = Consultation()
+        self.last_held = None
+        if plan.given:
+            tasks = [fill(step.task, self.intent, None, {}) for step in plan.init_plan if step.send_to != USER]
+            self.intent = _as_sentences(tasks)
+
+    def restate(self) -> None:
+        """Make one new request of the old one and what was added, as if no plan had been made for it."""
+        graph = self.graph
+        graph.unseen.clear()
+        graph.by_id = {number: step for number, step in graph.by_id.items() if step.node.key in graph.inherited}
+        self.plans = replace(self.plans, rounds=0)
+        self.restated = _as_sentences([self.intent, *self.steers])
+
+    def hold(self, dialogue: list["Entry"]) -> None:
+        self.last_held = HeldPlan(self.graph, self.plans, tuple(self.steers), self.restated, tuple(dialogue))
+
+    def take_back(self, held: "HeldPlan") -> None:
+        """Forget a change that came to nothing, though not what it cost."""
+        self.graph = held.graph
+        self.plans = held.plans
+        self.steers = list(held.steers)
+        self.restated = held.restated
+        self.consultation = Consultation()
+        self.is_released = False
+
+
+def _as_sentences(parts: list[str]) -> str:
+    return ". ".join(part.rstrip(". ") for part in parts)
+
+
+@dataclass(frozen=True, slots=True)
+class HeldPlan:
+    """A turn as it stood with its plan held, to go back to if the plan cannot be changed."""
+
+    graph: Graph
+    plans: Plans
+    steers: tuple[str, ...]
+    restated: str
+    dialogue: tuple["Entry", ...]
+
+
+@dataclass(frozen=True, slots=True)
+class ResultsShown:
+    """Results, as they stood when the Planner was shown them."""
+
+    steps: tuple[StepState, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Closed:
+    """A turn that ended without the Planner's say."""
+
+    ending: ev.TurnEnded
+
+
+Entry = Turn | ev.ModelCalled | ev.ReplyRejected | ev.Planned | ev.Steered | ResultsShown | Closed
