@@ -15,8 +15,9 @@ from orchestrator.core.graph import as_list
 from orchestrator.core.mentions import paths_in
 from orchestrator.core.plan import Step, fill, in_order
 from orchestrator.data.readers.tables import read_table
-from orchestrator.engine.planner import lines
-from orchestrator.engine.planner.reader import Proposal, read_reply
+from orchestrator.engine.planner.lines import syntax
+from orchestrator.engine.planner.protocol import Proposal
+from orchestrator.engine.planner.reader import read_reply
 from orchestrator.models.base import without_thinking
 from orchestrator.team.loading import load_team
 from orchestrator.workers.tools.moves import read_move
@@ -60,7 +61,7 @@ def test_planner_replies(preamble, reply, length):
 @given(pieces("Plan, 1 step:\n", "1. go | Coder", " | after ", " | for each in ", "1", ", ", "\n", "Show ", "Format:"))
 def test_short_plans(text):
     with contextlib.suppress(OrchestratorError):
-        assert "stop" in lines.expand(text, 1)[0]
+        assert "stop" in syntax.expand(text)[0]
 
 
 @quick

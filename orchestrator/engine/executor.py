@@ -11,7 +11,7 @@ from orchestrator.core.state import Run, in_one_order
 from orchestrator.engine.approval import Approval, Approvals, Approver
 from orchestrator.engine.config import EngineConfig
 from orchestrator.engine.critic import run_with_critic
-from orchestrator.engine.planner.planner import Decision, Planner
+from orchestrator.engine.planner.consult import Decision, consult
 from orchestrator.engine.provenance import files_read, with_versions_named
 from orchestrator.engine.skills import SkillLibrary
 from orchestrator.engine.step import StepContext
@@ -63,7 +63,7 @@ class Executor:
         return Picker(Embedder(self.config.embeddings, self.reporter()))
 
     async def consult(self, recorder: Recorder) -> Decision:
-        return await Planner(self.model_of(PLANNER), self.config, self.picker()).consult(recorder)
+        return await consult(recorder, self.model_of(PLANNER), self.config, self.picker())
 
     async def perform(self, job: ev.Job) -> ev.Outcome:
         worker = self._worker_of(job)

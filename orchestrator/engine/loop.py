@@ -13,7 +13,7 @@ from orchestrator.core.schedule import Consult, Start, Wait, decide, give_up
 from orchestrator.core.state import State, Turn
 from orchestrator.engine.grounding import ungrounded_claims
 from orchestrator.engine.inbox import Inbox
-from orchestrator.engine.planner.planner import Decision
+from orchestrator.engine.planner.consult import Decision
 from orchestrator.engine.user_code import holds_code
 from orchestrator.errors import BadReply, CostLimit, NeedsModel, OrchestratorError, StorageError, did_you_mean
 from orchestrator.transcript.recorder import Recorder

@@ -102,7 +102,7 @@ class LocalModel:
                         await importing
                         # One step of a long prompt can take minutes on a small machine.
                         reachable = replace(spec, base_url=f"{server['url']}/v1", timeout=max(spec.timeout, 900))
-                        most = spec.max_tokens or (700 if spec.is_small else spec.context // 2)
+                        most = spec.max_tokens or spec.model_profile.local_reply.within(spec.context)
                         served = ServedModel(replace(reachable, max_tokens=most), server["key"])
                         self._prefixes = Prefixes(served, server)
                         return served

@@ -3,10 +3,11 @@
 import os
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 from urllib.parse import urlsplit
 
 from orchestrator.errors import UsageError
+from orchestrator.models import profile as profiles
 
 EMBEDDED = "HuggingFaceTB/SmolLM3-3B"
 ALTERNATIVES = "FILE.gguf, hf:REPO[/FILE], ollama:NAME, openai:NAME, or NAME with --base-url URL"
@@ -15,8 +16,10 @@ KEY_VARIABLE = "ORCHESTRATOR_API_KEY"
 _OLLAMA_PORT = 11434
 _OWN_FIELDS = frozenset({"model", "messages", "stream", "tools"})
 
-
-Profile = Literal["full", "compact"]
+if TYPE_CHECKING:
+    ProfileName = str
+else:
+    ProfileName = Literal[profiles.NAMES]  # so that a team file is checked against the folders that exist
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,7 +38,7 @@ class ModelEntry:
     model: str
     base_url: str | None = None
     api_key_env: str | None = None
-    profile: Profile | None = None
+    profile: ProfileName | None = None
     context: int | None = field(default=None, metadata={"ge": 1024})
     max_tokens: int | None = field(default=None, metadata={"ge": 1})
     timeout: float | None = field(default=None, metadata={"gt": 0})
@@ -50,7 +53,7 @@ class ModelSpec:
     name: str
     base_url: str = ""
     api_key_env: str | None = None
-    profile: Profile = "full"
+    profile: ProfileName = "full"
     context: int = 32_768
     max_tokens: int | None = None
     timeout: float = 180  # seconds of silence before a call counts as stalled
@@ -65,14 +68,17 @@ class ModelSpec:
         return urlsplit(self.base_url).hostname in ("127.0.0.1", "localhost", "::1")
 
     @property
-    def is_small(self) -> bool:
-        """Whether it needs short prompts, and imitates whatever it is shown."""
-        return self.profile == "compact"
+    def follows_grammar(self) -> bool:
+        """Only our own server is sure to obey a grammar."""
+        return self.source in ("hub", "file")
 
     @property
-    def follows_grammar(self) -> bool:
-        """Whether it is a small model on our own server, the only one that is sure to obey a grammar."""
-        return self.is_small and self.source in ("hub", "file")
+    def model_profile(self) -> profiles.ModelProfile:
+        return profiles.load(self.profile, follows_grammar=self.follows_grammar)
+
+    @property
+    def is_small(self) -> bool:
+        return self.model_profile.needs_short_prompts
 
     @property
     def label(self) -> str:

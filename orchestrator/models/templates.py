@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, cast
 from orchestrator.core.events import Message
 from orchestrator.core.roles import Role
 from orchestrator.errors import TeamError
+from orchestrator.models.profile import ModelProfile
 from orchestrator.text import clip, fit, one_line
 
 if TYPE_CHECKING:
@@ -23,25 +24,36 @@ _WORD = re.compile(r"[A-Z]?[a-z]+(?![^\W\d_A-Z])|[^\W\d_]+")  # also the parts o
 
 @cache
 def built_in() -> dict[str, str]:
+    return _texts_in_prompts("*.j2")
+
+
+def _texts_in_prompts(pattern: str) -> dict[str, str]:
     root = Path(str(files("orchestrator.prompts")))
-    return {path.relative_to(root).as_posix(): path.read_text(encoding="utf-8") for path in root.rglob("*.j2")}
+    return {path.relative_to(root).as_posix(): path.read_text(encoding="utf-8") for path in root.rglob(pattern)}
 
 
 @cache
 def build_digest() -> str:
     """Differs between any two releases that could word a prompt differently."""
-    packages = (Path(str(files(name))) for name in ("orchestrator", "orchestrator.workers"))
-    sources = sorted(path.read_bytes() for package in packages for path in package.rglob("*.py"))
-    return hashlib.sha256(b"".join(sources) + json.dumps(built_in(), sort_keys=True).encode()).hexdigest()[:12]
+    sources = []
+    for package in ("orchestrator", "orchestrator.workers"):
+        sources += [path.read_bytes() for path in Path(str(files(package))).rglob("*.py")]
+    prompts = json.dumps(built_in() | _texts_in_prompts("profile.yaml"), sort_keys=True)
+    return hashlib.sha256(b"".join(sorted(sources)) + prompts.encode()).hexdigest()[:12]
 
 
 class Templates:
-    def __init__(self, overrides: Mapping[str, str] | None = None) -> None:
+    def __init__(self, overrides: Mapping[str, str] | None = None, profile_name: str = "") -> None:
         self._overrides = dict(overrides or {})
+        self._profile_name = profile_name
+
+    def for_profile(self, profile: ModelProfile) -> "Templates":
+        """With the profile's own templates in place of the general ones. A team's version comes before both."""
+        return Templates(self._overrides, profile.name)
 
     @cached_property
     def _environment(self) -> "Environment":
-        return _environment(tuple(self._overrides.items()))
+        return _environment(tuple(self._overrides.items()), self._profile_name)
 
     def is_overridden(self, name: str) -> bool:
         return f"{name}.j2" in self._overrides
@@ -56,17 +68,24 @@ class Templates:
 
 
 @cache
-def _environment(overrides: tuple[tuple[str, str], ...]) -> "Environment":
+def _environment(overrides: tuple[tuple[str, str], ...], profile_name: str) -> "Environment":
     from jinja2 import DictLoader, StrictUndefined
     from jinja2.sandbox import SandboxedEnvironment
 
+    texts = _seen_by(profile_name, built_in()) | _seen_by(profile_name, dict(overrides))
     # Sandboxed, because a shared transcript carries its team's templates and a replay renders them.
     environment = SandboxedEnvironment(
-        loader=DictLoader(built_in() | dict(overrides)), undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+        loader=DictLoader(texts), undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
     environment.filters |= {"clip": clip, "fit": fit, "one_line": one_line, "json": _json}
     environment.tests["spoken_of"] = _spoken_of
     return environment
+
+
+def _seen_by(profile_name: str, texts: dict[str, str]) -> dict[str, str]:
+    folder = f"profiles/{profile_name}/"
+    own = {path.removeprefix(folder): text for path, text in texts.items() if path.startswith(folder)}
+    return texts | own
 
 
 def _spoken_of(name: str, text: str) -> bool:
@@ -87,7 +106,8 @@ def as_messages(text: str, role: Role | None = None) -> tuple[Message, ...]:
     role = role or Role()
     system, *turns = _TURN.split(text)
     messages = [Message("system", f"{system.strip()}\n\n{role.instructions}".strip())]
-    messages += (Message(cast(Any, sender), body.strip()) for sender, body in zip(turns[::2], turns[1::2], strict=True))
+    for sender, body in zip(turns[::2], turns[1::2], strict=True):
+        messages.append(Message(cast(Any, sender), body.strip()))
     for example in role.examples:
         reply = example.reply if isinstance(example.reply, str) else _json(example.reply)
         messages += [Message("user", example.user), Message("assistant", reply)]

@@ -13,7 +13,7 @@ from orchestrator.data.profiling import catalogue_of
 from orchestrator.data.tables import is_table
 from orchestrator.data.views import overview
 from orchestrator.engine.executor import Executor
-from orchestrator.engine.planner.prompt import with_picks
+from orchestrator.engine.planner.picks import with_picks
 from orchestrator.models.calls import window_of
 from orchestrator.sandbox.listing import is_outside
 from orchestrator.session.setup import with_databases

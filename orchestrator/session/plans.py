@@ -11,7 +11,7 @@ import yaml
 
 from orchestrator.core.plan import USER, Step, as_task, fill
 from orchestrator.core.result import Result
-from orchestrator.engine.planner.planner import LARGEST_PLAN
+from orchestrator.engine.planner.consult import LARGEST_PLAN
 from orchestrator.engine.planner.reader import read_steps
 from orchestrator.errors import BadReply, TeamError, UsageError, did_you_mean
 from orchestrator.team import yaml_file

@@ -15,8 +15,7 @@ from orchestrator.core.plan import PLANNER, USER, Node
 from orchestrator.core.schedule import Command, Consult, Start, Wait, decide
 from orchestrator.core.state import State
 from orchestrator.engine.loop import addressed, guarded
-from orchestrator.engine.planner.planner import decision_in
-from orchestrator.engine.planner.prompt import Prompt
+from orchestrator.engine.planner.consult import decision_in, planner_for
 from orchestrator.engine.worker import Worker
 from orchestrator.errors import TeamError, TranscriptError
 from orchestrator.models.base import Request
@@ -81,9 +80,9 @@ class _Side:
     def planner_request(self) -> Request:
         state, config = self.state, self.team.engine_config
         spec = config.spec_of(PLANNER)
-        prompt = Prompt(config.templates, spec, config.planner)
+        planner = planner_for(spec.model_profile, config)
         window, dropped = window_of(state, spec, PLANNER), state.dropped[PLANNER]
-        return fitted(lambda *room: prompt.build(state, *room), window, dropped, len(state.dialogue))[0]
+        return fitted(lambda *room: planner.request(state, *room), window, dropped, len(state.dialogue))[0]
 
 
 async def replay(recording: Recording, team: Team | None = None) -> Replay:

@@ -14,7 +14,7 @@ from orchestrator import background
 from orchestrator.core import events as ev
 from orchestrator.core.result import Result, StepResult, steps_of
 from orchestrator.core.state import State
-from orchestrator.engine.planner.lines import message_in
+from orchestrator.engine.planner.lines.syntax import message_in
 
 _MESSAGE = re.compile(r'"message"\s*:\s*"((?:[^"\\]|\\u[0-9a-fA-F]{4}|\\[^u])*+)')
 _LINES_SO_FAR = 7

@@ -142,7 +142,7 @@ class Team:
         return Rules(
             cards=tuple(cards),
             default_agent=resolve(file.default_agent, file.workers) or PLANNER,
-            review=file.planner.review or ("auto" if self.spec_of(PLANNER).is_small else "always"),
+            review=file.planner.review or self.spec_of(PLANNER).model_profile.review,
             user_code=file.user_code,
             limits=file.limits,
         )

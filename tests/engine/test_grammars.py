@@ -4,11 +4,13 @@ from dataclasses import replace
 
 import pytest
 
-from orchestrator.engine.planner import lines
+from orchestrator.engine.planner.lines import syntax
+from orchestrator.engine.planner.lines.choices import Choices
+from orchestrator.engine.planner.lines.grammar import MOST_STEPS, after_format, for_reply
 from orchestrator.workers.code.grammar import GRAMMAR
 from support.gbnf import accepts
 
-FIRST = lines.Choices(["Coder", "Écrivain"], 1, [], ["Completed", "SecurityRisks"], False, ["a.csv", 'odd "name".txt'])
+FIRST = Choices(["Coder", "Écrivain"], 1, [], ["Completed", "SecurityRisks"], False, ["a.csv", 'odd "name".txt'])
 LATER = replace(FIRST, first_id=3, done=[1], may_show=True, files=[])
 
 
@@ -26,15 +28,15 @@ def chain(length):
         (FIRST, plan("1. Count the rows | Coder")),
         (FIRST, plan("1. List | Coder", "2. Greet {item} | Écrivain | for each in 1", show="1, 2")),
         (FIRST, plan("1. aa | Coder", "2. bb | Coder | independent", "3. 合计 | Coder | after seeing 1, 2", show="3")),
-        (FIRST, chain(lines.MOST_STEPS)),
+        (FIRST, chain(MOST_STEPS)),
         (FIRST, "Harmful: I cannot help with that."),
         (LATER, plan("3. Try again | Coder | after 1", show="1, 3")),
         (LATER, "Show 1"),
     ],
 )
 def test_a_sound_reply_can_be_written_and_read(choices, reply):
-    assert accepts(lines.grammar(choices), reply)
-    assert lines.expand(reply, choices.first_id)[0]["stop"]
+    assert accepts(for_reply(choices), reply)
+    assert syntax.expand(reply)[0]["stop"]
 
 
 @pytest.mark.parametrize(
@@ -48,7 +50,7 @@ def test_a_sound_reply_can_be_written_and_read(choices, reply):
         (FIRST, plan("1. Use {result:1} | Coder")),
         (FIRST, plan(f"1. {'x' * 300} | Coder")),
         (FIRST, plan("1. Count | Coder", show="2")),
-        (FIRST, chain(lines.MOST_STEPS + 1).replace("9 steps", "8 steps")),
+        (FIRST, chain(MOST_STEPS + 1).replace("9 steps", "8 steps")),
         (FIRST, "Plan, 1 step:\n1. Count | Coder"),
         (FIRST, "Unclear: That reason is ruled out here."),
         (FIRST, "Show 1"),
@@ -57,29 +59,29 @@ def test_a_sound_reply_can_be_written_and_read(choices, reply):
     ],
 )
 def test_a_bad_reply_cannot_be_written(choices, reply):
-    assert not accepts(lines.grammar(choices), reply)
+    assert not accepts(for_reply(choices), reply)
 
 
 def test_only_the_offered_files_can_be_looked_at():
-    assert accepts(lines.grammar(FIRST), 'Look first: a.csv, odd "name".txt')
-    assert not accepts(lines.grammar(FIRST), "Look first: b.csv")
-    assert not accepts(lines.grammar(LATER), "Look first: a.csv")
+    assert accepts(for_reply(FIRST), 'Look first: a.csv, odd "name".txt')
+    assert not accepts(for_reply(FIRST), "Look first: b.csv")
+    assert not accepts(for_reply(LATER), "Look first: a.csv")
 
 
 def test_a_format_is_copied_from_the_request_and_begins_the_answer():
-    assert accepts(lines.grammar(FIRST), plan("1. Count | Coder", show="1 as specified"))
-    grammar = lines.grammar(replace(LATER, may_show=False, format_words=["Reply", "as", '"n"', "total=x"]))
+    assert accepts(for_reply(FIRST), plan("1. Count | Coder", show="1 as specified"))
+    grammar = for_reply(replace(LATER, may_show=False, format_words=["Reply", "as", '"n"', "total=x"]))
     copied = "Format: total=x\nAnswer:"
     assert accepts(grammar, copied) and accepts(grammar, "Harmful: No.")
     assert not any(accepts(grammar, reply) for reply in ("Format: sum=x\nAnswer:", "Answer: 3", "Show 1"))
-    assert accepts(lines.grammar_after_format(copied), " total=3")
-    assert not accepts(lines.grammar_after_format(copied), " 3")
+    assert accepts(after_format(copied), " total=3")
+    assert not accepts(after_format(copied), " 3")
 
 
 def test_a_plan_in_pieces_pauses_before_each_worker():
-    assert accepts(lines.grammar(FIRST, pauses=0), "Plan, 2 steps:\n1. Count |")
-    assert not accepts(lines.grammar(FIRST, pauses=0), plan("1. Count | Coder"))
-    narrowed = lines.grammar(replace(FIRST, workers=["Coder"]), pauses=1)
+    assert accepts(for_reply(FIRST, pauses=0), "Plan, 2 steps:\n1. Count |")
+    assert not accepts(for_reply(FIRST, pauses=0), plan("1. Count | Coder"))
+    narrowed = for_reply(replace(FIRST, workers=["Coder"]), pauses=1)
     assert accepts(narrowed, " Coder\n2. Chart |") and accepts(narrowed, " Coder\nShow 1")
     assert not accepts(narrowed, " Écrivain\nShow 1")
 

@@ -1,0 +1,1 @@
+"""The Planner that writes one step a line, held to a grammar."""

@@ -1,0 +1,126 @@
+"""The grammar, for llama.cpp, that holds a model to the line form and to its present choices."""
+
+import json
+import re
+from collections.abc import Iterable
+
+from orchestrator.engine.planner.lines.choices import Choices
+from orchestrator.engine.planner.lines.syntax import (
+    AS_SPECIFIED,
+    EDGES,
+    FORK,
+    FORMAT,
+    LABELS,
+    LONGEST_TASK,
+    LOOK,
+    NO_EDGE,
+    PROGRAM,
+)
+
+MOST_STEPS = 8
+# Between a query and a program the model is often near even, and a query that it did not need costs far less than a
+# program that it cannot write. For charts, statistics and edits it prefers code by more than this.
+_PROGRAM_BIAS = -2.0
+_LONGEST_FORMAT = 40  # words
+_ANSWER = f"{LABELS['Completed']}:"
+_MESSAGE = r"[^\n|]+"
+_FIRST_LABEL = re.compile(r"\S*?\w[\[({=:]")  # as in "total=x" and "total: x"
+
+
+def for_reply(choices: Choices, pauses: int | None = None) -> str:
+    """With `pauses`, it is for the piece of the reply after that many tasks, and ends with the next task."""
+    rules = {
+        "root": f"rest{pauses - 1}" if pauses else " | ".join(_forms(choices)),
+        # Having said how many steps it needs, the model adds fewer that nobody asked for.
+        "heading": rf'"Plan, " ("1 step" | [2-{MOST_STEPS}] " steps") ":\n"',
+        "worker": _one_of(choices.workers),
+        "task": rf'[^ \n|{{}}] ([^\n|{{}}] | "{{item}}"){{1,{LONGEST_TASK}}}',
+    }
+    if _must_copy_format(choices):
+        rules["word"] = _one_of(choices.format_words)
+    for position in range(MOST_STEPS + 1):
+        rules |= _reference_rules(choices, position)
+        if position < MOST_STEPS:
+            rules |= _step_rules(choices, position, pauses_after_task=pauses is not None)
+    return "\n".join(f"{name} ::= {rule}" for name, rule in rules.items())
+
+
+def after_format(reply: str) -> str:
+    """If the reply stops after copying a format: an answer that begins alike. So begun, the model keeps to it."""
+    if not (reply.startswith(FORMAT) and reply.endswith(f"\n{_ANSWER}")):
+        return ""
+    label = _FIRST_LABEL.match(reply.removeprefix(FORMAT).lstrip())
+    start = f" {label[0]}" if label else " "
+    return f"root ::= {_one_of([start])} {_MESSAGE}"
+
+
+def bias(choices: Choices) -> tuple[tuple[str, float], ...]:
+    if any(worker.startswith(f"{PROGRAM} by ") for worker in choices.workers):
+        return ((f" {PROGRAM}", _PROGRAM_BIAS),)
+    return ()
+
+
+def _must_copy_format(choices: Choices) -> bool:
+    return bool(choices.format_words) and "Completed" in choices.stops
+
+
+def _forms(choices: Choices) -> list[str]:
+    """The kinds of reply that are open: a plan, a message, a format, results to show, and a look at files."""
+    stops = list(choices.stops)
+    if _must_copy_format(choices):
+        stops.remove("Completed")
+    labels = _one_of(LABELS[stop] for stop in stops)
+    forms = ["heading step0", f'{labels} ": " {_MESSAGE}']
+    if _must_copy_format(choices):
+        forms.append(rf'"{FORMAT}" (" " word){{1,{_LONGEST_FORMAT}}} "\n{_ANSWER}"')
+    if choices.done and choices.may_show:
+        forms.append("show0")
+    if choices.files:
+        file = _one_of(choices.files)
+        forms.append(f'"{LOOK}" {file} (", " {file}){{0,{len(choices.files) - 1}}}')
+    return forms
+
+
+def _earlier_ids(choices: Choices, position: int) -> list[int]:
+    """A line can name only the steps that are done and those above it."""
+    return [*choices.done, *range(choices.first_id, choices.first_id + position)]
+
+
+def _reference_rules(choices: Choices, position: int) -> dict[str, str]:
+    earlier = _earlier_ids(choices, position)
+    if not earlier:
+        return {}
+    show = f'"Show " ids{position}'
+    if position > 0:
+        show += f' "{AS_SPECIFIED}"?'
+    return {
+        f"id{position}": _one_of(map(str, earlier)),
+        f"ids{position}": f'id{position} (", " id{position}){{0,{len(earlier) - 1}}}',
+        f"show{position}": show,
+    }
+
+
+def _step_rules(choices: Choices, position: int, *, pauses_after_task: bool) -> dict[str, str]:
+    start = f'"{choices.first_id + position}. " task " |"'
+    if not pauses_after_task:
+        start += f" rest{position}"
+    following = f"show{position + 1}"
+    if position + 1 < MOST_STEPS:
+        following += f" | step{position + 1}"
+    return {
+        f"step{position}": start,
+        f"rest{position}": rf'" " worker {_edge(choices, position)} "\n" ({following})',
+    }
+
+
+def _edge(choices: Choices, position: int) -> str:
+    if not _earlier_ids(choices, position):
+        return ""
+    edge = f'(" | " ({_one_of(EDGES)} " " ids{position} | "{FORK} " id{position} | "{NO_EDGE}"))'
+    # Only the first step may leave it out. Where it may, the model forgets its edges.
+    return f"{edge}?" if position == 0 else edge
+
+
+def _one_of(words: Iterable[str]) -> str:
+    quoted = [json.dumps(word, ensure_ascii=False) for word in words]
+    return f"({' | '.join(quoted)})"
