@@ -31,15 +31,28 @@ def parts_of(turn: Turn, ending: TurnEnded, last_table: ResultTable | None) -> t
 def _split(turn: Turn, ending: TurnEnded) -> Iterator[Part]:
     done = [step for step in turn.graph.work() if step.status == "done" and step.outcome.output][-_MOST_COMPARED:]
     rest = ending.message
-    while step := next((s for s in done if f"{rest}\n\n".startswith(f"{s.outcome.output}\n\n")), None):
+    while True:
+        step = _step_that_opens(rest, done)
+        if step is None:
+            break
         text, table = step.outcome.output, step.outcome.table
         if table and table.total_rows > 1:
             yield Part("table", text, table)
+        elif _is_prose(turn, step):
+            yield Part("prose", text)
         else:
-            yield Part("prose" if _is_prose(turn, step) else "output", text)
+            yield Part("output", text)
         rest = rest[len(text) + 2 :]
     if rest:
         yield Part("prose" if turn.unread and ending.stop != "TaskFailure" else "output", rest)
+
+
+def _step_that_opens(message: str, steps: list[StepState]) -> StepState | None:
+    """The first whose output is the message's opening paragraphs."""
+    for step in steps:
+        if f"{message}\n\n".startswith(f"{step.outcome.output}\n\n"):
+            return step
+    return None
 
 
 def _is_prose(turn: Turn, step: StepState) -> bool:
@@ -55,4 +68,6 @@ def cell_text(cell: Any, limit: int = LONGEST_CELL) -> str:
     if isinstance(cell, float):
         rounded = round(cell, 4) if abs(cell) >= 0.1 else float(f"{cell:.4g}")
         return repr(rounded).removesuffix(".0")
-    return "(none)" if cell is None else one_line(as_text(cell), limit)
+    if cell is None:
+        return "(none)"
+    return one_line(as_text(cell), limit)

@@ -21,11 +21,17 @@ def files_named(text: str, files: Sequence[str]) -> list[str]:
     """Those of `files` that `text` names, by path or by name, in its order."""
     text = _folded(text)
     named: dict[int, str] = {}  # by where the mention ends; the longest spelling there wins
-    for spellings in (files, [file.rpartition("/")[2] for file in files]):
-        for name, file in sorted(zip(map(_folded, spellings), files, strict=True), key=lambda pair: -len(pair[0])):
-            if "." in file and (end := _end_of(name, text)):
+    bare_names = [file.rpartition("/")[2] for file in files]
+    for spellings in (files, bare_names):
+        pairs = zip(map(_folded, spellings), files, strict=True)
+        for name, file in sorted(pairs, key=lambda pair: -len(pair[0])):
+            if "." not in file:
+                continue
+            end = _end_of(name, text)
+            if end:
                 named.setdefault(end, file)
-    return list(dict.fromkeys(named[end] for end in sorted(named)))[:MOST_FILES]
+    in_order = [named[end] for end in sorted(named)]
+    return list(dict.fromkeys(in_order))[:MOST_FILES]
 
 
 def files_missing(text: str, files: Sequence[str]) -> dict[str, str | None]:
@@ -34,17 +40,24 @@ def files_missing(text: str, files: Sequence[str]) -> dict[str, str | None]:
     missing: dict[str, str | None] = {}
     for name in FILE_NAME.findall(text)[:MOST_FILES]:
         wanted = _folded(name).removeprefix("./")
-        is_there = any(
-            f"/{file}".endswith((f"/{wanted}", f" {wanted}")) or _end_of(file, wanted) == len(wanted) for file in known
-        )
-        if not is_there:
+        if not any(_may_mean(wanted, file) for file in known):
             close = difflib.get_close_matches(wanted, list(known)[:5000], n=1, cutoff=0.8)
             missing[name] = known[close[0]] if close else None
     return missing
 
 
+def _may_mean(mention: str, file: str) -> bool:
+    """A mention may lack the file's folders or first words, or have more in front."""
+    if f"/{file}".endswith((f"/{mention}", f" {mention}")):
+        return True
+    return _end_of(file, mention) == len(mention)
+
+
 def _end_of(name: str, text: str) -> int:
-    found = name and name in text and re.search(rf"(?<![{_IN_A_NAME}]){re.escape(name)}(?![{_IN_A_NAME}]|\.\w)", text)
+    """Where the first mention of `name` ends, or 0 if there is none."""
+    if not name or name not in text:
+        return 0
+    found = re.search(rf"(?<![{_IN_A_NAME}]){re.escape(name)}(?![{_IN_A_NAME}]|\.\w)", text)
     return found.end() if found else 0
 
 
@@ -55,9 +68,18 @@ def _folded(text: str) -> str:
 def paths_in(text: str) -> list[str]:
     """What may be the paths of files: names with a known ending, to the start of their word or quotation."""
     quoted = re.findall(r"""(?<!\w)(?=(["'`])([^"'`\n]{1,1000})\1)""", text)
-    words = [*(inner for _, inner in quoted), *(word.strip("\"'`()[]<>,;:!?").rstrip(".") for word in text.split())]
-    named = (word for word in words if len(word) <= 1000 and FILE_NAME.fullmatch(f"x.{word.rpartition('.')[2]}"))
-    return [word for word in dict.fromkeys(named) if "." in word][:MOST_PATHS]
+    candidates = [inner for _, inner in quoted]
+    for word in text.split():
+        candidates.append(word.strip("\"'`()[]<>,;:!?").rstrip("."))
+    paths = filter(_has_known_ending, dict.fromkeys(candidates))
+    return list(paths)[:MOST_PATHS]
+
+
+def _has_known_ending(word: str) -> bool:
+    if len(word) > 1000 or "." not in word:
+        return False
+    ending = word.rpartition(".")[2]
+    return FILE_NAME.fullmatch(f"x.{ending}") is not None
 
 
 def outside_workspace(names: Sequence[str]) -> str:

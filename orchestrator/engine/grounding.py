@@ -6,11 +6,12 @@ from decimal import Decimal
 
 from orchestrator.core.graph import StepState
 from orchestrator.core.mentions import files_missing
-from orchestrator.core.state import State
+from orchestrator.core.state import State, Turn
 from orchestrator.text import FILE_NAME
 
 _FIGURE = re.compile(r"(?<![\w.])\d+(?:,\d{3})*(?:\.\d+)?(?:[eE][-+]?\d{1,3})?")
 _LONGEST_CHECKED = 50_000
+_MOST_FIGURES = 100
 
 
 def ungrounded_claims(state: State, message: str) -> list[str]:
@@ -19,7 +20,10 @@ def ungrounded_claims(state: State, message: str) -> list[str]:
     warnings = [f"The answer names {name}, but no step wrote such a file." for name in _unbacked_files(state, message)]
     is_retold = turn.unread or any(_retells(state, step) for step in turn.graph.work())
     is_about_data = turn.steps_started or FILE_NAME.search(turn.request)
-    if is_about_data and is_retold and (figures := _unbacked_figures(state, message)):
+    if not (is_about_data and is_retold):
+        return warnings
+    figures = _unbacked_figures(state, message)
+    if figures:
         warnings.append(f"No step produced {', '.join(figures[:8])}: the model gave or worked that out by itself.")
     return warnings
 
@@ -37,7 +41,8 @@ def _unbacked_files(state: State, message: str) -> list[str]:
         return []
     reported = "\n".join(_reports(state))
     unknown = files_missing(message[:_LONGEST_CHECKED], turn.files)
-    return [name for name in (path.rpartition("/")[2] for path in unknown) if name not in reported]
+    names = [path.rpartition("/")[2] for path in unknown]
+    return [name for name in names if name not in reported]
 
 
 def _reports(state: State) -> Iterator[str]:
@@ -51,21 +56,38 @@ def _reports(state: State) -> Iterator[str]:
 
 
 def _unbacked_figures(state: State, message: str) -> list[str]:
-    """Small whole numbers are let through: they count list items as often as they report anything."""
-    stated = {text: _value(text) for text in _FIGURE.findall(message[:_LONGEST_CHECKED]) if len(text) < 30}
-    stated = dict(list({text: value for text, value in stated.items() if value > 10 or "." in text}.items())[:100])
+    unbacked = _figures_stated(message)
     for turn in reversed(state.turns):
-        if not stated:
+        if not unbacked:
             break
-        sources = [turn.opening.message, turn.opening.date, *turn.files, *turn.warnings]
-        sources += (step.outcome.text[-1_000_000:] for step in turn.graph.steps.values() if not _retells(state, step))
-        outcomes = [step.outcome for step in turn.graph.steps.values()]
-        sources += (f"{outcome.how} {outcome.table.rows}" for outcome in outcomes if outcome.table)
-        text = "\n".join(sources)
-        # "1,204" may be one figure or two.
-        known = {_value(found) for found in (*_FIGURE.findall(text), *re.findall(r"\d+", text)) if len(found) < 40}
-        stated = {text: value for text, value in stated.items() if not _follows_from(value, known)}
-    return list(stated)
+        known = _figures_in("\n".join(_sources(state, turn)))
+        unbacked = [text for text in unbacked if not _follows_from(_value(text), known)]
+    return unbacked
+
+
+def _figures_stated(message: str) -> list[str]:
+    """Small whole numbers are let through: they count list items as often as they report anything."""
+    stated = []
+    for text in dict.fromkeys(_FIGURE.findall(message[:_LONGEST_CHECKED])):
+        if len(text) < 30 and (_value(text) > 10 or "." in text):
+            stated.append(text)
+    return stated[:_MOST_FIGURES]
+
+
+def _sources(state: State, turn: Turn) -> Iterator[str]:
+    """The texts of a turn that an answer may take a figure from."""
+    yield from (turn.opening.message, turn.opening.date, *turn.files, *turn.warnings)
+    for step in turn.graph.steps.values():
+        outcome = step.outcome
+        if not _retells(state, step):
+            yield outcome.text[-1_000_000:]
+        if outcome.table:
+            yield f"{outcome.how} {outcome.table.rows}"
+
+
+def _figures_in(text: str) -> set[Decimal]:
+    found = _FIGURE.findall(text) + re.findall(r"\d+", text)  # "1,204" may be one figure or two
+    return {_value(figure) for figure in found if len(figure) < 40}
 
 
 def _value(text: str) -> Decimal:

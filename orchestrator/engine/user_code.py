@@ -6,7 +6,7 @@ import sys
 import textwrap
 from collections.abc import Iterator
 from importlib.machinery import PathFinder
-from itertools import islice, takewhile
+from itertools import islice
 
 from orchestrator.core.syntax import statements_in
 from orchestrator.engine.fenced_data import prose_in
@@ -45,10 +45,21 @@ def _lines(text: str) -> list[str]:
 def _has_acting_line(text: str) -> bool:
     lines = _lines(text)
     for number, line in enumerate(lines):
-        is_header = line.endswith(":")
-        body = takewhile(lambda inner: inner[:1].isspace(), lines[number + 1 : number + 3]) if is_header else ()
-        blocks = (f"{line.strip()}\n    {inner.strip()}{' pass' if inner.endswith(':') else ''}" for inner in body)
-        if any(_acts(text, alone=True) for text in (line.strip(), *blocks)):
+        if _acts(line.strip(), alone=True):
+            return True
+        if line.endswith(":") and _opens_acting_block(line, lines[number + 1 : number + 3]):
+            return True
+    return False
+
+
+def _opens_acting_block(header: str, following: list[str]) -> bool:
+    for line in following:
+        if not line[:1].isspace():
+            break
+        block = f"{header.strip()}\n    {line.strip()}"
+        if line.endswith(":"):
+            block += " pass"
+        if _acts(block, alone=True):
             return True
     return False
 
@@ -79,23 +90,33 @@ def _acts(text: str, *, alone: bool, set_off: bool = False) -> bool:
     """`alone`: it is a whole line, and not the end of a sentence."""
     statements = statements_in(text)
     alone = alone or len(statements) > 1
-    for node in statements:
-        if isinstance(node, ast.With | ast.If) and not alone:  # as in "tickets with status: open(new)"
-            acts = any(_has_effect(call, is_statement=False) for call in _calls(node, text))
-        elif isinstance(node, _COMPOUND):
-            acts = any(not isinstance(inner, ast.Expr) or _calls(inner, text) for inner in node.body)
-        elif isinstance(node, ast.ImportFrom):
-            acts = _is_module(node.module or "")
-        elif isinstance(node, ast.Import):  # a sentence can end in "the average import time"
-            acts = _is_module(node.names[0].name) and (alone or set_off or bool(node.names[0].asname))
-        elif isinstance(node, ast.Assign) and alone and any(isinstance(n, _ONLY_IN_CODE) for n in ast.walk(node.value)):
-            acts = True
-        else:
-            is_statement = alone or isinstance(node, ast.Assign | ast.AugAssign)
-            acts = not isinstance(node, ast.AnnAssign) and any(_has_effect(c, is_statement) for c in _calls(node, text))
-        if acts:
-            return True
-    return False
+    return any(_statement_acts(node, text, alone, set_off) for node in statements)
+
+
+def _statement_acts(node: ast.stmt, text: str, alone: bool, set_off: bool) -> bool:
+    if isinstance(node, ast.With | ast.If) and not alone:  # as in "tickets with status: open(new)"
+        return _calls_with_effect(node, text, is_statement=False)
+    if isinstance(node, _COMPOUND):
+        return any(not isinstance(inner, ast.Expr) or _calls(inner, text) for inner in node.body)
+    if isinstance(node, ast.ImportFrom):
+        return _is_module(node.module or "")
+    if isinstance(node, ast.Import):  # a sentence can end in "the average import time"
+        first = node.names[0]
+        return _is_module(first.name) and (alone or set_off or bool(first.asname))
+    if isinstance(node, ast.AnnAssign):
+        return False
+    if isinstance(node, ast.Assign) and alone and _is_only_in_code(node.value):
+        return True
+    is_statement = alone or isinstance(node, ast.Assign | ast.AugAssign)
+    return _calls_with_effect(node, text, is_statement)
+
+
+def _is_only_in_code(value: ast.expr) -> bool:
+    return any(isinstance(node, _ONLY_IN_CODE) for node in ast.walk(value))
+
+
+def _calls_with_effect(node: ast.stmt, text: str, is_statement: bool) -> bool:
+    return any(_has_effect(call, is_statement) for call in _calls(node, text))
 
 
 def _has_effect(call: ast.Call, is_statement: bool) -> bool:
@@ -110,7 +131,9 @@ def _calls(node: ast.AST, text: str) -> list[ast.Call]:
     lines = text.encode(errors="replace").split(b"\n")
 
     def is_tight(function: ast.expr) -> bool:
-        return not lines[(function.end_lineno or 1) - 1][function.end_col_offset :][:1].isspace()
+        line = lines[(function.end_lineno or 1) - 1]
+        after = line[function.end_col_offset :]
+        return not after[:1].isspace()
 
     return [inner for inner in ast.walk(node) if isinstance(inner, ast.Call) and is_tight(inner.func)]
 

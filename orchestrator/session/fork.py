@@ -17,7 +17,8 @@ from orchestrator.transcript.load import Recording, new_folder
 def fork(recording: Recording, turn: int | None, sessions: Path) -> Path:
     """Returns the new transcript's path."""
     count = len(recording.state.turns)
-    turn = count if turn is None else turn
+    if turn is None:
+        turn = count
     if not 1 <= turn <= count:
         raise UsageError(f"Session {recording.id} has {counted(count, 'turn')}. Choose from 1 to {count}.")
     return copy_turns(recording, turn, sessions)
@@ -26,14 +27,18 @@ def fork(recording: Recording, turn: int | None, sessions: Path) -> Path:
 def copy_turns(recording: Recording, turn: int, sessions: Path) -> Path:
     """The first so many, which may be none."""
     starts = [index for index, event in enumerate(recording.events) if isinstance(event, ev.TurnStarted)]
-    events = recording.events[: starts[turn]] if turn < len(starts) else recording.events
+    events = recording.events
+    if turn < len(starts):
+        events = events[: starts[turn]]
 
     folder = new_folder(sessions)
     draft = sessions / ".partial" / folder.name  # so that a fork that is cut short never passes for a session
     try:
         with contextlib.closing(Writer(draft)) as writer:
             for event in events:
-                writer.append(replace(event, origin=recording.id) if isinstance(event, ev.SessionStarted) else event)
+                if isinstance(event, ev.SessionStarted):
+                    event = replace(event, origin=recording.id)
+                writer.append(event)
             writer.sync()
         _copy_checkpoints(events, CheckpointStore(recording.folder), draft)
         draft.rename(folder)
@@ -48,21 +53,43 @@ def copy_turns(recording: Recording, turn: int, sessions: Path) -> Path:
 
 def _copy_checkpoints(events: list[ev.Event], source: CheckpointStore, folder: Path) -> None:
     """A transcript that was shared without its folder has no store. The first step then says what is missing."""
-    outcomes = [event.outcome for event in events if isinstance(event, ev.ActionFinished)]
-    digests = {outcome.table.stored for outcome in outcomes if outcome.table}
-    files: dict[str, str] = {}
-    for checkpoint in (outcome.checkpoint for outcome in outcomes if outcome.checkpoint):
-        files = source.get(checkpoint.files) or {}
-        variables = (source.get(checkpoint.variables) or {}).get("saved", {})
-        digests.update((checkpoint.files, checkpoint.variables), files.values(), variables.values())
-
-    copies = {CheckpointStore(folder).folder / digest: digest for digest in digests}
-    inside = [name for name in files if (folder / "files" / name).resolve().is_relative_to(folder / "files")]
-    copies |= {folder / "files" / name: files[name] for name in inside}
-    for target, digest in copies.items():
-        with contextlib.suppress(FileNotFoundError):
-            copy_regular(source.path(digest), target)
-
     finished = [event for event in events if isinstance(event, ev.ActionFinished)]
-    written_at = {name: event.at for event in finished for name in event.outcome.artifacts}
-    carry_over(source.folder.parent, folder, {name: files[name] for name in inside}, written_at)
+    digests, latest_files = _stored_by(finished, source)
+    store = CheckpointStore(folder)
+    for digest in digests:
+        _copy_if_stored(source, digest, store.folder / digest)
+
+    files = {}
+    for name, digest in latest_files.items():
+        target = folder / "files" / name
+        if target.resolve().is_relative_to(folder / "files"):
+            files[name] = digest
+            _copy_if_stored(source, digest, target)
+
+    written_at = {}
+    for event in finished:
+        for name in event.outcome.artifacts:
+            written_at[name] = event.at
+    carry_over(source.folder.parent, folder, files, written_at)
+
+
+def _stored_by(finished: list[ev.ActionFinished], store: CheckpointStore) -> tuple[set[str], dict[str, str]]:
+    """The digests of all that these actions stored, and the files of their last checkpoint."""
+    digests: set[str] = set()
+    files: dict[str, str] = {}
+    for event in finished:
+        if event.outcome.table:
+            digests.add(event.outcome.table.stored)
+        checkpoint = event.outcome.checkpoint
+        if checkpoint:
+            files = store.get(checkpoint.files) or {}
+            variables = store.get(checkpoint.variables) or {}
+            digests.update((checkpoint.files, checkpoint.variables))
+            digests.update(files.values())
+            digests.update(variables.get("saved", {}).values())
+    return digests, files
+
+
+def _copy_if_stored(store: CheckpointStore, digest: str, target: Path) -> None:
+    with contextlib.suppress(FileNotFoundError):
+        copy_regular(store.path(digest), target)

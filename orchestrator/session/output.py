@@ -3,7 +3,6 @@
 import contextlib
 import filecmp
 from collections.abc import Iterator
-from itertools import count
 from pathlib import Path
 
 from orchestrator.core.mentions import is_named
@@ -15,18 +14,16 @@ from orchestrator.transcript.load import Recording
 
 def copy_artifacts(recording: Recording, output: Path) -> Iterator[tuple[Path, Path]]:
     """Copy the last turn's. Yields where each was meant to go, and where it went. What it replaces can be undone."""
-    files, turn, backups = recording.folder / "files", recording.state.turn, Backups(recording.folder)
-    workspace = Path(recording.state.config.workspace)
-    for name in (name for name in turn.artifacts if (files / name).is_file()):
-        source = files / name
+    turn = recording.state.turn
+    backups = Backups(recording.folder)
+    for name in turn.artifacts:
+        source = recording.folder / "files" / name
+        if not source.is_file():
+            continue
         wanted = target = (output / name).resolve()
         try:
-            may_be_users = wanted == (workspace / name).resolve() or _may_have_been_read(recording, wanted)
-            if wanted.exists() and (
-                was_read(recording, wanted) or (may_be_users and not _is_earlier_output(recording, name, wanted))
-            ):
-                beside = (wanted.with_stem(f"{wanted.stem}.new{n if n > 1 else ''}") for n in count(1))
-                target = next(path for path in beside if not path.exists() or _is_earlier_output(recording, name, path))
+            if _must_be_kept(recording, name, wanted):
+                target = _place_beside(recording, name, wanted)
             entry = backups.begin(turn.number, [target]) if target.exists() else None
             try:
                 copy_whole(source, target)
@@ -41,14 +38,44 @@ def copy_artifacts(recording: Recording, output: Path) -> Iterator[tuple[Path, P
         yield wanted, target
 
 
+def _must_be_kept(recording: Recording, name: str, path: Path) -> bool:
+    """Whether there is a file at `path` that is, or may be, one of the user's inputs."""
+    if not path.exists():
+        return False
+    if was_read(recording, path):
+        return True
+    in_workspace = Path(recording.state.config.workspace, name).resolve()
+    may_be_users = path == in_workspace or _may_have_been_read(recording, path)
+    return may_be_users and not _is_earlier_output(recording, name, path)
+
+
+def _place_beside(recording: Recording, name: str, wanted: Path) -> Path:
+    """The first of `x.new.csv`, `x.new2.csv` and so on that is free, or holds earlier output."""
+    path = wanted.with_stem(f"{wanted.stem}.new")
+    number = 1
+    while path.exists() and not _is_earlier_output(recording, name, path):
+        number += 1
+        path = wanted.with_stem(f"{wanted.stem}.new{number}")
+    return path
+
+
 def was_read(recording: Recording, path: Path) -> bool:
     """Whether it is on record as a file of the workspace that a query, Python code or the Reader used."""
-    workspace, turns = Path(recording.state.config.workspace), recording.state.turns
-    outcomes = [action.outcome for turn in turns for action in turn.actions if action.outcome]
-    outcomes += (step.outcome for turn in turns for step in turn.graph.work())
-    names = {source.path for outcome in outcomes for source in outcome.sources if source.path}
-    names |= {name for outcome in outcomes for name, _ in outcome.read}
-    return path.is_relative_to(workspace) and path.relative_to(workspace).as_posix() in names
+    workspace = Path(recording.state.config.workspace)
+    if not path.is_relative_to(workspace):
+        return False
+    return path.relative_to(workspace).as_posix() in _names_read(recording)
+
+
+def _names_read(recording: Recording) -> set[str]:
+    names: set[str] = set()
+    for turn in recording.state.turns:
+        outcomes = [action.outcome for action in turn.actions if action.outcome]
+        outcomes += [step.outcome for step in turn.graph.work()]
+        for outcome in outcomes:
+            names.update(source.path for source in outcome.sources if source.path)
+            names.update(name for name, _ in outcome.read)
+    return names
 
 
 def _may_have_been_read(recording: Recording, path: Path) -> bool:
@@ -57,25 +84,39 @@ def _may_have_been_read(recording: Recording, path: Path) -> bool:
     if not path.is_relative_to(workspace):
         return False
     name = path.relative_to(workspace).as_posix()
+    for turn in recording.state.turns:
+        for action in turn.actions:
+            if not action.has_effects:
+                continue
+            if action.kind == "bash" or is_named(name, action.text) or _names_its_folder(action.text, name):
+                return True
+    return False
+
+
+def _names_its_folder(code: str, name: str) -> bool:
     folder = name.rpartition("/")[0]
-    spellings = (f"{folder}/", f"'{folder}'", f'"{folder}"') if folder else ()
-    return any(
-        action.kind == "bash" or is_named(name, action.text) or any(each in action.text for each in spellings)
-        for turn in recording.state.turns
-        for action in turn.actions
-        if action.has_effects
-    )
+    if not folder:
+        return False
+    return f"{folder}/" in code or f"'{folder}'" in code or f'"{folder}"' in code
 
 
 def _is_earlier_output(recording: Recording, name: str, path: Path) -> bool:
     """Whether it is, byte for byte, what this session or one beside it wrote under that name."""
     with contextlib.suppress(OSError):
-        store, digest = CheckpointStore(recording.folder), digest_of(path)
-        outcomes = (action.outcome for turn in recording.state.turns[:-1] for action in turn.actions if action.outcome)
-        if any((store.get(each.checkpoint.files) or {}).get(name) == digest for each in outcomes if each.checkpoint):
+        if digest_of(path) in _earlier_digests(recording, name):
             return True
-        others = (session / "files" / name for session in recording.folder.parent.iterdir())
-        return any(
-            not each.is_symlink() and each.is_file() and filecmp.cmp(each, path, shallow=False) for each in others
-        )
+        for session in recording.folder.parent.iterdir():
+            written = session / "files" / name
+            if not written.is_symlink() and written.is_file() and filecmp.cmp(written, path, shallow=False):
+                return True
     return False
+
+
+def _earlier_digests(recording: Recording, name: str) -> Iterator[str | None]:
+    """Of the file with that name, at each checkpoint before the last turn."""
+    store = CheckpointStore(recording.folder)
+    for turn in recording.state.turns[:-1]:
+        for action in turn.actions:
+            if action.outcome and action.outcome.checkpoint:
+                files = store.get(action.outcome.checkpoint.files) or {}
+                yield files.get(name)

@@ -17,28 +17,64 @@ from orchestrator.team.team import Team
 def describe(
     team: Team, roles: Iterable[str], workers: Iterable[Worker], approves_all: bool
 ) -> Iterator[tuple[str, str]]:
-    models: dict[str, list[str]] = {}
-    for role in roles:
-        models.setdefault(team.spec_of(role).label, []).append(role)
-    for label, names in models.items():
-        yield "Model", label if len(models) == 1 else f"{label}, for {', '.join(names)}"
+    for model in _models(team, roles):
+        yield "Model", model
 
-    sandboxes = [(worker, box) for worker in workers if isinstance(box := getattr(worker, "sandbox", None), Sandbox)]
+    sandboxes = _sandboxes_of(workers)
     for kind in dict.fromkeys(box.kind for _, box in sandboxes):
-        asks = not approves_all and all(worker.approve for worker, box in sandboxes if box.kind == kind)
-        unconfined = f"none: code runs with your rights, {'after you approve it' if asks else 'without asking'}"
-        if any(box.kind == "none" != worker.options.get("sandbox") for worker, box in sandboxes):
-            unconfined += f". {why_none()}"
-        yield "Sandbox", LABELS.get(kind, unconfined)
+        if kind in LABELS:
+            yield "Sandbox", LABELS[kind]
+        else:
+            unconfined = [worker for worker, box in sandboxes if box.kind == kind]
+            yield "Sandbox", _without_sandbox(unconfined, approves_all)
     for worker, box in sandboxes:
-        if grants := ["the network", *box.writable] if box.network else box.writable:
-            yield "Granted", f"{', '.join(grants).replace(WORKSPACE, 'the workspace')}, to {worker.name}"
+        grants = _grants(box)
+        if grants:
+            yield "Granted", f"{grants}, to {worker.name}"
+
+
+def _models(team: Team, roles: Iterable[str]) -> list[str]:
+    """Where there are several, each is given with its roles."""
+    roles_of: dict[str, list[str]] = {}
+    for role in roles:
+        roles_of.setdefault(team.spec_of(role).label, []).append(role)
+    if len(roles_of) == 1:
+        return list(roles_of)
+    return [f"{label}, for {', '.join(names)}" for label, names in roles_of.items()]
+
+
+def _sandboxes_of(workers: Iterable[Worker]) -> list[tuple[Worker, Sandbox]]:
+    sandboxes = []
+    for worker in workers:
+        box = getattr(worker, "sandbox", None)
+        if isinstance(box, Sandbox):
+            sandboxes.append((worker, box))
+    return sandboxes
+
+
+def _without_sandbox(workers: list[Worker], approves_all: bool) -> str:
+    if not approves_all and all(worker.approve for worker in workers):
+        text = "none: code runs with your rights, after you approve it"
+    else:
+        text = "none: code runs with your rights, without asking"
+    was_chosen = all(worker.options.get("sandbox") == "none" for worker in workers)
+    if was_chosen:
+        return text
+    return f"{text}. {why_none()}"
+
+
+def _grants(box: Sandbox) -> str:
+    grants = list(box.writable)
+    if box.network:
+        grants.insert(0, "the network")
+    return ", ".join(grants).replace(WORKSPACE, "the workspace")
 
 
 async def with_databases(
     catalogue: Catalogue, workers: Iterable[Worker], listing: Listing, report: Callable[[Progress], None]
 ) -> Catalogue:
     for worker in workers:
-        if isinstance(data := getattr(worker, "data", None), Data):
+        data = getattr(worker, "data", None)
+        if isinstance(data, Data):
             catalogue = replace(catalogue, databases={**catalogue.databases, **await data.databases(listing, report)})
     return catalogue

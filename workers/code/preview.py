@@ -13,24 +13,36 @@ _RECENT_TURNS = 4
 
 async def preview(step: StepContext, files: Sequence[str], sandbox: Sandbox) -> dict[str, Any]:
     """The kernel's variables and the catalogue's account of each file that the task names; or else a list of files."""
-    named = (
-        files_named(step.task, files)
-        or files_named(step.request, files)
-        or files_named("\n".join(earlier.result[:2000] for earlier in step.inputs), files)
-    )
+    named = _named_outright(step, files)
     was_asked_for = _was_asked_for(step, named)
-    named = named or ([] if step.inputs and step.tables else _tables_named_by_stem(step.task, files))
-    was_asked_for |= bool(named) and not step.direct  # the Planner chose from the tables' columns
+    if not named and not (step.inputs and step.tables):
+        named = _tables_named_by_stem(step.task, files)
+    if named and not step.direct:
+        was_asked_for = True  # the Planner chose from the tables' columns
     in_folder = [] if named else _in_folder_named(step.task, files)
     shown = named or in_folder[:1]
     if step.is_small_model and not (in_folder or step.inputs or was_asked_for) and all(map(is_table, named)):
         shown = list(dict.fromkeys([*named, *await _likely_tables(step, files)]))[:_MOST_SHOWN]
-    return await sandbox.peek(step, shown) | {
+    seen = await sandbox.peek(step, shown)
+    listing: list[str] = []
+    if not named:
+        listing = await _pick(step, "files", in_folder or files, _LISTED_FILES)
+    return seen | {
         "missing": files_missing(step.task, files),
-        "listing": [] if named else await step.pick("files", {n: n for n in in_folder or files}, _LISTED_FILES),
+        "listing": listing,
         "is_sample": bool(in_folder),
         "is_named": bool(named) and shown == named,
     }
+
+
+async def _pick(step: StepContext, kind: str, names: Sequence[str], most: int) -> list[str]:
+    return await step.pick(kind, {name: name for name in names}, most)
+
+
+def _named_outright(step: StepContext, files: Sequence[str]) -> list[str]:
+    """By the task, or else by the user's request, or else by the results that the step is given."""
+    results = "\n".join(earlier.result[:2000] for earlier in step.inputs)
+    return files_named(step.task, files) or files_named(step.request, files) or files_named(results, files)
 
 
 def _tables_named_by_stem(text: str, files: Sequence[str]) -> list[str]:
@@ -39,18 +51,25 @@ def _tables_named_by_stem(text: str, files: Sequence[str]) -> list[str]:
 
 
 def _was_asked_for(step: StepContext, files: Sequence[str]) -> bool:
-    messages = [*(turn.message for turn in step.earlier_turns[-_RECENT_TURNS:]), step.request]
-    return bool(files_named(text := "\n".join(messages), files) or _tables_named_by_stem(text, files))
+    earlier = [turn.message for turn in step.earlier_turns[-_RECENT_TURNS:]]
+    text = "\n".join([*earlier, step.request])
+    return bool(files_named(text, files) or _tables_named_by_stem(text, files))
 
 
 def _in_folder_named(text: str, files: Sequence[str]) -> list[str]:
-    folders = {folder for file in files for folder in file.split("/")[:-1]}
+    folders: set[str] = set()
+    for file in files:
+        folders.update(_folders_of(file))
     named = {folder for folder in folders if is_named(folder, text)}
-    return [file for file in files if named.intersection(file.split("/")[:-1])]
+    return [file for file in files if named.intersection(_folders_of(file))]
+
+
+def _folders_of(file: str) -> list[str]:
+    return file.split("/")[:-1]
 
 
 async def _likely_tables(step: StepContext, files: Sequence[str]) -> list[str]:
     """Where nobody has chosen a table, the coder sees several, unless it recalls them."""
     recalled = "\n".join(message.content for exchange in step.memory for message in exchange)
     tables = [name for name in files if is_table(name) and not is_named(name, recalled)]
-    return await step.pick("tables", {name: name for name in tables}, _MOST_SHOWN)
+    return await _pick(step, "tables", tables, _MOST_SHOWN)

@@ -47,10 +47,13 @@ class RagWorker(Worker):
     async def check(self) -> list[str]:
         if self._path is None:
             return []
-        return [f"index: {self._path}{'' if self._path.exists() else ', which is not made yet'}"]
+        if self._path.exists():
+            return [f"index: {self._path}"]
+        return [f"index: {self._path}, which is not made yet"]
 
     async def run(self, step: StepContext) -> Outcome:
-        if (path := self._path) is None:
+        path = self._path
+        if path is None:
             return step.out_of_reach() or await self._from_folder(step)
         count = self.options.get("passages", 3 if step.is_small_model else min(8, step.window // 1000))
         found = await step.look("search", lambda: asyncio.to_thread(self._search, step, path, count))
@@ -73,10 +76,8 @@ class RagWorker(Worker):
         if sentences:
             numbers = " | ".join(f'"{number}"' for number in range(1, len(sentences) + 1))
             grammar = rf'root ::= "{_NOT_FOUND}" | "[" ({numbers}) "] " [^\n]{{1,300}}' if step.is_small_model else ""
-            system, question = (
-                step.render("reader/system", not_found=_NOT_FOUND),
-                step.render("reader/question", sentences=sentences),
-            )
+            system = step.render("reader/system", not_found=_NOT_FOUND)
+            question = step.render("reader/question", sentences=sentences)
             answer = await step.ask(system, question, grammar=grammar)
         outcome = _with_quotes(answer, sentences, _question(step))
         return replace(outcome, warnings=(*outcome.warnings, *warnings))
@@ -98,53 +99,74 @@ def _question(step: StepContext) -> str:
 
 def _with_sources(answer: str, hits: Sequence[Hit], question: str) -> Outcome:
     """Keep only the citations that resolve. An answer that has none must be traceable to a passage by its words."""
-    cited: dict[int, None] = {}
-    invented = 0
-
-    def resolve(citation: re.Match[str]) -> str:
-        nonlocal invented
-        numbers = [int(number) for number in citation[1].split(",")]
-        valid = [number for number in numbers if 1 <= number <= len(hits)]
-        invented += len(numbers) - len(valid)
-        cited.update(dict.fromkeys(valid))
-        return " " + "".join(f"[{number}]" for number in valid) if valid else ""
-
-    answer = _CITATION.sub(resolve, answer).strip()
-    warnings = (
-        [f"{counted(invented, 'citation')} of no retrieved passage {'was' if invented == 1 else 'were'} removed."]
-        if invented
-        else []
-    )
+    numbers = _numbers_cited(answer)
+    valid = _in_range(numbers, len(hits))
+    warnings = _about_invented(len(numbers) - len(valid))
+    cited = list(dict.fromkeys(valid))
+    answer = _without_invented(answer, len(hits))
     if answer.upper().startswith(_NOT_FOUND):
         return Outcome(NO_ANSWER)
+
     said = _CITATION.sub("", answer)
     is_supported = has_wording(said, _text_of(hits))
+    if not cited and not is_supported:
+        warning = "The model's reply was set aside: it cited nothing, and no passage backs it."
+        return Outcome(NO_ANSWER, warnings=(warning,))
     if not cited:
-        if not is_supported:
-            return Outcome(
-                NO_ANSWER, warnings=("The model's reply was set aside: it cited nothing, and no passage backs it.",)
-            )
         closest = max(range(len(hits)), key=lambda index: share(said, hits[index].text)) + 1
-        answer, cited = f"{answer} [{closest}]", {closest: None}
+        answer = f"{answer} [{closest}]"
+        cited = [closest]
         warnings.append("The model cited nothing, so the passage closest to its wording is given.")
     elif not is_supported:
         warnings.append("Much of this answer's wording is in none of the passages. Check it against them.")
+
     quoted = [hits[number - 1] for number in cited]
-    missing = unbacked(
-        said, _text_of(quoted), question, [name for hit in quoted for name in (hit.source, hit.title) if name]
-    )
+    missing = unbacked(said, _text_of(quoted), question, _names_of(quoted))
     if missing:
         return _set_aside(missing)
-    return Outcome(
-        "\n".join([answer, "", "Sources:", *(_reference(n, hits[n - 1]) for n in sorted(cited))]),
-        warnings=tuple(warnings),
-    )
+    references = [_reference(number, hits[number - 1]) for number in sorted(cited)]
+    return Outcome("\n".join([answer, "", "Sources:", *references]), warnings=tuple(warnings))
+
+
+def _numbers_cited(text: str) -> list[int]:
+    numbers: list[int] = []
+    for citation in _CITATION.findall(text):
+        numbers += map(int, citation.split(","))
+    return numbers
+
+
+def _in_range(numbers: Sequence[int], count: int) -> list[int]:
+    return [number for number in numbers if 1 <= number <= count]
+
+
+def _without_invented(answer: str, count: int) -> str:
+    def resolve(citation: re.Match[str]) -> str:
+        valid = _in_range(_numbers_cited(citation[0]), count)
+        if not valid:
+            return ""
+        return " " + "".join(f"[{number}]" for number in valid)
+
+    return _CITATION.sub(resolve, answer).strip()
+
+
+def _about_invented(count: int) -> list[str]:
+    if not count:
+        return []
+    verb = "was" if count == 1 else "were"
+    return [f"{counted(count, 'citation')} of no retrieved passage {verb} removed."]
+
+
+def _names_of(hits: Sequence[Hit]) -> list[str]:
+    names: list[str] = []
+    for hit in hits:
+        names += filter(None, (hit.source, hit.title))
+    return names
 
 
 def _with_quotes(answer: str, sentences: Sequence[Sentence], question: str) -> Outcome:
     """The answer, and the sentences that it cites. If it cites none, one of them must hold its words."""
-    numbers = [int(number) for citation in _CITATION.findall(answer) for number in citation.split(",")]
-    cited = [sentences[number - 1] for number in dict.fromkeys(numbers) if 1 <= number <= len(sentences)]
+    numbers = _in_range(_numbers_cited(answer), len(sentences))
+    cited = [sentences[number - 1] for number in dict.fromkeys(numbers)]
     said = _CITATION.sub("", answer).strip()
     if said.upper().startswith(_NOT_FOUND):
         return Outcome(NO_ANSWER, missing=True)
@@ -155,10 +177,21 @@ def _with_quotes(answer: str, sentences: Sequence[Sentence], question: str) -> O
     missing = unbacked(said, _text_of(cited), question, [each.source for each in cited])
     if missing:
         return replace(_set_aside(missing), missing=True)
-    quotes = [f'{each.source}{f", page {each.page}" if each.page else ""}: "{each.text}"' for each in cited]
+    lines = [_quote(sentence) for sentence in cited]
     is_copy = said.casefold().strip(" .") == cited[0].text.casefold().strip(" .")
-    doubts = () if has_wording(said, _text_of(cited)) else ("Much of this answer is not in what it quotes. Check it.",)
-    return Outcome("\n".join([*([] if is_copy else [said]), *quotes]), warnings=doubts)
+    if not is_copy:
+        lines.insert(0, said)
+    text = "\n".join(lines)
+    if has_wording(said, _text_of(cited)):
+        return Outcome(text)
+    return Outcome(text, warnings=("Much of this answer is not in what it quotes. Check it.",))
+
+
+def _quote(sentence: Sentence) -> str:
+    place = sentence.source
+    if sentence.page:
+        place += f", page {sentence.page}"
+    return f'{place}: "{sentence.text}"'
 
 
 def _better_quote(cited: Sequence[Sentence], sentences: Sequence[Sentence], said: str, question: str) -> list[Sentence]:
@@ -166,7 +199,10 @@ def _better_quote(cited: Sequence[Sentence], sentences: Sequence[Sentence], said
     to_beat = share(question, _text_of(cited)) if cited else -1
     nearer = [each for each in sentences if share(question, each.text) > to_beat]
     nearer.sort(key=lambda each: (share(said, each.text), share(question, each.text)), reverse=True)
-    return next(([each] for each in nearer if _backs([each], said, question)), [])
+    for sentence in nearer:
+        if _backs([sentence], said, question):
+            return [sentence]
+    return []
 
 
 def _backs(cited: Sequence[Sentence], said: str, question: str) -> bool:
@@ -185,7 +221,9 @@ def _set_aside(missing: Sequence[str]) -> Outcome:
 
 
 def _reference(number: int, hit: Hit) -> str:
-    place = ", ".join(
-        filter(None, [hit.source, hit.title, f"page {hit.page}" if hit.page else "", f"passage {hit.passage}"])
-    )
+    parts = _names_of([hit])
+    if hit.page:
+        parts.append(f"page {hit.page}")
+    parts.append(f"passage {hit.passage}")
+    place = ", ".join(parts)
     return f'[{number}] {place}: "{one_line(hit.text.removeprefix(hit.title), 100)}"'

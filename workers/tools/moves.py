@@ -18,12 +18,13 @@ _TAGGED = re.compile(r"<tool_call>(.*?)(?:</tool_call>|\Z)", re.DOTALL)
 def read_move(reply: str, tools: Collection[str], made: Sequence[Call] = ()) -> str | list[Call]:
     """The answer, or the calls. Raises BadReply for a call that cannot be read."""
     with contextlib.suppress(BadReply):
-        values = [json_in(text) for text in _TAGGED.findall(reply) or [reply]]
-        listed = values[0]["calls"] if isinstance(values[0].get("calls"), list) else values
-        calls = [call for value in listed if (call := _in_json(value, tools))]
-        if calls and len(calls) == len(listed):
-            is_amid_prose = not (_TAG.search(reply) or reply.lstrip().startswith(("{", "```")))
-            return reply if is_amid_prose and all(call in made for call in calls) else calls  # an answer may quote one
+        texts = _TAGGED.findall(reply) or [reply]
+        values = [json_in(text) for text in texts]
+        calls = _calls_in(values, tools)
+        if calls and _only_quotes(reply, calls, made):
+            return reply
+        if calls:
+            return calls
         if "answer" in values[0]:
             return str(values[0]["answer"])
     if _TAG.search(reply) or _is_python_call(reply, tools):
@@ -31,12 +32,33 @@ def read_move(reply: str, tools: Collection[str], made: Sequence[Call] = ()) -> 
     return reply
 
 
+def _calls_in(values: list[Any], tools: Collection[str]) -> list[Call]:
+    """Empty unless every one of them is a call."""
+    if isinstance(values[0].get("calls"), list):
+        values = values[0]["calls"]
+    calls = []
+    for value in values:
+        call = _in_json(value, tools)
+        if call is None:
+            return []
+        calls.append(call)
+    return calls
+
+
+def _only_quotes(reply: str, calls: Sequence[Call], made: Sequence[Call]) -> bool:
+    """An answer may quote, amid its prose, calls that were already made."""
+    if _TAG.search(reply) or reply.lstrip().startswith(("{", "```")):
+        return False
+    return all(call in made for call in calls)
+
+
 def _in_json(value: Any, tools: Collection[str]) -> Call | None:
     if not isinstance(value, dict):
         return None
     if "tool" in value:
         return str(value["tool"]), value.get("arguments") or {}
-    value = value["function"] if isinstance(value.get("function"), dict) else value
+    if isinstance(value.get("function"), dict):
+        value = value["function"]
     if str(value.get("name")) not in tools:
         return None
     arguments: Any = value.get("arguments") or value.get("parameters") or {}
@@ -46,6 +68,11 @@ def _in_json(value: Any, tools: Collection[str]) -> Call | None:
 
 
 def _is_python_call(reply: str, tools: Collection[str]) -> bool:
-    tree = parse_python(re.sub(r"^```\w*|```$", "", reply.strip()).strip("`\n"))
-    calls = (node for node in ast.walk(tree) if isinstance(node, ast.Call)) if tree else ()
-    return any(isinstance(call.func, ast.Name) and call.func.id in tools for call in calls)
+    unfenced = re.sub(r"^```\w*|```$", "", reply.strip()).strip("`\n")
+    tree = parse_python(unfenced)
+    if tree is None:
+        return False
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Call) and isinstance(node.func, ast.Name) and node.func.id in tools:
+            return True
+    return False

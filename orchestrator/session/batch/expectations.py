@@ -31,13 +31,23 @@ def fault_in(expect: Any) -> str | None:
     for key, value in expect.items():
         if key not in _KEYS:
             return f"`expect` has no key {key}.{did_you_mean(key, _KEYS)} The keys: {', '.join(_KEYS)}."
-        if key in _LISTS and any(type(each) not in _LISTS[key] for each in _listed(value)):
-            return f"`expect.{key}` must be {'text' if _LISTS[key] is _TEXT else 'a number'}, or a list of such."
-    if any(stop not in REASONS for stop in _listed(expect.get("stop", []))):
+        if key in _LISTS and not _holds_only(value, _LISTS[key]):
+            kind = "text" if _LISTS[key] is _TEXT else "a number"
+            return f"`expect.{key}` must be {kind}, or a list of such."
+    if any(stop not in REASONS for stop in _wanted(expect, "stop")):
         return f"`expect.stop` must be among {', '.join(REASONS)}."
-    if type(tolerance := expect.get("tolerance", 0)) not in _FIGURE or tolerance < 0:
+    tolerance = expect.get("tolerance", 0)
+    if type(tolerance) not in _FIGURE or tolerance < 0:
         return "`expect.tolerance` must be a number, 0 or more."
-    if not isinstance(values := expect.get("values", {}), dict):
+    return _fault_in_values(expect.get("values", {}))
+
+
+def _holds_only(value: Any, types: tuple[type, ...]) -> bool:
+    return all(type(each) in types for each in _listed(value))
+
+
+def _fault_in_values(values: Any) -> str | None:
+    if not isinstance(values, dict):
         return '`expect.values` must map patterns to values, as in {"mean=(.*)": 2.5}.'
     for pattern in values:
         try:
@@ -49,33 +59,64 @@ def fault_in(expect: Any) -> str | None:
 
 
 def shortfalls(expect: dict[str, Any], result: dict[str, Any]) -> Iterator[str]:
-    message, tolerance = result["message"], expect.get("tolerance", TOLERANCE)
-
-    def wanted(key: str) -> list[Any]:
-        return _listed(expect.get(key, []))
-
-    if result["stop"] not in (stops := wanted("stop") or ["Completed"]):
+    stops = _wanted(expect, "stop") or ["Completed"]
+    if result["stop"] not in stops:
         yield f"ended in {result['stop']}, not {' or '.join(stops)}"
-    yield from (f"does not say {text!r}" for text in wanted("contains") if not _says(message, text))
-    yield from (f"says {text!r}" for text in wanted("lacks") if _says(message, text))
+    yield from _in_wording(expect, result["message"])
+    yield from _in_figures(expect, result["message"])
+    yield from _in_workers(expect, result["plan"])
+    yield from _in_files(expect, result["artifacts"])
+
+
+def _in_wording(expect: dict[str, Any], message: str) -> Iterator[str]:
+    for text in _wanted(expect, "contains"):
+        if not _says(message, text):
+            yield f"does not say {text!r}"
+    for text in _wanted(expect, "lacks"):
+        if _says(message, text):
+            yield f"says {text!r}"
+
+
+def _in_figures(expect: dict[str, Any], message: str) -> Iterator[str]:
+    tolerance = expect.get("tolerance", TOLERANCE)
     figures = [figure.replace(",", "") for figure in _NUMBER.findall(message)]
-    for number in wanted("numbers"):
+    for number in _wanted(expect, "numbers"):
         if not any(_equal(figure, number, tolerance) for figure in figures):
             yield f"does not give {number}"
     for pattern, value in expect.get("values", {}).items():
-        if not (found := re.findall(pattern, message)):
+        found = re.findall(pattern, message)
+        if not found:
             yield f"has nothing like {pattern}"
         elif not _equal(found[-1], value, tolerance):
             yield f"gives {found[-1]!r}, not {value!r}"
-    used = {step["send_to"] for step in result["plan"]} - {USER}
-    if "workers" in expect and used != set(wanted("workers")):
-        yield f"went to {', '.join(sorted(used)) or 'no worker'}, not {', '.join(wanted('workers')) or 'no worker'}"
-    written = {Path(path).name: Path(path) for path in result["artifacts"] if Path(path).is_file()}
-    missing = [name for name in (*wanted("artifacts"), *wanted("identical")) if not fnmatch.filter(written, name)]
-    yield from (f"wrote no {name}" for name in missing)
-    twins = [written[name] for pattern in wanted("identical") for name in fnmatch.filter(written, pattern)]
-    if len({path.read_bytes().strip() for path in twins}) > 1:
-        yield f"{' and '.join(path.name for path in twins)} differ"
+
+
+def _in_workers(expect: dict[str, Any], plan: list[dict[str, Any]]) -> Iterator[str]:
+    used = {step["send_to"] for step in plan} - {USER}
+    wanted = _wanted(expect, "workers")
+    if "workers" in expect and used != set(wanted):
+        yield f"went to {_names(sorted(used))}, not {_names(wanted)}"
+
+
+def _names(workers: list[str]) -> str:
+    return ", ".join(workers) or "no worker"
+
+
+def _in_files(expect: dict[str, Any], artifacts: list[str]) -> Iterator[str]:
+    written = {path.name: path for path in map(Path, artifacts) if path.is_file()}
+    for pattern in _wanted(expect, "artifacts") + _wanted(expect, "identical"):
+        if not fnmatch.filter(written, pattern):
+            yield f"wrote no {pattern}"
+    twins: list[str] = []
+    for pattern in _wanted(expect, "identical"):
+        twins += fnmatch.filter(written, pattern)
+    contents = {written[name].read_bytes().strip() for name in twins}
+    if len(contents) > 1:
+        yield f"{' and '.join(twins)} differ"
+
+
+def _wanted(expect: dict[str, Any], key: str) -> list[Any]:
+    return _listed(expect.get(key, []))
 
 
 def _listed(value: Any) -> list[Any]:
