@@ -28,7 +28,9 @@ def clip(text: str, limit: int) -> str:
 
 def one_line(text: str, limit: int) -> str:
     line = " ".join(text.split())
-    return line if len(line) <= limit else line[: limit - 3] + "..."
+    if len(line) <= limit:
+        return line
+    return line[: limit - 3] + "..."
 
 
 def well_formed(text: str) -> str:
@@ -46,16 +48,23 @@ def estimate_tokens(text: str) -> int:
 
 
 def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+    if number == 1:
+        return f"{number} {noun}"
+    return f"{number:,} {noun}s"
 
 
 def some(names: Sequence[str]) -> str:
-    return ", ".join(names[:20]) + (f" and {len(names) - 20:,} more" if len(names) > 20 else "")
+    listed = ", ".join(names[:20])
+    if len(names) > 20:
+        return f"{listed} and {len(names) - 20:,} more"
+    return listed
 
 
 def fit(text: str, tokens: int) -> str:
     """Clipped to about so many tokens."""
-    return text if len(text) <= tokens else clip(text, characters_in(tokens, text))
+    if len(text) <= tokens:
+        return text
+    return clip(text, characters_in(tokens, text))
 
 
 def characters_in(tokens: int, text: str) -> int:
@@ -67,11 +76,16 @@ def characters_in(tokens: int, text: str) -> int:
 def shares(sizes: Sequence[int], room: int) -> int:
     """The most that each may take, so that all fit in `room`. What the small ones leave goes to the large."""
     for number, size in enumerate(sorted(sizes)):
-        if size > (share := room // (len(sizes) - number)):
+        share = room // (len(sizes) - number)
+        if size > share:
             return share
         room -= size
     return max(sizes, default=0)
 
 
 def dollars(amount: float) -> str:
-    return f"${amount:,.2f}" if amount >= 1 or not amount else f"${amount:.4f}" if amount >= 0.0001 else "under $0.0001"
+    if amount >= 1 or not amount:
+        return f"${amount:,.2f}"
+    if amount >= 0.0001:
+        return f"${amount:.4f}"
+    return "under $0.0001"

@@ -39,13 +39,18 @@ def revise(state: State, init_plan: Sequence[Step], reasoning: str = "", *, dire
     keys = _assign_keys(groups, known, state.next_key)
     plan = _validated(state, [_node(group, keys, known) for group in groups])
     running = set(keys.values())
-    kept += [link.key for node in plan for link in node.links if link.key not in running]
-    if not any(node.send_to != USER and running.isdisjoint(link.key for link in node.links) for node in plan):
+    for node in plan:
+        kept += [link.key for link in node.links if link.key not in running]
+    if not any(_can_start(node, running) for node in plan):
         raise BadReply(
             "No step of this plan can start: each is done already, or is the User's, or waits for the User. "
             "Give a worker something new, or end the turn with a message and a reason code."
         )
     return Planned(tuple(init_plan), plan, tuple(dict.fromkeys(kept)), reasoning, direct=direct)
+
+
+def _can_start(node: Node, unfinished: set[int]) -> bool:
+    return node.send_to != USER and unfinished.isdisjoint(link.key for link in node.links)
 
 
 def hand_over(state: State, key: int) -> Planned:
@@ -85,11 +90,12 @@ def _unchanged(step: Step, before: StepState) -> bool:
 def _bypass(step: Step, passed: dict[int, Step]) -> Step:
     if not passed:
         return step
-    edges = [
-        inherited
-        for edge in step.depends_on
-        for inherited in (map(Dependency, passed[edge.step].prerequisites()) if edge.step in passed else [edge])
-    ]
+    edges: list[Dependency] = []
+    for edge in step.depends_on:
+        if edge.step in passed:
+            edges += map(Dependency, passed[edge.step].prerequisites())
+        else:
+            edges.append(edge)
     return replace(step, depends_on=tuple(edges))
 
 
@@ -98,13 +104,20 @@ def _assign_keys(groups: Sequence[Sequence[Step]], known: dict[int, StepState], 
     unused = count(first)
     keys: dict[int, int] = {}
     for group in groups:
-        before = known.get(group[0].id)
-        key = None
-        if before is not None and before.node.id == group[0].id:
-            retried = before.status in UNSUCCESSFUL and _unchanged(group[0], before)
-            key = before.node.key if before.status == "pending" or retried else None
-        keys.update(dict.fromkeys((step.id for step in group), key or next(unused)))
+        key = _key_taken_over(group[0], known) or next(unused)
+        for step in group:
+            keys[step.id] = key
     return keys
+
+
+def _key_taken_over(step: Step, known: dict[int, StepState]) -> int | None:
+    before = known.get(step.id)
+    if before is None or before.node.id != step.id:
+        return None
+    is_retry = before.status in UNSUCCESSFUL and _unchanged(step, before)
+    if before.status == "pending" or is_retry:
+        return before.node.key
+    return None
 
 
 def _node(group: Sequence[Step], keys: dict[int, int], known: dict[int, StepState]) -> Node:

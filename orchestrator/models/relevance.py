@@ -31,9 +31,9 @@ class Picker:
         picked = [name for name in choices if is_named(name, text)][:count]
         others = [name for name in choices if name not in picked][:MOST_COMPARED]
         if others and len(picked) < count:
-            if found := self.similarities(what, text, [choices[name] for name in others]):
-                similarity = dict(zip(others, found, strict=True))
-                others = sorted((name for name in others if similarity[name] >= least), key=lambda n: -similarity[n])
+            found = self.similarities(what, text, [choices[name] for name in others])
+            if found:
+                others = _nearest_first(dict(zip(others, found, strict=True)), least)
             picked += others[: count - len(picked)]
         return [name for name in choices if name in picked]
 
@@ -47,6 +47,11 @@ class Picker:
             self.embedder.report(Notice(f"The {what} are not ranked by meaning, so those that fit are shown. {cause}"))
             return None
         return [float(similarity) for similarity in vectors @ vector]
+
+
+def _nearest_first(similarity: Mapping[str, float], least: float) -> list[str]:
+    near_enough = [name for name in similarity if similarity[name] >= least]
+    return sorted(near_enough, key=lambda name: -similarity[name])
 
 
 @lru_cache(maxsize=8)

@@ -38,17 +38,16 @@ class Views:
 
     def catalogue(self, found: dict[str, Any], workspace: Path) -> dict[str, str]:
         tables = found["tables"][:MOST_TABLES]
-        previews = [
-            ResultTable(tuple(column["name"] for column in table["columns"]), tuple(table["first_rows"]), table["rows"])
-            for table in tables
-        ]
-        name = workspace.name
-        setup = [
-            (label, str(workspace) if label == "Workspace" else text) for label, text in self._conversations.description
-        ]
+        previews = [(table, _first_rows(table)) for table in tables]
+        suggestions = list(_suggestions(found))[:_MOST_SUGGESTIONS]
+        setup = []
+        for label, text in self._conversations.description:
+            if label == "Workspace":
+                text = str(workspace)
+            setup.append((label, text))
         return {
-            "catalogue": self._render("side", "catalogue", found, list(zip(tables, previews, strict=True))),
-            "welcome": self._render("side", "welcome", name, list(_suggestions(found))[:_MOST_SUGGESTIONS]),
+            "catalogue": self._render("side", "catalogue", found, previews),
+            "welcome": self._render("side", "welcome", workspace.name, suggestions),
             "setup": self._render("side", "setup", setup),
         }
 
@@ -59,9 +58,11 @@ class Views:
 
     def stamp(self, conversation: Conversation) -> tuple[int, bool] | None:
         """Changes when another process opens, closes or adds to the session."""
+        if conversation.is_open:
+            return None
         folder = self._conversations.sessions / conversation.id
         with contextlib.suppress(OSError):
-            return None if conversation.is_open else ((folder / FILE_NAME).stat().st_size, is_locked(folder))
+            return (folder / FILE_NAME).stat().st_size, is_locked(folder)
         return None
 
     def history(self, conversation: Conversation, running: RunningTurn | None) -> dict[str, str]:
@@ -71,7 +72,8 @@ class Views:
         except OrchestratorError as error:
             return {"problem": self._render("chat", "problem", str(error))}
         count = running.number - 1 if running else len(recording.state.turns)
-        first, is_elsewhere = max(0, count - MOST_TURNS), not conversation.is_open and is_locked(recording.folder)
+        first = max(0, count - MOST_TURNS)
+        is_elsewhere = not conversation.is_open and is_locked(recording.folder)
         can_undo = bool(Backups(recording.folder).entries())
         regions = {"tools": self._render("chat", "tools", recording.id, count, first, can_undo)}
         for section in documents.sections_of(recording, slice(first, count)):
@@ -86,7 +88,8 @@ class Views:
 
     def live(self, conversation: Conversation) -> dict[str, str]:
         regions = {}
-        if running := conversation.shown:
+        running = conversation.shown
+        if running:
             regions["request"] = self._render("chat", "request", running.request, running.steers)
             regions["plan"] = self._render("plan", "graph", running.plan, "live") if running.plan else ""
             regions["progress"] = self._render("chat", "progress", running)
@@ -103,15 +106,40 @@ class Views:
         return harmless(getattr(module, macro)(*arguments)).strip()
 
 
+def _first_rows(table: dict[str, Any]) -> ResultTable:
+    columns = tuple(column["name"] for column in table["columns"])
+    return ResultTable(columns, tuple(table["first_rows"]), table["rows"])
+
+
+def _last_amount(table: dict[str, Any], keys: set[str]) -> str | None:
+    for column in reversed(table["columns"]):
+        is_count = column["type"] == "int" and column["distinct"] < table["rows"]
+        is_key = f"{table['name']}.{column['name']}" in keys
+        if (column["type"] == "float" or is_count) and not is_key:
+            return str(column["name"])
+    return None
+
+
+def _first_grouping(table: dict[str, Any]) -> str | None:
+    for column in table["columns"]:
+        if column["type"] == "text" and 1 < column["distinct"] <= 12:
+            return str(column["name"])
+    return None
+
+
 def _suggestions(found: dict[str, Any]) -> Iterator[str]:
     """From the largest table's columns. A number that is a key or a join's end is no amount to add up."""
-    keys = {end for join in found["joins"] for end in join}
+    keys: set[str] = set()
+    for join in found["joins"]:
+        keys.update(join)
     for table in sorted(found["tables"], key=lambda table: -table["rows"])[:2]:
         name, columns = table["name"], table["columns"]
-        amounts = [c for c in columns if c["type"] == "float" or (c["type"] == "int" and c["distinct"] < table["rows"])]
-        amount = next((c["name"] for c in reversed(amounts) if f"{name}.{c['name']}" not in keys), None)
-        group = next((c["name"] for c in columns if c["type"] == "text" and 1 < c["distinct"] <= 12), None)
-        yield f"How many rows does {name} have" + (f" for each {group}?" if group else "?")
+        amount = _last_amount(table, keys)
+        group = _first_grouping(table)
+        if group:
+            yield f"How many rows does {name} have for each {group}?"
+        else:
+            yield f"How many rows does {name} have?"
         if amount and group:
             yield f"Which {group} has the highest average {amount}?"
         if amount and any(column["type"] == "datetime" for column in columns):

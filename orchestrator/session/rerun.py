@@ -1,6 +1,7 @@
 """Do a recorded turn's steps again, with no model. A rerun never looks better than what it repeats."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 from orchestrator.core.events import Job, Outcome, Planned, TurnEnded
@@ -34,28 +35,42 @@ class Rerun:
         self._recorded = dict(enumerate(recorded, executor.state.next_key))  # by the key in this session
         self._uncompared = list(self._recorded)
         self._cut_off: set[int] = set()  # steps that built on an earlier turn's result
-        keys = {step.node.key: key for key, (step, _) in self._recorded.items()}
-        model_only = {
-            step.node.key for step, actions in recorded if self._uses_model(step.node) and not any(actions.values())
-        }
+        self.plan = self._planned()
+
+    def _planned(self) -> Planned:
+        new_keys = {}  # by the recorded key
+        model_only = set()
+        for key, (step, actions) in self._recorded.items():
+            new_keys[step.node.key] = key
+            if self._uses_model(step.node) and not any(actions.values()):
+                model_only.add(step.node.key)
 
         nodes = []
-        for step, _ in recorded:
-            node, key = step.node, keys[step.node.key]
-            named = _ids_in(node)
-            # Recorded code does not wait for a step that cannot be rerun. A task that quotes its result must.
-            quoted = [link for link in node.links if link.id in named and not self._uses_model(node)]
-            needed = [
-                link for link in node.links if link in quoted or link.key == node.for_each or link.key not in model_only
-            ]
-            if any(link.key not in keys for link in quoted) or (node.for_each and node.for_each not in keys):
-                nodes.append(replace(node, key=key, links=(), for_each=None))
+        for key, (step, _) in self._recorded.items():
+            node = self._relinked(step.node, new_keys, model_only)
+            if node is None:
                 self._cut_off.add(key)
+                node = replace(step.node, key=key, links=(), for_each=None)
+            nodes.append(node)
+        return Planned(tuple(map(_as_step, nodes)), tuple(nodes), direct=True)
+
+    def _relinked(self, node: Node, new_keys: dict[int, int], model_only: set[int]) -> Node | None:
+        """The node under this session's keys. None if it needs a step that is not part of the rerun."""
+        if node.for_each and node.for_each not in new_keys:
+            return None
+        named = _ids_in(node)
+        links = []
+        for link in node.links:
+            is_quoted = link.id in named and not self._uses_model(node)
+            if link.key not in new_keys:
+                if is_quoted:
+                    return None
                 continue
-            links = tuple(Link(keys[link.key], link.id) for link in needed if link.key in keys)
-            nodes.append(replace(node, key=key, links=links, for_each=node.for_each and keys[node.for_each]))
-        outline = (Step(n.id, n.task, n.send_to, tuple(Dependency(link.id) for link in n.links)) for n in nodes)
-        self.plan = Planned(tuple(outline), tuple(nodes), direct=True)
+            # Recorded code does not wait for a step that cannot be rerun. A task that quotes its result must.
+            if is_quoted or link.key == node.for_each or link.key not in model_only:
+                links.append(Link(new_keys[link.key], link.id))
+        for_each = node.for_each and new_keys[node.for_each]
+        return replace(node, key=new_keys[node.key], links=tuple(links), for_each=for_each)
 
     async def perform(self, job: Job) -> Outcome:
         if job.key in self._cut_off:
@@ -154,22 +169,40 @@ class Rerun:
         """No model is there to settle a dispute, over this step or over one that it built on."""
         if outcome.error:
             return outcome
-        old = [step.outcome, *(child.outcome for child in step.children or () if child.item == item)]
-        old += (self._turn.graph.steps[link.key].outcome for link in step.node.links if self._is_left_out(link.key))
-        disputed = [each for each in old if each.check == "disputed"]
+        disputed = [old for old in self._old_outcomes(step, item) if old.check == "disputed"]
         if not disputed:
             return outcome
-        reasons = [warning.removeprefix(WHEN_RECORDED) for each in disputed for warning in each.warnings]
-        added = [WHEN_RECORDED + reason for reason in reasons if reason not in outcome.warnings]
+        added = []
+        for old in disputed:
+            for warning in old.warnings:
+                reason = warning.removeprefix(WHEN_RECORDED)
+                if reason not in outcome.warnings:
+                    added.append(WHEN_RECORDED + reason)
         return replace(outcome, check="disputed", warnings=(*outcome.warnings, *added))
+
+    def _old_outcomes(self, step: StepState, item: str | None) -> Iterator[Outcome]:
+        yield step.outcome
+        for child in step.children or ():
+            if child.item == item:
+                yield child.outcome
+        for link in step.node.links:
+            if self._is_left_out(link.key):
+                yield self._turn.graph.steps[link.key].outcome
 
     def _is_left_out(self, old_key: int) -> bool:
         steps = self._executor.state.turn.graph.steps
-        repeated = (step for key, (step, _) in self._recorded.items() if steps[key].status in ("running", "done"))
-        return all(step.node.key != old_key for step in repeated)
+        for key, (step, _) in self._recorded.items():
+            if step.node.key == old_key and steps[key].status in ("running", "done"):
+                return False
+        return True
 
     def _uses_model(self, node: Node) -> bool:
         return self._executor.workers[node.send_to].uses_model
+
+
+def _as_step(node: Node) -> Step:
+    edges = tuple(Dependency(link.id) for link in node.links)
+    return Step(node.id, node.task, node.send_to, edges)
 
 
 def _ids_in(node: Node) -> list[int]:

@@ -2,7 +2,7 @@
 
 import ast
 import importlib.util
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -37,25 +37,58 @@ def read_helpers(references: Sequence[str], folder: Path) -> list[Helper]:
     """Each reference is `file.py` or `module`, with `:name` for one function rather than all the public ones."""
     helpers = []
     for index, reference in enumerate(references):
-        module, _, wanted = reference.rpartition(":") if ":" in reference[2:] else (reference, "", "")
-        path = folder / (module if module.endswith(".py") else f"{module.replace('.', '/')}.py")
-        is_own = path.is_file() or module.endswith(".py")
-        try:
-            spec = None if is_own else importlib.util.find_spec(module)
-            source = importlib.util.decode_source(Path(spec.origin if spec and spec.origin else path).read_bytes())
-            defined = {node.name: node for node in ast.parse(source).body if isinstance(node, ast.FunctionDef)}
-        except (OSError, ImportError, SyntaxError, ValueError) as error:
-            raise OptionError(["functions", index], f"Cannot read {module}: {error}.") from None
-        if wanted and wanted not in defined:
-            raise OptionError(["functions", index], f"{module} defines no {wanted!r}.{did_you_mean(wanted, defined)}")
-        for name, node in defined.items():
-            if name == wanted or not (wanted or name.startswith("_")):
-                signature = f"{name}({ast.unparse(node.args)})" + (
-                    f" -> {ast.unparse(node.returns)}" if node.returns else ""
-                )
-                where = (str(path), source) if is_own else (module, "")
-                helpers.append(Helper(name, signature, ast.get_docstring(node) or "", *where))
+        helpers += _helpers_at(reference, folder, ["functions", index])
     return helpers
+
+
+def _helpers_at(reference: str, folder: Path, place: list[str | int]) -> Iterator[Helper]:
+    module, wanted = reference, ""
+    if ":" in reference[2:]:  # not the colon of a drive
+        module, _, wanted = reference.rpartition(":")
+    own_file = _own_file(module, folder)
+    try:
+        path = own_file or _installed_file(module) or _file_for(module, folder)
+        source = importlib.util.decode_source(path.read_bytes())
+        defined = {node.name: node for node in ast.parse(source).body if isinstance(node, ast.FunctionDef)}
+    except (OSError, ImportError, SyntaxError, ValueError) as error:
+        raise OptionError(place, f"Cannot read {module}: {error}.") from None
+    if wanted and wanted not in defined:
+        raise OptionError(place, f"{module} defines no {wanted!r}.{did_you_mean(wanted, defined)}")
+
+    public = [name for name in defined if not name.startswith("_")]
+    names = [wanted] if wanted else public
+    for name in names:
+        signature = _signature(defined[name])
+        summary = ast.get_docstring(defined[name]) or ""
+        if own_file:
+            yield Helper(name, signature, summary, str(own_file), source)
+        else:
+            yield Helper(name, signature, summary, module, "")
+
+
+def _own_file(module: str, folder: Path) -> Path | None:
+    if module.endswith(".py"):
+        return folder / module
+    path = _file_for(module, folder)
+    return path if path.is_file() else None
+
+
+def _file_for(module: str, folder: Path) -> Path:
+    return folder / f"{module.replace('.', '/')}.py"
+
+
+def _installed_file(module: str) -> Path | None:
+    spec = importlib.util.find_spec(module)
+    if spec and spec.origin:
+        return Path(spec.origin)
+    return None
+
+
+def _signature(function: ast.FunctionDef) -> str:
+    signature = f"{function.name}({ast.unparse(function.args)})"
+    if function.returns:
+        signature += f" -> {ast.unparse(function.returns)}"
+    return signature
 
 
 def check_only_calls(code: str, helpers: Collection[str], variables: Collection[str]) -> None:

@@ -31,8 +31,19 @@ _OPENERS = re.compile(
 def share(text: str, passage: str) -> float:
     """How much of `text` is in `passage`. Long words and figures count most, as short words are common anywhere."""
     known = {word[:_STEM] for word in _WORD.findall(passage.casefold())}
-    weights = {word: max(len(word), _STEM * word.isdigit()) ** 2 for word in _WORD.findall(text.casefold())}
-    return sum(weight for word, weight in weights.items() if word[:_STEM] in known) / max(sum(weights.values()), 1)
+    total = found = 0
+    for word in set(_WORD.findall(text.casefold())):
+        weight = _weight(word)
+        total += weight
+        if word[:_STEM] in known:
+            found += weight
+    return found / max(total, 1)
+
+
+def _weight(word: str) -> int:
+    if word.isdigit():
+        return max(len(word), _STEM) ** 2
+    return len(word) ** 2
 
 
 def has_wording(answer: str, quote: str) -> bool:
@@ -51,20 +62,28 @@ def unbacked(answer: str, quote: str, question: str, sources: Sequence[str]) -> 
     stated = _stated(answer)
     missing = _missing_values(answer, quote)
     if len(missing) < len(stated):  # it may repeat the question's figures, but they cannot be all that it says
-        asked = f"{question} ; {' ; '.join(PurePath(source).stem for source in sources)}"
+        titles = " ; ".join(PurePath(source).stem for source in sources)
+        asked = f"{question} ; {titles}"
         missing = [text for text in missing if _missing_values(text, asked)]
     context = " ".join([quote, question, *sources])
-    return [*missing, *(name for name in _names(answer) if not _is_named(name, context))]
+    unknown_names = [name for name in _names(answer) if not _is_named(name, context)]
+    return missing + unknown_names
 
 
 def _plain(text: str, *, keep_lines: bool = False) -> str:
-    text = re.sub(r"\^\d+|[*`]", "", unicodedata.normalize("NFKC", re.sub("[¹²³⁰-⁹]", "", text)))
-    return re.sub(r"[^\S\n]+" if keep_lines else r"\s+", " ", text)
+    """Without marks of footnotes and of emphasis, and with single spaces."""
+    text = re.sub("[¹²³⁰-⁹]", "", text)  # first, or they would be normalized into digits
+    text = unicodedata.normalize("NFKC", text)
+    text = re.sub(r"\^\d+|[*`]", "", text)
+    if keep_lines:
+        return re.sub(r"[^\S\n]+", " ", text)
+    return re.sub(r"\s+", " ", text)
 
 
 def _stated(text: str) -> list[str]:
     dates, rest = dates_in(text)
-    return [*dates, *(figure.text for figure in figures_in(rest) if figure.is_certain)]
+    figures = [figure.text for figure in figures_in(rest) if figure.is_certain]
+    return [*dates, *figures]
 
 
 def _missing_values(text: str, quote: str) -> list[str]:
@@ -74,7 +93,8 @@ def _missing_values(text: str, quote: str) -> list[str]:
     quoted, outside_dates = figures_in(quote), figures_in(rest_of_quote)
     missing = [spelt for spelt, readings in dates.items() if not _has_date(readings, quoted_dates, quoted)]
     for figure in figures_in(rest):
-        if figure.is_certain and not _has_figure(figure, outside_dates if figure.unit else quoted):
+        candidates = outside_dates if figure.unit else quoted
+        if figure.is_certain and not _has_figure(figure, candidates):
             missing.append(figure.text)
     return missing
 

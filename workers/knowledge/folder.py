@@ -38,13 +38,15 @@ class FolderDocuments:
         every = await self._data.documents(step)
         named = _named(step, every)
         names = named or every
-        unread = (
-            [f"only {MOST_DOCUMENTS} of the {len(names):,} documents are searched"] if names[MOST_DOCUMENTS:] else []
-        )
+        unread = []
+        if len(names) > MOST_DOCUMENTS:
+            unread.append(f"only {MOST_DOCUMENTS} of the {len(names):,} documents are searched")
         names = names[:MOST_DOCUMENTS]
-        if len(names) <= _FEW and sum((step.folders.workspace / name).stat().st_size for name in names) <= _SMALL:
+        if _are_few_and_small(step.folders.workspace, names):
             problems: list[str] = []
-            found = [s for name in names for s in _sentences(name, await self._passages(step, name, problems))]
+            found: list[Sentence] = []
+            for name in names:
+                found += _sentences(name, await self._passages(step, name, problems))
             if sum(len(sentence.text) for sentence in found) <= room:
                 return found, problems
         embedder = step.embedder.if_available()
@@ -54,10 +56,14 @@ class FolderDocuments:
 
     async def _passages(self, step: StepContext, name: str, unread: list[str]) -> list[Passage]:
         try:
-            return [Passage(piece, page) for page, text in await self._data.pages(step, name) for piece in split(text)]
+            pages = await self._data.pages(step, name)
         except Unreadable as why:
             unread.append(f"{name}: {why}")
             return []
+        passages = []
+        for page, text in pages:
+            passages += [Passage(piece, page) for piece in split(text)]
+        return passages
 
     async def _index(
         self, step: StepContext, embedder: Embedder, names: Sequence[str], unread: list[str], *, are_named: bool
@@ -74,7 +80,8 @@ class FolderDocuments:
         if len(changed) > _FEW:
             step.notify(f"Reading {len(changed)} documents. That is done only once.")
         for name in changed:
-            if passages := await self._passages(step, name, unread):
+            passages = await self._passages(step, name, unread)
+            if passages:
                 vectors = await asyncio.to_thread(embedder.embed, [passage.text for passage in passages])
                 await asyncio.to_thread(index.put, name, "", versions[name], passages, vectors)
             else:
@@ -82,11 +89,19 @@ class FolderDocuments:
         return index
 
 
+def _are_few_and_small(workspace: Path, names: Sequence[str]) -> bool:
+    if len(names) > _FEW:
+        return False
+    return sum((workspace / name).stat().st_size for name in names) <= _SMALL
+
+
 def _named(step: StepContext, documents: list[str]) -> list[str]:
     """The step's own come first: under `for_each`, the request is about those of all the items."""
     item = step.item or ""
     own = _all_named(f"{item}\n{step.task}", documents)
-    own += (name for name in documents if PurePath(name).stem == item.strip() and name not in own)
+    for name in documents:
+        if PurePath(name).stem == item.strip() and name not in own:
+            own.append(name)
     return own or _all_named(step.request, documents)
 
 
@@ -98,7 +113,8 @@ def _all_named(text: str, documents: list[str]) -> list[str]:
         named += found
         taken = {PurePath(name).name for name in named}
         in_full = [name for name in documents if "/" in name and name in text and name not in named]
-        found = files_named(text, in_full + [name for name in documents if PurePath(name).name not in taken])
+        untaken = [name for name in documents if PurePath(name).name not in taken]
+        found = files_named(text, in_full + untaken)
     return named
 
 
@@ -112,14 +128,19 @@ def _nearest(question: str, embedder: Embedder, index: Index, room: int) -> list
     """The best passages' sentences, in their own order. The nearest come with their neighbours, for context."""
     vector = embedder.embed([question])[0]
     hits = search(index, question, vector, max(_PASSAGES // 2, min(_PASSAGES * 2, room // 1000)))
-    found = [s for hit in hits for s in _sentences(hit.source, [Passage(hit.text, hit.page)])]
+    found: list[Sentence] = []
+    for hit in hits:
+        found += _sentences(hit.source, [Passage(hit.text, hit.page)])
     if not found:
         return []
     similarity = embedder.embed([sentence.text for sentence in found]) @ vector
     kept: set[int] = set()
     for best in sorted(range(len(found)), key=lambda number: -similarity[number]):
-        for number in (n for n in (best, best + 1, best - 1) if 0 <= n < len(found) and n not in kept):
-            if (room := room - len(found[number].text)) >= 0:
+        for number in (best, best + 1, best - 1):
+            if number in kept or not 0 <= number < len(found):
+                continue
+            room -= len(found[number].text)
+            if room >= 0:
                 kept.add(number)
     return [found[number] for number in sorted(kept)]
 

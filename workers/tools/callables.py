@@ -19,10 +19,16 @@ class FunctionTool:
         self.name: str = getattr(function, "__name__", type(function).__name__)
         self.description = inspect.getdoc(function) or ""
         try:
-            self._parameters = [p for p in inspect.signature(function).parameters.values() if p.kind not in _VARIADIC]
-            self._hints = typing.get_type_hints(function, include_extras=True) if inspect.isroutine(function) else {}
-            self._model = self._arguments_model() if self._parameters and not self.takes_text else None
-            self.schema: dict[str, Any] = self._model.model_json_schema() if self._model else object_schema()
+            parameters = inspect.signature(function).parameters.values()
+            self._parameters = [parameter for parameter in parameters if parameter.kind not in _VARIADIC]
+            self._hints: dict[str, Any] = {}
+            if inspect.isroutine(function):
+                self._hints = typing.get_type_hints(function, include_extras=True)
+            self._model: Any = None
+            self.schema: dict[str, Any] = object_schema()
+            if self._parameters and not self.takes_text:
+                self._model = self._arguments_model()
+                self.schema = self._model.model_json_schema()
         except Exception as error:
             cause = str(error).partition(". ")[0]
             raise ValueError(
@@ -59,20 +65,21 @@ class FunctionTool:
         except (Exception, SystemExit) as error:
             # Nothing tells how far it got before it raised.
             return Outcome(error=f"{type(error).__name__}: {error}", failure="uncertain")
-        items = tuple(map(as_text, value)) if isinstance(value, list | tuple) else None
-        return Outcome("" if value is None else as_text(value), items=items)
+        if value is None:
+            return Outcome("")
+        if isinstance(value, list | tuple):
+            return Outcome(as_text(value), items=tuple(map(as_text, value)))
+        return Outcome(as_text(value))
 
     def _arguments_model(self) -> Any:
         from pydantic import ConfigDict, Field, create_model
 
         # Aliases, because a parameter may be called `json` or `_x`, which pydantic keeps for itself.
-        fields: dict[str, Any] = {
-            f"field_{index}": (
-                self._hints.get(p.name, Any),
-                Field(... if p.default is p.empty else p.default, alias=p.name),
-            )
-            for index, p in enumerate(self._parameters)
-        }
+        fields: dict[str, Any] = {}
+        for index, parameter in enumerate(self._parameters):
+            hint = self._hints.get(parameter.name, Any)
+            default = ... if parameter.default is parameter.empty else parameter.default
+            fields[f"field_{index}"] = (hint, Field(default, alias=parameter.name))
         return create_model(self.name, __config__=ConfigDict(extra="forbid"), **fields)
 
 
