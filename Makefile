@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN = .venv/bin
 
-.PHONY: demo install test lint
+.PHONY: demo install test test-model lint
 
 demo: install
 	$(BIN)/orchestrator run --workspace examples \
@@ -10,7 +10,10 @@ demo: install
 install: .venv/installed
 
 test: .venv/installed-dev
-	$(BIN)/pytest -q -n 2 -rfEs
+	$(BIN)/pytest -q -n 2 -rfEs -m "not real_model"
+
+test-model: .venv/installed-dev
+	$(BIN)/pytest -q -rfEs -m real_model tests/models
 
 # mypy and import-linter look for the package's parts inside it, where only a built wheel has them.
 lint: .venv/installed-dev

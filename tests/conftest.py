@@ -3,17 +3,19 @@ import os
 import signal
 import sqlite3
 from dataclasses import replace
+from unittest import mock
 
 import hypothesis
 import pandas as pd
 import pytest
 
-from orchestrator.models import client
+from orchestrator.models import client, hub
 from orchestrator.models import local as local_models
 from orchestrator.models.client import ServedModel
 from orchestrator.models.prefixes import Prefixes
 from orchestrator.sandbox.probe import works
 from support.home import Home
+from support.in_process import own_imports
 from support.model_server import Server
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -23,13 +25,26 @@ hypothesis.settings.load_profile("seeded")
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
+@pytest.fixture(scope="session", autouse=True)
+def own_cache(tmp_path_factory):
+    """A cache of the tests' own. Downloaded models alone are shared with the developer's."""
+    models = hub.cache_folder() / "models"
+    models.mkdir(parents=True, exist_ok=True)
+    folder = tmp_path_factory.mktemp("cache")
+    (folder / "models").symlink_to(models)
+    with mock.patch.dict(os.environ, {hub.CACHE_VARIABLE: str(folder)}):
+        yield
+
+
 @pytest.fixture(autouse=True)
 def no_defaults(tmp_path, monkeypatch):
-    """The developer's own settings stay out of the tests."""
+    """The developer's own settings stay out of the tests, and one test's modules out of the next."""
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
     for name in [name for name in os.environ if name.startswith(("ORCHESTRATOR_", "OTEL_")) and "CACHE" not in name]:
         monkeypatch.delenv(name)
+    with own_imports(tmp_path):
+        yield
 
 
 @pytest.fixture

@@ -78,9 +78,9 @@ def test_outside_text_is_neither_markup_nor_escapes(home, server):
 
 def test_any_locale_works(home):
     legacy = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
-    done = home.cli("run", "@Echo Zürich 東京", "--team", home.team("Echo"), "--json", env=legacy)
+    done = home.cli_process("run", "@Echo Zürich 東京", "--team", home.team("Echo"), "--json", env=legacy)
     assert json.loads(done.stdout)["message"] == "Zürich 東京"
-    assert home.cli("run", "@Echo Zürich", "--team", home.team("Echo"), env=legacy).returncode == 0
+    assert home.cli_process("run", "@Echo Zürich", "--team", home.team("Echo"), env=legacy).returncode == 0
 
 
 def test_ctrl_c_ends_the_turn_on_the_record(home):
@@ -104,5 +104,5 @@ def test_a_key_goes_only_to_its_own_server_and_into_no_record(home, server):
 
 
 def test_what_a_function_prints_stays_out_of_the_answer(home):
-    done = home.cli("run", "@N x", "--team", home.team(workers={"N": function("noisy")}))
+    done = home.cli_process("run", "@N x", "--team", home.team(workers={"N": function("noisy")}))
     assert (done.stdout, done.stderr.count("noise")) == ("x\n", 2)

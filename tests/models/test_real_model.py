@@ -39,7 +39,7 @@ def test_first_runs_that_are_killed_or_concurrent_do_no_harm(home, monkeypatch):
 
     long_request = "@Writer Name one of these: " + " ".join(f"colour{number}" for number in range(60))
     arguments = ["run", long_request, "--team", team, "--model", converted, "--json"]
-    first, second = (json.loads(home.cli(*arguments).stdout)["usage"] for _ in range(2))
+    first, second = (json.loads(home.cli_process(*arguments).stdout)["usage"] for _ in range(2))
     assert second["cached_tokens"] > first["cached_tokens"] + 100
     assert (cache / "prefixes").stat().st_mode & 0o077 == 0
 
@@ -53,7 +53,7 @@ def test_the_grammar_lets_even_the_smallest_model_write_only_sound_plans(home, o
     requests = ["Count the rows of sales.csv", "Total sales.csv, then write a poem about it", "Tidy up sales.csv"]
     lines = (json.dumps({"id": n, "request": request}) for n, request in enumerate(requests))
     (home.root / "in.jsonl").write_text("\n".join(lines))
-    home.cli("batch", "../in.jsonl", "-o", "../out.jsonl", "--plan-only", "--team", team, "--model", MODEL)
+    home.cli_process("batch", "../in.jsonl", "-o", "../out.jsonl", "--plan-only", "--team", team, "--model", MODEL)
     results = [json.loads(line) for line in (home.root / "out.jsonl").read_text().splitlines()]
     events = [event for result in results for event in home.events(result["session"])]
     complaints = [event["complaint"] for event in events if event["type"] == "ReplyRejected"]

@@ -68,7 +68,7 @@ def test_waiting_messages_are_limited_and_one_sent_twice_runs_once(serve, home):
 
 def test_a_port_in_use_and_a_bad_team_are_named(serve, home):
     served = serve("Echo")
-    taken = home.cli("serve", "--team", served.team, "--port", served.port)
+    taken = home.cli_process("serve", "--team", served.team, "--port", served.port)
     assert taken.returncode == 2 and "--port" in taken.stderr
     assert home.cli("serve", "--team", "absent.yaml").returncode == 2
 

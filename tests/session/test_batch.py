@@ -127,7 +127,7 @@ def test_a_private_ray_cluster_has_the_same_sandbox_and_sessions_come_home(home,
     )
     write({"id": 1, "request": "@Coder go"})
     team = home.team(workers={"Coder": {"type": "code", "functions": ["mine.py"]}}, model={"api_key_env": "MINE"})
-    done = home.cli(*command(team, "--ray", "local"), env={"MINE": "sk-0123456789"})
+    done = home.cli_process(*command(team, "--ray", "local"), env={"MINE": "sk-0123456789"})
     assert done.returncode == 0, done.stderr
     (result,) = results()
     assert result["message"] == "(84, ['out.txt', 'sales.csv'])" and Path(result["artifacts"][0]).read_text() == "x"

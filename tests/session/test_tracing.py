@@ -24,7 +24,7 @@ def run(home, server):
     def run(**env):
         server.say(plan(step(1, "private words", "Echo")), word("private answer"))
         env = {name: value.format(url=f"http://127.0.0.1:{collector.server_port}") for name, value in env.items()}
-        done = home.cli("run", "private request", "--team", home.team("Echo"), env=env)
+        done = home.cli_process("run", "private request", "--team", home.team("Echo"), env=env)
         sent = (ExportTraceServiceRequest.FromString(body).resource_spans[0] for body in bodies)
         return {span.name: span for each in sent for span in each.scope_spans[0].spans}, b"".join(bodies), done.stderr
 

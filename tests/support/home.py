@@ -10,6 +10,7 @@ from pathlib import Path
 import yaml
 
 from orchestrator import Session
+from support import in_process
 
 SUPPORT = Path(__file__).parent
 TESTS = SUPPORT.parent
@@ -72,6 +73,13 @@ class Home:
         return [json.loads(line) for line in self.transcript(id).read_bytes().split(b"\n")[:-1]]
 
     def cli(self, *arguments, input="", env=None):
+        """Runs the command in this process."""
+        done = in_process.run([*map(str, arguments)], input, env or {}, self.root)
+        assert "Traceback" not in done.stderr, done.stderr
+        return done
+
+    def cli_process(self, *arguments, input="", env=None):
+        """For what only a real process shows: its start, its end, and what it sets up once."""
         command = [*COMMAND, *map(str, arguments)]
         done = subprocess.run(command, input=input, capture_output=True, text=True, env=os.environ | (env or {}))
         assert "Traceback" not in done.stderr, done.stderr

@@ -50,7 +50,7 @@ def test_a_plugin_by_file_module_or_entry_point(home, server, kind):
     (info / "entry_points.txt").write_text("[orchestrator.workers]\ninstalled = mine:Mine\n")
     server.say("ab")
     team = home.team(workers={"M": {"type": kind, "times": 2}})
-    assert home.cli("run", "@M go", "--team", team, env={"PYTHONPATH": str(home.root)}).stdout == "abab\n"
+    assert home.cli_process("run", "@M go", "--team", team, env={"PYTHONPATH": str(home.root)}).stdout == "abab\n"
     assert home.cli("replay", "last").returncode == 0
 
 
