@@ -10,7 +10,8 @@ demo: install
 install: .venv/installed
 
 test: .venv/installed-dev
-	$(BIN)/pytest -q -n 2 -rfEs -m "not real_model"
+	$(BIN)/python -m compileall -q orchestrator workers
+	$(BIN)/pytest -q -n 2 --dist worksteal -rfEs -m "not real_model"
 
 test-model: .venv/installed-dev
 	$(BIN)/pytest -q -rfEs -m real_model tests/models

@@ -1,12 +1,8 @@
-import contextlib
 import os
 import signal
-import sqlite3
 from dataclasses import replace
-from unittest import mock
 
 import hypothesis
-import pandas as pd
 import pytest
 
 from orchestrator.models import client, hub
@@ -14,7 +10,7 @@ from orchestrator.models import local as local_models
 from orchestrator.models.client import ServedModel
 from orchestrator.models.prefixes import Prefixes
 from orchestrator.sandbox.probe import works
-from support.home import Home
+from support.home import Home, with_shop
 from support.in_process import own_imports
 from support.model_server import Server
 
@@ -26,25 +22,31 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session", autouse=True)
-def own_cache(tmp_path_factory):
-    """A cache of the tests' own. Downloaded models alone are shared with the developer's."""
+def no_defaults(tmp_path_factory):
+    """The developer's settings and cache stay out of the tests. Only the downloaded models are shared."""
     models = hub.cache_folder() / "models"
     models.mkdir(parents=True, exist_ok=True)
-    folder = tmp_path_factory.mktemp("cache")
-    (folder / "models").symlink_to(models)
-    with mock.patch.dict(os.environ, {hub.CACHE_VARIABLE: str(folder)}):
+    cache = tmp_path_factory.mktemp("cache")
+    (cache / "models").symlink_to(models)
+    with pytest.MonkeyPatch.context() as patch:
+        for name in [name for name in os.environ if name.startswith(("ORCHESTRATOR_", "OTEL_"))]:
+            patch.delenv(name)
+        patch.setenv(hub.CACHE_VARIABLE, str(cache))
+        keep_settings_in(tmp_path_factory.mktemp("settings"), patch)
         yield
 
 
 @pytest.fixture(autouse=True)
-def no_defaults(tmp_path, monkeypatch):
-    """The developer's own settings stay out of the tests, and one test's modules out of the next."""
-    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
-    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
-    for name in [name for name in os.environ if name.startswith(("ORCHESTRATOR_", "OTEL_")) and "CACHE" not in name]:
-        monkeypatch.delenv(name)
+def fresh_start(tmp_path, monkeypatch):
+    """One test's settings and modules stay out of the next."""
+    keep_settings_in(tmp_path, monkeypatch)
     with own_imports(tmp_path):
         yield
+
+
+def keep_settings_in(folder, patch):
+    patch.setenv("XDG_CONFIG_HOME", str(folder / "config"))
+    patch.setenv("XDG_STATE_HOME", str(folder / "state"))
 
 
 @pytest.fixture
@@ -64,19 +66,16 @@ def sandbox(request):
 
 @pytest.fixture
 def shop(home):
-    """Orders in a CSV, their products on a sheet, and their parcels in SQLite."""
-    (home.workspace / "sales.csv").unlink()
-    (home.workspace / "orders.csv").write_text(
-        "order_id;sku;status;amount;km\n7001;A-1;delivered;100,0;3\n7002;B-2;returned;50,0;\n7003;A-1;delivered;25,5;9\n"
-    )
-    products = pd.DataFrame({"sku": ["A-1", "B-2", "C-3"], "Product name": ["Fern", "Rose", "Ivy"], "stock": [4, 4, 1]})
-    products.to_excel(home.workspace / "products.xlsx", index=False)
-    with contextlib.closing(sqlite3.connect(home.workspace / "post.sqlite")) as database:
-        database.executescript("""
-            create table parcels (id integer primary key, order_id integer, kg integer);
-            insert into parcels values (1, 7001, 9), (2, 7001, ''), (3, 7002, 10), (4, null, null);
-        """)
-    return home
+    return with_shop(home)
+
+
+@pytest.fixture(scope="module")
+def shared_home(tmp_path_factory):
+    """For a module's cases that can share a session, since a kernel takes seconds to start."""
+    home = Home(tmp_path_factory.mktemp("shared"), Server())
+    yield home
+    home.close()
+    home.server.close()
 
 
 @pytest.fixture
@@ -84,8 +83,7 @@ def home(tmp_path, server, monkeypatch):
     home = Home(tmp_path, server)
     monkeypatch.chdir(home.workspace)
     yield home
-    for session in home.opened:
-        session.close()
+    home.close()
 
 
 @pytest.fixture

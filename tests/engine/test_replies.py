@@ -1,11 +1,10 @@
-import contextlib
 import json
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
-from orchestrator.engine.planner.reader import read_reply
+from orchestrator.engine.planner.reader import FinalMessage, read_reply
 from orchestrator.errors import BadReply
 from support.home import TESTS
 from support.model_server import Stream, plan, python, step, word
@@ -86,19 +85,47 @@ VALUES = st.recursive(LEAVES, lambda inner: st.lists(inner, max_size=3) | st.dic
 
 
 @given(st.dictionaries(KEYS, VALUES).map(json.dumps) | st.text('{}[]":,\\<>/think a1'))
+@example(word("1"))
+@example(plan(step(1, "1")))
 def test_any_reply_is_read_or_complained_about(reply):
-    with contextlib.suppress(BadReply):
+    try:
         read = read_reply(reply, ["Coder"])
-        assert getattr(read, "message", None) or read.steps
+    except BadReply as complaint:
+        assert str(complaint) and reply not in (word("1"), plan(step(1, "1")))
+        return
+    if isinstance(read, FinalMessage):
+        assert read.stop == "Completed" and read.message and read.message in reply
+    else:
+        assert read.steps
+        for each in read.steps:
+            assert type(each.id) is int and each.send_to in ("Coder", "User")
+            assert each.task == "{input}" or each.task in reply
 
 
 MISSING = ...
-SPOILABLE = [*NAMES.split()[:-2], "plan_reasoning"]
+SPOILT = [MISSING, None, True, 0, 2.5, "", "1", "x", [], ["x"], [{}], {}, {"a": 1}]
+EMPTY = [MISSING, None, 0, "", [], {}]
+SOUND = {"id": 2, "task": "b", "send_to": "Coder", "depends_on": [(1, "sequential")], "for_each": 1}
+
+# For each field, the values that are accepted, and how the step then differs from SOUND. All others are refused.
+ACCEPTED = {
+    "stop": [(EMPTY, {})],
+    "send_to": [],
+    "message": [([*EMPTY, 2.5, "1", "x"], {})],
+    "init_plan": [],
+    "id": [([0], {"id": 0}), (["1"], {"id": 1})],
+    "task": [(["1"], {"task": "1"}), (["x"], {"task": "x"})],
+    "depends_on": [(EMPTY, {"depends_on": []}), (["1"], {})],
+    "step": [([0], {"depends_on": [(0, "sequential")]}), (["1"], {})],
+    "kind": [(EMPTY, {})],
+    "for_each": [([MISSING, None, 0, "", []], {"for_each": None}), (["1"], {})],
+    "plan_reasoning": [(SPOILT, {})],
+}
 
 
-@pytest.mark.parametrize("name", SPOILABLE)
-@pytest.mark.parametrize("value", [MISSING, None, True, 0, 2.5, "", "1", "x", [], ["x"], [{}], {}, {"a": 1}], ids=repr)
-def test_a_spoilt_field_is_complained_about_or_read_as_a_sound_plan(name, value):
+@pytest.mark.parametrize("name", ACCEPTED)
+@pytest.mark.parametrize("value", SPOILT, ids=repr)
+def test_a_spoilt_field_is_refused_unless_its_meaning_is_plain(name, value):
     edge = {"step": 1, "kind": "sequential"}
     second = {"id": 2, "task": "b", "send_to": "Coder", "depends_on": [edge], "for_each": 1}
     reply = {"plan_reasoning": "", "stop": "InProcess", "init_plan": [second], "message": ""}
@@ -106,7 +133,12 @@ def test_a_spoilt_field_is_complained_about_or_read_as_a_sound_plan(name, value)
     del part[name]
     part.update({} if value is MISSING else {name: value})
 
-    with contextlib.suppress(BadReply):
-        for read in read_reply(json.dumps(reply), ["Coder"]).steps:
-            assert (type(read.id), type(read.task), read.send_to) == (int, str, "Coder")
-            assert all(type(edge.step) is int and edge.kind == "sequential" for edge in read.depends_on)
+    changes = [change for values, change in ACCEPTED[name] if value in values]
+    if not changes:
+        with pytest.raises(BadReply):
+            read_reply(json.dumps(reply), ["Coder"])
+        return
+    [read] = read_reply(json.dumps(reply), ["Coder"]).steps
+    edges = [(edge.step, edge.kind) for edge in read.depends_on]
+    found = {"id": read.id, "task": read.task, "send_to": read.send_to, "depends_on": edges, "for_each": read.for_each}
+    assert repr(found) == repr(SOUND | changes[0])  # to ==, True and 1.0 are 1

@@ -1,6 +1,5 @@
 """The ways in which model servers differ and fail, each played by the loopback server."""
 
-import contextlib
 import itertools
 import json
 import time
@@ -174,6 +173,11 @@ def test_any_damaged_transcript_opens_or_gets_a_clear_error(home, recorded, data
         (home.root / "fuzzed.jsonl").write_text("".join(f"{json.dumps(event)}\n" for event in events))
     except ValueError:
         return  # an event was put inside itself
-    with contextlib.suppress(OrchestratorError):
+    try:
         transcript = Transcript(home.root / "fuzzed.jsonl")
-        assert transcript.export("html") and transcript.export("py") and transcript.replay()
+        page, script, replay = transcript.export("html"), transcript.export("py"), transcript.replay()
+    except OrchestratorError as error:
+        assert str(error) and events != recorded
+    else:
+        assert "</html>" in page and compile(script, "exported.py", "exec")
+        assert replay.matches or (replay.difference and events != recorded)

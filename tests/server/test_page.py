@@ -17,12 +17,19 @@ pytestmark = pytest.mark.skipif(not CHROMIUM, reason="the web page is not tested
 expect.set_options(timeout=20_000)
 
 
+@pytest.fixture(scope="module")
+def browser():
+    """No wider than the module: while Playwright runs, this thread cannot call `asyncio.run`."""
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=CHROMIUM)
+
+
 @pytest.fixture
-def page():
+def page(browser):
     """It fails the test on a script error, a breach of the content policy, or a request that leaves the server."""
     faults = []
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=CHROMIUM).new_page()
+    with browser.new_context() as context:
+        page = context.new_page()
         page.on("pageerror", lambda error: faults.append(error))
         page.on("console", lambda message: "Content Security" in message.text and faults.append(message.text))
         page.on("request", lambda sent: sent.url.startswith(("http://127.0.0.1:", "data:")) or faults.append(sent.url))
@@ -173,3 +180,19 @@ def test_the_page_says_when_the_server_is_gone_or_the_session_is_elsewhere(serve
     press(page, "Stop")
     expect(page.locator("article").last).to_contain_text("Stopped")
     assert Transcript("last").replay().matches
+
+
+def test_the_page_asks_for_the_token(serve, page):
+    served = serve("Echo")
+    token = served.headers["authorization"].split()[1]
+    page.goto(served.url)
+    page.get_by_label("Token").fill("wrong")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("alert")).to_contain_text("not the server's token")
+    for _ in range(2):  # the second time, the cookie is left but the token is gone
+        page.get_by_label("Token").fill(token)
+        page.keyboard.press("Enter")
+        expect(page.locator("#catalogue")).to_contain_text("sales")
+        assert "token" not in page.url
+        page.evaluate("localStorage.clear()")
+        page.reload()

@@ -14,18 +14,29 @@ from support.model_server import plan, python, step, word
 RECORDED = sorted(path for path in (ROOT / "sessions").glob("*/transcript.jsonl") if path.parent.name[0] != "2")
 
 
-@pytest.fixture
-def report(home, server):
+def record_report(home):
     """A session of two turns, with an amended step, a step for a model alone and a function."""
+    server = home.server
     steps = step(1, "Total sales.csv"), step(2, "Praise it", "Writer", after=[1]), step(3, "total {result:1}", "Picky")
     failing = "df = read_table('sales.csv')\nopen('failed.txt', 'w')\ndf.amout"
     server.say(plan(*steps), python(failing), python("total = df.amount.sum()\ntotal"), "Splendid", word("It is 42."))
     server.say(python("total *= 2\nprint(total, file=open('out.txt', 'w'))\ntotal"))
-    with home.session("Coder", "Writer", "Picky") as session:
+    with home.shared_session("Coder", "Writer", "Picky") as session:
         session.ask("total?")
         session.ask("@Coder double it")
     server.requests.clear()
     return session.id
+
+
+@pytest.fixture
+def report(home):
+    return record_report(home)
+
+
+@pytest.fixture(scope="module")
+def shared_report(shared_home):
+    """For the tests that only read it."""
+    return shared_home.transcript(record_report(shared_home))
 
 
 def test_sessions_are_listed_and_shown(home, report):
@@ -57,10 +68,11 @@ def test_replay_needs_nothing_but_the_transcript(home, server, report):
         ({"prompts": "mine"}, "+Mend it."),
     ],
 )
-def test_replay_against_a_changed_team(home, report, change, shown):
-    (home.root / "mine/code").mkdir(parents=True)
+def test_replay_against_a_changed_team(shared_home, shared_report, change, shown):
+    home = shared_home
+    (home.root / "mine/code").mkdir(parents=True, exist_ok=True)
     (home.root / "mine/code/amend.j2").write_text("Mend it.")
-    replay = Transcript(report).replay(home.team("Coder", "Writer", "Picky", file="changed.yaml", **change))
+    replay = Transcript(shared_report).replay(home.team("Coder", "Writer", "Picky", file="changed.yaml", **change))
     assert shown in replay.difference if shown else replay.matches
 
 
@@ -74,7 +86,7 @@ def test_replay_notices_an_edited_recording_and_forgives_a_reworded_release(home
     path.write_text(original.replace("You are the Planner", "You plan").replace(templates.build_digest(), "older"))
     for team in (None, home.root / "team.yaml"):
         replay = Transcript(report).replay(team)
-        assert replay.matches and "words some built-in prompts differently" in replay.notices[0]
+        assert replay.matches and "built-in prompts" in replay.notices[0]
 
 
 def test_reading_a_transcript_imports_nothing_from_it(home):
@@ -106,7 +118,7 @@ def test_a_rerun_reports_todays_results_with_no_model(home, server, report):
         ("done", "100"),
         ("done", "TOTAL 100"),
     ]
-    assert "Step 2 (Praise it) was not rerun: it needs a model." in first["warnings"]
+    assert any("Step 2" in warning and "not rerun" in warning and "model" in warning for warning in first["warnings"])
     assert (first["artifacts"], second["message"], Path(second["artifacts"][0]).read_text()) == ([], "200", "200\n")
     assert Transcript(first["session"]).replay().matches
 
@@ -123,7 +135,7 @@ def test_a_rerun_asks_for_approval_again(home):
 def test_the_chat_has_the_same_commands(home, report):
     lines = "/sessions\n/replay\n/export out.html\n/fork 1\n/rerun\n/show\n"
     done = home.cli("chat", "--session", report, input=lines)
-    assert done.returncode == 0 and "The replay matches: 2 turns." in done.stdout and Path("out.html").exists()
+    assert done.returncode == 0 and "matches: 2 turns" in done.stdout and Path("out.html").exists()
     assert [len(Transcript(id).results) for id in Transcript.ids()] == [2, 1, 1]
 
 

@@ -1,12 +1,15 @@
 """A workspace and a team for a test, and the helpers that most tests share."""
 
+import contextlib
 import json
 import os
+import sqlite3
 import subprocess
 import sys
 import time
 from pathlib import Path
 
+import pandas as pd
 import yaml
 
 from orchestrator import Session
@@ -43,6 +46,22 @@ def statuses(result):
     return [step.status for step in result.plan]
 
 
+def with_shop(home):
+    """Orders in a CSV, their products on a sheet, and their parcels in SQLite."""
+    (home.workspace / "sales.csv").unlink()
+    (home.workspace / "orders.csv").write_text(
+        "order_id;sku;status;amount;km\n7001;A-1;delivered;100,0;3\n7002;B-2;returned;50,0;\n7003;A-1;delivered;25,5;9\n"
+    )
+    products = pd.DataFrame({"sku": ["A-1", "B-2", "C-3"], "Product name": ["Fern", "Rose", "Ivy"], "stock": [4, 4, 1]})
+    products.to_excel(home.workspace / "products.xlsx", index=False)
+    with contextlib.closing(sqlite3.connect(home.workspace / "post.sqlite")) as database:
+        database.executescript("""
+            create table parcels (id integer primary key, order_id integer, kg integer);
+            insert into parcels values (1, 7001, 9), (2, 7001, ''), (3, 7002, 10), (4, null, null);
+        """)
+    return home
+
+
 class Home:
     """A workspace with a table in it, and a team whose model is the loopback server."""
 
@@ -65,6 +84,15 @@ class Home:
     def session(self, *names, approve=False, **keys):
         self.opened.append(Session(self.team(*names, **keys), approve=approve))
         return self.opened[-1]
+
+    def shared_session(self, *names, **keys):
+        """One that does not rely on the current folder, which each test changes."""
+        self.opened.append(Session(self.team(*names, **keys), workspace=self.workspace, sessions=self.sessions))
+        return self.opened[-1]
+
+    def close(self):
+        for session in self.opened:
+            session.close()
 
     def transcript(self, id=None):
         return self.sessions / id / "transcript.jsonl" if id else max(self.sessions.glob("*/transcript.jsonl"))

@@ -7,6 +7,11 @@ import pytest
 from support.model_server import python, text_of
 
 
+@pytest.fixture(scope="module")
+def coder(shared_home):
+    return shared_home.shared_session("Coder")
+
+
 @pytest.mark.parametrize(
     ("code", "printed"),
     [
@@ -15,15 +20,16 @@ from support.model_server import python, text_of
         ("read_table('sales.csv', sheet_or_table=None).to_markdown()", "| north "),
     ],
 )
-def test_results_are_printed_whole(home, server, code, printed):
+def test_results_are_printed_whole(shared_home, coder, code, printed):
+    server = shared_home.server
     server.say(python(code))
-    assert printed in home.session("Coder").ask("@Coder 请用sales.csv画一张柱状图").message
-    assert "'amount' (int" in server.last and "Also installed: matplotlib, scipy" in text_of(server.requests[0])
+    assert printed in coder.ask("@Coder 请用sales.csv画一张柱状图").message
+    assert "'amount' (int" in server.last and "Also installed: matplotlib, scipy" in text_of(server.requests[-1])
 
 
-def test_a_chart_with_characters_that_no_font_has_comes_with_a_warning(home, server):
-    server.say(python("plt.bar(['华东', '\\U00013000'], [1, 2])"))
-    result = home.session("Coder").ask("@Coder draw")
+def test_a_chart_with_characters_that_no_font_has_comes_with_a_warning(shared_home, coder):
+    shared_home.server.say(python("plt.bar(['华东', '\\U00013000'], [1, 2])"))
+    result = coder.ask("@Coder draw")
     assert result.artifacts and "font" in result.warnings[0]
 
 
