@@ -37,7 +37,7 @@ def test_the_tutorials_team(home):
     assert "commission(sales: pd.DataFrame) -> float: The commission owed" in model.requests[0][-1]["content"]
     script = Transcript("last").export("py")
     assert (
-        subprocess.check_output([sys.executable, "-c", script], cwd=ROOT / "examples", text=True)
+        subprocess.check_output([sys.executable, "-"], input=script, cwd=ROOT / "examples", text=True)
         == f"{float(answer)}\n"
     )
 
