@@ -10,7 +10,10 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from orchestrator.data.profiling import FILE_SECONDS, ReaderDied, kept_profile, run_reader, workspace_cache
+from orchestrator.data.cache import workspace_cache
+from orchestrator.data.pool import reader_for
+from orchestrator.data.profiling import kept_profile
+from orchestrator.data.reader_process import FILE_SECONDS, ReaderDied, ReaderProcess
 from orchestrator.data.readers.secret_names import SAMPLED_LINES, may_name_secret, secret_headings
 from orchestrator.data.readers.withholding import ACCOUNT, is_unhidden, plain_start, why_sealed
 from orchestrator.data.tables import is_table
@@ -92,25 +95,23 @@ def _is_clear(file: Path, listing: Listing) -> bool:
 
 async def _examine(listing: Listing, waiting: dict[Path, Path]) -> None:
     """Takes files out of `waiting`, until one stops the reader."""
-    drafts = {}
-    for file, place in waiting.items():
-        place.parent.mkdir(exist_ok=True)
-        drafts[file] = Path(tempfile.mkdtemp(prefix="draft-", dir=place.parent))
-    jobs = [[str(file), str(draft)] for file, draft in drafts.items()]
+    async with reader_for(listing) as reader:
+        while waiting:
+            file, place = waiting.popitem()
+            place.parent.mkdir(exist_ok=True)
+            with tempfile.TemporaryDirectory(prefix="draft-", dir=place.parent, ignore_cleanup_errors=True) as draft:
+                _keep(Path(draft), place, await _account_of(reader, file, draft))
+            if not reader.is_usable:
+                return
+
+
+async def _account_of(reader: ReaderProcess, file: Path, draft: str) -> dict[str, Any]:
     try:
-        async with contextlib.aclosing(run_reader("sealing", listing, (), jobs)) as accounts:
-            for file, draft in drafts.items():
-                try:
-                    async with asyncio.timeout(FILE_SECONDS):
-                        account = await anext(accounts)
-                except (TimeoutError, ReaderDied):
-                    why = "it could not be checked for secret columns. If it has none, name it under `unhide`"
-                    _keep(draft, waiting.pop(file), {"withheld": [], "parts": {}, "why": why})
-                    return
-                _keep(draft, waiting.pop(file), account)
-    finally:
-        for draft in drafts.values():
-            shutil.rmtree(draft, ignore_errors=True)
+        async with asyncio.timeout(FILE_SECONDS):
+            return dict(await reader.do("examine", path=str(file), folder=draft))
+    except (TimeoutError, ReaderDied):
+        why = "it could not be checked for secret columns. If it has none, name it under `unhide`"
+        return {"withheld": [], "parts": {}, "why": why}
 
 
 def _keep(draft: Path, place: Path, account: dict[str, Any]) -> None:

@@ -15,21 +15,31 @@ from orchestrator.sandbox.policy import Policy
 _WATCH_INTERVAL = 0.2
 
 
+def new_scratch() -> Path:
+    """A private folder, which is removed when the process that is given it ends."""
+    # Sockets live here, and their paths are limited to about 100 bytes.
+    base = tempfile.gettempdir()
+    return Path(tempfile.mkdtemp(prefix="orchestrator-", dir=base if len(base) < 60 else "/tmp")).resolve()
+
+
 class Process:
-    def __init__(self, policy: Policy) -> None:
+    def __init__(self, policy: Policy, scratch: Path | None = None) -> None:
         self.policy = policy
-        # Sockets live here, and their paths are limited to about 100 bytes.
-        base = tempfile.gettempdir()
-        self.scratch = Path(tempfile.mkdtemp(prefix="orchestrator-", dir=base if len(base) < 60 else "/tmp")).resolve()
+        self.scratch = scratch or new_scratch()
         self.on_output: Callable[[str], None] = lambda _: None
         self.disk: DiskWatch | None = None  # set while generated code runs
         self._process: asyncio.subprocess.Process
         self.ended: asyncio.Task[int]
 
-    async def start(self, command: Sequence[str], environment: dict[str, str] | None = None) -> None:
+    async def start(
+        self, command: Sequence[str], environment: dict[str, str] | None = None, *, takes_input: bool = False
+    ) -> None:
+        supervisor = [sys.executable, "-I", "-S", str(GUEST / "supervise.py"), str(self.scratch)]
+        supervisor.append("pass" if takes_input else "none")
         confined = self.policy.command(self.scratch, command)
         self._process = await asyncio.create_subprocess_exec(
-            *(sys.executable, "-I", "-S", str(GUEST / "supervise.py"), str(self.scratch), *confined),
+            *supervisor,
+            *confined,
             cwd=self.policy.files,
             env=self.policy.environment(self.scratch) | (environment or {}),
             stdin=asyncio.subprocess.PIPE,
@@ -38,6 +48,11 @@ class Process:
             start_new_session=True,
         )
         self.ended = asyncio.create_task(self._relay())
+
+    def send(self, text: str) -> None:
+        """To a program that `takes_input`."""
+        assert self._process.stdin is not None
+        self._process.stdin.write(text.encode())
 
     async def kill(self) -> None:
         assert self._process.stdin is not None

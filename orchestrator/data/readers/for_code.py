@@ -10,7 +10,7 @@ from typing import Any
 import pandas as pd
 
 from . import documents, queries, stand_ins, tables
-from .files import Refused, start_of
+from .files import start_of
 from .peek import look
 from .stand_ins import READ_EVENT
 from .tables import take_notes
@@ -38,13 +38,6 @@ def offer(namespace: dict[str, Any], sources: dict[str, Any], results: dict[str,
         frame = pd.read_parquet(path, to_pandas_kwargs={"date_as_object": False})
         exact = [column for column in frame if pd.api.types.infer_dtype(frame[column]) == "decimal"]
         namespace[name] = frame.astype(dict.fromkeys(exact, float)).set_axis(columns, axis=1)
-
-
-def pages(_: dict[str, Any], path: str) -> dict[str, Any]:
-    try:
-        return {"pages": documents.pages_of(Path(path))}
-    except (Refused, OSError) as why:
-        return {"error": str(why)}
 
 
 def _connect(database: Any, *arguments: Any, **options: Any) -> sqlite3.Connection:

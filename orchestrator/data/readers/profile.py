@@ -1,9 +1,7 @@
-"""Describe a file for the catalogue, from all of its contents. As a program, describe each file that a list names."""
+"""Describe a file for the catalogue, from all of its contents."""
 
 import contextlib
-import json
 import sqlite3
-import sys
 from collections.abc import Mapping
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -172,13 +170,3 @@ def _add_declarations(database: sqlite3.Connection, table: dict[str, Any]) -> No
         column["declared"] = declared.get(column["name"], "")
         if target := references.get(column["name"].casefold()):
             column["references"] = target
-
-
-def main(listed: str, mark: str, cache: str) -> None:
-    """Libraries may print too, so `mark` begins each of our lines."""
-    for name in json.loads(Path(listed).read_bytes()):
-        print(f"\n{mark}{json.dumps(describe(Path(name), Path(cache)))}", flush=True)
-
-
-if __name__ == "__main__":
-    main(*sys.argv[1:])

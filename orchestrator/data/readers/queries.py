@@ -57,7 +57,7 @@ def sql(query: str) -> Any:
 def run(
     query: str,
     sources: dict[str, Any],
-    cache: str,
+    cache: Path,
     rows: int,
     timeout: float,
     target: str | None,
@@ -76,7 +76,7 @@ def run(
     alarm = threading.Timer(timeout, _database().interrupt)
     try:
         with _within_memory():
-            _load_named(query, Path(cache), options)
+            _load_named(query, cache, options)
             alarm.start()
             table, total = _fetch(query, MOST_ROWS if target else rows)
         if target and total <= MOST_ROWS:

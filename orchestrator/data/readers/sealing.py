@@ -1,7 +1,5 @@
-"""As a program, look for secret columns in each file that a list names, and write the stand-ins of those with any."""
+"""Look for secret columns in a file, and write its stand-in if it has any."""
 
-import json
-import sys
 from pathlib import Path
 from typing import Any
 
@@ -40,12 +38,3 @@ def _attempt(read: Any, reading: Reading) -> tuple[Any, str]:
         return read(reading), ""
     except Refused as why:
         return None, str(why)
-
-
-def main(listed: str, mark: str, _cache: str) -> None:
-    for name, folder in json.loads(Path(listed).read_bytes()):
-        print(f"\n{mark}{json.dumps(examine(Path(name), Path(folder)))}", flush=True)
-
-
-if __name__ == "__main__":
-    main(*sys.argv[1:])

@@ -57,8 +57,6 @@ def call(name: str, arguments: str) -> str:
         "finish": finish,
         "look": look,
         "offer": _handed.offer,
-        "pages": _handed.pages,
-        "query": lambda _, **given: _handed.queries.run(**given),
         "save": variables.save,
         "load": variables.load,
     }

@@ -1,7 +1,7 @@
-"""Usage: supervise.py SCRATCH COMMAND...
+"""Usage: supervise.py SCRATCH INPUT COMMAND...
 
 Run a command, and leave nothing of it behind when it exits or our input closes. Input closes however Orchestrator
-ends, `kill -9` included.
+ends, `kill -9` included. If INPUT is `pass`, what we read is passed on to the command.
 """
 
 import contextlib
@@ -13,8 +13,9 @@ import sys
 import threading
 
 
-def main(scratch: str, *command: str) -> None:
-    child = subprocess.Popen(command, stdin=subprocess.DEVNULL, start_new_session=True)
+def main(scratch: str, input_mode: str, *command: str) -> None:
+    stdin = subprocess.PIPE if input_mode == "pass" else subprocess.DEVNULL
+    child = subprocess.Popen(command, stdin=stdin, start_new_session=True)
 
     def kill() -> None:
         with contextlib.suppress(OSError):
@@ -24,7 +25,12 @@ def main(scratch: str, *command: str) -> None:
                 os.killpg(child.pid, signal.SIGKILL)
 
     def kill_when_input_closes() -> None:
-        os.read(0, 1)
+        with contextlib.suppress(OSError):
+            data = os.read(0, 1 << 16)
+            while data and child.stdin:
+                child.stdin.write(data)
+                child.stdin.flush()
+                data = os.read(0, 1 << 16)
         kill()
 
     threading.Thread(target=kill_when_input_closes, daemon=True).start()

@@ -8,18 +8,18 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from orchestrator.data import postgres
+from orchestrator.data.engines import Statement, postgres
 from orchestrator.data.readers import cells
 from orchestrator.errors import StepError
 from orchestrator.text import one_line
 
-MOST_ROWS = 100_000  # that are fetched of a result
+MOST_FETCHED = 100_000  # rows of a result
 FRESH_SECONDS = 300  # how long a server's catalogue is used before it is read again
 _CONNECT_SECONDS = 5
 
 
 class Database:
-    """Everything but `secrets` raises StepError if it cannot be used."""
+    """The engine for a server. Everything but `secrets` raises StepError if it cannot be used."""
 
     def __init__(self, name: str, url_env: str) -> None:
         self.name, self.url_env = name, url_env
@@ -60,32 +60,10 @@ class Database:
             self._profile = time.monotonic(), await asyncio.to_thread(read)
         return self._profile[1]
 
-    async def query(self, text: str, functions: list[str], rows: int, timeout: float, target: Path | None) -> Any:
-        """As the sandbox's `queries.run`. `functions` are those in the query that DuckDB does not have."""
-        running: list[Any] = []
-
-        def run() -> dict[str, Any]:
-            with self._transaction(timeout) as connection:
-                import psycopg
-
-                running.append(server := connection.connection.driver_connection)
-                try:
-                    if unsafe := postgres.with_side_effects(server, functions):
-                        return {"error": f"{unsafe[0]} may have side effects, so it is not called.", "is_late": False}
-                    most = MOST_ROWS if target else rows
-                    found = server.execute(f"SELECT * FROM ({text}) AS result LIMIT {most + 1}")
-                    columns, fetched = [column.name for column in found.description], found.fetchall()
-                    total = len(fetched)
-                    if total > most:
-                        total = server.execute(f"SELECT count(*) FROM ({text}) AS result").fetchone()[0]
-                except psycopg.Error as error:
-                    return {"error": self._cause(error), "is_late": isinstance(error, psycopg.errors.QueryCanceled)}
-            if target and total <= most:
-                _store(fetched, len(columns), target)
-            return cells.result_of(columns, fetched[:rows], total)
-
+    async def run(self, statement: Statement) -> dict[str, Any]:
+        running: list[Any] = []  # the connection, once there is one to cancel
         try:
-            return await asyncio.to_thread(run)
+            return await asyncio.to_thread(self._run, statement, running)
         except asyncio.CancelledError:
             for server in running:
                 with contextlib.suppress(Exception):
@@ -96,10 +74,33 @@ class Database:
         if self._engine:
             self._engine.dispose()
 
+    def _run(self, statement: Statement, running: list[Any]) -> dict[str, Any]:
+        from sqlglot import exp
+
+        # These are the functions that DuckDB does not have.
+        functions = [function.name for function in statement.query.tree.find_all(exp.Anonymous)]
+        most = MOST_FETCHED if statement.target else statement.rows
+        with self._transaction(statement.timeout) as connection:
+            import psycopg
+
+            server = connection.connection.driver_connection
+            running.append(server)
+            try:
+                unsafe = postgres.with_side_effects(server, functions)
+                if unsafe:
+                    return {"error": f"{unsafe[0]} may have side effects, so it is not called.", "is_late": False}
+                columns, fetched, total = postgres.fetch(server, statement.text, most)
+            except psycopg.Error as error:
+                return {"error": self._cause(error), "is_late": isinstance(error, psycopg.errors.QueryCanceled)}
+        if statement.target and total <= most:
+            _store(fetched, len(columns), statement.target)
+        return cells.result_of(columns, fetched[: statement.rows], total)
+
     def _url(self) -> Any:
         import sqlalchemy
 
-        if not (text := os.environ.get(self.url_env, "").strip()):
+        text = os.environ.get(self.url_env, "").strip()
+        if not text:
             raise StepError(f"the variable {self.url_env} is not set. Set it to the database's URL")
         try:
             url = sqlalchemy.make_url(text)

@@ -1,4 +1,4 @@
-"""Describe a PostgreSQL database for the catalogue, from its own records and each table's first rows."""
+"""What is particular to PostgreSQL. A database is described from its own records and each table's first rows."""
 
 import csv
 import functools
@@ -68,6 +68,17 @@ def describe(connection: Any, database: str, unhide: Sequence[str]) -> dict[str,
                 column["references"] = [part(key["referred_schema"], key["referred_table"]), targets[column["name"]]]
         tables.append(table | {"part": part(schema, name), "comment": own["table_comment"]["text"] or "", "path": ""})
     return {"kind": "database", "tables": tables, "text": "", "unread": unread}
+
+
+def fetch(server: Any, text: str, most: int) -> tuple[list[str], list[Any], int]:
+    """The names of the columns, the first rows, and how many there are in all."""
+    found = server.execute(f"SELECT * FROM ({text}) AS result LIMIT {most + 1}")
+    columns = [column.name for column in found.description]
+    rows = found.fetchall()
+    total = len(rows)
+    if total > most:
+        total = server.execute(f"SELECT count(*) FROM ({text}) AS result").fetchone()[0]
+    return columns, rows, total
 
 
 def with_side_effects(server: Any, functions: Sequence[str]) -> list[str]:

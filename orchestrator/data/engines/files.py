@@ -1,0 +1,72 @@
+"""The engine for the workspace's files: DuckDB, in a reader process."""
+
+import asyncio
+import shutil
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from orchestrator.data.engines import Statement
+from orchestrator.data.pool import reader_for
+from orchestrator.data.reader_process import FILE_SECONDS, ReaderDied, ReaderProcess
+from orchestrator.errors import StepError
+from orchestrator.sandbox.listing import Listing
+
+
+@dataclass(frozen=True, slots=True)
+class FileEngine:
+    listing: Listing
+    outside: Sequence[Path]  # files of databases that lie beyond the workspace
+
+    async def run(self, statement: Statement) -> dict[str, Any]:
+        async with self._reader(statement.timeout) as reader:
+            written = reader.folder / "result.parquet"
+            found: dict[str, Any] = await reader.do(
+                "query",
+                query=statement.text,
+                sources=self._sources(statement),
+                rows=statement.rows,
+                timeout=statement.timeout,
+                target=str(written) if statement.target else None,
+                options=statement.options,
+            )
+            if found.get("is_late") or found.get("is_too_large"):
+                reader.retire()
+            if statement.target and written.exists():
+                await _hand_over(reader, written, statement.target)
+        return found
+
+    async def pages(self, name: str) -> dict[str, Any]:
+        """A document's `pages`, or an `error`."""
+        async with self._reader() as reader:
+            return dict(await reader.do("pages", path=str(self.listing.root / name)))
+
+    @asynccontextmanager
+    async def _reader(self, seconds: float = 0) -> AsyncIterator[ReaderProcess]:
+        """For a job that may take `seconds` once its files are read."""
+        try:
+            async with reader_for(self.listing, self.outside) as reader, asyncio.timeout(FILE_SECONDS + seconds):
+                yield reader
+        except TimeoutError:
+            raise StepError("The files could not be read. The reader stopped answering.") from None
+        except ReaderDied as why:
+            raise StepError(f"The files could not be read. The reader stopped: {why}.") from None
+
+    def _sources(self, statement: Statement) -> dict[str, tuple[str, str]]:
+        """The query's tables, and those in which its checks may look a key up."""
+        query = statement.query
+        tables = dict(query.tables)
+        for join in query.catalogue.joins:
+            if join.table.name in query.tables and join.target.path:
+                tables[join.target.name] = join.target
+        return {name: (str(self.listing.root / table.path), table.part) for name, table in tables.items()}
+
+
+async def _hand_over(reader: ReaderProcess, written: Path, target: Path) -> None:
+    try:
+        await asyncio.to_thread(shutil.move, written, target)
+    except BaseException:
+        reader.retire()  # or its next borrower could take the file for their own result
+        raise

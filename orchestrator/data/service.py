@@ -1,0 +1,221 @@
+"""The query service: find the tables that a query names, run it on their engine, check it and explain it.
+
+sqlglot is slow to import, so `data.sql` is imported only once there is a query.
+"""
+
+import asyncio
+import contextlib
+import importlib
+import secrets
+import shutil
+import tempfile
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path, PurePosixPath
+from typing import TYPE_CHECKING, Any
+
+from orchestrator.core.events import Outcome, Progress
+from orchestrator.core.mentions import files_named, is_named
+from orchestrator.data.cache import remove_old_workspaces, workspace_cache
+from orchestrator.data.catalogue import Catalogue
+from orchestrator.data.documents import is_document
+from orchestrator.data.engines import Engine, Statement
+from orchestrator.data.engines.databases import Database
+from orchestrator.data.engines.files import FileEngine
+from orchestrator.data.notes import NOTES
+from orchestrator.data.pool import Pool, reader_for
+from orchestrator.data.profiling import catalogue_of
+from orchestrator.data.tables import is_table
+from orchestrator.errors import StepError, UnknownName, Unreadable
+from orchestrator.models.relevance import Picker
+from orchestrator.sandbox.folders import Folders
+from orchestrator.sandbox.listing import Listing
+from orchestrator.text import counted
+from orchestrator.transcript.checkpoints import CheckpointStore
+
+if TYPE_CHECKING:
+    from orchestrator.data.sql.runner import Runner
+
+
+@dataclass(frozen=True, slots=True)
+class Asker:
+    """The conversation that a request comes from."""
+
+    folders: Folders
+    report: Callable[[Progress], None]
+
+
+class QueryService:
+    def __init__(self, url_envs: Mapping[str, str]) -> None:
+        """`url_envs` has, by each database's name, the variable that holds its URL."""
+        self._databases = {name: Database(name, url_env) for name, url_env in url_envs.items()}
+        self._pools: dict[Path, Pool] = {}  # by workspace. To hold one keeps its process alive between queries
+        self._folder: Path | None = None
+
+    @property
+    def secrets(self) -> list[str]:
+        found = []
+        for database in self._databases.values():
+            found += database.secrets
+        return found
+
+    async def prepare(self, folders: Folders) -> None:
+        """The reader does its imports while this process does its own."""
+        listing = await self._listing(folders)
+        if self._databases or any(map(is_table, listing.files())):
+            async with reader_for(listing, self._outside()):
+                pass
+            await asyncio.to_thread(importlib.import_module, "orchestrator.data.sql.answer")
+
+    async def check(self) -> list[str]:
+        lines = []
+        for name, database in self._databases.items():
+            try:
+                found = database.file or counted(len((await database.profile())["tables"]), "table")
+            except StepError as why:
+                raise StepError(f"The database {name} cannot be used: {why}.") from None
+            lines.append(f"database {name}: {found}")
+        return lines
+
+    async def databases(self, listing: Listing, report: Callable[[Progress], None]) -> dict[str, Any]:
+        """Each one's profile, for the catalogue. One that cannot be reached has no tables, and says why."""
+        profiles = {}
+        for name, database in self._databases.items():
+            try:
+                profiles[name] = await self._profile_of(database, listing, report)
+            except StepError as why:
+                profiles[name] = {"tables": [], "unread": [str(why)], "is_down": True}
+        return profiles
+
+    async def schema(self, asker: Asker, question: str, earlier: str, room: int, picker: Picker) -> dict[str, Any]:
+        """The tables nearest to `question` and to the `earlier` query, in about `room` characters."""
+        _, catalogue = await self._catalogue(asker, f"{question}\n{earlier}")
+        from orchestrator.data.sql.schema import schema_view
+
+        return await asyncio.to_thread(schema_view, catalogue, question, earlier, room, picker)
+
+    async def query(self, asker: Asker, text: str, rows: int, timeout: float, *, is_final: bool) -> Outcome:
+        """The outcome's table holds the first `rows`. Only a final query is stored whole, and explained."""
+        from orchestrator.data.sql.answer import answered, explained
+
+        target = self._own_folder() / secrets.token_hex(8) if is_final else None
+        try:
+            runner = await self._runner(asker, text, timeout)
+            outcome = await answered(runner, rows, timeout, target)
+        except StepError as error:
+            return Outcome(error=str(error), missing=isinstance(error, UnknownName) and not is_final)
+        if target is None or outcome.table is None:
+            return outcome
+        table = outcome.table
+        if target.exists():
+            store = CheckpointStore(asker.folders.session)
+            table = replace(table, stored=await asyncio.to_thread(store.put_file, target))
+            target.unlink()
+        database = runner.query.database
+        url_env = self._databases[database].url_env if database else ""
+        return await explained(runner, outcome, table, url_env)
+
+    async def inspect(self, asker: Asker, text: str) -> dict[str, Any]:
+        from orchestrator.data.sql.query import Query
+        from orchestrator.data.sql.repairs import lists_every_value, repaired
+
+        try:
+            _, catalogue = await self._catalogue(asker, text)
+            query = Query(text, catalogue)
+        except StepError:
+            return {"repaired": "", "filters_nothing": False}
+        return {"repaired": repaired(query), "filters_nothing": lists_every_value(query)}
+
+    async def documents(self, folders: Folders) -> list[str]:
+        listing = await self._listing(folders)
+        return [name for name in listing.files() if is_document(name) and name != NOTES]
+
+    async def pages(self, folders: Folders, name: str) -> list[tuple[int | None, str]]:
+        listing = await self._listing(folders)
+        try:
+            found = await FileEngine(listing, self._outside()).pages(name)
+        except StepError as error:
+            raise Unreadable(str(error)) from None
+        if "error" in found:
+            raise Unreadable(found["error"])
+        return [(page, text) for page, text in found["pages"]]
+
+    def cache(self, workspace: Path) -> Path:
+        return workspace_cache(workspace) or self._own_folder()
+
+    async def close(self) -> None:
+        pools, self._pools = self._pools, {}
+        folder, self._folder = self._folder, None
+        for pool in pools.values():
+            await pool.let_go()
+        if folder:
+            await asyncio.to_thread(shutil.rmtree, folder, ignore_errors=True)
+        if pools:
+            await asyncio.to_thread(remove_old_workspaces)
+        for database in self._databases.values():
+            await asyncio.to_thread(database.close)
+
+    async def _listing(self, folders: Folders) -> Listing:
+        if folders.workspace not in self._pools:
+            self._pools[folders.workspace] = Pool.hold(folders.workspace)
+        return await asyncio.to_thread(folders.listing)
+
+    async def _catalogue(self, asker: Asker, text: str) -> tuple[Listing, Catalogue]:
+        """A large file is read only if `text` names it, or if there is no other table."""
+        listing = await self._listing(asker.folders)
+        files = [name for name in listing.files() if is_table(name)]
+        named = list(files_named(text, files))
+        named += [name for name in files if is_named(_stem(name), text)]
+        catalogue = await catalogue_of(listing, asker.report, named=named)
+        if files and not catalogue.tables:
+            catalogue = await catalogue_of(listing, asker.report, named=files)
+        return listing, replace(catalogue, databases=await self.databases(listing, asker.report))
+
+    async def _profile_of(self, database: Database, listing: Listing, report: Callable[[Progress], None]) -> Any:
+        if database.file is None:
+            return await database.profile(listing.unhide)
+        path = str(database.file)
+        catalogue = await catalogue_of(listing, report, named=[path], only_named=True, outside=self._outside())
+        profile = catalogue.profiles[path]
+        return {**profile, "tables": [table | {"path": path} for table in profile["tables"]]}
+
+    async def _runner(self, asker: Asker, text: str, timeout: float) -> "Runner":
+        from orchestrator.data.sql.query import Query
+        from orchestrator.data.sql.runner import Runner
+
+        listing, catalogue = await self._catalogue(asker, text)
+        for name, profile in catalogue.databases.items():
+            if profile.get("is_down") and is_named(name, text.replace(".", " ")):
+                raise StepError(f"The database {name} cannot be used: {profile['unread'][0]}.")
+        query = Query(text, catalogue)
+        engine = self._engine_for(query.database, listing)
+
+        async def execute(
+            statement: str, rows: int, target: Path | None = None, options: Mapping[str, Any] | None = None
+        ) -> dict[str, Any]:
+            return await engine.run(Statement(statement, query, rows, timeout, target, options or {}))
+
+        return Runner(query, execute)
+
+    def _engine_for(self, database: str | None, listing: Listing) -> Engine:
+        if database:
+            return self._databases[database]
+        return FileEngine(listing, self._outside())
+
+    def _outside(self) -> list[Path]:
+        """The files of the SQLite databases, which may lie beyond the workspace."""
+        files = []
+        for database in self._databases.values():
+            with contextlib.suppress(StepError):
+                if database.file:
+                    files += [Path(f"{database.file}{ending}") for ending in ("", "-wal", "-shm")]
+        return [file for file in files if file.exists()]
+
+    def _own_folder(self) -> Path:
+        if self._folder is None:
+            self._folder = Path(tempfile.mkdtemp(prefix="orchestrator-")).resolve()
+        return self._folder
+
+
+def _stem(name: str) -> str:
+    return PurePosixPath(name).name.partition(".")[0]

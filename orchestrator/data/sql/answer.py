@@ -1,0 +1,70 @@
+"""From a query to its outcome: the rows, what the checks found, and how it was worked out."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from orchestrator.core.events import Outcome, ResultTable, Source
+from orchestrator.data.sql.checks import bad_joins, findings, other_readings
+from orchestrator.data.sql.display import as_data, as_message
+from orchestrator.data.sql.doubts import doubts_about, possible_causes
+from orchestrator.data.sql.how import how
+from orchestrator.data.sql.names import names_behind
+from orchestrator.data.sql.query import Query
+from orchestrator.data.sql.runner import Runner
+from orchestrator.errors import StepError
+from orchestrator.text import one_line
+
+
+async def answered(runner: Runner, rows: int, timeout: float, target: Path | None) -> Outcome:
+    """Only a final query has a `target`. Raises StepError if the query is at fault."""
+    found = await runner.execute(runner.statement, rows, target)
+    if found.get("is_late"):
+        late = f"The query timed out after {timeout:g} s. Raise the worker's `timeout` to allow more."
+        return Outcome(error=late, failure="timeout")
+    if found.get("is_too_large"):
+        return Outcome(error=found["error"], failure="too_large")
+    if "error" in found:
+        raise _fault_of(runner.query, found["error"])
+
+    warnings = await findings(runner, found["rows"])
+    if target:
+        warnings += await other_readings(runner)
+        warnings += await doubts_about(runner)
+    if found["has_infinity"]:
+        warnings.insert(0, "A division by zero gave no number, and is shown as a gap.")
+    columns = tuple(runner.query.labels(found["columns"]))
+    table = ResultTable(columns, tuple(map(tuple, found["rows"])), found["total_rows"])
+    return Outcome(
+        as_message(table), table=table, warnings=tuple(warnings), check="disputed" if warnings else "unchecked"
+    )
+
+
+async def explained(runner: Runner, outcome: Outcome, table: ResultTable, url_env: str) -> Outcome:
+    """With its sources and its `how`. `url_env` is that of its server, if it ran on one."""
+    query = runner.query
+    output = outcome.output
+    whose = await names_behind(runner, table.rows)
+    if whose:
+        first, newline, rest = output.partition("\n")
+        output = f"{first} ({whose}){newline}{rest}"
+    return replace(
+        outcome,
+        output=output,
+        table=replace(table, server_query=runner.statement if query.database else ""),
+        sources=tuple(Source(name, each.path, each.part, url_env) for name, each in query.tables.items()),
+        whole=as_data(table),
+        is_cut=len(table.rows) < table.total_rows,
+        how=tuple(await how(runner)),
+    )
+
+
+def _fault_of(query: Query, error: str) -> StepError:
+    """The engine's complaint, with what the catalogue can add to it."""
+    wrong_column = query.wrong_column()
+    if wrong_column:
+        return wrong_column
+    sentences: list[str] = []
+    for scope in query.scopes:
+        sentences += bad_joins(query, scope)
+    cause = error.partition("\n\nLINE")[0].partition("Candidate functions")[0]
+    return StepError(" ".join([*sentences, one_line(cause, 400), *possible_causes(query)]))
