@@ -13,7 +13,7 @@ from orchestrator.core.events import Progress
 from orchestrator.data import notes
 from orchestrator.data.catalogue import Catalogue
 from orchestrator.data.profiling import catalogue_of
-from orchestrator.sandbox.listing import scan
+from orchestrator.data.workspace import scan
 from orchestrator.session.api import absolute
 from orchestrator.session.setup import with_databases
 from orchestrator.team.overrides import Overrides

@@ -4,11 +4,11 @@ import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from orchestrator.data.credentials import why_credential
 from orchestrator.data.readers import documents
 from orchestrator.data.readers.files import Refused, start_of
 from orchestrator.data.readers.withholding import MAY_BE_TABLES, Rules, Screen, Withheld, is_unhidden
 from orchestrator.errors import Unreadable, UsageError, did_you_mean
-from orchestrator.sandbox.credentials import why_credential
 from orchestrator.sandbox.listing import is_private
 
 

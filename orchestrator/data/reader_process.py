@@ -16,7 +16,7 @@ from orchestrator.data.package import readers_for
 from orchestrator.sandbox.listing import Listing
 from orchestrator.sandbox.package import GUEST_PACKAGE
 from orchestrator.sandbox.policy import Policy
-from orchestrator.sandbox.probe import for_own_code
+from orchestrator.sandbox.probe import for_own_code, suited_to
 from orchestrator.sandbox.process import Process, new_scratch
 from orchestrator.text import one_line
 
@@ -39,7 +39,7 @@ class Access:
     def to(cls, listing: Listing, outside: tuple[Path, ...]) -> "Access":
         cache = workspace_cache(listing.root)
         policy = Policy(
-            for_own_code(),
+            suited_to(listing, for_own_code()),
             listing,
             files=Path(os.devnull),  # until a process has its own folder
             memory=MEMORY,

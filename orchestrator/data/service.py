@@ -26,6 +26,7 @@ from orchestrator.data.notes import NOTES
 from orchestrator.data.pool import Pool, reader_for
 from orchestrator.data.profiling import catalogue_of
 from orchestrator.data.tables import is_table
+from orchestrator.data.workspace import listing_of
 from orchestrator.errors import StepError, UnknownName, Unreadable
 from orchestrator.models.relevance import Picker
 from orchestrator.sandbox.folders import Folders
@@ -158,7 +159,7 @@ class QueryService:
     async def _listing(self, folders: Folders) -> Listing:
         if folders.workspace not in self._pools:
             self._pools[folders.workspace] = Pool.hold(folders.workspace)
-        return await asyncio.to_thread(folders.listing)
+        return await listing_of(folders)
 
     async def _catalogue(self, asker: Asker, text: str) -> tuple[Listing, Catalogue]:
         """A large file is read only if `text` names it, or if there is no other table."""

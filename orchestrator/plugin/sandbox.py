@@ -18,6 +18,7 @@ from orchestrator.data.profiling import catalogue_of
 from orchestrator.data.sealing import refusals_in, sealed
 from orchestrator.data.tables import is_table, table_from
 from orchestrator.data.views import file_views, table_view
+from orchestrator.data.workspace import listing_of
 from orchestrator.engine.step import StepContext
 from orchestrator.errors import OptionError, StepError
 from orchestrator.models.relevance import Picker
@@ -25,7 +26,7 @@ from orchestrator.sandbox.folders import Folders
 from orchestrator.sandbox.kernel.kernel import Kernel, Opened
 from orchestrator.sandbox.listing import Listing
 from orchestrator.sandbox.policy import Policy
-from orchestrator.sandbox.probe import choose
+from orchestrator.sandbox.probe import choose, suited_to
 from orchestrator.sandbox.python import own_python, python_at
 from orchestrator.sandbox.shell import run_script
 from orchestrator.sandbox.workdir import WorkingDirectory
@@ -79,11 +80,11 @@ class Sandbox:
 
     async def files(self, folders: Folders) -> list[str]:
         """Those of the workspace that programs can see."""
-        return (await _listing(folders)).files()
+        return (await listing_of(folders)).files()
 
     async def open_kernel(self, folders: Folders, variables: str | None = None) -> Opened:
         """Start the kernel if need be, and give it a step's `saved_variables`."""
-        listing = await sealed(await _listing(folders))
+        listing = await sealed(await listing_of(folders))
         return await self._kernel_in(folders).open(listing, variables)
 
     async def peek(self, step: StepContext, files: Sequence[str]) -> dict[str, Any]:
@@ -92,7 +93,7 @@ class Sandbox:
         own = [name for name in files if not (folders.files / name).is_symlink()]  # the session wrote these
         seen = await self._kernel_in(folders).look(own)
         named = [name for name in files if name not in own]
-        catalogue = await catalogue_of(await _listing(folders), step.embedder.report, named=named, only_named=True)
+        catalogue = await catalogue_of(await listing_of(folders), step.embedder.report, named=named, only_named=True)
         catalogue = Catalogue({**catalogue.profiles, **seen["files"]})
         for variable in seen["variables"]:
             variable["table"] = variable["table"] and table_view(table_from(variable["table"]))
@@ -112,7 +113,7 @@ class Sandbox:
     async def run_shell(self, step: StepContext, script: str, timeout: float | None) -> Outcome:
         async def execute() -> Outcome:
             self._workdir = self._workdir or WorkingDirectory(step.folders.session)
-            listing = await sealed(await _listing(step.folders))
+            listing = await sealed(await listing_of(step.folders))
             outcome = await run_script(step.turn, script, self._policy(step.folders, listing), self._workdir, timeout)
             refusals = refusals_in(outcome.text, listing) if os.strerror(errno.EACCES) in outcome.text else []
             if refusals and outcome.error:
@@ -133,7 +134,7 @@ class Sandbox:
         results = {name: table for name, (_, table) in step.tables.items() if name in names}
         sources = []
         if "sql" in names:
-            listing = await _listing(step.folders)
+            listing = await listing_of(step.folders)
             named = [name for name in filter(is_table, listing.files()) if is_named(Path(name).stem, code)]
             tables = (await catalogue_of(listing, step.embedder.report, named=named)).tables
             sources = [Source(table.name, table.path, table.part) for table in tables]
@@ -149,7 +150,7 @@ class Sandbox:
     def _policy(self, folders: Folders, listing: Listing) -> Policy:
         writable = self._writable_in(folders)
         return Policy(
-            self.kind,
+            suited_to(listing, self.kind),
             listing,
             folders.files,
             network=self.network,
@@ -176,7 +177,3 @@ class Sandbox:
                 raise StepError(f"{path} holds the workspace or the sessions. Make a narrower folder `writable`.")
             paths.append(path)
         return tuple(paths)
-
-
-async def _listing(folders: Folders) -> Listing:
-    return await asyncio.to_thread(folders.listing)

@@ -3,8 +3,6 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from orchestrator.sandbox.listing import Listing, scan
-
 
 @dataclass(frozen=True, slots=True)
 class Folders:
@@ -18,7 +16,3 @@ class Folders:
     @property
     def files(self) -> Path:
         return self.session / "files"
-
-    def listing(self) -> Listing:
-        """The workspace as it is now. It blocks."""
-        return scan(self.workspace, self.sessions, self.unhide)

@@ -3,16 +3,17 @@
 import os
 import re
 from collections import deque
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-
-from orchestrator.data.readers.withholding import is_unhidden
-from orchestrator.sandbox.credentials import why_credential
 
 MOST_ENTRIES = 300_000  # folders beyond this many entries go unread, and so stay hidden
 
 _PRIVATE = re.compile(r"\..*|.*\.(env|pem|p12|pfx)|id_(rsa|dsa|ecdsa|ed25519)|node_modules", re.IGNORECASE | re.DOTALL)
+
+
+# From a file's full path and its name in the workspace to why it is a credential, if it is one.
+WhyHidden = Callable[[str, str], str | None]
 
 
 @dataclass(slots=True)
@@ -27,6 +28,7 @@ class Folder:
 @dataclass(slots=True)
 class Listing:
     root: Path
+    why_hidden: WhyHidden
     folders: dict[str, Folder] = field(default_factory=dict)  # by relative path with a closing slash, shallowest first
     hidden: list[str] = field(default_factory=list)
     unhide: tuple[str, ...] = ()  # the team's key
@@ -72,8 +74,8 @@ def is_outside(name: str, root: Path) -> bool:
     return os.path.isfile(path) and not Path(path).is_relative_to(root)
 
 
-def scan(root: Path, sessions: Path, unhide: Sequence[str] = ()) -> Listing:
-    listing = Listing(root, unhide=tuple(unhide))
+def walk(root: Path, sessions: Path, why_hidden: WhyHidden, unhide: Sequence[str] = ()) -> Listing:
+    listing = Listing(root, why_hidden, unhide=tuple(unhide))
     queue, budget = deque([""]), MOST_ENTRIES
     while queue:
         path = queue.popleft()
@@ -91,8 +93,8 @@ def scan(root: Path, sessions: Path, unhide: Sequence[str] = ()) -> Listing:
             elif _PRIVATE.fullmatch(entry.name) or not (entry.is_file() or entry.is_dir()):
                 _hide(listing, path + entry.name)
             elif entry.is_file():
-                why = why_credential(entry.path)
-                if why and not is_unhidden(unhide, path + entry.name):
+                why = why_hidden(entry.path, path + entry.name)
+                if why:
                     listing.credentials[path + entry.name] = why
                     _hide(listing, path + entry.name)
                 else:
@@ -134,7 +136,7 @@ def _points_to_visible_file(link: Path, listing: Listing, sessions: Path) -> boo
     name = target.relative_to(root).as_posix()
     if not target.is_file() or is_private(name):
         return False
-    return is_unhidden(listing.unhide, name) or not why_credential(str(target))
+    return not listing.why_hidden(str(target), name)
 
 
 def _hide_folder(listing: Listing, path: str) -> None:

@@ -10,14 +10,13 @@ from pathlib import Path
 from typing import Literal
 
 from orchestrator.sandbox import seatbelt
-from orchestrator.sandbox.listing import Listing, scan
+from orchestrator.sandbox.listing import Listing, walk
 from orchestrator.sandbox.package import GUEST_PACKAGE, Package, install
 from orchestrator.sandbox.python import Python, own_python
 
 Kind = Literal["bubblewrap", "landlock", "sandbox-exec", "none"]
 
 LABELS = {"bubblewrap": "bubblewrap", "landlock": "Landlock with seccomp", "sandbox-exec": "sandbox-exec"}
-MOST_MASKS = 1000  # bubblewrap spends a mount on each hidden path
 
 _SYSTEM = [
     *(f"{base}/{name}" for base in ("", "/usr", "/usr/local") for name in ("bin", "sbin", "lib", "lib64", "libexec")),
@@ -61,7 +60,7 @@ class Policy:
             Path(parent, name) for folder in self.opened() for parent, _, names in os.walk(folder) for name in names
         ]
         if self.kind == "none":
-            listing = scan(self.listing.root, self.files.parent.parent, self.listing.unhide)
+            listing = walk(self.listing.root, self.files.parent.parent, self.listing.why_hidden)
             paths += (listing.root / name for name in listing.files())
         return paths
 
@@ -72,7 +71,7 @@ class Policy:
             return {seals}
         root = self.listing.root
         paths = [root / name for name in self.listing.hidden]
-        if self._uses_landlock():
+        if self.kind == "landlock":
             paths = self.listing.readable()
         paths += self.readable
         opened = {(path, _inode(path)) for path in self.opened()}
@@ -94,7 +93,7 @@ class Policy:
             (scratch / "profile.sb").write_text(rules, encoding="utf-8", errors="surrogateescape")
             return [seatbelt.PROGRAM, "-f", str(scratch / "profile.sb"), *command]
         landlock, prefix = None, []
-        if self._uses_landlock():
+        if self.kind == "landlock":
             # Links are skipped, because a rule would open up whatever they point to.
             visible = [str(path) for path in self.listing.readable() if not path.is_symlink()]
             readable += _quota_files()
@@ -135,12 +134,6 @@ class Policy:
             "PYTHONDONTWRITEBYTECODE": "1",
             "PYTHONPATH": os.pathsep.join([str(scratch), *self.python.user_site]),
         }
-
-    def _uses_landlock(self) -> bool:
-        from orchestrator.sandbox.probe import works
-
-        has_many_masks = self.kind == "bubblewrap" and len(self.listing.hidden) > MOST_MASKS
-        return self.kind == "landlock" or (has_many_masks and works("landlock"))
 
     def _bubblewrap(self, readable: list[str], writable: list[str]) -> list[str]:
         root = self.listing.root

@@ -14,7 +14,7 @@ from typing import Literal
 
 from orchestrator.errors import SandboxError
 from orchestrator.sandbox import seatbelt
-from orchestrator.sandbox.listing import scan
+from orchestrator.sandbox.listing import Listing, walk
 from orchestrator.sandbox.package import GUEST_PACKAGE
 from orchestrator.sandbox.policy import LABELS, Kind, Policy
 from orchestrator.text import last_line, one_line
@@ -22,6 +22,7 @@ from orchestrator.text import last_line, one_line
 _PERMITTED = ("read a permitted file", "write a permitted file")
 _FORBIDDEN = ("write outside its folder", "read a hidden file", "connect to a socket")
 _PATIENCE = 30  # seconds
+_MOST_MASKS = 1000  # bubblewrap spends a mount on each hidden path
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,6 +48,13 @@ def choose(wanted: Kind | Literal["auto"] = "auto") -> Kind | None:
 def for_own_code() -> Kind:
     """For our readers, which run no generated code and so may do without."""
     return next(filter(works, _installed()), "none")
+
+
+def suited_to(listing: Listing, kind: Kind) -> Kind:
+    """`kind`, unless another does better with this workspace."""
+    if kind == "bubblewrap" and len(listing.hidden) > _MOST_MASKS and works("landlock"):
+        return "landlock"
+    return kind
 
 
 def works(kind: Kind) -> bool:
@@ -99,7 +107,7 @@ def _run_probe(kind: Kind) -> subprocess.CompletedProcess[str]:
         targets = [workspace / "permitted", workspace / ".hidden", workspace.parent / "outside"]
         for target in targets:
             target.write_text("text")
-        policy = Policy(kind, scan(workspace, files), files)
+        policy = Policy(kind, walk(workspace, files, lambda _path, _name: None), files)
         probe = [sys.executable, "-I", "-S", scratch / GUEST_PACKAGE / "probe.py", *targets, server.getsockname()[1]]
         return subprocess.run(
             policy.command(scratch, [*map(str, probe)]),

@@ -17,6 +17,7 @@ from orchestrator.core.result import Result, result_of
 from orchestrator.core.state import State, Turn
 from orchestrator.data.catalogue import Catalogue
 from orchestrator.data.profiling import catalogue_of
+from orchestrator.data.workspace import listing_of
 from orchestrator.engine.approval import Approver
 from orchestrator.engine.executor import Executor
 from orchestrator.engine.inbox import Inbox
@@ -248,7 +249,7 @@ class LiveSession:
         await TurnLoop(self.recorder, self.executor.consult, perform, self._inbox, conclude).run_turn()
 
     async def catalogue(self, report: Callable[[ev.Progress], None]) -> Catalogue:
-        listing = await asyncio.to_thread(self.folders.listing)
+        listing = await listing_of(self.folders)
         return await with_databases(
             await catalogue_of(listing, report), self.executor.workers.values(), listing, report
         )

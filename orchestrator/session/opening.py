@@ -12,6 +12,7 @@ from orchestrator.data.notes import notes_in
 from orchestrator.data.profiling import catalogue_of
 from orchestrator.data.tables import is_table
 from orchestrator.data.views import overview
+from orchestrator.data.workspace import listing_of
 from orchestrator.engine.executor import Executor
 from orchestrator.engine.planner.picks import with_picks
 from orchestrator.models.calls import window_of
@@ -26,7 +27,7 @@ CATALOGUE_ROOM = 12_000  # characters of the Planner's prompt, at most
 async def opening_of(executor: Executor, message: str, *, at_planner: bool, with_skills: bool) -> TurnStarted:
     state, folders, picker, show = executor.state, executor.folders, executor.picker(), executor.recorder.show
     await asyncio.to_thread(sweep)
-    listing = await asyncio.to_thread(folders.listing)
+    listing = await listing_of(folders)
     files = listing.files()
     opening = TurnStarted(
         message=message,

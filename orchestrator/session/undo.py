@@ -6,9 +6,9 @@ import uuid
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from orchestrator.data.workspace import scan
 from orchestrator.errors import EditedSince, StorageError, UsageError
 from orchestrator.sandbox.backups import Backups, Entry, Version, read_entry, short_name, version_of
-from orchestrator.sandbox.listing import scan
 from orchestrator.text import some
 from orchestrator.transcript.checkpoints import copy_whole
 from orchestrator.transcript.partials import sweep

@@ -6,7 +6,7 @@ import pytest
 
 from orchestrator.data import pool
 from orchestrator.data.pool import Pool, reader_for
-from orchestrator.sandbox.listing import scan
+from orchestrator.data.workspace import scan
 
 ENDLESS = "SELECT sum(a.range * b.range) FROM range(10000000) a, range(10000000) b"
 

@@ -3,7 +3,7 @@
 import pytest
 
 from orchestrator.data.readers.secret_names import is_secret, secret_headings
-from orchestrator.sandbox.listing import scan
+from orchestrator.data.workspace import scan
 
 KEY = "-----BEGIN OPENSSH PRIVATE KEY-----\nbWFkZSB1cCBmb3IgYSB0ZXN0\n-----END OPENSSH PRIVATE KEY-----\n"
 HIDDEN = {

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 
+from orchestrator.data.workspace import scan
 from orchestrator.errors import SandboxError
 from orchestrator.sandbox import probe, seatbelt
-from orchestrator.sandbox.listing import scan
 from orchestrator.sandbox.policy import Policy
 from orchestrator.sandbox.workdir import WorkingDirectory
 from support.home import COMMAND

@@ -18,9 +18,9 @@ from typing import Any
 
 from orchestrator import __version__
 from orchestrator.core.result import Result
+from orchestrator.data.workspace import scan
 from orchestrator.errors import OrchestratorError, UsageError
 from orchestrator.models.spec import KEY_VARIABLE
-from orchestrator.sandbox.listing import scan
 from orchestrator.session.batch.running import LocalRunner, Mode, overall
 from orchestrator.team.team import Team
 from orchestrator.text import last_line, one_line
