@@ -1,15 +1,12 @@
 """The progress of one turn's plan. Each change costs time in proportion to the edges that it touches."""
 
-import ast
-import contextlib
 import heapq
-import json
-import re
 from collections import defaultdict, deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
+from orchestrator.core.elements import as_list, as_text
 from orchestrator.core.events import Ending, Item, Job, Outcome
 from orchestrator.core.plan import USER, Node
 
@@ -17,7 +14,7 @@ Status = Ending | Literal["pending", "running"]
 Priority = tuple[int, int, int]
 UNSUCCESSFUL: tuple[Status, ...] = ("failed", "interrupted", "cancelled")
 
-_BULLET = re.compile(r"^(?:[-*•]|\d+[.)])\s+")
+__all__ = ["UNSUCCESSFUL", "Child", "Graph", "Status", "StepState", "as_list", "as_text"]
 
 
 @dataclass(slots=True)
@@ -40,12 +37,22 @@ class StepState:
     waits_for: set[int] = field(default_factory=set)
     dependents: list["StepState"] = field(default_factory=list, repr=False, compare=False)
 
+    def relink(self, old: int, new: int) -> None:
+        """Have it depend on the step with the key `new`, in place of `old`."""
+        links = tuple(replace(link, key=new) if link.key == old else link for link in self.node.links)
+        self.node = replace(self.node, links=links)
+        if self.node.for_each == old:
+            self.node = replace(self.node, for_each=new)
+        self.waits_for = (self.waits_for - {old}) | {new}
+
 
 class Graph:
     def __init__(self, most_children: int, inherited: Iterable[StepState] = ()) -> None:
         self.steps: dict[int, StepState] = {}  # by key, in plan order
         self.inherited = {step.node.key: step for step in inherited}  # finished before the user was asked something
-        self.by_id = {step_id: step for step in self.inherited.values() for step_id in step.node.ids}
+        self.by_id: dict[int, StepState] = {}
+        for step in self.inherited.values():
+            self.by_id.update(dict.fromkeys(step.node.ids, step))
         self.ready: dict[str, list[tuple[Priority, Job]]] = defaultdict(list)  # a heap for each worker
         self.unseen: set[int] = set()  # ended since the Planner's last call
         self.handing_over: list[int] = []  # done, with fixed steps that are not yet in the plan
@@ -69,17 +76,17 @@ class Graph:
 
     def hand_over(self, key: int, plan: Iterable[Node]) -> None:
         """Add a step's fixed steps. Whatever waited for it now waits for the last of them."""
-        parent, added = self.steps[key], self._add(plan)
-        last = added[-1].node.key
+        parent = self.steps[key]
+        added = self._add(plan)
+        first, last = added[0], added[-1]
         self.handing_over.remove(key)
         for dependent in parent.dependents:
-            node = dependent.node
-            links = tuple(replace(link, key=last) if link.key == key else link for link in node.links)
-            dependent.node = replace(node, links=links, for_each=last if node.for_each == key else node.for_each)
-            dependent.waits_for = dependent.waits_for - {key} | {last}
-        added[-1].dependents, parent.dependents = parent.dependents, added
-        for later in [own for own, step in self.steps.items() if step.status == "pending" and own < added[0].node.key]:
-            self.steps[later] = self.steps.pop(later)  # to keep the plan in order
+            dependent.relink(key, last.node.key)
+        last.dependents = parent.dependents
+        parent.dependents = added
+        for step in list(self.steps.values()):
+            if step.status == "pending" and step.node.key < first.node.key:
+                self.steps[step.node.key] = self.steps.pop(step.node.key)  # to the end, to keep the plan in order
         self._advance(added)
 
     def _add(self, plan: Iterable[Node]) -> list[StepState]:
@@ -100,7 +107,8 @@ class Graph:
         else:
             queue.remove((self._priority(job), job))
             heapq.heapify(queue)
-        self.part(job).status, self.steps[job.key].has_begun = "running", True
+        self.part(job).status = "running"
+        self.steps[job.key].has_begun = True
 
     def take_back_forks(self) -> None:
         """Those of which no child has started count as not started, so that a new plan replaces them."""
@@ -126,7 +134,9 @@ class Graph:
 
     def part(self, job: Job) -> StepState | Child:
         step = self.steps[job.key]
-        return step if job.index is None or step.children is None else step.children[job.index]
+        if job.index is None or step.children is None:
+            return step
+        return step.children[job.index]
 
     def work(self) -> Iterator[StepState]:
         """The steps that are meant for workers and were not replaced."""
@@ -169,20 +179,16 @@ class Graph:
 
     def _fork(self, step: StepState, source: StepState) -> list[StepState]:
         """Give `step` its children. Returns the steps that may be able to move as a result."""
-        items = [None] * len(source.children) if source.children is not None else as_list(source.outcome)
-        count = source.outcome.table.total_rows if source.outcome.table else len(items)
-        error = ""
-        if count > self._most_children:
-            error = f"The list has {count:,} elements, and limits.forks allows {self._most_children:,}."
-        elif source.outcome.is_cut and source.outcome.items is None:
-            error = f"Step {source.node.id} printed only part of its list. Have it give a shorter one, as its value."
+        items = _items_from(source)
+        error = self._why_not_fork(source, len(items))
         if error:
             step.status, step.outcome = "failed", Outcome(error=error)
             self.unseen.add(step.node.key)
             return []
         step.children = [Child(item) for item in items]
         step.status, step.open_children = "running", len(items)
-        step.rank = source.rank if source.children is not None else step.rank
+        if source.children is not None:
+            step.rank = source.rank
         if not items:
             return self._join(step)
         moved = [follower for follower in step.dependents if follower.node.for_each == step.node.key]
@@ -192,6 +198,15 @@ class Graph:
             elif source.children[index].status not in ("pending", "running"):
                 moved += self._follow(step, source.children[index], index)
         return moved
+
+    def _why_not_fork(self, source: StepState, count: int) -> str | None:
+        if source.outcome.table:
+            count = source.outcome.table.total_rows
+        if count > self._most_children:
+            return f"The list has {count:,} elements, and limits.forks allows {self._most_children:,}."
+        if source.outcome.is_cut and source.outcome.items is None:
+            return f"Step {source.node.id} printed only part of its list. Have it give a shorter one, as its value."
+        return None
 
     def _follow(self, step: StepState, leader: Child, index: int) -> list[StepState]:
         child = self.part(Job(step.node.key, index))
@@ -210,47 +225,36 @@ class Graph:
             if follower.node.for_each == step.node.key and follower.children is not None:
                 moved += self._follow(follower, step.children[index], index)
         step.open_children -= 1
-        return moved if step.open_children else moved + self._join(step)
+        if not step.open_children:
+            moved += self._join(step)
+        return moved
 
     def _join(self, step: StepState) -> list[StepState]:
         children = step.children or []
         done = [child.outcome for child in children if child.status == "done"]
-        if children and not done:
-            errors = [child.outcome.error for child in children if child.outcome.error]
-            if errors and all(child.status == "skipped" for child in children):
-                step.status, step.outcome = "skipped", Outcome(error=errors[0])
-            elif errors:
-                step.status, step.outcome = "failed", Outcome(error=f"Every element failed. The first: {errors[0]}")
-            else:
-                step.status, step.children = "pending", None  # it followed a step that failed as a whole
-                return []
+        errors = [child.outcome.error for child in children if child.outcome.error]
+        if done or not children:
+            step.status, step.outcome = "done", _joined(done)
+        elif not errors:
+            step.status, step.children = "pending", None  # it followed a step that failed as a whole
+            return []
+        elif all(child.status == "skipped" for child in children):
+            step.status, step.outcome = "skipped", Outcome(error=errors[0])
         else:
-            values = tuple(outcome.value for outcome in done)
-            whole = "\n".join(values) if any(outcome.whole for outcome in done) else ""
-            step.status = "done"
-            step.outcome = Outcome("\n".join(outcome.output for outcome in done), items=values, whole=whole)
+            step.status, step.outcome = "failed", Outcome(error=f"Every element failed. The first: {errors[0]}")
         self.unseen.add(step.node.key)
         return self._released_by(step)
 
 
-def as_list(outcome: Outcome) -> list[str]:
-    """A result's elements: its own list, its table's rows, a list written out as text, or else its lines."""
-    if outcome.items is not None:
-        return list(outcome.items)
-    if table := outcome.table:
-        is_list = len(table.columns) == 1
-        return [as_text(row[0] if is_list else dict(zip(table.columns, row, strict=True))) for row in table.rows]
-    lines = [line.strip() for line in outcome.value.split("\n") if line.strip() and not line.startswith("```")]
-    for text in ("\n".join(lines), *lines[-1:]):
-        for parse in (json.loads, ast.literal_eval) if text.startswith("[") else ():
-            with contextlib.suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-                if isinstance(value := parse(text), list):
-                    return [as_text(element) for element in value]
-    return [_BULLET.sub("", line) for line in lines]
+def _items_from(source: StepState) -> Sequence[str | None]:
+    if source.children is None:
+        return as_list(source.outcome)
+    return [None] * len(source.children)  # each is known once the child that it follows is done
 
 
-def as_text(value: object) -> str:
-    if isinstance(value, dict | list | tuple):
-        with contextlib.suppress(TypeError, ValueError):
-            return json.dumps(value, ensure_ascii=False, default=str)
-    return str(value)
+def _joined(outcomes: list[Outcome]) -> Outcome:
+    output = "\n".join(outcome.output for outcome in outcomes)
+    values = tuple(outcome.value for outcome in outcomes)
+    if any(outcome.whole for outcome in outcomes):
+        return Outcome(output, items=values, whole="\n".join(values))
+    return Outcome(output, items=values)

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from orchestrator.core.answer import Part, parts_of
-from orchestrator.core.events import Check, Item, Outcome, TurnEnded, Usage
+from orchestrator.core.events import Check, Item, Outcome, ResultTable, TurnEnded, Usage
 from orchestrator.core.graph import UNSUCCESSFUL, Status, StepState
 from orchestrator.core.mentions import outside_workspace
 from orchestrator.core.plan import QUESTIONS, USER, Link, Step, Stop, fill
@@ -13,7 +13,7 @@ from orchestrator.core.state import Turn
 from orchestrator.text import last_line, one_line
 
 _FOR_DRAWING = ("key", "links", "forks_over")
-MOST_ROWS = 1000  # of a table
+MOST_ROWS = 1000  # of a table in a result
 NOTHING_RAN = "Nothing ran: this answer comes from the model alone."
 
 
@@ -63,23 +63,34 @@ class Result:
 
     def to_dict(self) -> dict[str, Any]:
         """Plain JSON values."""
-
-        def plain(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-            return {
-                key: list(value) if isinstance(value, tuple) else value for key, value in pairs if value is not None
-            }
-
-        data = asdict(replace(self, parts=()), dict_factory=plain)
+        data = asdict(replace(self, parts=()), dict_factory=_plain)
         del data["parts"]
         data["usage"] = asdict(self.usage)
         data["artifacts"] = [str(path) for path in self.artifacts]
-        data["plan"] = [{key: value for key, value in step.items() if key not in _FOR_DRAWING} for step in data["plan"]]
+        for step in data["plan"]:
+            for key in _FOR_DRAWING:
+                step.pop(key, None)
         return data
+
+
+def _plain(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """With lists for tuples, and without the keys that have no value."""
+    data = {}
+    for key, value in pairs:
+        if isinstance(value, tuple):
+            data[key] = list(value)
+        elif value is not None:
+            data[key] = value
+    return data
 
 
 def result_of(turn: Turn, session: str, files: Path, ending: TurnEnded | None = None) -> Result:
     ending = ending or turn.ending or TurnEnded("Interrupted", "This turn did not finish.")
-    outcomes = [outcome for step in _basis(turn) for outcome in _outcomes(step)]
+    outcomes = _outcomes(_basis(turn))
+    tables = [outcome.table for outcome in outcomes if outcome.table]
+    how: list[str] = []
+    for outcome in outcomes:
+        how += outcome.how
     return Result(
         session=session,
         stop=ending.stop,
@@ -90,62 +101,94 @@ def result_of(turn: Turn, session: str, files: Path, ending: TurnEnded | None = 
         warnings=ending.warnings,
         artifacts=tuple(files / name for name in turn.artifacts if (files / name).is_file()),
         usage=turn.spending.usage,
-        tables=tuple(
-            {"columns": [*table.columns], "rows": [*map(list, table.rows[:MOST_ROWS])], "total_rows": table.total_rows}
-            for outcome in outcomes
-            if (table := outcome.table)
-        ),
+        tables=tuple(_as_json(table) for table in tables),
         check=_check(turn, ending),
-        how=tuple(dict.fromkeys(sentence for outcome in outcomes for sentence in outcome.how)),
-        parts=parts_of(turn, ending, next((outcome.table for outcome in reversed(outcomes) if outcome.table), None)),
+        how=tuple(dict.fromkeys(how)),
+        parts=parts_of(turn, ending, tables[-1] if tables else None),
     )
+
+
+def _as_json(table: ResultTable) -> dict[str, Any]:
+    rows = [list(row) for row in table.rows[:MOST_ROWS]]
+    return {"columns": list(table.columns), "rows": rows, "total_rows": table.total_rows}
 
 
 def _basis(turn: Turn) -> list[StepState]:
     """The finished steps that the answer rests on: those of the latest plan, and all that they built on."""
     plan, steps = turn.plans.latest, turn.graph.steps
-    waiting = [*(node.key for node in plan.plan), *plan.kept] if plan else []
+    if plan is None:
+        return []
+    waiting = [node.key for node in plan.plan] + list(plan.kept)
     found: set[int] = set()
     while waiting:
-        if (key := waiting.pop()) not in found and key in steps:
-            found.add(key)
-            waiting += (link.key for link in steps[key].node.links)
-            waiting += (later.node.key for later in steps[key].dependents if steps[key].outcome.steps)
+        key = waiting.pop()
+        if key in found or key not in steps:
+            continue
+        found.add(key)
+        step = steps[key]
+        waiting += [link.key for link in step.node.links]
+        if step.outcome.steps:  # it handed over to fixed steps, which are its dependents
+            waiting += [later.node.key for later in step.dependents]
     return [step for step in turn.graph.work() if step.node.key in found and step.status == "done"]
 
 
-def _outcomes(step: StepState) -> list[Outcome]:
-    return [step.outcome] if step.children is None else [child.outcome for child in step.children]
+def _outcomes(steps: list[StepState]) -> list[Outcome]:
+    """For a forked step, those of its children."""
+    outcomes = []
+    for step in steps:
+        if step.children is None:
+            outcomes.append(step.outcome)
+        else:
+            outcomes += [child.outcome for child in step.children]
+    return outcomes
 
 
 def _check(turn: Turn, ending: TurnEnded) -> Check:
     """One disputed step taints the answer. To be confirmed, all that it ends with must be."""
     steps = _basis(turn)
-    if any(outcome.check == "disputed" for step in steps for outcome in _outcomes(step)):
+    if any(outcome.check == "disputed" for outcome in _outcomes(steps)):
         return "disputed"
-    needed = {link.key for step in steps for link in step.node.links}
-    final = [outcome for step in steps if step.node.key not in needed for outcome in _outcomes(step)]
-    is_sound = ending.stop == "Completed" and not ending.ungrounded
-    return "confirmed" if is_sound and {outcome.check for outcome in final} == {"confirmed"} else "unchecked"
+    if ending.stop != "Completed" or ending.ungrounded:
+        return "unchecked"
+    needed: set[int] = set()
+    for step in steps:
+        needed.update(link.key for link in step.node.links)
+    final = _outcomes([step for step in steps if step.node.key not in needed])
+    if final and all(outcome.check == "confirmed" for outcome in final):
+        return "confirmed"
+    return "unchecked"
 
 
 def steps_of(turn: Turn, ending: TurnEnded | None) -> tuple[StepResult, ...]:
     """The plan as it stands, or as `ending` leaves it."""
-    steps = []
-    for step in turn.graph.steps.values():
-        node, status, text = step.node, _final_status(step.status, ending), step.outcome.text
-        if node.send_to == USER and step.status == "pending" and ending and ending.stop == "Completed":
-            status, text = "done", ending.message
-        task = fill(node.task, turn.request, None, {})
-        children = None
-        if node.for_each is not None:
-            children = tuple(
-                ChildResult(index, _final_status(child.status, ending), child.outcome.text, child.item or "")
-                for index, child in enumerate(step.children or ())
-            )
-        result = StepResult(node.id, task, node.send_to, node.ids, status, text, children, step.checklist)
-        steps.append(replace(result, key=node.key, links=node.links, forks_over=node.for_each))
-    return tuple(steps)
+    return tuple(_step_result(step, turn.request, ending) for step in turn.graph.steps.values())
+
+
+def _step_result(step: StepState, request: str, ending: TurnEnded | None) -> StepResult:
+    node = step.node
+    status = _final_status(step.status, ending)
+    text = step.outcome.text
+    if node.send_to == USER and step.status == "pending" and ending and ending.stop == "Completed":
+        status, text = "done", ending.message
+    children = None
+    if node.for_each is not None:
+        children = tuple(
+            ChildResult(index, _final_status(child.status, ending), child.outcome.text, child.item or "")
+            for index, child in enumerate(step.children or ())
+        )
+    return StepResult(
+        id=node.id,
+        task=fill(node.task, request, None, {}),
+        send_to=node.send_to,
+        merged_from=node.ids,
+        status=status,
+        result=text,
+        children=children,
+        checklist=step.checklist,
+        key=node.key,
+        links=node.links,
+        forks_over=node.for_each,
+    )
 
 
 def _final_status(status: Status, ending: TurnEnded | None) -> Status:
@@ -170,13 +213,18 @@ def warnings_for(turn: Turn, ending: TurnEnded) -> tuple[str, ...]:
 
 
 def _failures(step: StepState, request: str) -> list[str]:
-    name = f"step {step.node.id} ({one_line(fill(step.node.task, request, None, {}), 60)})"
+    task = one_line(fill(step.node.task, request, None, {}), 60)
+    name = f"{step.node.id} ({task})"
     if step.status in UNSUCCESSFUL:
         verb = "failed" if step.status == "failed" else f"was {step.status}"
         cause = one_line(last_line(step.outcome.error or ""), 300)
-        return [f"S{name[1:]} {verb}{': ' if cause else '.'}{cause}"]
-    lost = [child for child in step.children or () if child.status in UNSUCCESSFUL]
+        if cause:
+            return [f"Step {name} {verb}: {cause}"]
+        return [f"Step {name} {verb}."]
+    children = step.children or []
+    lost = [child for child in children if child.status in UNSUCCESSFUL]
     if not lost:
         return []
-    first = f"{one_line(lost[0].item or '', 40)}: {one_line(last_line(lost[0].outcome.error or ''), 200)}"
-    return [f"{len(lost)} of the {len(step.children or ())} elements of {name} failed. The first was {first}"]
+    item = one_line(lost[0].item or "", 40)
+    cause = one_line(last_line(lost[0].outcome.error or ""), 200)
+    return [f"{len(lost)} of the {len(children)} elements of step {name} failed. The first was {item}: {cause}"]

@@ -1,0 +1,150 @@
+"""How a turn ends when the Planner has no last word."""
+
+from collections.abc import Iterable
+
+from orchestrator.core.events import TurnEnded
+from orchestrator.core.graph import UNSUCCESSFUL, StepState
+from orchestrator.core.plan import USER, fill
+from orchestrator.core.state import State, Turn
+from orchestrator.text import clip, counted, last_line, one_line
+
+_MOST_LISTED = 20
+
+
+def give_up(turn: Turn, cause: str) -> TurnEnded:
+    """End in TaskFailure, saying why, what was tried and what came of it."""
+    tried = [step for step in turn.graph.work() if step.status != "pending"]
+    lines = [cause]
+    if tried:
+        summaries = (_summary(step, turn.request) for step in tried[-_MOST_LISTED:])
+        lines += ["", "What was tried:", *summaries, "", "Tell me how you want to go on."]
+    return TurnEnded("TaskFailure", "\n".join(lines))
+
+
+def _summary(step: StepState, request: str) -> str:
+    status: str = step.status
+    if step.status == "done":
+        result = step.outcome.output
+    elif step.status == "running":
+        status = "unfinished"
+        result = "\n".join(child.outcome.output for child in step.children or () if child.status == "done")
+    else:
+        result = last_line(step.outcome.text)
+    task = one_line(fill(step.node.task, request, None, {}), 100)
+    if not result:
+        return f"- {task} ({status})"
+    return f"- {task} ({status}): {clip(result, 600)}"
+
+
+def natural_ending(state: State) -> TurnEnded | None:
+    """The ending of a turn that needs no further word from the Planner."""
+    turn, graph = state.turn, state.turn.graph
+    if turn.opening.rerun:
+        return _rerun_report(turn)
+    if turn.direct:
+        return _direct_ending(turn)
+
+    recent = [step for key, step in graph.steps.items() if key in graph.unseen]
+    if turn.plans.shown:
+        question = _question_in(turn, recent)
+        if question:
+            return question
+    recent = [step for step in recent if not _was_tried_elsewhere(turn, step)]
+    if state.rules.review == "always" or turn.plans.wants_review or not recent:
+        return None
+    return _plain_answer(turn, recent)
+
+
+def _direct_ending(turn: Turn) -> TurnEnded:
+    steps = list(turn.graph.work())
+    for step in steps:
+        if step.status in UNSUCCESSFUL:
+            return TurnEnded("TaskFailure", step.outcome.text)
+    for step in steps:
+        if step.outcome.missing:
+            return _answer(step)
+    return _answer(steps[-1])
+
+
+def _was_tried_elsewhere(turn: Turn, step: StepState) -> bool:
+    """Whether its data lacked the answer, and another step has taken its id."""
+    return step.outcome.missing and turn.graph.by_id.get(step.node.id) is not step
+
+
+def _question_in(turn: Turn, recent: list[StepState]) -> TurnEnded | None:
+    """What these steps need from the user, if anything."""
+    lacking = [step for step in recent if step.outcome.missing]
+    if any(turn.graph.by_id[step.node.id].outcome.missing for step in lacking):
+        said = [step.outcome.output for step in recent if step.outcome.missing or step.node.id in turn.plans.shown]
+        return TurnEnded("AdditionalInformation", "\n\n".join(filter(None, said)))
+    for step in recent:
+        if step.outcome.question and not _was_tried_elsewhere(turn, step):
+            return _answer(step)
+    return None
+
+
+def _plain_answer(turn: Turn, recent: list[StepState]) -> TurnEnded | None:
+    """The results as they stand, if all went well and it is clear which of them are the answer."""
+    pending = [step.node.send_to for step in turn.graph.steps.values() if step.status == "pending"]
+    if pending not in ([], [USER]):
+        return None
+    if not all(_is_wholly_done(step) for step in recent):
+        return None
+    final = [step for step in recent if _is_final(step)]
+    if not all(step.outcome.output.strip() for step in final):
+        return None
+    if len(turn.plans.shown) > 1:
+        return TurnEnded("Completed", results_of(turn, turn.plans.shown))
+    if len(final) == 1:
+        return _answer(final[0])
+    return None
+
+
+def _is_wholly_done(step: StepState) -> bool:
+    return step.status == "done" and all(child.status == "done" for child in step.children or ())
+
+
+def _is_final(step: StepState) -> bool:
+    return all(dependent.node.send_to == USER for dependent in step.dependents)
+
+
+def results_of(turn: Turn, ids: Iterable[int]) -> str:
+    """The results of these steps as one answer. Steps that were merged have one result."""
+    outputs = {}
+    for step_id in ids:
+        step = turn.graph.by_id.get(step_id)
+        if step and step.status == "done" and step.outcome.output.strip():
+            outputs[step.node.key] = step.outcome.output
+    return "\n\n".join(outputs.values())
+
+
+def _answer(step: StepState) -> TurnEnded:
+    if step.outcome.missing:
+        return TurnEnded("AdditionalInformation", step.outcome.output)
+    if step.outcome.question:
+        return TurnEnded("Clarification", step.outcome.output)
+    return TurnEnded("Completed", step.outcome.output)
+
+
+def _rerun_report(turn: Turn) -> TurnEnded:
+    """Today's results and nothing of the old answer, which a model wrote about the old ones."""
+    steps = list(turn.graph.steps.values())
+    if not steps:
+        return TurnEnded("Completed", "Nothing to rerun: no step of this turn succeeded, or it had none.")
+    if len(steps) == 1 and steps[0].status == "done":
+        return TurnEnded("Completed", steps[0].outcome.output)
+    lines, warnings = [], []
+    for step in steps:
+        name = f"Step {step.node.id} ({one_line(step.node.task, 100)})"
+        if step.status == "done":
+            lines.append(f"{name}:\n{step.outcome.output}")
+        elif step.status in UNSUCCESSFUL:
+            lines.append(f"{name} no longer works:\n{step.outcome.text}")
+        else:
+            lines.append(f"{name} was not rerun: {step.outcome.error or 'it needs a step that gave no result.'}")
+            warnings.append(lines[-1])
+        unwritten = sum(1 for child in step.children or () if child.status == "skipped" and child.outcome.error)
+        if unwritten:
+            warnings.append(f"{name} was not rerun for {counted(unwritten, 'element')}, which would need a model.")
+    failed = any(step.status in UNSUCCESSFUL for step in steps)
+    return TurnEnded("TaskFailure" if failed else "Completed", "\n\n".join(lines), tuple(warnings))
