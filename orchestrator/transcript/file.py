@@ -16,6 +16,7 @@ from orchestrator.core.state import State
 from orchestrator.errors import StorageError, TranscriptError
 from orchestrator.text import SURROGATE, clip, well_formed
 from orchestrator.transcript.privacy import MASK, make_private_folder, mask_urls, owner_only
+from orchestrator.transcript.upgrade import upgrade
 
 if TYPE_CHECKING:
     from pydantic import TypeAdapter
@@ -35,9 +36,8 @@ _SHORTEST_SECRET = 8  # shorter values are placeholders such as "ollama", and wo
 
 def all_secrets(known: Iterable[str]) -> list[str]:
     """`known`, and the values of the environment variables whose names mark them as secret."""
-    values = {
-        value.strip() for value in (*known, *(os.environ[name] for name in os.environ if _SECRET_NAME.search(name)))
-    }
+    marked = [value for name, value in os.environ.items() if _SECRET_NAME.search(name)]
+    values = {value.strip() for value in (*known, *marked)}
     return sorted((value for value in values if len(value) >= _SHORTEST_SECRET), key=len, reverse=True)
 
 
@@ -189,6 +189,7 @@ def read(path: Path, state: State) -> Iterator[ev.Event]:
                 record = json.loads(line, object_hook=restore) if b'"$output"' in line else json.loads(line)
                 if number == 1:
                     _check_header(path, record)
+                upgrade(record, state)
                 event = _decode(record)
                 state.apply(event)
                 yield event
@@ -213,7 +214,8 @@ def _check_header(path: Path, record: dict[str, Any]) -> None:
 
 
 def _fields(value: Any) -> dict[str, Any]:
-    fields = {"type": kind} if (kind := type(value).__name__) in _TYPES else {}
+    kind = type(value).__name__
+    fields = {"type": kind} if kind in _TYPES else {}
     for name in value.__dataclass_fields__:
         fields[name] = getattr(value, name)
     return fields
@@ -229,17 +231,7 @@ def _adapter(name: str) -> "TypeAdapter[ev.Event]":
     return TypeAdapter(_TYPES[name])
 
 
-def _add_failure_fields(outcome: dict[str, Any]) -> None:
-    """Engine 1 said only in the error's text what kind of failure it was, and on which line."""
-    error = outcome.get("error") or ""
-    kinds = {"Timed out": "timeout", "The user's files are read-only here": "read_only"}
-    outcome["failure"] = next((kind for start, kind in kinds.items() if error.startswith(start)), None)
-    outcome["line"] = int(found[1]) if (found := re.match(r"Line (\d{1,9}):", error)) else None
-
-
 def _decode(record: dict[str, Any]) -> ev.Event:
-    if record["type"] == "ActionFinished" and "failure" not in record["outcome"]:
-        _add_failure_fields(record["outcome"])
     return _adapter(record["type"]).validate_python(record)
 
 

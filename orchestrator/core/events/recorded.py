@@ -39,9 +39,8 @@ class Configured(_Event):
     base_url: str | None = None
     templates: dict[str, str] = field(default_factory=dict)  # the team's own
     build: str = ""  # a digest of Orchestrator's own code and prompts
-    # The defaults are those of the release that did not yet record these two.
-    embedded: str = "HuggingFaceTB/SmolLM2-1.7B-Instruct"  # the model that `embedded` names
-    engine: int = 1  # see ENGINE
+    embedded: str = ""  # the model that `embedded` names
+    engine: int = ENGINE
 
 
 @dataclass(frozen=True, slots=True)
