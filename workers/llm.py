@@ -24,17 +24,18 @@ class LlmWorker(Worker):
     async def run(self, step: StepContext) -> Outcome:
         warnings = await _condense_inputs(step)
         system = step.render("llm/system", description=self.description, writes=self.writes)
-        tables = step.tables if step.is_small_model else {}
-        extremes = {name: _extremes(table) for name, (_, table) in tables.items()}
-        # A team's own template may still ask for `rest`.
-        task = Message("user", step.render("llm/task", extremes=extremes, rest=""))
+        extremes = {}
+        if step.model_profile.misreads_tables:
+            extremes = {name: _extremes(table) for name, (_, table) in step.tables.items()}
+        task = Message("user", step.render("llm/task", extremes=extremes))
         answer = await step.ask(system, [task], recall=step.direct)
         # Under the Planner each task stands alone. Addressed directly, this worker is the conversation.
-        return Outcome(answer, warnings=warnings, memory=(task, Message("assistant", answer)) if step.direct else ())
+        memory = (task, Message("assistant", answer)) if step.direct else ()
+        return Outcome(answer, warnings=warnings, memory=memory)
 
 
 def _extremes(table: ResultTable) -> list[tuple[str, str, str]]:
-    """Each measure's name, with the rows where it is highest and lowest. A small model misjudges that from a table."""
+    """Each measure's name, with the rows where it is highest and lowest."""
     if len(table.rows) < table.total_rows:
         return []
     found = []
@@ -44,13 +45,16 @@ def _extremes(table: ResultTable) -> list[tuple[str, str, str]]:
             if type(row[index]) in (int, float):
                 labels.setdefault(row[index], []).append(one_line(str(row[0]), 60))
         if len(labels) > 1:
-            highest, lowest = (f"{_some(labels[value])} ({value:.12g})" for value in (max(labels), min(labels)))
-            found.append((name, highest, lowest))
+            found.append((name, _rows_with(max(labels), labels), _rows_with(min(labels), labels)))
     return found[:MOST_MEASURES]
 
 
-def _some(labels: list[str]) -> str:
-    return ", ".join(labels[:MOST_TIES]) + (f" and {len(labels) - MOST_TIES} more" if labels[MOST_TIES:] else "")
+def _rows_with(value: float, labels: Mapping[float, list[str]]) -> str:
+    tied = labels[value]
+    names = ", ".join(tied[:MOST_TIES])
+    if len(tied) > MOST_TIES:
+        names += f" and {len(tied) - MOST_TIES} more"
+    return f"{names} ({value:.12g})"
 
 
 async def _condense_inputs(step: StepContext) -> tuple[str, ...]:
@@ -63,19 +67,26 @@ async def _condense_inputs(step: StepContext) -> tuple[str, ...]:
     for each in long:
         text = each.result
         for _ in range(MOST_STAGES):
-            if fit(text, room) == text or len(parts := _parts(text, step.window // 2)) > MOST_PARTS:
+            if fit(text, room) == text:
                 break
-            asked = (
-                step.render("llm/part", goal=goal, part=part, number=n, count=len(parts))
-                for n, part in enumerate(parts, 1)
-            )
-            text = "\n".join([await step.ask(step.render("llm/notes"), prompt) for prompt in asked])
+            parts = _parts(text, step.window // 2)
+            if len(parts) > MOST_PARTS:
+                break
+            text = await _notes_on(step, parts, goal)
         if text != each.result:
             step.condense(each, text)
             warnings.append(
                 f'The result of "{one_line(each.task, 60)}" was too long for one prompt, so it was read in parts.'
             )
     return tuple(warnings)
+
+
+async def _notes_on(step: StepContext, parts: list[str], goal: str) -> str:
+    notes = []
+    for number, part in enumerate(parts, 1):
+        prompt = step.render("llm/part", goal=goal, part=part, number=number, count=len(parts))
+        notes.append(await step.ask(step.render("llm/notes"), prompt))
+    return "\n".join(notes)
 
 
 def _parts(text: str, tokens: int) -> list[str]:

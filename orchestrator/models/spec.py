@@ -77,10 +77,6 @@ class ModelSpec:
         return profiles.load(self.profile, follows_grammar=self.follows_grammar)
 
     @property
-    def is_small(self) -> bool:
-        return self.model_profile.needs_short_prompts
-
-    @property
     def label(self) -> str:
         if self.source == "server":
             return f"{self.name} at {urlsplit(self.base_url).netloc}"

@@ -19,7 +19,6 @@ if TYPE_CHECKING:
     from jinja2 import Environment
 
 _TURN = re.compile(r"^--- (user|assistant)$", re.MULTILINE)
-_WORD = re.compile(r"[A-Z]?[a-z]+(?![^\W\d_A-Z])|[^\W\d_]+")  # also the parts of camelCase
 
 
 @cache
@@ -78,7 +77,6 @@ def _environment(overrides: tuple[tuple[str, str], ...], profile_name: str) -> "
         loader=DictLoader(texts), undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
     environment.filters |= {"clip": clip, "fit": fit, "one_line": one_line, "json": _json}
-    environment.tests["spoken_of"] = _spoken_of
     return environment
 
 
@@ -86,12 +84,6 @@ def _seen_by(profile_name: str, texts: dict[str, str]) -> dict[str, str]:
     folder = f"profiles/{profile_name}/"
     own = {path.removeprefix(folder): text for path, text in texts.items() if path.startswith(folder)}
     return texts | own
-
-
-def _spoken_of(name: str, text: str) -> bool:
-    """Whether a word of `text` begins with one of the words in `name`."""
-    wanted = tuple(word.casefold() for word in _WORD.findall(name))
-    return any(word.casefold().startswith(wanted) for word in _WORD.findall(text))
 
 
 def _json(value: Any) -> str:

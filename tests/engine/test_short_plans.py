@@ -193,7 +193,7 @@ def test_a_teams_examples_are_shown_in_the_short_form(server, local):
 def test_a_teams_own_compact_prompts_still_get_their_form_and_variables(home, server, local):
     own = {
         "planner/compact": "Route to {{ schema.properties.then.enum | join }} {{ workers | length }}.",
-        "llm/task": "{{ rest }}{{ 'UnitPrice' is spoken_of(step.task) }} {{ 'size' is spoken_of(step.task) }}",
+        "llm/task": "{{ step.is_small_model }} {{ step.profile }}",
     }
     for name, text in own.items():
         (home.root / "mine" / name).parent.mkdir(parents=True)
@@ -201,7 +201,7 @@ def test_a_teams_own_compact_prompts_still_get_their_form_and_variables(home, se
     server.say('{"send_to": "Writer", "then": "User"}', "Cheap.")
     assert local(prompts="mine").ask("On prices").message == "Cheap."
     assert "then" in server.requests[0]["response_format"]["json_schema"]["schema"]["properties"]
-    assert server.last == "True False"
+    assert server.last == "True compact"
 
 
 def test_a_stored_session_keeps_the_embedded_model_that_it_ran_on(home, server, local):

@@ -61,17 +61,19 @@ class ProgramWorker(Worker):
         failures: list[str] = []
         printed = ""  # the most that a failed attempt got out
         asked = len(conversation)
-        is_small = step.is_small_model
-        start = opening = f"{FENCE}{self.language}\n{opening}".rstrip() + "\n"
+        imitates = step.model_profile.imitates
+        opening = f"{FENCE}{self.language}\n{opening}".rstrip() + "\n"
+        lines_that_ran = opening
         for _ in range(step.attempts):
-            is_stuck = len(set(failures)) < len(failures) or (is_small and len(failures) > 1)
-            if is_stuck and is_small:
-                del conversation[asked:]  # a small model copies the mistake that it is shown
+            has_repeated = len(set(failures)) < len(failures)
+            is_stuck = has_repeated or (imitates and len(failures) > 1)
+            if imitates and is_stuck:
+                del conversation[asked:]  # it would copy the mistake that it is shown
             reply = await step.ask(
                 system,
                 conversation,
                 recall=True,
-                opening=opening if is_stuck or not is_small else start,
+                opening=lines_that_ran if imitates and not is_stuck else opening,
                 closing=f"\n{FENCE}",
                 vary=is_stuck,
                 grammar=grammar,
@@ -92,7 +94,7 @@ class ProgramWorker(Worker):
                 break
             failures.append(outcome.error)
             printed = max(outcome.output, printed, key=len)
-            start = max(opening, _before_failure(reply, program, outcome.line), key=len)
+            lines_that_ran = max(opening, _before_failure(reply, program, outcome.line), key=len)
             conversation.append(Message("user", step.render("code/amend", outcome=outcome)))
         if outcome.error and printed not in outcome.output:
             outcome = replace(outcome, output=f"{printed}\n{outcome.output}".strip())
@@ -100,7 +102,11 @@ class ProgramWorker(Worker):
 
 
 def _before_failure(reply: str, program: str | None, line: int | None) -> str:
-    """The lines that ran. A small model would copy them anyway, and it reads them four times as fast as it writes."""
-    failed = program.split("\n")[line - 1 : line] if program and line else []
-    kept, found, _ = reply.partition(f"\n{failed[0].strip()}\n") if failed else ("", "", "")
-    return f"{kept}\n" if found and reply.startswith(FENCE) else ""
+    """The lines that ran. A model that imitates would copy them anyway, and reads four times as fast as it writes."""
+    if not (program and line and reply.startswith(FENCE)):
+        return ""
+    lines = program.split("\n")
+    if line > len(lines):
+        return ""
+    kept, found, _ = reply.partition(f"\n{lines[line - 1].strip()}\n")
+    return f"{kept}\n" if found else ""

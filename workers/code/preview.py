@@ -21,7 +21,8 @@ async def preview(step: StepContext, files: Sequence[str], sandbox: Sandbox) -> 
         was_asked_for = True  # the Planner chose from the tables' columns
     in_folder = [] if named else _in_folder_named(step.task, files)
     shown = named or in_folder[:1]
-    if step.is_small_model and not (in_folder or step.inputs or was_asked_for) and all(map(is_table, named)):
+    is_chosen = in_folder or step.inputs or was_asked_for
+    if step.model_profile.guesses_silently and not is_chosen and all(map(is_table, named)):
         shown = list(dict.fromkeys([*named, *await _likely_tables(step, files)]))[:_MOST_SHOWN]
     seen = await sandbox.peek(step, shown)
     listing: list[str] = []

@@ -66,44 +66,65 @@ class CodeWorker(ProgramWorker):
         return [*await super().check(), *(helper.signature for helper in self._helpers)]
 
     async def run(self, step: StepContext) -> Outcome:
-        if refusal := self.sandbox.out_of_reach(step):
+        refusal = self.sandbox.out_of_reach(step)
+        if refusal:
             return refusal
         looked = await step.act("look", "", lambda: self._look(step))
         seen = _NOT_ALWAYS_RECORDED | json.loads(looked.output)
-        restricted = self.options.get("only_functions", False)
+        profile = step.model_profile
 
-        is_small = step.is_small_model  # a small model imitates whatever it is shown, its own mistakes included
-        tables = [table for file in seen["files"] for table in file["tables"]]
-        columns = [column["name"] for table in tables for column in table["columns"]]
-        may_ask = is_small and not (step.is_intermediate or step.follows_question)
+        task = Message("user", step.render("code/task", restricted=self._is_restricted, **seen))
+        conversation = [task]
+        if seen["example"]:
+            conversation = [*_examples(step).get(seen["example"], ()), task]
+        outcome = await self.write_and_run(
+            step,
+            step.render(profile.code_template, **seen),
+            conversation,
+            opening=step.render("code/opening", **seen),
+            ready=lambda reply: self._ready(reply, seen["names"]),
+            run=lambda code: self._run_code(step, code, seen),
+            grammar=GRAMMAR if profile.needs_grammar else "",
+        )
 
-        def ready(reply: str) -> str | None:
-            code = code_in(reply)
-            if code and restricted:
-                check_only_calls(code, [helper.name for helper in self._helpers], seen["names"])
-            return code and with_imports(code, seen["names"])
+        if not profile.imitates:
+            whole_exchanges = len(conversation) // 2
+            return replace(outcome, memory=tuple(conversation[: whole_exchanges * 2]))
+        if outcome.error or outcome.question:  # it is to recall only code that worked
+            return replace(outcome, memory=())
+        return replace(outcome, memory=(task, conversation[-1]))
 
-        async def run(code: str) -> Outcome:
-            if may_ask and (keys := undecided_keys(code, tables, step.request)):
+    @property
+    def _is_restricted(self) -> bool:
+        return bool(self.options.get("only_functions"))
+
+    def _ready(self, reply: str, defined: list[str]) -> str | None:
+        code = code_in(reply)
+        if not code:
+            return code
+        if self._is_restricted:
+            check_only_calls(code, [helper.name for helper in self._helpers], defined)
+        return with_imports(code, defined)
+
+    async def _run_code(self, step: StepContext, code: str, seen: Mapping[str, Any]) -> Outcome:
+        tables = []
+        for file in seen["files"]:
+            tables += file["tables"]
+        guesses = step.model_profile.guesses_silently
+        if guesses and not (step.is_intermediate or step.follows_question):
+            keys = undecided_keys(code, tables, step.request)
+            if keys:
                 return Outcome(f"Which column should the tables be joined on: {' or '.join(keys)}?", question=True)
-            outcome = await self.redo(step, self.language, code)
-            absent = [name for name, nearest in seen["missing"].items() if not nearest]
-            raised = (outcome.error or "").strip().rpartition("\n")[2]
-            if is_small and raised.startswith("FileNotFoundError") and any(name in raised for name in absent):
-                return replace(outcome, failure="missing_file")  # asked again, a small model hides the error
-            if unknown := _NO_SUCH_KEY.search(outcome.error or ""):
-                return replace(outcome, error=f"{outcome.error}{did_you_mean(unknown[1], columns)}")
-            return outcome
 
-        task = Message("user", step.render("code/task", restricted=restricted, **seen))
-        example = _examples(step).get(seen["example"], ()) if seen["example"] else ()
-        conversation = [*example, task]
-        system, opening = step.render(f"code/{step.profile}", **seen), step.render("code/opening", **seen)
-        grammar = GRAMMAR if is_small else ""
-        outcome = await self.write_and_run(step, system, conversation, opening, ready, run, grammar)
-        if is_small:
-            return replace(outcome, memory=() if outcome.error or outcome.question else (task, conversation[-1]))
-        return replace(outcome, memory=tuple(conversation[: len(conversation) // 2 * 2]))
+        outcome = await self.redo(step, self.language, code)
+        if not outcome.error:
+            return outcome
+        if guesses and _lacks_a_file(outcome.error, seen["missing"]):
+            return replace(outcome, failure="missing_file")  # asked again, it would hide the error
+        unknown = _NO_SUCH_KEY.search(outcome.error)
+        if unknown:
+            return replace(outcome, error=outcome.error + did_you_mean(unknown[1], _column_names(tables)))
+        return outcome
 
     async def redo(self, step: StepContext, kind: str, text: str) -> Outcome:
         return await self.sandbox.run_python(step, text, self.timeout)
@@ -114,7 +135,7 @@ class CodeWorker(ProgramWorker):
         offered = await step.pick("functions", summaries, most_tools(step))
         seen = await preview(step, opened.files, self.sandbox) | self.sandbox.grants(step.folders)
         has_table = any(file["tables"] for file in seen["files"])
-        is_guided = step.is_small_model and has_table and not self.options.get("only_functions")
+        is_guided = step.model_profile.needs_examples and has_table and not self._is_restricted
         examples = _examples(step) if is_guided else {}
         topics = {topic: f"{topic} {task.content}" for topic, (task, _) in examples.items()}
         seen |= {
@@ -124,6 +145,20 @@ class CodeWorker(ProgramWorker):
             "example": "".join(await step.pick("examples", topics, 1, _LEAST_SIMILARITY)),
         }
         return Outcome(json.dumps(seen, ensure_ascii=False), warnings=opened.warnings)
+
+
+def _lacks_a_file(error: str, missing: Mapping[str, str | None]) -> bool:
+    """Whether the code failed on a file that the task names, and that has no near namesake."""
+    raised = error.strip().rpartition("\n")[2]
+    absent = [name for name, nearest in missing.items() if not nearest]
+    return raised.startswith("FileNotFoundError") and any(name in raised for name in absent)
+
+
+def _column_names(tables: list[dict[str, Any]]) -> list[str]:
+    names = []
+    for table in tables:
+        names += [column["name"] for column in table["columns"]]
+    return names
 
 
 def _examples(step: StepContext) -> dict[str, tuple[Message, Message]]:

@@ -55,7 +55,7 @@ class RagWorker(Worker):
         path = self._path
         if path is None:
             return step.out_of_reach() or await self._from_folder(step)
-        count = self.options.get("passages", 3 if step.is_small_model else min(8, step.window // 1000))
+        count = self.options.get("passages", step.model_profile.passages.within(step.window))
         found = await step.look("search", lambda: asyncio.to_thread(self._search, step, path, count))
         hits = [Hit(**hit) for hit in found][:count]
         if not hits:
@@ -65,7 +65,7 @@ class RagWorker(Worker):
 
     async def _from_folder(self, step: StepContext) -> Outcome:
         async def read() -> dict[str, Any]:
-            room = step.window // 6 if step.is_small_model else min(step.window, 16_000)
+            room = step.model_profile.sentences.within(step.window)
             sentences, unread = await self._documents.sentences(step, room)
             return {"sentences": [*map(asdict, sentences)], "unread": unread}
 
@@ -74,8 +74,7 @@ class RagWorker(Worker):
         warnings = tuple(f"Not read: {why}." for why in found["unread"][:10])
         answer = _NOT_FOUND
         if sentences:
-            numbers = " | ".join(f'"{number}"' for number in range(1, len(sentences) + 1))
-            grammar = rf'root ::= "{_NOT_FOUND}" | "[" ({numbers}) "] " [^\n]{{1,300}}' if step.is_small_model else ""
+            grammar = _answer_grammar(len(sentences)) if step.model_profile.needs_grammar else ""
             system = step.render("reader/system", not_found=_NOT_FOUND)
             question = step.render("reader/question", sentences=sentences)
             answer = await step.ask(system, question, grammar=grammar)
@@ -90,6 +89,11 @@ class RagWorker(Worker):
             for hit in hits
             if hit.similarity >= LEAST_SIMILARITY or share(step.task, hit.text) > LEAST_SUPPORT
         ]
+
+
+def _answer_grammar(sentences: int) -> str:
+    numbers = " | ".join(f'"{number}"' for number in range(1, sentences + 1))
+    return rf'root ::= "{_NOT_FOUND}" | "[" ({numbers}) "] " [^\n]{{1,300}}'
 
 
 def _question(step: StepContext) -> str:

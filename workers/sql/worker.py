@@ -14,7 +14,6 @@ _FEWEST_RECALLED = 2  # earlier questions, with their queries
 _FORGOTTEN_AT_ONCE = 4  # a window that moved with every question would never be in the prompt cache
 _MOST_TIED = 5
 _ALONE = "Only one attempt gave a result. The others wrote queries that did not run."
-_ROOM = 24_000  # characters of the catalogue, at most
 
 
 class SqlWorker(Worker):
@@ -50,7 +49,7 @@ class SqlWorker(Worker):
     async def run(self, step: StepContext) -> Outcome:
         if self.is_portable and (refusal := step.out_of_reach()):  # a database may be a file that lies elsewhere
             return refusal
-        room = step.window // 3 if step.is_small_model else min(step.window, _ROOM)
+        room = step.model_profile.schema.within(step.window)
         schema = await step.look("tables", lambda: self.data.schema(step, room))
         if not schema["tables"]:
             return Outcome(" ".join(["There is no table here.", *map(_unread, schema["unread"])]), missing=True)
@@ -94,8 +93,8 @@ class SqlWorker(Worker):
         first, *rest = *recalled, Message("user", step.render("sql/question", form=form, schema=schema))
         conversation = [Message("user", f"{step.render('sql/tables', **schema)}\n{first.content}"), *rest]
         tried: list[Attempt] = []
-        for _ in range(min(step.attempts, 2) if step.is_small_model else step.attempts):
-            rules = grammar("direct" if tried else form, tables) if step.is_small_model else ""
+        for _ in range(min(step.attempts, step.model_profile.query_attempts or step.attempts)):
+            rules = grammar("direct" if tried else form, tables) if step.model_profile.needs_grammar else ""
             system = step.render("sql/system")
             text = await step.ask(system, conversation, grammar=rules, vary=number >= len(FORMS))
             reply = read_reply(text)

@@ -54,7 +54,7 @@ class AgentWorker(ToolWorker):
         tools |= {name: ToolInfo(name, tool.description, tool.schema) for name, tool in own.items()}
         tools["create_plan"].schema["properties"]["steps"] = {"type": "array", "items": {"type": "string"}}
         mode = self.options.get("tool_calling", "auto")
-        native = mode == "native" or (mode == "auto" and not step.is_small_model)
+        native = mode == "native" or (mode == "auto" and step.model_profile.calls_tools)
         system = step.render("agent/system", tools=tools.values(), native=native)
         form: dict[str, Any] = (
             {"tools": [asdict(tool) for tool in tools.values()]} if native else {"schema": _moves(tools)}

@@ -107,7 +107,7 @@ class ToolWorker(Worker):
 
 def most_tools(step: StepContext) -> int:
     """In one prompt."""
-    return 6 if step.is_small_model else 16
+    return step.model_profile.tools.within(step.window)
 
 
 def expanded(values: Mapping[str, str], place: Sequence[str | int], secrets: list[str]) -> dict[str, str]:

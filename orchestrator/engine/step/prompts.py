@@ -10,6 +10,7 @@ from orchestrator.engine.step.host import Host, StepWorker
 from orchestrator.engine.step.task import Input, StepTask
 from orchestrator.models.calls import window_of
 from orchestrator.models.embeddings import Embedder
+from orchestrator.models.profile import ModelProfile
 from orchestrator.models.relevance import Picker
 from orchestrator.models.spec import ModelSpec
 from orchestrator.models.templates import as_messages
@@ -28,12 +29,16 @@ class StepPrompts(StepTask):
         return self._host.config.spec_of(self._worker.name)
 
     @property
+    def model_profile(self) -> ModelProfile:
+        return self._spec.model_profile
+
+    @property
     def profile(self) -> str:
         return self._spec.profile
 
     @property
     def is_small_model(self) -> bool:
-        return self._spec.is_small
+        return self.model_profile.needs_short_prompts
 
     @property
     def window(self) -> int:
@@ -48,7 +53,8 @@ class StepPrompts(StepTask):
         return max(50, shares(sizes, room) + 1)
 
     def render(self, template: str, /, **values: Any) -> str:
-        text = self._host.config.templates.render(template, step=self, **values)
+        templates = self._host.config.templates.for_profile(self.model_profile)
+        text = templates.render(template, step=self, **values)
         self._note_shortened(text)
         return text
 
