@@ -6,7 +6,7 @@ from pathlib import PurePath
 from typing import Any
 
 from orchestrator.data.readers.doubts import Doubt, OtherReading
-from orchestrator.data.readers.files import TABLE_SUFFIXES
+from orchestrator.data.readers.kinds import TABLE_SUFFIXES
 
 
 @dataclass(frozen=True, slots=True)

@@ -16,10 +16,6 @@ SAMPLE_BYTES = 1 << 18
 MOST_EXPANSION = 200  # times, once an archive unpacks to more than FREE_EXPANSION bytes
 FREE_EXPANSION = 50_000_000
 DECOMPRESSORS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
-TABLE_SUFFIXES = (
-    *(".csv", ".tsv", ".tab", ".psv", ".json", ".jsonl", ".ndjson", ".parquet", ".zip", *DECOMPRESSORS),
-    *(".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".db", ".db3", ".sqlite", ".sqlite3"),
-)
 
 
 class Refused(ValueError):

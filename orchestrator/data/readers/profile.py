@@ -11,7 +11,8 @@ import numpy as np
 import pandas as pd
 
 from . import documents, stored
-from .files import TABLE_SUFFIXES, Refused, encoding_of, start_of, text_of
+from .files import Refused, encoding_of, start_of, text_of
+from .kinds import TABLE_SUFFIXES
 from .summary import Summary
 from .tables import batches, delimited, records, sources
 from .tables.reading import Reading

@@ -35,12 +35,10 @@ async def findings(runner: Runner, rows: list[list[Any]]) -> list[str]:
     query = runner.query
     found = list(constants_for_columns(query))
     for scope in query.scopes:
-        found += bad_joins(query, scope)
-        found += _unmatched_in_inner_join(query, select_of(scope))
-        found += outer_columns(query, scope)
-        found += [finding async for finding in multiplied_rows(runner, select_of(scope))]
-        for check in (_absent_values, _gaps_under_not_in, _tie):
-            found += [finding async for finding in check(runner, scope)]
+        for tree_check in TREE_CHECKS:
+            found += tree_check(query, scope)
+        for data_check in DATA_CHECKS:
+            found += [finding async for finding in data_check(runner, scope)]
     if not found and all(cell is None for row in rows for cell in row):
         found.append("The result is null: no row has a value for it." if rows else "No row matches the query.")
     if runner.was_late:
@@ -50,7 +48,10 @@ async def findings(runner: Runner, rows: list[list[Any]]) -> list[str]:
 
 async def other_readings(runner: Runner) -> list[str]:
     """For the user alone. Told of another reading, a small model takes it, whether it is right or not."""
-    return [reading for scope in runner.query.scopes async for reading in _peak_for_total(runner, scope)]
+    readings = []
+    for scope in runner.query.scopes:
+        readings += [reading async for reading in _peak_for_total(runner, scope)]
+    return readings
 
 
 def bad_joins(query: Query, scope: Scope) -> Iterator[str]:
@@ -69,7 +70,8 @@ def bad_joins(query: Query, scope: Scope) -> Iterator[str]:
         yield f"{names} are joined on no key, which pairs every row with every other.{keys}"
 
 
-def _unmatched_in_inner_join(query: Query, select: exp.Select) -> Iterator[str]:
+def _unmatched_in_inner_join(query: Query, scope: Scope) -> Iterator[str]:
+    select = select_of(scope)
     joins, where = select.args.get("joins"), select.args.get("where")
     if joins and where and not any(join.side or join.is_semi_or_anti_join for join in joins):
         for test in (node for node in conjuncts(where.this) if isinstance(node, exp.Is)):
@@ -102,6 +104,10 @@ def _known_joins(query: Query, *tables: Table) -> str:
     joins = [join for join in joins if join.table in tables and join.target in tables] or joins
     listed = (" = ".join(f"{table.name}.{column}" for table, column in join.ends) for join in joins[:5])
     return f" The keys: {', '.join(listed)}." if joins else ""
+
+
+def _multiplied_rows(runner: Runner, scope: Scope) -> AsyncIterator[str]:
+    return multiplied_rows(runner, select_of(scope))
 
 
 async def _absent_values(runner: Runner, scope: Scope) -> AsyncIterator[str]:
@@ -225,3 +231,8 @@ async def _peak_for_total(runner: Runner, scope: Scope) -> AsyncIterator[str]:
             f"{as_written(peak)} finds one single row, which is of {by_peak}. "
             f"If all rows are to count, {as_written(total)} gives {by_total}."
         )
+
+
+# Each check is given every SELECT of a query in turn, and yields what it finds.
+TREE_CHECKS = (bad_joins, _unmatched_in_inner_join, outer_columns)  # from the parse tree and the catalogue
+DATA_CHECKS = (_multiplied_rows, _absent_values, _gaps_under_not_in, _tie)  # which run smaller queries

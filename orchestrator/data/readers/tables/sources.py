@@ -5,39 +5,33 @@ import functools
 import tempfile
 import zipfile
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
 from .. import stand_ins
-from ..files import DECOMPRESSORS, TABLE_SUFFIXES, Refused, check_expansion, check_zip, has, start_of
+from ..files import DECOMPRESSORS, Refused, check_expansion, check_zip, has, start_of
+from ..kinds import TABLE_KINDS, TABLE_SUFFIXES, kind_by
 from ..withholding import Screen, account_in, plain_start
 from . import delimited, records, sheets
 from .reading import Parts, Reading
 
-_BY_SUFFIX = {
-    **dict.fromkeys((".json", ".jsonl", ".ndjson"), "json"),
-    **dict.fromkeys((".html", ".htm"), "html"),
-    **dict.fromkeys((".zip", *DECOMPRESSORS), "archive"),
-}
+
+@dataclass(frozen=True)
+class Source:
+    """What the reader of a kind of file is given."""
+
+    file: Path
+    encoding: str | None
+    screen: Screen
+    stack: contextlib.ExitStack  # for what must stay open until the tables are read
 
 
 def kind_of(file: Path) -> str:
-    """Programs save workbooks as .csv, and pages or text as .xls, so a file's signature outranks its name."""
     stand_in = stand_ins.folder_of(file)
     if stand_in:
         return str(account_in(stand_in).get("kind"))
-    start, suffix = start_of(file, 512), file.suffix.lower()
-    if start.startswith(b"SQLite format 3"):
-        return "sqlite"
-    if start.startswith(b"PAR1"):
-        return "parquet"
-    if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")) and suffix != ".zip":
-        return "excel"
-    if suffix in (".xls", ".xlsx") and start.replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n").startswith(
-        b"<"
-    ):
-        return "html"
-    return _BY_SUFFIX.get(suffix, "delimited")
+    return kind_by(start_of(file, 512), file.suffix.lower())
 
 
 def excel_engine() -> dict[str, str]:
@@ -56,7 +50,7 @@ def opened(file: Path, encoding: str | None = None, screen: Screen | None = None
         raise Refused("it is empty")
     with contextlib.ExitStack() as stack:
         with _refusing():
-            parts = _parts(file, encoding, stack, screen, may_unpack=True)
+            parts = TABLE_KINDS[kind_of(file)].open(Source(file, encoding, screen, stack))
         yield {name: _refusing()(functools.partial(_screened, read, screen)) for name, read in parts.items()}
 
 
@@ -80,53 +74,70 @@ def _delimited(file: Path, screen: Screen, reading: Reading) -> Any:
     return frame
 
 
-def _parts(file: Path, encoding: str | None, stack: contextlib.ExitStack, screen: Screen, *, may_unpack: bool) -> Parts:
-    match kind_of(file):
-        case "sqlite":
-            return records.in_database(stack.enter_context(contextlib.closing(records.connect(file))))
-        case "parquet":
-            return {"": functools.partial(records.from_parquet, file)}
-        case "json":
-            return records.in_json(file, encoding, screen)
-        case "excel":
-            return sheets.in_workbook(file)
-        case "html":
-            return sheets.in_page(file, encoding)
-        case "archive" if may_unpack:
-            return _in_archive(file, stack, screen)
-        case "archive":
-            raise Refused("it is an archive inside an archive. Unpack it")
-    return {"": functools.partial(_delimited, file, screen)}
+def in_delimited(source: Source) -> Parts:
+    return {"": functools.partial(_delimited, source.file, source.screen)}
 
 
-def _in_archive(file: Path, stack: contextlib.ExitStack, screen: Screen) -> Parts:
-    folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+def in_json(source: Source) -> Parts:
+    return records.in_json(source.file, source.encoding, source.screen)
 
-    def read(name: str, unpack: Callable[[], IO[bytes]], reading: Reading) -> Any:
-        target = folder / f"unpacked{PurePosixPath(name).suffix}"
-        with unpack() as source, target.open("wb") as copy:
-            while data := source.read(1 << 22):
-                copy.write(data)
-                check_expansion(file.stat().st_size, copy.tell())
-        parts = _parts(target, reading.encoding, stack, screen, may_unpack=False)
-        if not parts:
-            raise Refused("it holds no table")
-        first, *others = parts
-        if others:
-            reading.note(f"only {first!r} of {name} is read. Unpack the file for the others")
-        return parts[first](reading)
 
-    if decompress := DECOMPRESSORS.get(file.suffix.lower()):
+def in_parquet(source: Source) -> Parts:
+    return {"": functools.partial(records.from_parquet, source.file)}
+
+
+def in_sqlite(source: Source) -> Parts:
+    database = source.stack.enter_context(contextlib.closing(records.connect(source.file)))
+    return records.in_database(database)
+
+
+def in_workbook(source: Source) -> Parts:
+    return sheets.in_workbook(source.file)
+
+
+def in_page(source: Source) -> Parts:
+    return sheets.in_page(source.file, source.encoding)
+
+
+def in_archive(source: Source) -> Parts:
+    file = source.file
+    folder = Path(source.stack.enter_context(tempfile.TemporaryDirectory()))
+    read = functools.partial(_unpacked, source, folder)
+    decompress = DECOMPRESSORS.get(file.suffix.lower())
+    if decompress:
         return {"": functools.partial(read, file.stem, lambda: decompress(file))}
-    archive = stack.enter_context(zipfile.ZipFile(file))
+    archive = source.stack.enter_context(zipfile.ZipFile(file))
     check_zip(archive)
-    paths = {member: PurePosixPath(member.filename) for member in archive.infolist() if not member.is_dir()}
-    return {
-        str(path): functools.partial(read, path.name, functools.partial(archive.open, member))
-        for member, path in paths.items()
-        if path.suffix.lower() in (*TABLE_SUFFIXES, ".txt", ".dat", "")
-        and not any(part.startswith((".", "__MACOSX")) for part in path.parts)
-    }
+    parts: Parts = {}
+    for member in archive.infolist():
+        path = PurePosixPath(member.filename)
+        if not member.is_dir() and _may_be_table(path):
+            parts[str(path)] = functools.partial(read, path.name, functools.partial(archive.open, member))
+    return parts
+
+
+def _may_be_table(member: PurePosixPath) -> bool:
+    if any(part.startswith((".", "__MACOSX")) for part in member.parts):
+        return False
+    return member.suffix.lower() in (*TABLE_SUFFIXES, ".txt", ".dat", "")
+
+
+def _unpacked(archive: Source, folder: Path, name: str, unpack: Callable[[], IO[bytes]], reading: Reading) -> Any:
+    target = folder / f"unpacked{PurePosixPath(name).suffix}"
+    with unpack() as packed, target.open("wb") as copy:
+        for data in iter(lambda: packed.read(1 << 22), b""):
+            copy.write(data)
+            check_expansion(archive.file.stat().st_size, copy.tell())
+    kind = kind_of(target)
+    if kind == "archive":
+        raise Refused("it is an archive inside an archive. Unpack it")
+    parts = TABLE_KINDS[kind].open(replace(archive, file=target, encoding=reading.encoding))
+    if not parts:
+        raise Refused("it holds no table")
+    first, *others = parts
+    if others:
+        reading.note(f"only {first!r} of {name} is read. Unpack the file for the others")
+    return parts[first](reading)
 
 
 @contextlib.contextmanager
