@@ -84,9 +84,7 @@ class LiveSession:
         services: Services,
         opened: tuple[transcript.Writer, State] | None = None,
         rerun_of: str = "",
-        known_as: Path | None = None,
     ) -> None:
-        """`known_as` is the workspace to record, if `workspace` is only a copy of it."""
         workers = team.make_workers()
         roles = team.roles(workers.values())
         self.roles = [] if rerun_of else roles  # those that may call a model
@@ -119,7 +117,7 @@ class LiveSession:
         self.context = ""  # for the next turn
         self._is_new, self._warms_up = opened is None, services.warm_up
 
-        config = team.configured((worker.card for worker in workers.values()), known_as or workspace)
+        config = team.configured((worker.card for worker in workers.values()), workspace)
         if rerun_of:  # one at a time, as the order in which they first ran may be all that connects two steps
             config = replace(config, rules=replace(config.rules, limits=replace(config.rules.limits, parallel=1)))
         try:

@@ -24,7 +24,7 @@ from orchestrator.models.spec import KEY_VARIABLE
 from orchestrator.session.batch.running import LocalRunner, Mode, overall
 from orchestrator.team.team import Team
 from orchestrator.text import last_line, one_line
-from orchestrator.transcript.file import FILE_NAME
+from orchestrator.transcript.file import FILE_NAME, write_whole
 from orchestrator.transcript.load import load
 from orchestrator.transcript.privacy import make_private_folder
 
@@ -69,6 +69,7 @@ class RayRunner:
                     f"{name} changes files on this machine, which a cluster cannot reach. Run without --ray."
                 )
         self._is_safe = all(worker.is_safe_to_repeat for worker in workers.values())
+        self._retries = RETRIES if self._is_safe else 0
         self._workspace, self._sessions = workspace, sessions
         self._ray = ray = _connect(address)
         self._shared: asyncio.Task[Any] | None = None
@@ -85,9 +86,9 @@ class RayRunner:
         }
         variables = {name: os.environ[name] for name in names if name in os.environ}
         own = ray.put(_pack(team.folder, _team_files(team, sessions)))
-        remote = ray.remote(
-            num_cpus=0, max_restarts=-1, max_task_retries=RETRIES * self._is_safe, max_concurrency=jobs + 1
-        )(_Actor)
+        remote = ray.remote(num_cpus=0, max_restarts=-1, max_task_retries=self._retries, max_concurrency=jobs + 1)(
+            _Actor
+        )
         self._nodes = [
             _Node(
                 remote.options(scheduling_strategy=NodeAffinitySchedulingStrategy(node["NodeID"], soft=False)).remote(
@@ -113,13 +114,13 @@ class RayRunner:
             return Result("", "Interrupted", _LOST)
         if workspace == self._workspace:
             self._shared = self._shared or asyncio.create_task(self._ship(workspace))
-        files = await (
-            asyncio.shield(self._shared) if self._shared and workspace == self._workspace else self._ship(workspace)
-        )
+            files = await asyncio.shield(self._shared)
+        else:
+            files = await self._ship(workspace)
         make_private_folder(folder)  # the mark of a request that was sent
 
         # Ray restarts an actor that crashed and retries its calls. If its node is gone, another must take over.
-        for _ in range(1 + RETRIES * self._is_safe):
+        for _ in range(1 + self._retries):
             node = await self._least_busy()
             node.load += 1
             try:
@@ -199,7 +200,8 @@ class _Actor:
             async with self._unpacking:
                 if not workspace.exists():
                     await asyncio.to_thread(_unpack_whole, await files[0], workspace)
-            await self._runner.run(turns, workspace, folder, known_as)
+            await self._runner.run(turns, workspace, folder)
+            await asyncio.to_thread(name_workspace, folder / FILE_NAME, known_as)
             kept = (path for path in folder.rglob("*") if path.is_file() and not path.is_symlink())
             return await asyncio.to_thread(_pack, folder, [path.relative_to(folder).as_posix() for path in kept])
         except OrchestratorError as error:
@@ -210,6 +212,16 @@ class _Actor:
     async def close(self) -> None:
         await self._runner.close()
         self._scratch.cleanup()
+
+
+def name_workspace(transcript: Path, workspace: Path) -> None:
+    """Have a closed transcript name the user's workspace, in place of the node's short-lived copy of it."""
+    lines = transcript.read_bytes().split(b"\n")
+    for number, line in enumerate(lines):
+        if line.startswith(b'{"type":"Configured"'):
+            record = json.loads(line) | {"workspace": str(workspace)}
+            lines[number] = json.dumps(record, separators=(",", ":")).encode()
+    write_whole(transcript, b"\n".join(lines))
 
 
 def _connect(address: str) -> Any:

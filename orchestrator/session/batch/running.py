@@ -49,14 +49,14 @@ class LocalRunner:
         self._services = Services(self._pool.get, approve_all if mode.approve else None, warm_up=False)
         self._plan_only = mode.plan_only
 
-    async def run(self, turns: Sequence[str], workspace: Path, folder: Path, known_as: Path | None = None) -> Result:
+    async def run(self, turns: Sequence[str], workspace: Path, folder: Path) -> Result:
         overrides, transcript = Overrides(self._team, workspace=workspace), folder / FILE_NAME
         begun = summary(transcript).turns if transcript.exists() else 0
         if begun:
             live = LiveSession.reopen(transcript, overrides, self._services)
         else:
             shutil.rmtree(folder, ignore_errors=True)
-            live = LiveSession(folder, *overrides.resolve(None), self._services, known_as=known_as)
+            live = LiveSession(folder, *overrides.resolve(None), self._services)
         try:
             results = [result_of(turn, folder.name, live.folders.files) for turn in live.state.turns]
             if begun and (not self._plan_only or _was_stopped_while_planning(live)):
