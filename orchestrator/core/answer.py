@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from orchestrator.core.elements import as_text
 from orchestrator.core.events import Job, ResultTable, TurnEnded
-from orchestrator.core.graph import StepState, as_text
+from orchestrator.core.graph import StepState
 from orchestrator.core.state import Turn
 from orchestrator.text import one_line
 
@@ -23,7 +24,12 @@ class Part:
 def parts_of(turn: Turn, ending: TurnEnded, last_table: ResultTable | None) -> tuple[Part, ...]:
     """They follow from where each piece of the message came from. `last_table` is added if the message lacks it."""
     parts = list(_split(turn, ending))
-    if last_table and last_table.total_rows > 1 and turn.unread and all(part.table is None for part in parts):
+    if (
+        last_table
+        and last_table.total_rows > 1
+        and turn.consultation.reply
+        and all(part.table is None for part in parts)
+    ):
         parts.append(Part("table", "", last_table))
     return tuple(parts)
 
@@ -44,7 +50,7 @@ def _split(turn: Turn, ending: TurnEnded) -> Iterator[Part]:
             yield Part("output", text)
         rest = rest[len(text) + 2 :]
     if rest:
-        yield Part("prose" if turn.unread and ending.stop != "TaskFailure" else "output", rest)
+        yield Part("prose" if turn.consultation.reply and ending.stop != "TaskFailure" else "output", rest)
 
 
 def _step_that_opens(message: str, steps: list[StepState]) -> StepState | None:
@@ -58,7 +64,7 @@ def _step_that_opens(message: str, steps: list[StepState]) -> StepState | None:
 def _is_prose(turn: Turn, step: StepState) -> bool:
     """Whether it is a model's reply, as it was written."""
     job = Job(step.node.key, None if step.children is None else 0)
-    run = turn.finished.get(job)
+    run = turn.jobs.finished.get(job)
     if run is None or any(action.kind in ("python", "bash", "sql") for action in run.actions):
         return False
     return any(turn.graph.part(job).outcome.output in call.reply for call in run.calls)

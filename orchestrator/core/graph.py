@@ -6,15 +6,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from orchestrator.core.elements import as_list, as_text
+from orchestrator.core.elements import as_list
 from orchestrator.core.events import Ending, Item, Job, Outcome
 from orchestrator.core.plan import USER, Node
 
 Status = Ending | Literal["pending", "running"]
 Priority = tuple[int, int, int]
 UNSUCCESSFUL: tuple[Status, ...] = ("failed", "interrupted", "cancelled")
-
-__all__ = ["UNSUCCESSFUL", "Child", "Graph", "Status", "StepState", "as_list", "as_text"]
 
 
 @dataclass(slots=True)

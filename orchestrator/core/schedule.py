@@ -2,14 +2,12 @@
 
 from dataclasses import dataclass, replace
 
-from orchestrator.core.endings import give_up, natural_ending, results_of
+from orchestrator.core.endings import give_up, natural_ending
 from orchestrator.core.events import Job, Planned, TurnEnded
 from orchestrator.core.graph import UNSUCCESSFUL, StepState
 from orchestrator.core.replan import hand_over, revise
 from orchestrator.core.state import State
 from orchestrator.text import counted
-
-__all__ = ["Command", "Consult", "Start", "Wait", "decide", "give_up", "out_of_tokens", "results_of"]
 
 _HELD = "The plan is held, and no step has run. Resume the session to run it."
 

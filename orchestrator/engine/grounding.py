@@ -18,8 +18,8 @@ def ungrounded_claims(state: State, message: str) -> list[str]:
     """Warnings about files that the answer names, and figures that it gives, which nothing on record accounts for."""
     turn = state.turn
     warnings = [f"The answer names {name}, but no step wrote such a file." for name in _unbacked_files(state, message)]
-    is_retold = turn.unread or any(_retells(state, step) for step in turn.graph.work())
-    is_about_data = turn.steps_started or FILE_NAME.search(turn.request)
+    is_retold = turn.consultation.reply or any(_retells(state, step) for step in turn.graph.work())
+    is_about_data = turn.jobs.steps_started or FILE_NAME.search(turn.request)
     if not (is_about_data and is_retold):
         return warnings
     figures = _unbacked_figures(state, message)
@@ -36,7 +36,9 @@ def _retells(state: State, step: StepState) -> bool:
 
 def _unbacked_files(state: State, message: str) -> list[str]:
     turn = state.turn
-    could_write = turn.steps_started and (turn.unread or any(action.has_effects for action in turn.actions))
+    could_write = turn.jobs.steps_started and (
+        turn.consultation.reply or any(action.has_effects for action in turn.actions)
+    )
     if not could_write or turn.opening.more_files:
         return []
     reported = "\n".join(_reports(state))

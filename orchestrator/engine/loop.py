@@ -6,10 +6,11 @@ from dataclasses import dataclass, replace
 
 from orchestrator.core import events as ev
 from orchestrator.core.addressing import resolve, split_tag
+from orchestrator.core.endings import give_up
 from orchestrator.core.plan import PLANNER, USER, Step, as_task
 from orchestrator.core.replan import revise
 from orchestrator.core.result import warnings_for
-from orchestrator.core.schedule import Consult, Start, Wait, decide, give_up
+from orchestrator.core.schedule import Consult, Start, Wait, decide
 from orchestrator.core.state import State, Turn
 from orchestrator.engine.grounding import ungrounded_claims
 from orchestrator.engine.inbox import Inbox
@@ -63,7 +64,7 @@ class TurnLoop:
         loop = asyncio.get_running_loop()
         self.inbox.wake = lambda: loop.call_soon_threadsafe(ended.put_nowait, None)
         while True:
-            if not state.turn.given:
+            if not state.turn.consultation.given:
                 self._steer(self.inbox.take())
             match decide(state):
                 case Start(job):
@@ -118,7 +119,7 @@ class TurnLoop:
 def close_orphans(recorder: Recorder) -> None:
     """Close the jobs that were running when an earlier process died."""
     why = "Interrupted before it finished. It may have done part of its work, or all of it."
-    for job in list(recorder.state.turn.running):
+    for job in list(recorder.state.turn.jobs.running):
         recorder.record(_cut_short(recorder.state, job, "interrupted", why))
 
 
@@ -130,7 +131,7 @@ def end_turn(recorder: Recorder, ending: ev.TurnEnded) -> None:
 
 def _keeping_held_plan(turn: Turn, ending: ev.TurnEnded) -> ev.TurnEnded:
     """A change that brought no new plan must not cost the user the one that was held."""
-    if ending.stop != "TaskFailure" or turn.last_held is None or turn.latest_plan is not None:
+    if ending.stop != "TaskFailure" or turn.last_held is None or turn.plans.latest is not None:
         return ending
     warning = f"The plan could not be changed, and is held as it was. {ending.message}"
     return ev.TurnEnded("Clarification", warning, (warning,), forced=True, held=True)
@@ -138,7 +139,9 @@ def _keeping_held_plan(turn: Turn, ending: ev.TurnEnded) -> ev.TurnEnded:
 
 def _cut_short(state: State, job: ev.Job, status: ev.Ending, why: str) -> ev.StepFinished:
     outputs = [
-        action.outcome.output for action in state.turn.running[job].actions if action.has_effects and action.outcome
+        action.outcome.output
+        for action in state.turn.jobs.running[job].actions
+        if action.has_effects and action.outcome
     ]
     return ev.StepFinished(job, status, ev.Outcome("".join(outputs[-1:]), why))
 
@@ -150,9 +153,9 @@ async def _stop(tasks: dict[ev.Job, asyncio.Task[ev.StepFinished]]) -> None:
 
 def addressed(state: State) -> ev.Planned | ev.TurnEnded | None:
     """The user's own plan, or the one step of a message that is meant for a worker. None if it is the Planner's."""
-    if state.turn.given:
-        return _given(state, state.turn.given)
-    if state.turn.rounds or state.turn.steers:
+    if state.turn.consultation.given:
+        return _given(state, state.turn.consultation.given)
+    if state.turn.plans.rounds or state.turn.steers:
         return None
     tag, request = split_tag(state.turn.opening.message)
     name = resolve(tag, state.cards) if tag else state.rules.default_agent

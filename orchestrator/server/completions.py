@@ -28,7 +28,7 @@ from orchestrator.session.messages import check_message
 from orchestrator.text import counted
 
 MODEL = "orchestrator"
-MOST_ROWS = 50
+_ROWS_IN_REPLY = 50
 MOST_MESSAGES = 2000
 _SPEAKERS = ("user", "assistant")
 
@@ -175,7 +175,7 @@ def _stopped_if_abandoned(conversation: Conversation, turn: asyncio.Task[Result]
 
 
 def _as_markdown(table: dict[str, Any]) -> str:
-    rows = [table["columns"], *table["rows"][:MOST_ROWS]]
+    rows = [table["columns"], *table["rows"][:_ROWS_IN_REPLY]]
     lines = [f"| {' | '.join(_cell(cell) for cell in row)} |" for row in rows]
     lines.insert(1, "|" + "---|" * len(table["columns"]))
     left_out = table["total_rows"] - len(rows) + 1

@@ -24,7 +24,7 @@ from orchestrator.session.live import LiveSession, Services
 from orchestrator.session.messages import LONGEST_MESSAGE
 from orchestrator.session.plans import Plan, as_yaml
 from orchestrator.session.setup import describe
-from orchestrator.session.stream import Deliver, Item, Turn, Watcher, iterate, iterate_async
+from orchestrator.session.stream import Deliver, Item, TakeTurn, Watcher, iterate, iterate_async
 from orchestrator.session.undo import Undone
 from orchestrator.team.overrides import Overrides
 from orchestrator.text import clip
@@ -281,7 +281,9 @@ class Session:
             raise UsageError(f"Session {self.id} is closed. Open it again, or start a new one.")
         return self._live
 
-    def _watched(self, message: str | None, plan: Plan | None, change: str, plan_only: bool, transient: bool) -> Turn:
+    def _watched(
+        self, message: str | None, plan: Plan | None, change: str, plan_only: bool, transient: bool
+    ) -> TakeTurn:
         live = self._open()
         if message is not None and change:
             raise UsageError("`change` is for a held plan, so give it with no message.")

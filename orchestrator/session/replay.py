@@ -27,6 +27,7 @@ from orchestrator.team.registry import imports_code
 from orchestrator.team.team import Team
 from orchestrator.text import clip, well_formed
 from orchestrator.transcript.load import Recording
+from orchestrator.transcript.upgrade import has_todays_guard, is_retired_decision
 
 _Move = Command | ev.ReplyRejected
 
@@ -130,8 +131,7 @@ class _Walk:
         now = _next_move(state)
         if self._is_taken_from_recording(recorded, now):
             return
-        was_guarded_by_wording = state.config.engine == 1 and self.old.state.rules.user_code == "refuse"
-        if isinstance(now, ev.Planned) and not was_guarded_by_wording:
+        if isinstance(now, ev.Planned) and has_todays_guard(self.old.state):
             now = guarded(state, now)
         before, after = self._described(recorded), well_formed(self._described(now))
         if before != after:
@@ -140,21 +140,12 @@ class _Walk:
     def _is_taken_from_recording(self, recorded: _Move, now: _Move) -> bool:
         """Whether no model's reply explains `recorded`, so that there is nothing to work it out from."""
         state = self.new.state
-        by_wording = state.config.engine == 1
-        if isinstance(recorded, ev.ReplyRejected) and not self._same_build and state.turn.unread:
+        if isinstance(recorded, ev.ReplyRejected) and not self._same_build and state.turn.consultation.reply:
             return True  # a later release may read more forms of reply
-        match recorded, now:
-            case ev.Planned(plan=plan), Consult():
-                is_possible = all(node.send_to in (*state.cards, USER) for node in plan)
-                return is_possible and _next_move(self.old.state) == Consult()
-            case ev.TurnEnded(), Consult():
-                return by_wording and _next_move(self.old.state) == Consult()
-            case ev.TurnEnded(stop="SecurityRisks"), ev.Planned():
-                has_fence = "```" in state.turn.request or "~~~" in state.turn.request  # data was once refused too
-                return (by_wording or has_fence) and state.rules.user_code == "refuse"
-            case ev.ReplyRejected() | ev.TurnEnded(stop="Clarification"), ev.TurnEnded(stop="Completed"):
-                return by_wording and not state.turn.steps_started  # the answer seemed to claim work
-        return False
+        is_unasked = isinstance(now, Consult) and _next_move(self.old.state) == Consult()
+        if isinstance(recorded, ev.Planned):
+            return is_unasked and all(node.send_to in (*state.cards, USER) for node in recorded.plan)
+        return is_retired_decision(recorded, now, state, is_unasked=is_unasked)
 
     def _described(self, move: _Move) -> str:
         match move:
@@ -162,7 +153,9 @@ class _Walk:
                 return "\n".join(map(_planned, plan))
             case ev.TurnEnded(stop, message):
                 # The wording of a refusal or a failure is ours, and may change with the release.
-                return f"end in {stop}" + (f"\n{message}" if self._same_build or stop == "Completed" else "")
+                if self._same_build or stop == "Completed":
+                    return f"end in {stop}\n{message}"
+                return f"end in {stop}"
             case ev.ReplyRejected():
                 return "send the Planner's reply back"
             case Start(job):
@@ -184,9 +177,9 @@ class _Walk:
 
     async def _check_worker_requests(self, job: ev.Job, inside: list[ev.Event]) -> None:
         turn = self.old.state.turn
-        name = turn.running[job].worker
+        name = turn.jobs.running[job].worker
         calls = [event for event in inside if isinstance(event, ev.ModelCalled)]
-        if job in turn.cut_short:
+        if job in turn.jobs.cut_short:
             return  # its first calls were checked before it was interrupted
         options = [
             {key: value for key, value in side.team.file.workers[name].options.items() if key not in _NOT_SENT}
@@ -212,7 +205,7 @@ class _Walk:
 
     @staticmethod
     async def _dry_run(side: _Side, job: ev.Job, inside: list[ev.Event]) -> list[Request] | None:
-        worker = side.worker(side.state.turn.running[job].worker)
+        worker = side.worker(side.state.turn.jobs.running[job].worker)
         return await DryRun(side.state, side.team, inside).requests(worker, job) if worker else None
 
 
@@ -220,7 +213,11 @@ def _next_move(state: State) -> _Move:
     move = decide(state)
     if not isinstance(move, Consult):
         return move
-    return addressed(state) or (state.turn.unread and decision_in(state, state.turn.unread)) or move
+    return (
+        addressed(state)
+        or (state.turn.consultation.reply and decision_in(state, state.turn.consultation.reply))
+        or move
+    )
 
 
 def _events_by_step(events: Sequence[ev.Event]) -> dict[int, list[ev.Event]]:

@@ -31,10 +31,10 @@ class PlanChanged(ev.StreamItem):
 
 Item = ev.Event | ev.Signal | PlanChanged
 Deliver = Callable[[Item], None]
-Turn = Callable[[Deliver], Coroutine[Any, Any, Result]]
+TakeTurn = Callable[[Deliver], Coroutine[Any, Any, Result]]
 
 
-def iterate(take_turn: Turn) -> Generator[Item | Result, None, None]:
+def iterate(take_turn: TakeTurn) -> Generator[Item | Result, None, None]:
     items: queue.SimpleQueue[Item | None] = queue.SimpleQueue()
     turn = background.Task[Result]()
     turn.ended.add_done_callback(lambda _: items.put(None))
@@ -46,7 +46,7 @@ def iterate(take_turn: Turn) -> Generator[Item | Result, None, None]:
         turn.cancel_and_wait()
 
 
-def iterate_async(take_turn: Turn) -> AsyncGenerator[Item | Result, None]:
+def iterate_async(take_turn: TakeTurn) -> AsyncGenerator[Item | Result, None]:
     turn = background.Task[Result]()
 
     async def generate() -> AsyncGenerator[Item | Result, None]:

@@ -63,15 +63,16 @@ def has_todays_guard(recorded: State) -> bool:
     return recorded.config.engine > 1 or recorded.rules.user_code != "refuse"
 
 
-def is_retired_decision(recorded: _Move, now: _Move, unchanged: _Move, state: State) -> bool:
+def is_retired_decision(recorded: _Move, now: _Move, state: State, *, is_unasked: bool) -> bool:
     """Whether `recorded` came of a rule that is gone, so that a replay cannot work it out again.
 
-    `now` is what today's engine does in its place, and `unchanged` what it does with the recorded team.
+    `now` is what today's engine does in its place. `is_unasked` says that it would first ask the Planner, with the
+    recorded team too.
     """
     went_by_wording = state.config.engine == 1
     match recorded, now:
         case ev.TurnEnded(), Consult():
-            return went_by_wording and unchanged == Consult()
+            return went_by_wording and is_unasked
         case ev.TurnEnded(stop="SecurityRisks"), ev.Planned():
             has_fence = "```" in state.turn.request or "~~~" in state.turn.request  # data was once refused too
             return (went_by_wording or has_fence) and state.rules.user_code == "refuse"

@@ -17,7 +17,7 @@ from orchestrator.session.export.markup import LONGEST_RENDERED, parser
 from orchestrator.text import counted, harmless
 from orchestrator.transcript.checkpoints import open_regular
 
-MOST_ROWS = 40
+_ROWS_ON_SCREEN = 40
 _LARGEST_PICTURE = 5_000_000  # bytes
 _NARROWEST = 9  # characters that a column needs, with its gap
 
@@ -40,7 +40,7 @@ def _markdown(text: str) -> RenderableType:
 
 
 def _table(result: ResultTable, width: int) -> RenderableType:
-    rows, columns = result.rows[:MOST_ROWS], result.columns[: max(1, width // _NARROWEST)]
+    rows, columns = result.rows[:_ROWS_ON_SCREEN], result.columns[: max(1, width // _NARROWEST)]
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for index, name in enumerate(columns):
         is_number = all(isinstance(row[index], int | float | None) for row in rows)

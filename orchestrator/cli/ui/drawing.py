@@ -15,7 +15,7 @@ from orchestrator.core.events import Outcome, Usage
 from orchestrator.core.result import Result, StepResult
 from orchestrator.text import counted, dollars, harmless, last_line, one_line
 
-MOST_ROWS = 12
+_STEPS_ON_SCREEN = 12
 MOST_LINES = 12  # of folded code
 
 _EDGES = {"sequential": "after", "interactive": "after seeing"}
@@ -28,7 +28,7 @@ def plain(text: str, style: str = "") -> Text:
     return Text(harmless(text), style)
 
 
-def plan_tree(steps: Sequence[StepResult], *, most: int = MOST_ROWS) -> Tree:
+def plan_tree(steps: Sequence[StepResult], *, most: int = _STEPS_ON_SCREEN) -> Tree:
     tree = Tree(Text("Plan", "bold"), guide_style="dim")
     active = next((index for index, step in enumerate(steps) if step.status in ("running", "pending")), len(steps))
     first = max(0, min(active - 2, len(steps) - most))
@@ -62,7 +62,7 @@ def plan_graph(steps: Sequence[StepResult]) -> RenderableType:
         remarks = ", ".join(edges if step.status == "pending" else [step.status])
         label = Text.assemble(plain(name, "bold"), plain(step.task), plain(f" ({remarks})" if remarks else "", "dim"))
         parent = branches.get(max((link.key for link in step.links), default=0), root)
-        branches[step.key] = (parent if len(steps) <= MOST_ROWS else root).add(label)
+        branches[step.key] = (parent if len(steps) <= _STEPS_ON_SCREEN else root).add(label)
     return root
 
 

@@ -4,6 +4,4 @@ from orchestrator.core.state.fold import State
 from orchestrator.core.state.jobs import Action, Run, in_one_order
 from orchestrator.core.state.turn import Closed, Entry, ResultsShown, Turn
 
-Report = ResultsShown
-
-__all__ = ["Action", "Closed", "Entry", "Report", "ResultsShown", "Run", "State", "Turn", "in_one_order"]
+__all__ = ["Action", "Closed", "Entry", "ResultsShown", "Run", "State", "Turn", "in_one_order"]

@@ -80,74 +80,9 @@ class Turn:
     def init_plan(self) -> tuple[Step, ...]:
         return self.plans.first.init_plan if self.plans.first else ()
 
-    # Shorthands for callers that have yet to name the part:
-    @property
-    def first_plan(self) -> ev.Planned | None:
-        return self.plans.first
-
-    @property
-    def latest_plan(self) -> ev.Planned | None:
-        return self.plans.latest
-
-    @property
-    def rounds(self) -> int:
-        return self.plans.rounds
-
-    @property
-    def shown(self) -> tuple[int, ...]:
-        return self.plans.shown
-
-    @property
-    def reasoning(self) -> str:
-        return self.plans.reasoning
-
-    @property
-    def wants_review(self) -> bool:
-        return self.plans.wants_review
-
-    @property
-    def unread(self) -> ev.ModelCalled | None:
-        return self.consultation.reply
-
-    @property
-    def complaints(self) -> list[str]:
-        return self.consultation.complaints
-
-    @property
-    def given(self) -> tuple[Step, ...]:
-        return self.consultation.given
-
-    @property
-    def is_steered(self) -> bool:
-        return self.consultation.is_steered
-
-    @property
-    def usage(self) -> ev.Usage:
-        return self.spending.usage
-
-    @property
-    def spent(self) -> float:
-        return self.spending.dollars
-
-    @property
-    def dearest(self) -> dict[str, float]:
-        return self.spending.dearest
-
     @property
     def running(self) -> dict[ev.Job, Run]:
         return self.jobs.running
-
-    @property
-    def finished(self) -> dict[ev.Job, Run]:
-        return self.jobs.finished
-
-    @property
-    def cut_short(self) -> dict[ev.Job, Run]:
-        return self.jobs.cut_short
-
-    @property
-    def steps_started(self) -> set[tuple[int, int]]:
-        return self.jobs.steps_started
 
     def collect(self, outcome: ev.Outcome) -> None:
         self.artifacts.update(dict.fromkeys(outcome.artifacts))

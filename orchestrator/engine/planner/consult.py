@@ -3,10 +3,10 @@
 from dataclasses import replace
 from functools import partial
 
+from orchestrator.core.endings import give_up
 from orchestrator.core.events import ModelCalled, Planned, ReplyRejected, TurnEnded
 from orchestrator.core.plan import PLANNER
 from orchestrator.core.replan import revise
-from orchestrator.core.schedule import give_up
 from orchestrator.core.state import State
 from orchestrator.engine.config import EngineConfig
 from orchestrator.engine.planner.dialogue import Dialogue
@@ -48,7 +48,7 @@ def reader_of(call: ModelCalled) -> type[Planner]:
 async def consult(recorder: Recorder, model: Model, config: EngineConfig, picker: Picker) -> Decision:
     state = recorder.state
     planner = planner_for(model.spec.model_profile, config, picker)
-    call = state.turn.unread
+    call = state.turn.consultation.reply
     if call is None:
         build = partial(planner.request, state)
         try:
@@ -81,7 +81,7 @@ def _decision(state: State, call: ModelCalled) -> Decision:
     most = max(LARGEST_PLAN, limits.steps)
     if len(reply.steps) > most:
         raise BadReply(f"The plan has {len(reply.steps):,} steps, and the limit is {most:,}. Use `for_each` for lists.")
-    if state.turn.rounds >= limits.rounds:
+    if state.turn.plans.rounds >= limits.rounds:
         return give_up(state.turn, f"The turn reached its limit of {counted(limits.rounds, 'plan')} (limits.rounds).")
     planned = revise(state, reply.steps, reply.reasoning)
     return replace(planned, init_plan=reply.outline or planned.init_plan, review=reply.review, shown=reply.shown)

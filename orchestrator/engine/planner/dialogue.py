@@ -7,7 +7,7 @@ from typing import Any
 from orchestrator.core.events import Message, ModelCalled, Overview, Planned, ReplyRejected, Steered
 from orchestrator.core.graph import StepState
 from orchestrator.core.plan import PLANNER
-from orchestrator.core.state import Closed, Entry, Report, State, Turn
+from orchestrator.core.state import Closed, Entry, ResultsShown, State, Turn
 from orchestrator.engine.planner.picks import files_that_fit
 from orchestrator.models.profile import ModelProfile
 from orchestrator.models.templates import Templates
@@ -35,7 +35,7 @@ class Dialogue:
         start = state.dialogue.index(state.turn)
         ids: list[int] = []
         for index, entry in enumerate(state.dialogue[start:], start):
-            if not isinstance(entry, Report):
+            if not isinstance(entry, ResultsShown):
                 continue
             whole = set()
             if index >= state.dropped[PLANNER]:
@@ -78,7 +78,7 @@ class Dialogue:
                 yield self._say("given", steps=init_plan)
             case Steered(message):
                 yield self._say("steered", message=message)
-            case Report(steps):
+            case ResultsShown(steps):
                 yield self._report(steps, window)
             case Closed(ending):
                 yield self._say("closed", stop=ending.stop, message=ending.message)
@@ -154,7 +154,7 @@ class Dialogue:
         yield self._request(state.turn, window, before=None)
         steps: list[StepState] = []
         for entry in gone:
-            if isinstance(entry, Report):
+            if isinstance(entry, ResultsShown):
                 steps += entry.steps
         if steps:
             yield self._report(steps, window // 2)

@@ -26,7 +26,7 @@ class JsonPlanner:
             schema = plan_schema(state.cards)
         instructions = as_messages(text, self.role)
         messages = (*instructions, *self.dialogue.messages(state, window, dropped))
-        return Request(messages, schema, static=len(instructions), vary=bool(state.turn.complaints))
+        return Request(messages, schema, static=len(instructions), vary=bool(state.turn.consultation.complaints))
 
     @staticmethod
     def read(state: State, reply: str) -> Proposal | FinalMessage:

@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from orchestrator.core.elements import as_text
 from orchestrator.core.events import ResultTable
-from orchestrator.core.graph import as_text
 from orchestrator.errors import UsageError
 from orchestrator.transcript.checkpoints import CheckpointStore, open_regular
 from orchestrator.transcript.load import Recording

@@ -74,7 +74,7 @@ def _ruled_out(state: State, last: StepState | None) -> set[Reason]:
             ruled_out.add("AdditionalInformation")  # it would pass the error off as something that the user must supply
     if turn.files and not turn.graph.by_id:
         ruled_out |= _ruled_out_before_looking(state)
-    if turn.is_steered:
+    if turn.consultation.is_steered:
         ruled_out |= {"Completed", "TaskFailure"}  # what was done so far cannot answer what has only now been said
     return ruled_out
 
@@ -93,7 +93,7 @@ def _ruled_out_before_looking(state: State) -> set[Reason]:
 
 
 def _has_format(turn: Turn, last: StepState | None) -> bool:
-    if turn.first_plan is None or not turn.first_plan.review:
+    if turn.plans.first is None or not turn.plans.first.review:
         return False
     return last is None or not _only_wrote(last)
 

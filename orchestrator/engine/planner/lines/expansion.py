@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import PurePosixPath
 
+from orchestrator.core.endings import give_up, results_of
 from orchestrator.core.mentions import files_missing, files_named, is_named
 from orchestrator.core.merging import MOST_STEPS
 from orchestrator.core.plan import USER, Dependency, Step
-from orchestrator.core.schedule import give_up, results_of
 from orchestrator.core.state import State
 from orchestrator.data.documents import is_document
 from orchestrator.data.tables import is_table
@@ -61,7 +61,7 @@ def _look(state: State, files: Sequence[str]) -> Proposal:
 def _whole_plan(state: State, written: Sequence[Step], shown: tuple[int, ...], has_format: bool) -> Proposal:
     turn = state.turn
     steps = [_with_inputs(state, step, written[:index]) for index, step in enumerate(written)]
-    if not turn.rounds and all(state.cards[step.send_to].reads == "tables" for step in steps):
+    if not turn.plans.rounds and all(state.cards[step.send_to].reads == "tables" for step in steps):
         _check_needs_no_document(state, analyst=steps[0].send_to)
         _check_needs_no_new_file(state, analyst=steps[0].send_to)
 
@@ -69,7 +69,7 @@ def _whole_plan(state: State, written: Sequence[Step], shown: tuple[int, ...], h
         steps = [_as_one_step(steps)]
         shown = ()
     reworded = ""
-    if turn.is_alone and not turn.rounds and _is_one_job(state, steps, has_format):
+    if turn.is_alone and not turn.plans.rounds and _is_one_job(state, steps, has_format):
         reworded = _joined_tasks(steps)
         steps = [_in_own_words(state, steps[0])]
         shown = ()
@@ -78,7 +78,7 @@ def _whole_plan(state: State, written: Sequence[Step], shown: tuple[int, ...], h
     if len(steps) > 1:
         steps.append(Step(steps[-1].id + 1, "Report the results", USER, tuple(map(Dependency, shown))))
     # A plan that was made from results may lead on to more, so the Planner sees how it went.
-    return Proposal(tuple(steps), reworded, review=bool(turn.rounds) or has_format, shown=shown)
+    return Proposal(tuple(steps), reworded, review=bool(turn.plans.rounds) or has_format, shown=shown)
 
 
 def _check_needs_no_document(state: State, analyst: str) -> None:
@@ -87,7 +87,7 @@ def _check_needs_no_document(state: State, analyst: str) -> None:
     tables = {table.source for table in turn.catalogue.tables}
     documents = [name for name in turn.files if is_document(name) and name not in tables]
     named = files_named(turn.request, documents)
-    if not turn.complaints:  # a word may only resemble a file's name, so this is said once
+    if not turn.consultation.complaints:  # a word may only resemble a file's name, so this is said once
         named += [name for name in documents if is_named(PurePosixPath(name).stem, turn.request)]
     reader = worker_that_reads("documents", state)
     if reader and named:
@@ -99,7 +99,7 @@ def _check_needs_no_new_file(state: State, analyst: str) -> None:
     turn = state.turn
     absent = [name for name, nearest in files_missing(turn.request, turn.files).items() if not nearest]
     coder = coder_of(state)
-    if absent and coder and not turn.complaints:
+    if absent and coder and not turn.consultation.complaints:
         raise BadReply(f"There is no {absent[0]} yet, and {analyst} cannot save files. If one is wanted, use {coder}.")
 
 

@@ -30,7 +30,7 @@ class LinePlanner:
         request = Request(
             (*instructions, *self.dialogue.messages(state, window, dropped)),
             static=len(instructions),
-            vary=bool(state.turn.complaints),
+            vary=bool(state.turn.consultation.complaints),
             grammar=grammar.for_reply(choices),
             bias=grammar.bias(choices),
             next_grammar=grammar.after_format,
