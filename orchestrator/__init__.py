@@ -6,6 +6,8 @@ The names below and those of `orchestrator.plugin` are the whole public API. Eve
 import importlib
 from typing import TYPE_CHECKING
 
+from orchestrator.version import __version__ as __version__
+
 if TYPE_CHECKING:
     from orchestrator.core.checklist import Checklist
     from orchestrator.core.events import Outcome
@@ -19,7 +21,6 @@ if TYPE_CHECKING:
     from orchestrator.session.recorded import Transcript
     from orchestrator.session.replay import Replay
 
-__version__ = "0.1.0"
 __all__ = [
     "Approval",
     "Checklist",

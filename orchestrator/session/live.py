@@ -9,7 +9,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
-from orchestrator import __version__
 from orchestrator.core import events as ev
 from orchestrator.core.addressing import split_tag
 from orchestrator.core.plan import PLANNER, Step
@@ -43,6 +42,7 @@ from orchestrator.transcript.load import Recording, load, new_folder
 from orchestrator.transcript.logs import log
 from orchestrator.transcript.privacy import mask_urls
 from orchestrator.transcript.recorder import Observer, Recorder
+from orchestrator.version import __version__
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,11 +8,11 @@ from collections.abc import Callable
 from typing import Any
 from urllib.parse import urlsplit
 
-from orchestrator import __version__
 from orchestrator.core import events as ev
 from orchestrator.core.state import State
 from orchestrator.models.spec import ModelSpec
 from orchestrator.transcript.recorder import Observer
+from orchestrator.version import __version__
 
 _ENDPOINTS = ("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT", "OTEL_EXPORTER_OTLP_ENDPOINT")
 _CONTENT = "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT"

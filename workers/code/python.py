@@ -19,7 +19,6 @@ from orchestrator.workers.code.snippets import code_in
 from orchestrator.workers.tools.base import most_tools
 
 _NO_SUCH_KEY = re.compile(r"KeyError: '(.+)'$")
-_NOT_ALWAYS_RECORDED: dict[str, Any] = {"changed": {}, "example": "", "is_named": True, "joins": [], "libraries": []}
 _BESIDE_QUERIES = (
     "Writes and runs Python to draw charts, to print, make and change files, and for statistical tests and models. "
     "It keeps its variables."
@@ -70,7 +69,7 @@ class CodeWorker(ProgramWorker):
         if refusal:
             return refusal
         looked = await step.act("look", "", lambda: self._look(step))
-        seen = _NOT_ALWAYS_RECORDED | json.loads(looked.output)
+        seen = json.loads(looked.output)
         profile = step.model_profile
 
         task = Message("user", step.render("code/task", restricted=self._is_restricted, **seen))

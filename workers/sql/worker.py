@@ -47,7 +47,8 @@ class SqlWorker(Worker):
         await self.data.close()
 
     async def run(self, step: StepContext) -> Outcome:
-        if self.is_portable and (refusal := step.out_of_reach()):  # a database may be a file that lies elsewhere
+        refusal = step.out_of_reach()
+        if refusal and "databases" not in self.options:  # a database may be a file that lies elsewhere
             return refusal
         room = step.model_profile.schema.within(step.window)
         schema = await step.look("tables", lambda: self.data.schema(step, room))

@@ -16,7 +16,6 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from orchestrator import __version__
 from orchestrator.core.result import Result
 from orchestrator.data.workspace import scan
 from orchestrator.errors import OrchestratorError, UsageError
@@ -27,6 +26,7 @@ from orchestrator.text import last_line, one_line
 from orchestrator.transcript.file import FILE_NAME, write_whole
 from orchestrator.transcript.load import load
 from orchestrator.transcript.privacy import make_private_folder
+from orchestrator.version import __version__
 
 LARGEST_SHIPMENT = 1_000_000_000  # bytes
 RETRIES = 3
@@ -186,7 +186,7 @@ class _Actor:
         self._unpacking = asyncio.Lock()
 
     async def release(self) -> str:
-        from orchestrator import __version__ as installed
+        from orchestrator.version import __version__ as installed
 
         return installed
 
