@@ -10,6 +10,7 @@ from orchestrator.models import local as local_models
 from orchestrator.models.client import ServedModel
 from orchestrator.models.prefixes import Prefixes
 from orchestrator.sandbox.probe import works
+from support import postgres
 from support.home import Home, with_shop
 from support.in_process import own_imports
 from support.model_server import Server
@@ -62,6 +63,13 @@ def sandbox(request):
     if not works(request.param):
         pytest.skip(f"{request.param} does not work here")
     return request.param
+
+
+@pytest.fixture(scope="session")
+def postgres_port():
+    """One server for all. Each module keeps to a database of its own."""
+    with postgres.running() as port:
+        yield port
 
 
 @pytest.fixture

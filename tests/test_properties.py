@@ -1,12 +1,11 @@
 """Whatever we parse ourselves gives a value or one of our own errors."""
 
-import contextlib
 import json
 import shutil
 
 import pytest
 import yaml
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
 from orchestrator import OrchestratorError, Transcript
@@ -48,29 +47,96 @@ REPLY = st.fixed_dictionaries(
 )
 
 
+def unless_refused(read, *arguments):
+    """None for a refusal, which must say why."""
+    try:
+        return read(*arguments)
+    except OrchestratorError as error:
+        assert str(error)
+        return None
+
+
+SOUND_REPLY = {"init_plan": [{"id": 1, "task": "go", "send_to": "Coder"}]}
+
+
 @quick
 @given(pieces("{", "}", '"', "<think>", "</think>", "```"), REPLY, st.integers(0, 400))
+@example("", SOUND_REPLY, 400)
 def test_planner_replies(preamble, reply, length):
-    for text in (json.dumps(reply), preamble + json.dumps(reply)[:length]):
-        with contextlib.suppress(OrchestratorError):
-            if isinstance(read := read_reply(text, ["Coder"]), Proposal):
-                assert {step.send_to for step in in_order(read.steps)} <= {"Coder", "User"}
+    whole = json.dumps(reply)
+    for text in (whole, preamble + whole[:length]):
+        read = unless_refused(read_reply, text, ["Coder"])
+        if reply == SOUND_REPLY and text == whole:
+            assert read.steps == (Step(1, "go", "Coder"),)
+        if isinstance(read, Proposal):
+            assert read.steps
+            for step in read.steps:
+                assert type(step.id) is int and step.send_to in ("Coder", "User")
+                assert step.task or step.send_to == "User"
+            assert_in_order(unless_refused(in_order, read.steps), read.steps)
+        elif read:
+            assert read.stop == "Completed" and read.message
+
+
+def assert_in_order(ordered, steps):
+    if ordered is None:
+        assert len({step.id for step in steps}) < len(steps) or any(step.prerequisites() for step in steps)
+        return
+    ids = [step.id for step in ordered]
+    assert sorted(ids) == sorted({step.id for step in steps})
+    for place, step in enumerate(ordered):
+        assert set(step.prerequisites()) <= set(ids[:place])
+
+
+EDGES = {"": [], " | after 1": [1], " | after 1, 2": [1, 2]}
 
 
 @quick
-@given(pieces("Plan, 1 step:\n", "1. go | Coder", " | after ", " | for each in ", "1", ", ", "\n", "Show ", "Format:"))
-def test_short_plans(text):
-    with contextlib.suppress(OrchestratorError):
-        assert "stop" in syntax.expand(text)[0]
+@given(
+    st.lists(st.sampled_from(list(EDGES)), min_size=1, max_size=3),
+    st.just("") | pieces("1. go | Coder", " | after ", " | for each in ", "1", ", ", "\n", "Show ", "Format:"),
+    st.integers(0, 100),
+)
+def test_short_plans(edges, noise, place):
+    lines = [f"{number}. go | Coder{edge}" for number, edge in enumerate(edges, 3)]
+    sound = "\n".join(["Plan, 1 step:", *lines, "Show 3"])
+    text = sound[:place] + noise + sound[place:]
+    read = unless_refused(syntax.expand, text)
+    if not noise:
+        reply, shown = read
+        assert shown == (3,)
+        for number, (step, edge) in enumerate(zip(reply["init_plan"], edges, strict=True), 3):
+            assert (step["id"], step["task"], step["send_to"]) == (number, "go", "Coder")
+            assert [needed["step"] for needed in step.get("depends_on", [])] == EDGES[edge]
+    elif read:
+        reply, shown = read
+        _, *written, last = text.strip().split("\n")
+        assert shown and all(str(number) in last for number in shown)
+        for step, line in zip(reply["init_plan"], written, strict=True):
+            assert step["id"] == int(line.partition(".")[0])
+            assert step["task"] in line and step["send_to"] in line
 
 
 @quick
 @given(values("tool", "name", "calls", "arguments", "function", "answer", "f"), pieces("<tool_call>", "f(", ")", "`"))
 def test_agents_replies(value, noise):
     for text in (json.dumps(value), noise, noise + json.dumps(value)):
-        with contextlib.suppress(OrchestratorError):
-            move = read_move(without_thinking(text), ["f"])
-            assert isinstance(move, str) or all(isinstance(name, str) for name, _ in move)
+        reply = without_thinking(text)
+        move = unless_refused(read_move, reply, ["f"])
+        if move is None:
+            assert "<tool_call>" in reply or "f" in reply  # only what looks like a call is refused
+        elif isinstance(move, str):
+            assert move == reply or '"answer"' in reply
+        else:
+            assert move
+            assert all(name == "f" or (isinstance(name, str) and '"tool"' in reply) for name, _ in move)
+
+
+@quick
+@given(st.dictionaries(st.text(max_size=3), st.integers() | st.text(max_size=5), max_size=3))
+def test_an_agents_call_keeps_its_arguments(arguments):
+    for call in ({"tool": "f", "arguments": arguments}, {"name": "f", "arguments": json.dumps(arguments)}):
+        assert read_move(json.dumps(call), ["f"]) == [("f", arguments)]
 
 
 TASKS = pieces("{input}", "{item}", "{result:1}", "{result:", "{", "}", "9", "[", "]", "'", "a.csv", "\\1")
@@ -98,12 +164,19 @@ SECTIONS = ("models", "planner", "limits", "critic", "skills", "embeddings", "de
     st.just({}) | TEAM,
     st.just("") | pieces("\n", "  ", "- ", ": ", "&a ", "*a", "<<", "[", "{", "!!", "\t", "? "),
 )
+@example({}, {}, "")
 def test_team_files(tmp_path, sections, options, noise):
     worker = {"type": "llm", **options} if isinstance(options, dict) else options
     (path := tmp_path / "team.yaml").write_text(yaml.safe_dump({"workers": {"W": worker}, **sections}) + noise)
-    with contextlib.suppress(OrchestratorError):
+    try:
         team = load_team(path)
-        assert team.rules(worker.card for worker in team.make_workers().values()).cards
+        rules = team.rules(worker.card for worker in team.make_workers().values())
+    except OrchestratorError as error:
+        assert "team.yaml" in str(error) and (sections, options, noise) != ({}, {}, "")
+    else:
+        written = yaml.safe_load(path.read_text())
+        assert [card.name for card in rules.cards] == list(written["workers"])
+        assert set(written) <= {"workers", *SECTIONS}
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 """`for_each`, routers, and the scheduler under any order of results."""
 
 import pytest
-from hypothesis import given
+from hypothesis import given, reject
 from hypothesis import strategies as st
 from test_merging import CARDS, graphs
 
@@ -99,7 +99,7 @@ def test_the_scheduler_keeps_its_promises_whatever_ends_first(graph, parallel, c
     try:
         state.apply(revise(state, graph))
     except BadReply:
-        return
+        reject()  # Hypothesis fails the test if too few plans are accepted
     steps, running, started = state.turn.graph.steps, state.turn.running, set()
     while isinstance(command := decide(state), Start | Wait):
         if isinstance(command, Wait):

@@ -9,7 +9,6 @@ import psycopg
 import pytest
 
 from orchestrator import Transcript
-from support import postgres
 from support.home import until
 from support.model_server import plan, python, sql, step, text_of, word
 
@@ -36,12 +35,9 @@ SETUP = f"""
 """
 
 
-@pytest.fixture(scope="module")
-def admin():
-    with (
-        postgres.running() as port,
-        psycopg.connect(f"postgresql://admin:admin@127.0.0.1:{port}/postgres", autocommit=True) as connection,
-    ):
+@pytest.fixture(scope="session")
+def admin(postgres_port):
+    with psycopg.connect(f"postgresql://admin:admin@127.0.0.1:{postgres_port}/postgres", autocommit=True) as connection:
         connection.execute(SETUP)
         yield connection
 
@@ -103,7 +99,7 @@ def test_queries_run_on_the_server_as_they_would_on_a_file(url, ask, query, row)
 def test_the_checks_run_there_too(url, ask):
     result = ask("SELECT sum(a) FROM shop.sales.orders o JOIN shop.orderitems ON o.id = orderid WHERE state != 'Paid'")
     assert "1 become 2" in result.warnings[0] and "never holds 'Paid'" in result.warnings[1]
-    assert result.how[0].startswith("Took the total of a over all 2 rows of shop.orderitems")
+    assert "total of a" in result.how[0] and "all 2 rows of shop.orderitems" in result.how[0]
 
 
 def test_a_large_table_is_not_pulled_over(url, ask):

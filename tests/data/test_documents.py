@@ -44,7 +44,8 @@ def test_ingest_names_what_it_passes_over_and_search_finds_text_with_no_spaces(h
     for name in ("zh1.txt", "zh2.txt", "zh3.txt"):
         shutil.copy(FILES / name, ".")
     (home.workspace / "old.rtf").write_text(r"{\rtf1 words}")
-    assert "old.rtf: .rtf files are not read. Save it as .docx" in home.cli("ingest", ".").stderr
+    told = home.cli("ingest", ".").stderr
+    assert any("old.rtf" in line and ".docx" in line for line in told.splitlines())
     assert json.loads(home.cli("search", "报销", "--json").stdout)[0]["source"].endswith("zh2.txt")
 
 

@@ -15,7 +15,6 @@ from orchestrator import Session, Transcript
 from orchestrator.data.readers import profile
 from orchestrator.data.readers.tables import batches
 from orchestrator.models.hub import cache_folder
-from support import postgres
 from support.model_server import python, sql, word
 
 SECRET = "q8Zr41xkT0pw"
@@ -184,24 +183,26 @@ def test_an_exported_script_leaves_it_out_too(home, server):
     assert "bob" in done.stdout and SECRET not in done.stdout, done.stderr
 
 
-def test_a_server_gives_no_secret_by_a_star_or_a_whole_row(home, server, monkeypatch):
-    with postgres.running() as port:
-        url = f"postgresql://admin:admin@127.0.0.1:{port}/postgres"
-        with psycopg.connect(url, autocommit=True) as connection:
-            connection.execute(f"CREATE TABLE users AS SELECT 'ann' AS name, '{SECRET}' AS api_key, 30 AS age")
-        monkeypatch.setenv("SHOP_URL", url)
-        analyst = {"type": "sql", "attempts": 1, "databases": {"shop": {"url_env": "SHOP_URL"}}}
-        session = home.session(workers={"Analyst": analyst}, limits={"attempts": 1})
-        for query, expected in {
-            "SELECT * FROM shop.users": "ann",
-            "SELECT u FROM shop.users u": "ann",
-            "SELECT row_to_json(users) FROM shop.users": "ann",
-            "SELECT a.name FROM shop.users a JOIN shop.users b USING (age)": "ann",
-            "SELECT api_key FROM shop.users": "shop.users:api_key",
-            "SELECT table_to_xml('users', true, true, '') FROM shop.users": "not called",
-        }.items():
-            server.say(sql(query))
-            assert expected in session.ask("@Analyst go").message, query
-        assert session.catalogue()["withheld"][0]["source"] == "shop.users"
-        session.close()
+def test_a_server_gives_no_secret_by_a_star_or_a_whole_row(home, server, monkeypatch, postgres_port):
+    address = f"postgresql://admin:admin@127.0.0.1:{postgres_port}"
+    with psycopg.connect(f"{address}/postgres", autocommit=True) as connection:
+        connection.execute("CREATE DATABASE staff")
+    url = f"{address}/staff"
+    with psycopg.connect(url, autocommit=True) as connection:
+        connection.execute(f"CREATE TABLE users AS SELECT 'ann' AS name, '{SECRET}' AS api_key, 30 AS age")
+    monkeypatch.setenv("SHOP_URL", url)
+    analyst = {"type": "sql", "attempts": 1, "databases": {"shop": {"url_env": "SHOP_URL"}}}
+    session = home.session(workers={"Analyst": analyst}, limits={"attempts": 1})
+    for query, expected in {
+        "SELECT * FROM shop.users": "ann",
+        "SELECT u FROM shop.users u": "ann",
+        "SELECT row_to_json(users) FROM shop.users": "ann",
+        "SELECT a.name FROM shop.users a JOIN shop.users b USING (age)": "ann",
+        "SELECT api_key FROM shop.users": "shop.users:api_key",
+        "SELECT table_to_xml('users', true, true, '') FROM shop.users": "not called",
+    }.items():
+        server.say(sql(query))
+        assert expected in session.ask("@Analyst go").message, query
+    assert session.catalogue()["withheld"][0]["source"] == "shop.users"
+    session.close()
     assert_no_leak(home)

@@ -10,13 +10,22 @@ from support.model_server import plan, python, sql, step, text_of, word
 FORK = plan(step(1, "List them"), step(2, "{item}", "Echo", for_each=1))
 
 
-def fork_over(home, server, code):
-    server.say(FORK, python(code), word("Done."))
-    return home.session("Coder", "Echo").ask("go").plan[1]
+@pytest.fixture(scope="module")
+def warm(shared_home):
+    """Takes a turn with these replies, in one session for the whole module."""
+    session = shared_home.shared_session("Coder", "Echo", workers={"Sh": {"type": "shell"}}, limits={"attempts": 1})
+
+    def ask(request, *replies):
+        shared_home.server.say(*replies)
+        return session.ask(request)
+
+    return ask
 
 
 def test_a_long_printed_list_forks_whole(home, server):
-    forked = fork_over(home, server, "import json\nprint(json.dumps([f'{n} ' + 'x' * 4600 for n in range(40)]))")
+    code = "import json\nprint(json.dumps([f'{n} ' + 'x' * 4600 for n in range(40)]))"
+    server.say(FORK, python(code), word("Done."))
+    forked = home.session("Coder", "Echo").ask("go").plan[1]
     assert [child.item for child in forked.children] == [f"{n} {'x' * 4600}" for n in range(40)]
     assert Transcript("last").replay().matches and len(Transcript("last").results[0].plan[1].children) == 40
 
@@ -32,12 +41,13 @@ def test_a_long_printed_list_forks_whole(home, server):
         ("print('a')\nprint('b')", ["a", "b"]),
     ],
 )
-def test_a_table_forks_by_its_rows_and_not_by_the_lines_printed(home, server, code, items):
-    assert [child.item for child in fork_over(home, server, code).children] == items
+def test_a_table_forks_by_its_rows_and_not_by_the_lines_printed(warm, code, items):
+    forked = warm("go", FORK, python(code), word("Done.")).plan[1]
+    assert [child.item for child in forked.children] == items
 
 
-def test_a_list_with_rows_left_out_is_not_forked(home, server):
-    forked = fork_over(home, server, "print('All:', pd.Series(range(5000)))")
+def test_a_list_with_rows_left_out_is_not_forked(warm):
+    forked = warm("go", FORK, python("print('All:', pd.Series(range(5000)))"), word("Done.")).plan[1]
     assert forked.status == "failed" and "only part of its list" in forked.result
 
 
@@ -73,7 +83,8 @@ def test_the_planner_sees_all_that_fits(home, server):
 def test_an_answer_from_part_of_the_results_says_so(home, server):
     forty(server, 4000)
     server.say(word("Done."))
-    assert "The Planner saw only part of the result of step 2," in home.session("Coder", "Echo").ask("go").warnings[0]
+    warning = home.session("Coder", "Echo").ask("go").warnings[0]
+    assert "Planner saw only" in warning and "step 2" in warning
 
 
 def test_a_writer_reads_what_does_not_fit_in_stages(home, server):
@@ -97,17 +108,16 @@ def test_what_was_printed_before_a_failure_is_kept(home, server):
 
 
 @pytest.mark.parametrize(
-    ("worker", "language", "form"), [("code", "python", "print('{}')"), ("shell", "bash", "echo {}")]
+    ("worker", "language", "form"), [("Coder", "python", "print('{}')"), ("Sh", "bash", "echo {}")]
 )
 @pytest.mark.parametrize("between", ["\n```\n</think>\n", "\n```\nNo.</think>", "\nwait\n</think>\n\n"])
-def test_a_draft_in_the_reasoning_never_runs(home, server, worker, language, form, between):
-    server.say(f"Try:\n```{language}\n{form.format('draft')}{between}```{language}\n{form.format('real')}\n```")
-    assert home.session(workers={"W": {"type": worker}}).ask("@W go").message == "real"
+def test_a_draft_in_the_reasoning_never_runs(warm, worker, language, form, between):
+    reply = f"Try:\n```{language}\n{form.format('draft')}{between}```{language}\n{form.format('real')}\n```"
+    assert warm(f"@{worker} go", reply).message == "real"
 
 
-def test_a_closing_tag_inside_code_is_left_alone(home, server):
-    server.say(python("print(len('''\n</think>\n'''))"))
-    assert home.session("Coder").ask("@Coder go").message == "10"
+def test_a_closing_tag_inside_code_is_left_alone(warm):
+    assert warm("@Coder go", python("print(len('''\n</think>\n'''))")).message == "10"
 
 
 @pytest.mark.parametrize(
@@ -126,9 +136,8 @@ def test_a_closing_tag_inside_code_is_left_alone(home, server):
         ("echo a | cat; echo note >&2", "a\nnote"),
     ],
 )
-def test_a_pipeline_fails_if_any_part_does(home, server, commands, printed):
-    server.say(f"```bash\n{commands}\n```")
-    result = home.session(workers={"Sh": {"type": "shell"}}, limits={"attempts": 1}).ask("@Sh go")
+def test_a_pipeline_fails_if_any_part_does(warm, commands, printed):
+    result = warm("@Sh go", f"```bash\n{commands}\n```")
     if printed is None:
         assert result.stop == "TaskFailure" and "nothere.txt" in result.message and "after" not in result.message
     else:

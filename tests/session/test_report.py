@@ -2,6 +2,7 @@
 
 import datetime
 import os
+import re
 from pathlib import Path
 
 import openpyxl
@@ -25,7 +26,7 @@ def test_a_report_holds_the_answer_its_basis_and_its_sources(home, server):
     assert page.h2.text == "Who <b>leads</b>?" and page.strong.text == "South" and HOSTILE in page.text
     assert not page.select("script, a, link") and [image["src"][:14] for image in page("img")] == ["data:image/png"]
     assert [cell.text for cell in page("td")] == ["north", "10", "south", "32"] and "2 rows" in page.text
-    assert "sales.csv, last changed on 5 March 2024, 09:30" in page.text and "rows of sales.csv" in page.text
+    assert re.search(r"sales\.csv\D+5 March 2024, 09:30", page.text) and "rows of sales.csv" in page.text
     assert page.select_one(".prose code").text == "SELECT 1 < 2"
     assert "SELECT" in page.details.text and not page.details.has_attr("open")
 

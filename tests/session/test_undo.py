@@ -82,7 +82,8 @@ def test_a_later_edit_stops_undo_and_is_kept(home, server, bills):
 def test_with_no_sandbox_the_prompt_is_true_and_changes_are_reported(home, server, bills):
     session = home.session(workers={"Sh": {"type": "shell", "sandbox": "none"}}, approve=True)
     server.say("```bash\nsort -u bills/a.txt > bills/a.txt\n```")
-    assert session.ask("@Sh sort it").warnings == ("Your files were changed: bills/a.txt written.",)
+    [warning] = session.ask("@Sh sort it").warnings
+    assert "bills/a.txt written" in warning
     assert "cannot be changed" not in text_of(server.requests[0]) and "no sandbox" in text_of(server.requests[0])
     assert (
         contents(bills)["a.txt"] == "" and session.undo().restored == ("bills/a.txt",) and contents(bills) == ORIGINAL

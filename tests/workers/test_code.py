@@ -8,16 +8,26 @@ from orchestrator.workers.code.snippets import code_in
 from support.model_server import plan, python, step, text_of, word
 
 
-@pytest.fixture
-def run(home, server):
-    """Runs code as the model's only attempt, in one session for the whole test."""
-    session = home.session(workers={"Coder": {"type": "code", "timeout": 4, "memory": 1500}}, limits={"attempts": 1})
+def runner(home):
+    """Runs code as the model's only attempt, in one session."""
+    coder = {"type": "code", "timeout": 4, "memory": 1500}
+    session = home.shared_session(workers={"Coder": coder}, limits={"attempts": 1})
 
     def run(code, task="do it"):
-        server.say(python(code))
+        home.server.say(python(code))
         return session.ask(f"@Coder {task}")
 
     return run
+
+
+@pytest.fixture
+def run(home):
+    return runner(home)
+
+
+@pytest.fixture(scope="module")
+def run_warm(shared_home):
+    return runner(shared_home)
 
 
 def test_the_main_job(home, server):
@@ -68,11 +78,11 @@ def test_a_timeout_interrupts_a_loop_that_prints_and_keeps_output_and_variables(
         ("import subprocess\n[subprocess.Popen(['sleep', '60']) for _ in range(99)][0].wait()", "processes"),
     ],
 )
-def test_runaway_code_costs_its_own_step_only(run, code, error):
-    run("kept = 5")
-    result = run(f"print('so far')\n{code}")
+def test_runaway_code_costs_its_own_step_only(run_warm, code, error):
+    run_warm(f"kept = {error!r}")
+    result = run_warm(f"print('so far')\n{code}")
     assert result.stop == "TaskFailure" and result.message.startswith("so far") and error in result.message
-    assert run("kept").message == "5"
+    assert run_warm("kept").message == error
 
 
 def test_long_output_goes_to_a_file(run):

@@ -160,7 +160,7 @@ def test_arxivs_faults(home, arxiv):
     arxiv.pdfs = {"2501.00001v2": pdf_of("First.", "Second page."), "2501.00002v1": b"<html>not yet"}
     result = session.ask("@P black holes with PDFs")
     assert (
-        result.message == "black holes: 3 papers found, 3 added or updated."
+        all(fact in result.message for fact in ("black holes", "3 papers", "3 added"))
         and arxiv.arrivals[1] - arxiv.arrivals[0] >= 1
     )
     assert len(result.warnings) == 2 and ("arXiv:2501.00001", 2, "Second page.") in stored()

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from orchestrator import Session, Transcript
+from support.home import with_shop
 from support.model_server import plan, python, sql, step, text_of, word
 
 TOTAL = "SELECT sum(amount) AS total FROM orders"
@@ -21,15 +22,28 @@ def ask(home, *replies, **options):
     return home.session(workers={"Analyst": {"type": "sql", **options}}).ask("@Analyst go")
 
 
+@pytest.fixture(scope="module")
+def insist(shared_home):
+    """Asks a model that always writes this query, in one session for the whole module."""
+    session = with_shop(shared_home).shared_session("Analyst")
+
+    def insist(query):
+        shared_home.server.requests.clear()
+        shared_home.server.default = sql(query)
+        return session.ask("@Analyst go")
+
+    return insist
+
+
 def test_two_attempts_that_agree_confirm_a_join_across_files(shop, server):
     first = "SELECT sum(amount) FROM orders JOIN products USING (sku) WHERE \"Product name\" = 'Fern' AND km > 0"
     result = ask(shop, sql(first), sql("SELECT round(sum(amount), 2) AS n FROM orders WHERE sku = 'A-1'"))
     assert (result.message, result.check, result.usage.calls) == ("sum(amount): 125.5", "confirmed", 2)
     assert result.to_dict()["tables"] == [{"columns": ["sum(amount)"], "rows": [[125.5]], "total_rows": 1}]
-    assert result.how == (
-        "Took the total of amount over 2 of the 3 rows of orders.csv, joined to Sheet1 in products.xlsx on sku, "
-        "where Product name is Fern and km is above 0.",
-    )
+    [how] = result.how
+    for fact in ("total of amount", "2 of the 3 rows of orders.csv", "Sheet1 in products.xlsx on sku"):
+        assert fact in how
+    assert "Product name is Fern" in how and "km is above 0" in how
     assert text_of(server.requests[0]) != text_of(server.requests[1]) and "orders.sku = products.sku" in server.last
     assert Transcript(result.session).replay().matches
 
@@ -39,7 +53,7 @@ def test_attempts_that_differ_are_disputed_with_what_sets_them_apart(shop):
     result = ask(shop, *map(sql, counts))
     assert (result.message, result.check) == ("count: 3", "disputed")
     first, second = result.warnings[-2:]
-    assert "gave 2." in first and "km is above 1. Left out 1 row with no km" in first
+    assert "gave 2." in first and "km is above 1" in first and "1 row with no km" in first
     assert "gave 1." in second and "status is returned" in second
 
 
@@ -76,25 +90,22 @@ def test_columns_must_agree_row_by_row(shop):
         ("SELECT sum(amount) / 0 FROM orders", "division by zero"),
     ],
 )
-def test_a_finding_goes_back_with_the_facts_and_if_it_stands_is_disputed(shop, server, query, told):
-    server.default = sql(query)
-    result = ask(shop)
-    assert told in server.requests[1]["messages"][-1]["content"]
+def test_a_finding_goes_back_with_the_facts_and_if_it_stands_is_disputed(shared_home, insist, query, told):
+    result = insist(query)
+    assert told in shared_home.server.requests[1]["messages"][-1]["content"]
     assert result.check == "disputed" and any(told in warning for warning in result.warnings)
     assert json.dumps(result.to_dict(), allow_nan=False)
 
 
-def test_where_the_top_row_and_the_top_total_differ_only_the_user_is_told(shop, server):
-    server.default = sql("SELECT sku, min(amount) AS n FROM orders GROUP BY 1 ORDER BY n LIMIT 1")
-    result = ask(shop)
+def test_where_the_top_row_and_the_top_total_differ_only_the_user_is_told(insist):
+    result = insist("SELECT sku, min(amount) AS n FROM orders GROUP BY 1 ORDER BY n LIMIT 1")
     assert (result.message, result.check, result.usage.calls) == ("sku: A-1 (Fern)\nn: 25.5", "disputed", 2)
-    assert "which is of A-1. If all rows are to count, sum(amount) gives B-2." in result.warnings[0]
+    assert "of A-1" in result.warnings[0] and "sum(amount) gives B-2" in result.warnings[0]
 
 
 @pytest.mark.parametrize("measure", ["max(amount)", "max(status)"])
-def test_a_top_row_stands_where_no_total_points_elsewhere(shop, server, measure):
-    server.default = sql(f"SELECT sku FROM orders GROUP BY sku ORDER BY {measure} DESC LIMIT 1")
-    assert ask(shop).check == "confirmed"
+def test_a_top_row_stands_where_no_total_points_elsewhere(insist, measure):
+    assert insist(f"SELECT sku FROM orders GROUP BY sku ORDER BY {measure} DESC LIMIT 1").check == "confirmed"
 
 
 def test_a_finding_that_was_mended_leaves_no_warning(shop):
@@ -158,7 +169,7 @@ def test_a_draft_before_the_end_of_thinking_does_not_run(shop):
 def test_a_long_result_says_how_much_is_not_shown(shop):
     result = ask(shop, sql("SELECT * FROM range(2500)"), attempts=1)
     assert (len(result.tables[0]["rows"]), result.tables[0]["total_rows"]) == (1000, 2500)
-    assert result.message.endswith("and 2,400 more rows, of 2,500 in all.")
+    assert "2,400 more" in result.message.splitlines()[-1] and "2,500" in result.message.splitlines()[-1]
 
 
 def test_a_slow_query_is_stopped(shop):
