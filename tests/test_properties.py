@@ -9,8 +9,8 @@ from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
 from orchestrator import OrchestratorError, Transcript
+from orchestrator.core.elements import as_list
 from orchestrator.core.events import Outcome
-from orchestrator.core.graph import as_list
 from orchestrator.core.mentions import paths_in
 from orchestrator.core.plan import Step, fill, in_order
 from orchestrator.data.readers.tables import read_table

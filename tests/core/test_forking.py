@@ -100,7 +100,7 @@ def test_the_scheduler_keeps_its_promises_whatever_ends_first(graph, parallel, c
         state.apply(revise(state, graph))
     except BadReply:
         reject()  # Hypothesis fails the test if too few plans are accepted
-    steps, running, started = state.turn.graph.steps, state.turn.running, set()
+    steps, running, started = state.turn.graph.steps, state.turn.jobs.running, set()
     while isinstance(command := decide(state), Start | Wait):
         if isinstance(command, Wait):
             items = tuple("abc"[: chance.randint(0, 3)])

@@ -6,7 +6,7 @@ from orchestrator.core import events as ev
 from orchestrator.core.addressing import split_tag
 from orchestrator.core.graph import Graph, StepState
 from orchestrator.core.plan import USER, Step, fill
-from orchestrator.core.state.jobs import Action, Jobs, Run
+from orchestrator.core.state.jobs import Action, Jobs
 from orchestrator.core.state.planning import Consultation, Plans
 from orchestrator.core.state.repetition import Repetition
 from orchestrator.core.state.spending import Spending
@@ -79,10 +79,6 @@ class Turn:
     @property
     def init_plan(self) -> tuple[Step, ...]:
         return self.plans.first.init_plan if self.plans.first else ()
-
-    @property
-    def running(self) -> dict[ev.Job, Run]:
-        return self.jobs.running
 
     def collect(self, outcome: ev.Outcome) -> None:
         self.artifacts.update(dict.fromkeys(outcome.artifacts))
