@@ -191,6 +191,7 @@ def test_the_page_asks_for_the_token(serve, page):
     expect(page.get_by_role("alert")).to_contain_text("not the server's token")
     for _ in range(2):  # the second time, the cookie is left but the token is gone
         page.get_by_label("Token").fill(token)
+        page.wait_for_load_state()  # after a redirect, the form is there before its script
         page.keyboard.press("Enter")
         expect(page.locator("#catalogue")).to_contain_text("sales")
         assert "token" not in page.url
