@@ -3,7 +3,7 @@
 from orchestrator.background import call_off_loop
 from orchestrator.core.checklist import Checklist
 from orchestrator.core.elements import as_text
-from orchestrator.core.events import Message, Outcome, ResultTable
+from orchestrator.core.events import Check, Message, Outcome, ResultTable
 from orchestrator.core.json_schema import check_json, object_schema
 from orchestrator.core.mentions import files_missing, files_named, is_named
 from orchestrator.core.result import StepResult
@@ -24,6 +24,7 @@ from orchestrator.text import characters_in, counted, fit, one_line
 
 __all__ = [
     "BadReply",
+    "Check",
     "Checklist",
     "Data",
     "Embedder",
