@@ -1,21 +1,20 @@
-"""Usage: plans.py FOLDER RESULTS [options for batch]. Scores first plans against labelled workers and links.
+"""Usage: plans.py FOLDER RESULTS [--every N] [options for batch].
 
+Scores first plans against labelled workers and links. `--every` takes every Nth case of each domain.
 FOLDER holds tools.json (descriptions by tool, by domain) and cases.jsonl (id, domain, request, gold_nodes, gold_edges).
 It runs the `orchestrator` on your PATH, and goes on where it stopped if RESULTS is the same.
 """
 
+import argparse
 import json
 import re
 import subprocess
-import sys
 import tempfile
 from collections import Counter
 from pathlib import Path
 from typing import Any
 
-
-def read(path: Path) -> list[Any]:
-    return [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()]
+from scoring import read
 
 
 def worker_name(tool: str) -> str:
@@ -49,11 +48,11 @@ def graph_of(plan: list[Any]) -> dict[str, set[Any]]:
     return {"node": set(workers.values()), "link": links}
 
 
-def main(folder: Path, results: Path, options: list[str]) -> None:
+def main(folder: Path, results: Path, every: int, options: list[str]) -> None:
     shared: Counter[tuple[str, str]] = Counter()
     total: Counter[tuple[str, str]] = Counter()
     for domain, tools in json.loads((folder / "tools.json").read_text(encoding="utf-8")).items():
-        cases = [case for case in read(folder / "cases.jsonl") if case["domain"] == domain]
+        cases = [case for case in read(folder / "cases.jsonl") if case["domain"] == domain][::every]
         plans = plan_all(cases, tools, results.with_suffix(f".{domain}.jsonl"), options)
         for case in cases:
             gold = {
@@ -65,8 +64,15 @@ def main(folder: Path, results: Path, options: list[str]) -> None:
                     shared[group, part] += len(planned & gold[part])
                     total[group, part] += len(planned) + len(gold[part])
     for (group, part), count in sorted(total.items()):
+        if not count:  # a small sample may have no links
+            continue
         print(f"{group}: {part} F1 {200 * shared[group, part] / count:.1f}")
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), Path(sys.argv[2]).resolve(), sys.argv[3:])
+    parser = argparse.ArgumentParser(usage=__doc__, allow_abbrev=False)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("results", type=Path)
+    parser.add_argument("--every", type=int, default=1)
+    arguments, options = parser.parse_known_args()
+    main(arguments.folder, arguments.results.resolve(), arguments.every, options)

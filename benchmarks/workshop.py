@@ -4,7 +4,6 @@ The data is synthetic and the questions are model-written. Each answer is comput
 """
 
 import contextlib
-import json
 import sqlite3
 import sys
 from pathlib import Path
@@ -12,21 +11,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from everyday import CANNOT, Groups, highest, numbers, write_cases
 
 TERMS = """# Workshop terms
 
 Repairs are guaranteed for 90 days. A job that takes more than 150 minutes is a major repair.
 Bicycles that are not collected within six weeks are given to charity.
 """
-
-
-def numbers(*values: float) -> dict[str, Any]:
-    return {"numbers": [round(float(value), 2) for value in values], "tolerance": 0.051}
-
-
-def highest(series: Any) -> dict[str, Any]:
-    """It must be named, and the lowest must not, so that the whole table does not pass."""
-    return {"contains": [series.idxmax()], "lacks": [series.idxmin()]}
 
 
 def write_files(folder: Path) -> tuple[Any, Any, Any, Any]:
@@ -69,10 +60,9 @@ def write_files(folder: Path) -> tuple[Any, Any, Any, Any]:
     return priced, services, parts.merge(suppliers, left_on="supplier_id", right_on="id"), parts
 
 
-def questions(jobs: Any, services: Any, supplied: Any, parts: Any) -> dict[str, list[tuple[Any, Any]]]:
+def questions(jobs: Any, services: Any, supplied: Any, parts: Any) -> Groups:
     year, cancelled = jobs.booked_on.dt.year, jobs[jobs.outcome == "cancelled"]
     fees = services.set_index("Service")["Fee (GBP)"]
-    cannot = {"stop": ["Clarification", "AdditionalInformation"]}
     return {
         "direct": [
             ("how many repairs are on record", numbers(len(jobs))),
@@ -130,9 +120,9 @@ def questions(jobs: Any, services: Any, supplied: Any, parts: Any) -> dict[str, 
             ("Save the cancelled jobs as cancelled.csv", {"artifacts": ["cancelled.csv"]}),
         ],
         "cannot": [
-            ("Which mechanic is the fastest?", cannot),
-            ("What do we pay in rent?", cannot),
-            ("Which brand of bicycle comes in most often?", cannot),
+            ("Which mechanic is the fastest?", CANNOT),
+            ("What do we pay in rent?", CANNOT),
+            ("Which brand of bicycle comes in most often?", CANNOT),
         ],
         "languages": [
             ("Wie viele Reparaturen wurden storniert?", numbers(len(cancelled))),
@@ -143,15 +133,9 @@ def questions(jobs: Any, services: Any, supplied: Any, parts: Any) -> dict[str, 
 
 
 def main(root: Path) -> None:
-    (folder := root / "files").mkdir(parents=True, exist_ok=True)
-    groups = questions(*write_files(folder))
-    files = [f"files/{file.name}" for file in sorted(folder.iterdir())]
-    with (root / "cases.jsonl").open("w") as cases:
-        for group, pairs in groups.items():
-            for number, (asked, expect) in enumerate(pairs, 1):
-                turns = [asked] if isinstance(asked, str) else asked
-                case = {"id": f"{group}-{number}", "group": group, "turns": turns, "files": files, "expect": expect}
-                print(json.dumps(case), file=cases)
+    folder = root / "files"
+    folder.mkdir(parents=True, exist_ok=True)
+    write_cases(folder, questions(*write_files(folder)))
 
 
 if __name__ == "__main__":
