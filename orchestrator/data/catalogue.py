@@ -26,11 +26,15 @@ class Catalogue:
 
     @cached_property
     def tables(self) -> list[Table]:
-        tables = [table_from(found, source) for source, profile in self.profiles.items() for found in profile["tables"]]
+        tables = []
+        for source, profile in self.profiles.items():
+            tables += [table_from(found, source) for found in profile["tables"]]
         tables = _named(tables)
         for database, profile in self.databases.items():
-            for table in (table_from(found, database) for found in profile["tables"]):
-                tables.append(replace(table, name=".".join(map(_plain, [database, *table.part.split(".")]))))
+            for found in profile["tables"]:
+                table = table_from(found, database)
+                words = [database, *table.part.split(".")]
+                tables.append(replace(table, name=".".join(map(_plain, words))))
         return tables
 
     @cached_property
@@ -44,8 +48,10 @@ class Catalogue:
     @property
     def unread(self) -> list[tuple[str, str]]:
         """Each file with a sentence that says why."""
-        profiles = [*self.databases.items(), *self.profiles.items()]
-        return [(source, sentence(why)) for source, profile in profiles for why in profile["unread"]]
+        unread = []
+        for source, profile in (*self.databases.items(), *self.profiles.items()):
+            unread += [(source, sentence(why)) for why in profile["unread"]]
+        return unread
 
     @property
     def withheld(self) -> list[dict[str, Any]]:
@@ -67,7 +73,7 @@ class Catalogue:
     def to_dict(self) -> dict[str, Any]:
         return {
             "tables": [_table_dict(table) for table in self.tables],
-            "joins": [[f"{table.name}.{column}" for table, column in join.ends] for join in self.joins],
+            "joins": [_ends_of(join) for join in self.joins],
             "documents": [{"source": source} for source in self.documents],
             "unread": [{"source": source, "why": why} for source, why in self.unread],
             "withheld": self.withheld,
@@ -78,14 +84,20 @@ def sentence(clause: str) -> str:
     return f"{clause[:1].upper()}{clause[1:]}."
 
 
+def _ends_of(join: Join) -> list[str]:
+    return [f"{join.table.name}.{join.column}", f"{join.target.name}.{join.key}"]
+
+
 def _table_dict(table: Table) -> dict[str, Any]:
-    return {
-        "name": table.name,
-        "source": table.source,
-        **({"part": table.part} if table.part else {}),
-        **({"comment": table.comment} if table.comment else {}),
+    described: dict[str, Any] = {"name": table.name, "source": table.source}
+    if table.part:
+        described["part"] = table.part
+    if table.comment:
+        described["comment"] = table.comment
+    reasons = [doubt.why for doubt in table.doubts]
+    return described | {
         "rows": table.rows,
-        "notes": [sentence(note) for note in (*table.notes, *(doubt.why for doubt in table.doubts))],
+        "notes": [sentence(note) for note in (*table.notes, *reasons)],
         "doubts": [_doubt_dict(doubt) for doubt in table.doubts],
         "columns": [_column_dict(column) for column in table.columns],
     }
@@ -97,11 +109,22 @@ def _doubt_dict(doubt: Doubt) -> dict[str, Any]:
 
 
 def _column_dict(column: Column) -> dict[str, Any]:
-    optional = {"values": column.values, "range": column.range}
-    known: dict[str, Any] = {key: list(value) for key, value in optional.items() if value}
-    known |= {"unit": column.unit, "scale": column.scale} if column.unit else {}
-    known |= {"comment": column.comment} if column.comment else {}
-    return {"name": column.name, "type": column.type, "missing": column.missing, "distinct": column.distinct, **known}
+    described: dict[str, Any] = {
+        "name": column.name,
+        "type": column.type,
+        "missing": column.missing,
+        "distinct": column.distinct,
+    }
+    if column.values:
+        described["values"] = list(column.values)
+    if column.range:
+        described["range"] = list(column.range)
+    if column.unit:
+        described["unit"] = column.unit
+        described["scale"] = column.scale
+    if column.comment:
+        described["comment"] = column.comment
+    return described
 
 
 def _named(tables: list[Table]) -> list[Table]:
@@ -110,17 +133,28 @@ def _named(tables: list[Table]) -> list[Table]:
     choices = [_names_for(table, is_alone=counts[table.source] == 1) for table in tables]
     for _ in range(max(map(len, choices), default=0)):
         clashes = Counter(names[0] for names in choices)
-        choices = [names[1:] if clashes[names[0]] > 1 and len(names) > 1 else names for names in choices]
+        for names in choices:
+            if clashes[names[0]] > 1 and len(names) > 1:
+                del names[0]
     clashes = Counter(names[0] for names in choices)
     taken: set[str] = set()
     named = []
     for table, (wanted, *_) in zip(tables, choices, strict=True):
         if clashes[wanted] > 1:
             wanted += _plain(PurePosixPath(table.source).suffix)
-        name = next(n for n in (wanted, *(f"{wanted}_{count}" for count in range(2, len(taken) + 3))) if n not in taken)
+        name = _unused(wanted, taken)
         taken.add(name)
         named.append(replace(table, name=name))
     return named
+
+
+def _unused(wanted: str, taken: set[str]) -> str:
+    name = wanted
+    number = 1
+    while name in taken:
+        number += 1
+        name = f"{wanted}_{number}"
+    return name
 
 
 def _names_for(table: Table, *, is_alone: bool) -> list[str]:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -27,7 +27,7 @@ class Join:
 
 def find_joins(tables: Sequence[Table]) -> list[Join]:
     declared = list(_declared(tables))
-    settled = {end for join in declared for end in join.ends[:1]}
+    settled = {join.ends[0] for join in declared}
     joins: dict[frozenset[tuple[Table, str]], Join] = {frozenset(join.ends): join for join in declared}
     for join in _by_values(tables):
         if join.ends[0] not in settled:
@@ -39,34 +39,76 @@ def _declared(tables: Sequence[Table]) -> Iterator[Join]:
     by_part = {(table.source, table.part.casefold()): table for table in tables}
     for table in tables:
         for column in table.columns:
-            if column.references and (target := by_part.get((table.source, column.references[0].casefold()))):
-                keys = (key.name for key in target.columns if key.name.casefold() == column.references[1].casefold())
-                yield from (Join(table, column.name, target, key) for key in keys)
+            if not column.references:
+                continue
+            target = by_part.get((table.source, column.references[0].casefold()))
+            if target is None:
+                continue
+            for key in target.columns:
+                if key.name.casefold() == column.references[1].casefold():
+                    yield Join(table, column.name, target, key.name)
 
 
 def _by_values(tables: Sequence[Table]) -> Iterator[Join]:
     # Tables with the same columns are parts of one, as monthly files are. The first stands for them as a target.
-    shapes = {table: tuple(column.name for column in table.columns) for table in tables}
-    targets = {shapes[table]: table for table in reversed(tables)}.values()
-    keys = [(table, column) for table in targets for column in table.columns if table.is_key(column) and column.sketch]
-    by_value: dict[Any, list[int]] = defaultdict(list)
-    by_word: dict[str, list[int]] = defaultdict(list)
-    for number, (target, key) in enumerate(keys):
-        for value in () if _has_small_numbers(key) else key.sketch:
-            by_value[value].append(number)
-        for word in {*_words(target.name)[-1:], *_words(key.name)[:1]} if isinstance(key.sketch[0], int) else ():
-            by_word[word[:_STEM]].append(number)
-
+    shapes = {table: _shape_of(table) for table in tables}
+    targets = {shapes[table]: table for table in reversed(tables)}
+    keys = _Keys(targets.values())
     for table in tables:
-        for column in (column for column in table.columns if column.sketch):
-            shared = Counter(number for value in column.sketch for number in by_value.get(value, ()))
-            matching = {number for number, count in shared.items() if count > 1 or column.distinct == 1 < table.rows}
-            if isinstance(column.sketch[0], int):
-                near = {number for word in _words(column.name) for number in by_word.get(word[:_STEM], ())}
-                matching |= {number for number in near if _names_agree(table, column, *keys[number])}
-            for target, key in map(keys.__getitem__, sorted(matching)):
+        for column in table.columns:
+            for target, key in keys.candidates(table, column):
                 if shapes[target] != shapes[table] and _is_within(column, key):
                     yield Join(table, column.name, target, key.name)
+
+
+def _shape_of(table: Table) -> tuple[str, ...]:
+    return tuple(column.name for column in table.columns)
+
+
+class _Keys:
+    """The tables' keys, indexed so that no column has to be compared with them all."""
+
+    def __init__(self, tables: Iterable[Table]) -> None:
+        self._keys: list[tuple[Table, Column]] = []
+        self._by_value: dict[Any, list[int]] = defaultdict(list)
+        self._by_stem: dict[str, list[int]] = defaultdict(list)
+        for table in tables:
+            for column in table.columns:
+                if table.is_key(column) and column.sketch:
+                    self._add(table, column)
+
+    def candidates(self, table: Table, column: Column) -> list[tuple[Table, Column]]:
+        """The keys that the column may refer to."""
+        if not column.sketch:
+            return []
+        numbers = self._sharing_values(table, column)
+        if isinstance(column.sketch[0], int):
+            numbers |= self._named_alike(table, column)
+        return [self._keys[number] for number in sorted(numbers)]
+
+    def _add(self, table: Table, key: Column) -> None:
+        number = len(self._keys)
+        self._keys.append((table, key))
+        if not _has_small_numbers(key):
+            for value in key.sketch:
+                self._by_value[value].append(number)
+        if isinstance(key.sketch[0], int):
+            for word in {*_words(table.name)[-1:], *_words(key.name)[:1]}:
+                self._by_stem[word[:_STEM]].append(number)
+
+    def _sharing_values(self, table: Table, column: Column) -> set[int]:
+        shared: Counter[int] = Counter()
+        for value in column.sketch:
+            if value in self._by_value:
+                shared.update(self._by_value[value])
+        is_constant = column.distinct == 1 and table.rows > 1
+        return {number for number, count in shared.items() if count > 1 or is_constant}
+
+    def _named_alike(self, table: Table, column: Column) -> set[int]:
+        near: set[int] = set()
+        for word in _words(column.name):
+            near.update(self._by_stem.get(word[:_STEM], ()))
+        return {number for number in near if _names_agree(table, column, *self._keys[number])}
 
 
 def _has_small_numbers(column: Column) -> bool:

@@ -1,6 +1,6 @@
 """The catalogue as prompts show it. These shapes are recorded, and a team's templates may use them."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 from orchestrator.core.events import Overview, TableSummary
@@ -29,35 +29,56 @@ def overview(catalogue: Catalogue, request: str, room: int, picker: Picker) -> O
     if size > room:
         tables = nearest_tables(tables, request, max(1, len(tables) * room // size), picker, first=named)
     unread = sorted(catalogue.unread, key=lambda pair: pair[0] not in named)[:MOST_UNREAD]
-    opening = max(100, _OPENINGS // max(1, len(catalogue.documents)))
     return Overview(
         tables=tuple(summaries[table] for table in tables),
         more_tables=len(catalogue.tables) - len(tables),
         joins=tuple(joins_among(catalogue, tables)),
         unread=tuple(f"{source}: {why}" for source, why in unread),
-        documents=tuple(
-            f"{one_line(name, 100)}: {one_line(catalogue.profiles[name]['text'], opening)}"
-            for name in picker.pick("documents", request, {name: name for name in catalogue.documents}, MOST_DOCUMENTS)
-        ),
+        documents=tuple(_openings(catalogue, request, picker)),
     )
+
+
+def _openings(catalogue: Catalogue, request: str, picker: Picker) -> Iterator[str]:
+    """The first words of the documents that are nearest to the request."""
+    documents = {name: name for name in catalogue.documents}
+    length = max(100, _OPENINGS // max(1, len(documents)))
+    for name in picker.pick("documents", request, documents, MOST_DOCUMENTS):
+        opening = one_line(catalogue.profiles[name]["text"], length)
+        yield f"{one_line(name, 100)}: {opening}"
 
 
 def file_views(catalogue: Catalogue, names: Sequence[str], task: str, picker: Picker) -> dict[str, Any]:
     """For a worker: each of these files in detail, and the joins among them. It blocks."""
     files, shown = [], []
     for name in names:
-        profile, tables = catalogue.profiles[name], [table for table in catalogue.tables if table.source == name]
+        profile = catalogue.profiles[name]
+        tables = [table for table in catalogue.tables if table.source == name]
         nearest = nearest_tables(tables, task, MOST_TABLES, picker)
-        notes = [f"{name}: {note}." for table in nearest for note in table.notes]
-        notes += (f"{name}: {doubt.with_options()}." for table in nearest for doubt in table.doubts)
-        notes += (f"{name} could not be read: {why}." for why in profile["unread"])
-        if tables and profile.get("withheld"):
-            columns = ", ".join(map(repr, profile["withheld"]))
-            notes.append(f"{name}: only read_table and sql can read it, and they leave out the secret {columns}.")
-        view = {"name": name, "kind": profile["kind"], "text": profile["text"], "notes": list(dict.fromkeys(notes))}
-        files.append(view | {"tables": [*map(table_view, nearest)], "more_tables": len(tables) - len(nearest)})
+        view = {
+            "name": name,
+            "kind": profile["kind"],
+            "text": profile["text"],
+            "notes": list(dict.fromkeys(_notes(name, profile, nearest))),
+            "tables": [*map(table_view, nearest)],
+            "more_tables": len(tables) - len(nearest),
+        }
+        files.append(view)
         shown += nearest
     return {"files": files, "joins": joins_among(catalogue, shown)}
+
+
+def _notes(name: str, profile: Mapping[str, Any], tables: Sequence[Table]) -> Iterator[str]:
+    for table in tables:
+        for note in table.notes:
+            yield f"{name}: {note}."
+    for table in tables:
+        for doubt in table.doubts:
+            yield f"{name}: {doubt.with_options()}."
+    for why in profile["unread"]:
+        yield f"{name} could not be read: {why}."
+    if tables and profile.get("withheld"):
+        columns = ", ".join(map(repr, profile["withheld"]))
+        yield f"{name}: only read_table and sql can read it, and they leave out the secret {columns}."
 
 
 def table_view(table: Table) -> dict[str, Any]:
@@ -95,23 +116,36 @@ def _values(column: Column) -> list[str]:
 
 
 def _summary(table: Table, room: int) -> TableSummary:
-    def described(column: Column) -> str:
-        facts = [column.type, "has gaps"] if column.missing else [column.type]
-        if column.scale:
-            facts.append(column.scale)
-        if column.range:
-            facts.append("{} to {}".format(*column.range))
-        elif values := _values(column):
-            facts.append("/".join(values))
-        return f"{column.name!r} ({', '.join(facts)})"
-
     names = tuple(one_line(column.name, 40) for column in table.columns[:MOST_COLUMNS])
-    columns = one_line(", ".join(map(described, table.columns)), room)
+    columns = one_line(", ".join(map(_described, table.columns)), room)
     return TableSummary(table.source, table.part, table.rows, names, columns)
+
+
+def _described(column: Column) -> str:
+    facts: list[str] = [column.type]
+    if column.missing:
+        facts.append("has gaps")
+    if column.scale:
+        facts.append(column.scale)
+    values = _values(column)
+    if column.range:
+        facts.append("{} to {}".format(*column.range))
+    elif values:
+        facts.append("/".join(values))
+    return f"{column.name!r} ({', '.join(facts)})"
 
 
 def _equation(join: Join) -> str:
     return " = ".join(f"{column!r} of {one_line(table.part or table.source, 80)}" for table, column in join.ends)
+
+
+def _is_named(table: Table, text: str) -> bool:
+    return is_named(table.name, text) or is_named(table.part.rpartition(".")[2], text)
+
+
+def _in_words(table: Table) -> str:
+    columns = ", ".join(column.name for column in table.columns[:30])
+    return f"{table.name}: {columns}".replace("_", " ")
 
 
 def nearest_tables(
@@ -120,15 +154,12 @@ def nearest_tables(
     """Those that `text` names, then those of the files in `first`, then the nearest in meaning."""
     if len(tables) <= count:
         return list(tables)
-    picked = [table for table in tables if is_named(table.name, text) or is_named(table.part.rpartition(".")[2], text)][
-        :count
-    ]
-    for group in ([table for table in tables if table.source in first], tables):
-        choices: Mapping[str, str] = {
-            table.name: f"{table.name}: {', '.join(column.name for column in table.columns[:30])}".replace("_", " ")
-            for table in group
-            if table not in picked
-        }
-        names = picker.pick("tables", text, choices, count - len(picked)) if len(picked) < count else []
-        picked += (table for table in group if table.name in names)
+    picked = [table for table in tables if _is_named(table, text)][:count]
+    preferred = [table for table in tables if table.source in first]
+    for group in (preferred, tables):
+        if len(picked) >= count:
+            break
+        choices = {table.name: _in_words(table) for table in group if table not in picked}
+        names = picker.pick("tables", text, choices, count - len(picked))
+        picked += [table for table in group if table.name in names]
     return [table for table in tables if table in picked]

@@ -2,7 +2,8 @@
 
 import difflib
 import logging
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -52,10 +53,7 @@ class Query:
         refuse_withheld(self._written, self.tables.values())
         if complete_names(self._written, self.tables):
             self.text = self._written.sql("duckdb")
-        schema: dict[str, Any] = {
-            f'"{name}"': {_quoted(column.name): "unknown" for column in table.columns}
-            for name, table in self.tables.items()
-        }
+        schema: dict[str, Any] = {f'"{name}"': _untyped_columns(table) for name, table in self.tables.items()}
         try:
             self.tree = qualify(self._written.copy(), dialect="duckdb", schema=schema, validate_qualify_columns=False)
             self.scopes: list[Scope] = [s for s in traverse_scope(self.tree) if isinstance(s.expression, exp.Select)]
@@ -79,11 +77,16 @@ class Query:
     def labels(self, given: list[str]) -> list[str]:
         """The result's column names: as the query and the files spell them, and each used once."""
         selects = self._written.selects
-        spelling = {column.name.lower(): column.name for table in self.tables.values() for column in table.columns}
+        spelling = {}
+        for table in self.tables.values():
+            for column in table.columns:
+                spelling[column.name.lower()] = column.name
         names = [spelling.get(name.lower(), name) for name in given]
         if len(selects) == len(given) and not any(select.is_star for select in selects):
-            names = [name if isinstance(s, exp.Column) else _label(s) for s, name in zip(selects, names, strict=True)]
-        return [f"{name}_{names[:n].count(name) + 1}" if name in names[:n] else name for n, name in enumerate(names)]
+            for place, select in enumerate(selects):
+                if not isinstance(select, exp.Column):
+                    names[place] = _label(select)
+        return _with_repeats_numbered(names)
 
     def field(self, node: exp.Expr) -> Field | None:
         """None unless `node` is a column of one of the catalogue's tables."""
@@ -92,17 +95,30 @@ class Query:
         scope = self._scope_of.get(id(node.parent_select))
         while scope and node.table not in scope.sources:
             scope = scope.parent
-        table = self.tables_in(scope).get(node.table) if scope else None
-        return Field(node.table, table, column) if table and (column := table.column(node.name)) else None
+        if scope is None:
+            return None
+        table = self.tables_in(scope).get(node.table)
+        if table is None:
+            return None
+        column = table.column(node.name)
+        if column is None:
+            return None
+        return Field(node.table, table, column)
 
     def fields(self, node: exp.Expr | None) -> list[Field]:
         """Those under `node`, but not in a query of its own."""
-        return [field for inner in own_nodes(node) if (field := self.field(inner))]
+        return self._fields_among(own_nodes(node))
+
+    def _fields_among(self, nodes: Iterable[exp.Expr]) -> list[Field]:
+        return list(filter(None, map(self.field, nodes)))
 
     def tables_in(self, scope: Scope) -> dict[str, Table]:
         """By alias."""
-        sources = ((alias, source) for alias, (_, source) in scope.selected_sources.items())
-        return {a: self.tables[s.name] for a, s in sources if isinstance(s, exp.Table) and s.name in self.tables}
+        tables = {}
+        for alias, (_, source) in scope.selected_sources.items():
+            if isinstance(source, exp.Table) and source.name in self.tables:
+                tables[alias] = self.tables[source.name]
+        return tables
 
     def rows_of(self, select: exp.Select, *selects: exp.Expr | str) -> exp.Select:
         """A query for something else about the rows that `select` starts from."""
@@ -112,7 +128,8 @@ class Query:
 
     def standing_alone(self, select: exp.Select) -> exp.Select:
         """With the named subqueries that it may refer to."""
-        if named := self.tree.args.get("with_"):
+        named = self.tree.args.get("with_")
+        if named:
             select.set("with_", named.copy())
         return select
 
@@ -120,7 +137,8 @@ class Query:
         """What the catalogue can say about the first column that the query gets wrong."""
         tree = self._written
         defined = {node.alias.lower() for node in tree.find_all(exp.Alias)} | {"rowid"}
-        defined |= {column.name.lower() for alias in tree.find_all(exp.TableAlias) for column in alias.columns}
+        for alias in tree.find_all(exp.TableAlias):
+            defined.update(column.name.lower() for column in alias.columns)
         by_alias = {node.alias_or_name.lower(): self.tables.get(node.name) for node in tree.find_all(exp.Table)}
         for node in tree.find_all(exp.Column):
             owner = by_alias.get(node.table.lower())
@@ -128,13 +146,17 @@ class Query:
             is_defined = node.is_star or (not owner and node.name.lower() in defined)
             if is_defined or any(table.column(node.name) for table in looked_in):
                 continue
-            names = {table.name: (one_line(each.name, 80) for each in table.columns[:40]) for table in looked_in}
-            listed = " ".join(f"{table} has {', '.join(columns)}." for table, columns in names.items())
-            if holders := [table.name for table in self.catalogue.tables if table.column(node.name)][:3]:
-                places = f"{' and of '.join(holders)}, not of {' or '.join(names)}"
-                return StepError(f"{node.name} is a column of {places}. {listed}")
-            return UnknownName(f"No table has a column {node.name}. {listed}")
+            return self._no_such_column(node.name, looked_in)
         return None
+
+    def _no_such_column(self, name: str, looked_in: Collection[Table]) -> StepError:
+        listed = " ".join(map(_columns_listed, looked_in))
+        holders = [table.name for table in self.catalogue.tables if table.column(name)]
+        if not holders:
+            return UnknownName(f"No table has a column {name}. {listed}")
+        right = " and of ".join(holders[:3])
+        wrong = " or ".join(table.name for table in looked_in)
+        return StepError(f"{name} is a column of {right}, not of {wrong}. {listed}")
 
     def for_server(self, tree: exp.Expr) -> str:
         """`tree` comes from `self.tree`, whose names are in lower case. The server wants them as they were made."""
@@ -142,11 +164,14 @@ class Query:
         for scope in traverse_scope(tree):
             for node in scope.columns:
                 source = scope.sources.get(node.table)
-                table = self.tables.get(source.name) if isinstance(source, exp.Table) else None
-                if table and (column := table.column(node.name)):
+                if not isinstance(source, exp.Table) or source.name not in self.tables:
+                    continue
+                column = self.tables[source.name].column(node.name)
+                if column:
                     node.set("this", exp.to_identifier(column.name, quoted=True))
         for place in list(tree.find_all(exp.Table)):
-            if table := self.tables.get(place.name):
+            table = self.tables.get(place.name)
+            if table:
                 schema, _, name = table.part.rpartition(".")
                 place.set("this", exp.to_identifier(name, quoted=True))
                 place.set("db", exp.to_identifier(schema, quoted=True) if schema else None)
@@ -158,16 +183,21 @@ class Query:
 
     def _complete_grouping(self) -> None:
         """Other databases let a query group by a table's key and list its other columns. DuckDB wants them named."""
-        group = self.tree.args.get("group")
-        if not (group and isinstance(select := self.tree, exp.Select) and isinstance(self._written, exp.Select)):
+        select = self.tree
+        group = select.args.get("group")
+        if not (group and isinstance(select, exp.Select) and isinstance(self._written, exp.Select)):
             return
         if group.find(exp.Rollup, exp.Cube, exp.GroupingSets, exp.Tuple):
             return  # one more key would change which subtotals it gives
-        keys = [field for key in group.expressions if (field := self.field(unaliased(select, key).unnest()))]
-        joined = [other for pair in equalities(self, select) if any(key in pair for key in keys) for other in pair]
-        settled = {field.alias for field in (*keys, *joined) if field.table.is_key(field.column)}
-        shown = (field for each in select.selects if (field := self.field(each.unalias())))
-        if added := [field.node for field in shown if field.alias in settled and field not in keys]:
+        keys = self._fields_among(unaliased(select, key).unnest() for key in group.expressions)
+        fixed = list(keys)  # the columns that have one value in each group
+        for left, right in equalities(self, select):
+            if left in keys or right in keys:
+                fixed += (left, right)
+        settled = {field.alias for field in fixed if field.table.is_key(field.column)}
+        shown = self._fields_among(each.unalias() for each in select.selects)
+        added = [field.node for field in shown if field.alias in settled and field not in keys]
+        if added:
             select.group_by(*(column.copy() for column in added), copy=False)
             self.text = self._written.group_by(*added, copy=False).sql("duckdb")
 
@@ -181,10 +211,7 @@ class Query:
                 continue
             if not isinstance(node.this, exp.Identifier):
                 raise StepError(f"{one_line(node.this.sql('duckdb'), 60)} is not allowed. Query the tables by name.")
-            longer = [other for other in known if other.endswith(f".{name}")]
-            if not (table := known.get(name) or (known[longer[0]] if len(longer) == 1 else None)):
-                nearest = longer or difflib.get_close_matches(name, known, 8, 0)
-                raise UnknownName(f"There is no table {name}. The nearest: {', '.join(nearest)}.")
+            table = _table_named(name, known)
             self.tables[table.name] = table
             if "." in table.name:  # DuckDB is given it under one name, dots included
                 is_rewritten |= bool(table.path)
@@ -212,7 +239,9 @@ def own_nodes(node: exp.Expr | None) -> Iterator[exp.Expr]:
 
 def equalities(query: Query, select: exp.Select) -> Iterator[tuple[Field, Field]]:
     """The pairs of columns by which it joins two of its tables."""
-    for node in (node for node in own_nodes(select) if isinstance(node, exp.EQ)):
+    for node in own_nodes(select):
+        if not isinstance(node, exp.EQ):
+            continue
         left, right = query.field(node.left), query.field(node.right)
         if left and right and left.alias != right.alias and node.find_ancestor(exp.Join, exp.Where):
             yield left, right
@@ -239,7 +268,9 @@ def group_keys(select: exp.Select) -> list[exp.Expr]:
 def unaliased(select: exp.Select, node: exp.Expr) -> exp.Expr:
     """What `node` stands for, if it is the name that `select` gives to one of its columns."""
     if isinstance(node, exp.Column) and not node.table:
-        return next((each.unalias() for each in select.selects if each.alias == node.name), node)
+        for each in select.selects:
+            if each.alias == node.name:
+                return each.unalias()
     return node
 
 
@@ -261,14 +292,13 @@ def _parse(text: str) -> exp.Query:
     if len(text) > LONGEST:
         raise StepError(f"The query has {len(text):,} characters, and the limit is {LONGEST:,}.")
     try:
-        statements = [
-            each for each in sqlglot.parse(text, read="duckdb") if each and not isinstance(each, exp.Semicolon)
-        ]
+        parsed = sqlglot.parse(text, read="duckdb")
     except sqlglot.errors.ParseError as error:
         place = f" at `{error.errors[0]['highlight']}`" if error.errors else ""
         raise StepError(f"The query is not valid SQL{place}. Put a name with spaces in double quotes.") from None
     except (sqlglot.errors.SqlglotError, RecursionError):
         raise StepError("The query is not valid SQL. Check its quotes and brackets.") from None
+    statements = [each for each in parsed if each and not isinstance(each, exp.Semicolon)]
     if len(statements) != 1 or not isinstance(statements[0], exp.Query) or statements[0].find(*_WRITES):
         raise StepError("Only one SELECT statement can be run, and nothing can be changed.")
     return statements[0]
@@ -277,7 +307,39 @@ def _parse(text: str) -> exp.Query:
 def _label(select: exp.Expr) -> str:
     if select.alias or isinstance(select, exp.Count):
         return select.alias or "count"
-    return text if len(text := as_written(select)) <= 30 else "result"
+    text = as_written(select)
+    return text if len(text) <= 30 else "result"
+
+
+def _with_repeats_numbered(names: list[str]) -> list[str]:
+    seen: Counter[str] = Counter()
+    numbered = []
+    for name in names:
+        seen[name] += 1
+        if seen[name] > 1:
+            name = f"{name}_{seen[name]}"
+        numbered.append(name)
+    return numbered
+
+
+def _table_named(name: str, known: dict[str, Table]) -> Table:
+    """The name may lack its database and schema, if only one table has it."""
+    if name in known:
+        return known[name]
+    longer = [other for other in known if other.endswith(f".{name}")]
+    if len(longer) == 1:
+        return known[longer[0]]
+    nearest = longer or difflib.get_close_matches(name, known, 8, 0)
+    raise UnknownName(f"There is no table {name}. The nearest: {', '.join(nearest)}.")
+
+
+def _columns_listed(table: Table) -> str:
+    names = ", ".join(one_line(column.name, 80) for column in table.columns[:40])
+    return f"{table.name} has {names}."
+
+
+def _untyped_columns(table: Table) -> dict[str, str]:
+    return {_quoted(column.name): "unknown" for column in table.columns}
 
 
 def _quoted(name: str) -> str:
@@ -286,5 +348,9 @@ def _quoted(name: str) -> str:
 
 def _copied(arguments: dict[str, Any]) -> Iterable[tuple[str, Any]]:
     for key, value in arguments.items():
-        if value:
-            yield key, [each.copy() for each in value] if isinstance(value, list) else value.copy()
+        if not value:
+            continue
+        if isinstance(value, list):
+            yield key, [each.copy() for each in value]
+        else:
+            yield key, value.copy()

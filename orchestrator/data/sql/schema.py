@@ -17,29 +17,49 @@ MOST_MATCHES = 6
 _VALUES_ROOM = 110  # characters for one column's values
 _ENDING = 2  # letters that a word may add to a stored value, as a plural does
 
+Span = tuple[int, int]
+
 
 def schema_view(catalogue: Catalogue, question: str, earlier: str, room: int, picker: Picker) -> dict[str, Any]:
     """The tables nearest to the question, in about `room` characters. It blocks."""
-    tables, matches = catalogue.tables, list(_matches(catalogue.tables, question))
-    size = sum(30 + sum(len(column.name) + 22 for column in table.columns[:MOST_COLUMNS]) for table in tables)
+    tables = catalogue.tables
+    matches = list(_matches(tables, question))
+    size = sum(map(_size_of, tables))
     if size > room:
         count = max(2, len(tables) * room // size)
         picked = nearest_tables(tables, f"{question}\n{earlier}", (count * 2 + 2) // 3, picker)
-        picked += (table for table, _, _ in matches[:2])
-        picked += [table for join in catalogue.joins if join.table in picked for table in (join.target,)]
-        picked += [join.table for join in catalogue.joins if join.target in picked]
-        kept = list(dict.fromkeys(picked))[:count]
+        picked += [table for table, _, _ in matches[:2]]
+        kept = _with_joined(picked, catalogue)[:count]
         tables = [table for table in tables if table in kept]
-    joins = [join for join in catalogue.joins if join.table in tables and join.target in tables][:MOST_JOINS]
+
+    joins = []
+    for join in catalogue.joins:
+        if join.table in tables and join.target in tables:
+            joins.append(f"{_path(join.table, join.column)} = {_path(join.target, join.key)}")
+    equations = []
+    for table, column, value in matches:
+        if table in tables:
+            equations.append(f"{_path(table, column.name)} = {_literal(value)}")
     return {
         "tables": [*map(_table, tables)],
         "more_tables": len(catalogue.tables) - len(tables),
-        "joins": [" = ".join(_path(*end) for end in join.ends) for join in joins],
-        "matches": [f"{_path(t, column.name)} = {_literal(value)}" for t, column, value in matches if t in tables][
-            :MOST_MATCHES
-        ],
+        "joins": joins[:MOST_JOINS],
+        "matches": equations[:MOST_MATCHES],
         "unread": [f"{source}: {why}" for source, why in catalogue.unread[:MOST_UNREAD]],
     }
+
+
+def _size_of(table: Table) -> int:
+    """About how many characters it takes in a prompt."""
+    return 30 + sum(len(column.name) + 22 for column in table.columns[:MOST_COLUMNS])
+
+
+def _with_joined(tables: list[Table], catalogue: Catalogue) -> list[Table]:
+    """These, then those that they refer to, then those that refer to any of them."""
+    referred_to = [join.target for join in catalogue.joins if join.table in tables]
+    tables = tables + referred_to
+    referring = [join.table for join in catalogue.joins if join.target in tables]
+    return list(dict.fromkeys(tables + referring))
 
 
 def _table(table: Table) -> dict[str, Any]:
@@ -54,15 +74,11 @@ def _table(table: Table) -> dict[str, Any]:
 
 
 def _column(table: Table, column: Column) -> dict[str, Any]:
-    values = [_literal(value) for value in column.values or column.seen] if column.type == "text" else []
-    is_category = not table.is_key(column) or table.rows <= 5
     return {
         "name": _name(column.name),
-        "type": "date"
-        if column.type == "datetime" and len(str(column.range[-1:])) < 16 and column.range
-        else column.type,
+        "type": _type_of(column),
         "has_gaps": column.missing > 0,
-        "values": values if is_category and sum(map(len, values)) <= _VALUES_ROOM else [],
+        "values": _categories(table, column),
         "range": list(column.range),
         "scale": column.scale,
         "example": _literal(one_line(column.example, 30)) if column.example else "",
@@ -70,24 +86,54 @@ def _column(table: Table, column: Column) -> dict[str, Any]:
     }
 
 
+def _type_of(column: Column) -> str:
+    has_no_time = column.range and len(str(column.range[-1:])) < 16
+    if column.type == "datetime" and has_no_time:
+        return "date"
+    return column.type
+
+
+def _categories(table: Table, column: Column) -> list[str]:
+    """All of its values, or none."""
+    if column.type != "text" or (table.is_key(column) and table.rows > 5):
+        return []
+    values = [_literal(value) for value in column.values or column.seen]
+    if sum(map(len, values)) > _VALUES_ROOM:
+        return []
+    return values
+
+
 def _matches(tables: Sequence[Table], question: str) -> Iterator[tuple[Table, Column, str]]:
     """Stored values that the question spells out, the longest first."""
     text = question.casefold()
-    found = [
-        (table, column, value)
-        for table in tables
-        for column in table.columns
-        for value in (column.sketch or column.seen if column.type == "text" else ())
-        if len(value) > 2 and value.casefold() in text
-    ]
-    taken: list[tuple[int, int]] = []
-    for table, column, value in sorted(found, key=lambda match: -len(match[2])):
-        pattern = rf"(?<!\w){re.escape(value.casefold())}\w{{0,{_ENDING if len(value) > 3 else 0}}}(?!\w)"
-        spans = [mention.span() for mention in re.finditer(pattern, text)]
+    taken: list[Span] = []
+    for table, column, value in sorted(_values_in(text, tables), key=lambda match: -len(match[2])):
         # "York" is not meant where the question says "New York", and that is stored too.
-        if free := [(a, b) for a, b in spans if not any(c <= a and b <= d and (a, b) != (c, d) for c, d in taken)]:
+        free = [span for span in _mentions(value, text) if not _is_inside_any(span, taken)]
+        if free:
             taken += free
             yield table, column, value
+
+
+def _values_in(text: str, tables: Sequence[Table]) -> Iterator[tuple[Table, Column, str]]:
+    for table in tables:
+        for column in table.columns:
+            if column.type != "text":
+                continue
+            for value in column.sketch or column.seen:
+                if len(value) > 2 and value.casefold() in text:
+                    yield table, column, value
+
+
+def _mentions(value: str, text: str) -> Iterator[Span]:
+    ending = _ENDING if len(value) > 3 else 0
+    for mention in re.finditer(rf"(?<!\w){re.escape(value.casefold())}\w{{0,{ending}}}(?!\w)", text):
+        yield mention.span()
+
+
+def _is_inside_any(span: Span, others: Sequence[Span]) -> bool:
+    start, end = span
+    return any(other != span and other[0] <= start and end <= other[1] for other in others)
 
 
 def _path(table: Table, column: str) -> str:

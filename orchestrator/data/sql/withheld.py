@@ -12,7 +12,9 @@ from orchestrator.errors import StepError
 def refuse_withheld(tree: exp.Expr, tables: Collection[Table]) -> None:
     """Raises StepError if the query names such a column."""
     named = {node.name.lower() for node in tree.find_all(exp.Column)}
-    named -= {node.alias.lower() for node in tree.find_all(exp.Alias) if node.alias.lower() != node.this.name.lower()}
+    for node in tree.find_all(exp.Alias):
+        if node.alias.lower() != node.this.name.lower():
+            named.discard(node.alias.lower())
     for table in tables:
         named -= {column.name.lower() for column in table.columns}
     # A key that was taken out of nested records is named by the end of a path.
