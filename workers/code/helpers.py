@@ -35,7 +35,7 @@ class Helper:
 
 def read_helpers(references: Sequence[str], folder: Path) -> list[Helper]:
     """Each reference is `file.py` or `module`, with `:name` for one function rather than all the public ones."""
-    helpers = []
+    helpers: list[Helper] = []
     for index, reference in enumerate(references):
         helpers += _helpers_at(reference, folder, ["functions", index])
     return helpers
