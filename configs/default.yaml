@@ -7,6 +7,7 @@
 workers:
   Analyst: {type: sql}
   Reader: {type: rag}
+  Charter: {type: chart}
   Coder: {type: code}
   Writer: {type: llm}
   # Tally: {type: function, function: "tools.py:tally", description: Counts words.}

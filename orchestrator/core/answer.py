@@ -36,13 +36,18 @@ def parts_of(turn: Turn, ending: TurnEnded, last_table: ResultTable | None) -> t
 
 def _split(turn: Turn, ending: TurnEnded) -> Iterator[Part]:
     done = [step for step in turn.graph.work() if step.status == "done" and step.outcome.output][-_MOST_COMPARED:]
+    queries = [step for step in done if not step.outcome.artifacts]
     rest = ending.message
     while True:
         step = _step_that_opens(rest, done)
         if step is None:
             break
         text, table = step.outcome.output, step.outcome.table
-        if table and table.total_rows > 1:
+        if table and step.outcome.artifacts:  # the text says what was made of the table
+            yield Part("output", text)
+            if not any(each.outcome.table == table and each.outcome.output in ending.message for each in queries):
+                yield Part("table", "", table)
+        elif table and table.total_rows > 1:
             yield Part("table", text, table)
         elif _is_prose(turn, step):
             yield Part("prose", text)

@@ -104,6 +104,7 @@ class WorkerCard:
     writes: bool = False  # does whatever writing it is asked for
     repeatable: bool = False  # may be run again after a crash left its outcome unknown
     reads: Literal["", "tables", "documents"] = ""  # the part of the catalogue that it answers questions from
+    presents: bool = False  # takes its prerequisite's table, and draws or saves it
 
     @property
     def summary(self) -> str:

@@ -87,7 +87,7 @@ def _plain(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 def result_of(turn: Turn, session: str, files: Path, ending: TurnEnded | None = None) -> Result:
     ending = ending or turn.ending or TurnEnded("Interrupted", "This turn did not finish.")
     outcomes = _outcomes(_basis(turn))
-    tables = [outcome.table for outcome in outcomes if outcome.table]
+    tables = _tables_of(outcomes)
     how: list[str] = []
     for outcome in outcomes:
         how += outcome.how
@@ -106,6 +106,15 @@ def result_of(turn: Turn, session: str, files: Path, ending: TurnEnded | None = 
         how=tuple(dict.fromkeys(how)),
         parts=parts_of(turn, ending, tables[-1] if tables else None),
     )
+
+
+def _tables_of(outcomes: list[Outcome]) -> list[ResultTable]:
+    """A step that drew or saved a table carries it on, which makes no second one."""
+    tables: list[ResultTable] = []
+    for outcome in outcomes:
+        if outcome.table and not (outcome.artifacts and outcome.table in tables):
+            tables.append(outcome.table)
+    return tables
 
 
 def _as_json(table: ResultTable) -> dict[str, Any]:

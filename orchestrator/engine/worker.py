@@ -24,6 +24,7 @@ class Worker:
     runs_code = False
     writes = False
     reads: Literal["", "tables", "documents"] = ""
+    presents = False
     repeatable = False
     uses_model = True
     acts = False  # reaches outside only through `StepContext.act`, where approval and timeout then apply
@@ -45,7 +46,7 @@ class Worker:
     @property
     def card(self) -> WorkerCard:
         traits = self.serial, self.single_call, self.runs_code, self.writes, self.repeatable, self.reads
-        return WorkerCard(self.name, self.description, *traits)
+        return WorkerCard(self.name, self.description, *traits, presents=self.presents)
 
     @property
     def is_safe_to_repeat(self) -> bool:

@@ -9,6 +9,7 @@ from orchestrator.core.mentions import files_missing, files_named, is_named
 from orchestrator.core.result import StepResult
 from orchestrator.core.syntax import parse_python
 from orchestrator.data.documents import pages_in
+from orchestrator.data.spreadsheets import all_rows, as_csv, as_workbook
 from orchestrator.data.tables import is_table
 from orchestrator.engine.importing import load
 from orchestrator.engine.planner.reader import read_steps
@@ -40,7 +41,10 @@ __all__ = [
     "StepResult",
     "Unreadable",
     "Worker",
+    "all_rows",
+    "as_csv",
     "as_text",
+    "as_workbook",
     "call_off_loop",
     "characters_in",
     "check_json",

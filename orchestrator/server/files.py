@@ -15,12 +15,13 @@ from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
 from starlette.routing import Route
 
+from orchestrator.data import spreadsheets
 from orchestrator.errors import UsageError
 from orchestrator.sandbox.listing import is_private
 from orchestrator.server.access import FILES
 from orchestrator.server.conversations import Conversations
 from orchestrator.server.responses import chunks, refusal, reply
-from orchestrator.session.export import render, spreadsheets
+from orchestrator.session.export import render
 from orchestrator.session.export.documents import TurnSection, sections_of
 from orchestrator.transcript.checkpoints import copy_whole, open_regular
 from orchestrator.transcript.file import FILE_NAME

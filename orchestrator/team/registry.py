@@ -13,6 +13,7 @@ ENTRY_POINTS = "orchestrator.workers"
 _MODULES = {
     "agent": "tools.agent",
     "arxiv": "knowledge.arxiv",
+    "chart": "chart.worker",
     "code": "code.python",
     "dag": "dag",
     "function": "tools.function",

@@ -23,6 +23,7 @@ _BESIDE_QUERIES = (
     "Writes and runs Python to draw charts, to print, make and change files, and for statistical tests and models. "
     "It keeps its variables."
 )
+_BESIDE_CHARTS = _BESIDE_QUERIES.replace("draw charts", "draw unusual charts")
 _LEAST_SIMILARITY = 0.35  # of a worked example to the task
 
 
@@ -49,6 +50,8 @@ class CodeWorker(ProgramWorker):
     def join(self, team: Mapping[str, Worker]) -> None:
         if any(worker.reads == "tables" for worker in team.values()):  # or a Planner sends it their questions
             self.description = self.description.replace(CodeWorker.description, _BESIDE_QUERIES)
+            if any(worker.presents for worker in team.values()):
+                self.description = self.description.replace(_BESIDE_QUERIES, _BESIDE_CHARTS)
 
     async def prepare(self, folders: Folders) -> None:
         await self.sandbox.open_kernel(folders)

@@ -86,7 +86,7 @@ class TurnView:
             case ev.ActionFinished(job, outcome):
                 self._unchecked = self._unchecked or result_so_far(outcome)
                 action, is_among_first = self._actions.pop(job), (job.index or 0) < _CHILDREN_SHOWN
-                if action.kind not in (*ev.READS, "sql") and (is_among_first or outcome.error):
+                if action.kind not in (*ev.READS, "sql", "chart") and (is_among_first or outcome.error):
                     worker = self._steps[job.key].send_to
                     screen.show(drawing.action(worker, action.kind, action.text, outcome, is_folded=self.folds_code))
             case ev.StepFinished() if screen.is_live:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from orchestrator.core.events.calls import Message
+from orchestrator.core.headings import as_words, names_a_code
 from orchestrator.core.plan import Step
 
 # Failures that another attempt at the same step must not follow: it may have been done, or is sure to fail again.
@@ -28,6 +29,27 @@ class ResultTable:
     total_rows: int
     stored: str = ""  # the digest of all the rows as Parquet, in the session's store
     server_query: str = ""  # the query in the dialect of the server that ran it
+    labels: tuple[str, ...] = ()  # for each column, what its expression means; empty where its name says so
+    codes: tuple[int, ...] = ()  # the columns that the query shows to be years or keys
+    is_ordered: bool = True  # the order of its rows was asked for
+
+    @property
+    def headings(self) -> tuple[str, ...]:
+        """The columns as a reader is shown them."""
+        labels = self.labels or ("",) * len(self.columns)
+        headings = [label or as_words(name) for label, name in zip(labels, self.columns, strict=True)]
+        # Two columns that would read alike keep their own names.
+        return tuple(
+            heading if headings.count(heading) == 1 else name
+            for heading, name in zip(headings, self.columns, strict=True)
+        )
+
+    @property
+    def code_columns(self) -> set[int]:
+        """Those whose numbers name things, and so are written as they are."""
+        labels = self.labels or ("",) * len(self.columns)
+        named = {index for index, name in enumerate(self.columns) if not labels[index] and names_a_code(name)}
+        return named.union(self.codes)
 
 
 @dataclass(frozen=True, slots=True)

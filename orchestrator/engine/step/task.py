@@ -60,7 +60,12 @@ class StepTask(StepPart):
 
     @property
     def tables(self) -> dict[str, tuple[str, ev.ResultTable]]:
-        """The task and table of each prerequisite that gave one, by its name in a kernel.
+        """As `table_outcomes`, with only the tables."""
+        return {name: (task, outcome.table) for name, (task, outcome) in self.table_outcomes.items() if outcome.table}
+
+    @property
+    def table_outcomes(self) -> dict[str, tuple[str, Outcome]]:
+        """The task and outcome of each prerequisite that gave a table, by its name in a kernel.
 
         For a step with no prerequisite, in a turn that has made no table yet, it is the last one of the turn before.
         """
@@ -76,7 +81,7 @@ class StepTask(StepPart):
         for step in offered:
             if step.outcome.table:
                 task = fill(step.node.task, turn.request, None, {})
-                tables[step.node.variable] = (task, step.outcome.table)
+                tables[step.node.variable] = (task, step.outcome)
         return tables
 
     @property

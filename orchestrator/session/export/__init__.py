@@ -4,8 +4,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Literal, get_args
 
+from orchestrator.core.events import ResultTable
+from orchestrator.data import spreadsheets
 from orchestrator.errors import UsageError
-from orchestrator.session.export import documents, programs, spreadsheets
+from orchestrator.session.export import documents, programs
 from orchestrator.session.export.earlier import write_export
 from orchestrator.session.output import was_read
 from orchestrator.transcript.load import Recording
@@ -32,7 +34,7 @@ def render(recording: Recording, format: str) -> str:
         "report": documents.report,
         "ipynb": programs.notebook,
         "py": programs.script,
-        "csv": lambda each: spreadsheets.as_csv(spreadsheets.last_table(each), each.folder),
+        "csv": lambda each: spreadsheets.as_csv(_last_table(each), each.folder),
     }
     if format not in writers:
         raise UsageError(f"There is no format {format!r} for text. Choose one of: {', '.join(writers)}.")
@@ -41,7 +43,7 @@ def render(recording: Recording, format: str) -> str:
 
 def as_bytes(recording: Recording, format: str) -> bytes:
     if format == "xlsx":
-        return spreadsheets.as_workbook(spreadsheets.last_table(recording), recording.folder)
+        return spreadsheets.as_workbook(_last_table(recording), recording.folder)
     return render(recording, format).encode(errors="replace")
 
 
@@ -64,3 +66,11 @@ def save(recording: Recording, target: Path, format: str | None) -> None:
             write_export(target, data)
     except OSError as error:
         raise UsageError(f"Cannot write {target}: {error.strerror}. Choose another file.") from None
+
+
+def _last_table(recording: Recording) -> ResultTable:
+    for turn in reversed(recording.state.turns):
+        tables = [step.outcome.table for step in turn.graph.work() if step.outcome.table]
+        if tables:
+            return tables[-1]
+    raise UsageError("No query in this session gave a table. Ask a question about your tables first.")

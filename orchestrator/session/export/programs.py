@@ -3,17 +3,19 @@
 import ast
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from orchestrator.core.events import ResultTable
 from orchestrator.core.graph import StepState
 from orchestrator.core.syntax import statements_in
 from orchestrator.data.package import sources_for_scripts
+from orchestrator.session.export import charts
 from orchestrator.session.export.documents import as_prose
 from orchestrator.session.export.guards import Guards, warnings_cell
-from orchestrator.session.recipe import RecordedAction, recipes
+from orchestrator.session.recipe import RecordedAction, all_actions, recipes
 from orchestrator.team.loading import recorded_team
 from orchestrator.text import harmless, one_line
 from orchestrator.transcript.load import Recording
@@ -39,21 +41,22 @@ warnings.filterwarnings("ignore", ".*non-interactive")
 '''
 
 
-_IMPORT_READERS = """
+_UNPACK = """
 import pathlib, sys, tempfile
 
 with tempfile.TemporaryDirectory() as _folder:
     for _name, _source in _SOURCES.items():
-        (_path := pathlib.Path(_folder, "_readers", _name)).parent.mkdir(parents=True, exist_ok=True)
+        (_path := pathlib.Path(_folder, {package!r}, _name)).parent.mkdir(parents=True, exist_ok=True)
         _path.write_text(_source, encoding="utf-8")
     sys.path.insert(0, _folder)
-    from _readers.documents import read_text
-    from _readers.queries import SOURCES, sql
-    from _readers.tables import patch_pandas, read_table
-    from _readers.withholding import RULES as _rules
-    sys.path.remove(_folder)
-patch_pandas()
-"""
+    {imports}
+    sys.path.remove(_folder)"""
+_READERS = (
+    "from _readers.documents import read_text",
+    "from _readers.queries import SOURCES, sql",
+    "from _readers.tables import patch_pandas, read_table",
+    "from _readers.withholding import RULES as _rules",
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -103,6 +106,7 @@ def _introduction(recording: Recording) -> str:
 
 def _cells(recording: Recording) -> Iterator[Cell]:
     guards = Guards(Path(recording.state.config.workspace))
+    variables: list[tuple[ResultTable | None, str]] = []  # each query's table, and what the program calls it
     for turn, recipe in recipes(recording.state.turns):
         yield Cell(f"Turn {turn.number}: {turn.opening.message}")
         warnings = warnings_cell(turn)
@@ -113,11 +117,30 @@ def _cells(recording: Recording) -> Iterator[Cell]:
             if guard:
                 yield Cell(guard, is_code=True)
             code = [action.text for actions in by_item.values() for action in actions if action.kind == "python"]
-            if step.outcome.table or any(child.outcome.table for child in step.children or ()):
+            if any(action.kind == "chart" for action in all_actions(by_item)):
+                code = list(_charts(step, by_item, variables))
+            elif step.outcome.table or any(child.outcome.table for child in step.children or ()):
                 code = list(_queries(step, by_item))
+                variables.append((step.outcome.table, step.node.variable))
             yield from (Cell(text, is_code=True) for text in code)
             if not code:
                 yield Cell(f"Left out, as it is not Python: {step.node.send_to}, {one_line(step.node.task, 200)}")
+
+
+def _charts(
+    step: StepState,
+    by_item: Mapping[str | None, list[RecordedAction]],
+    variables: list[tuple[ResultTable | None, str]],
+) -> Iterator[str]:
+    """The table goes on under the step's own name too, as it does in the session."""
+    outcomes = {child.item: child.outcome for child in step.children or ()} or {None: step.outcome}
+    for item, actions in by_item.items():
+        names = [name for table, name in variables if table and table == outcomes[item].table]
+        if actions and names:
+            own = step.node.variable
+            variables.append((outcomes[item].table, own))
+            code = charts.as_code(actions[-1].text, outcomes[item], own)
+            yield code if own == names[-1] else f"{own} = {names[-1]}\n{code}"
 
 
 def _queries(step: StepState, by_item: Mapping[str | None, list[RecordedAction]]) -> Iterator[str]:
@@ -148,11 +171,15 @@ def _setup(recording: Recording, cells: list[Cell]) -> str:
             f"if not any(map(os.path.exists, {inputs!r})):\n    os.chdir({state.config.workspace!r})"
         )
     if sources or re.search(r"read_(table|text|csv|excel)", code):
-        parts.append(_readers())
+        parts.append(_carried("_readers", sources_for_scripts(), _READERS) + "\npatch_pandas()")
         unhide = recorded_team(state.config).file.unhide
         parts.append(f"_rules.unhide = {unhide!r}  # other secret columns are left out")
     if sources:
         parts.append(f"SOURCES.update({sources!r})  # for sql(), which needs duckdb and pyarrow")
+    if charts.CALL in code:
+        parts += [_carried("_drawing", charts.sources(), charts.IMPORTS), charts.DRAW]
+    if "save_table(" in code:
+        parts.append(charts.SAVE)
     for name, entry in recorded_team(state.config).file.workers.items():
         for reference in entry.options.get("functions", ()) if state.cards[name].runs_code else ():
             module = reference.partition(":")[0]
@@ -162,14 +189,14 @@ def _setup(recording: Recording, cells: list[Cell]) -> str:
     return "\n\n".join(parts)
 
 
-def _readers() -> str:
-    """The kernel's own readers, so that the figures come out the same."""
+def _carried(package: str, sources: Mapping[str, str], imports: Sequence[str]) -> str:
+    """A package of ours inside the program, so that figures and charts come out the same."""
     lines = ["_SOURCES = {"]
-    for name, source in sources_for_scripts().items():
+    for name, source in sources.items():
         lines.append(f"    {name!r}: (")
         lines += [f"        {line!r}" for line in source.splitlines(keepends=True)]
         lines.append("    ),")
-    return "\n".join([*lines, "}", _IMPORT_READERS.rstrip()])
+    return "\n".join([*lines, "}", _UNPACK.format(package=package, imports="\n    ".join(imports))])
 
 
 def _comment(text: str) -> str:

@@ -3,7 +3,7 @@
 import csv
 import datetime
 import io
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,17 +11,9 @@ from orchestrator.core.elements import as_text
 from orchestrator.core.events import ResultTable
 from orchestrator.errors import UsageError
 from orchestrator.transcript.checkpoints import CheckpointStore, open_regular
-from orchestrator.transcript.load import Recording
 
 MOST_SHEET_ROWS, LONGEST_SHEET_CELL = 1_048_575, 32_767  # Excel's own limits
 _FORMULA_SIGNS = ("=", "+", "-", "@", "\t", "\r")
-
-
-def last_table(recording: Recording) -> ResultTable:
-    for turn in reversed(recording.state.turns):
-        if tables := [step.outcome.table for step in turn.graph.work() if step.outcome.table]:
-            return tables[-1]
-    raise UsageError("No query in this session gave a table. Ask a question about your tables first.")
 
 
 def as_csv(table: ResultTable, session: Path) -> str:
@@ -40,7 +32,7 @@ def as_workbook(table: ResultTable, session: Path) -> bytes:
 
     if table.total_rows > MOST_SHEET_ROWS:
         raise UsageError(f"A sheet cannot hold {table.total_rows:,} rows. Save the table as CSV.")
-    rows = list(_rows(table, session))
+    rows = _rows(table, session)
     if any(isinstance(value, str) and len(value) > LONGEST_SHEET_CELL for row in rows for value in row):
         raise UsageError(f"A sheet's cell cannot hold over {LONGEST_SHEET_CELL:,} characters. Save the table as CSV.")
     book = Workbook(write_only=True)
@@ -60,8 +52,8 @@ def as_workbook(table: ResultTable, session: Path) -> bytes:
     return file.getvalue()
 
 
-def _rows(table: ResultTable, session: Path) -> Iterator[Sequence[Any]]:
-    """The heading and every row, from the session's store if it has them."""
+def all_rows(table: ResultTable, session: Path) -> Sequence[Sequence[Any]]:
+    """From the session's store if it has them. Raises UsageError if only some were kept."""
     import pyarrow.parquet
 
     rows: Sequence[Sequence[Any]] = table.rows
@@ -71,8 +63,11 @@ def _rows(table: ResultTable, session: Path) -> Iterator[Sequence[Any]]:
     except OSError:
         if len(rows) < table.total_rows:
             raise UsageError(f"Only {len(rows):,} of the {table.total_rows:,} rows were kept. Query fewer.") from None
-    yield table.columns
-    yield from ([*map(_plain, row)] for row in rows)
+    return [[*map(_plain, row)] for row in rows]
+
+
+def _rows(table: ResultTable, session: Path) -> list[Sequence[Any]]:
+    return [table.columns, *all_rows(table, session)]
 
 
 def _plain(value: Any) -> Any:

@@ -1,0 +1,97 @@
+"""The reply as one short line, such as `bar Region; Total sales`, for a model that pays for every token.
+
+Where the table leaves no choice of columns, the line is the kind alone.
+"""
+
+import json
+import re
+
+from orchestrator.plugin import BadReply, ResultTable, one_line
+from orchestrator.workers.chart.orders import Order, holds_numbers
+
+_MOST_COLUMNS = 8
+_LONGEST_NAME = 28
+_FORMATS = {"excel": ".xlsx", "csv": ".csv"}
+_FILE_NAME = re.compile(r"""(?<=["'`])\w[\w .()-]{0,60}\.(?:csv|xlsx)(?=["'`])|\w[\w.-]{0,60}\.(?:csv|xlsx)\b""", re.I)
+
+
+class LineForm:
+    def __init__(self, table: ResultTable, words: str, inputs: set[str]) -> None:
+        """`words` are the task and the request. A file that they name is offered, unless it is among the `inputs`."""
+        self._table = table
+        self._files = [name for name in dict.fromkeys(_FILE_NAME.findall(words)) if name not in inputs]
+        indexes = range(len(table.columns))
+        measures = [index for index in indexes if holds_numbers(table, index) and index not in table.code_columns]
+        others = [index for index in indexes if index not in measures]
+        if not measures and len(others) > 1:  # what seemed a code may be all that there is to draw
+            measures = [index for index in others[1:] if holds_numbers(table, index)]
+            others = [index for index in others if index not in measures]
+        others = others[: max(_MOST_COLUMNS // 2, _MOST_COLUMNS - len(measures))]
+        measures = measures[: _MOST_COLUMNS - len(others)]
+        self._indexes: dict[str, int] = {}  # by the name that the model sees
+        for index in sorted([*others, *measures]):
+            name = one_line(table.headings[index].replace(";", ","), _LONGEST_NAME)
+            self._indexes[f"{name} {index + 1}" if name in self._indexes or not name else name] = index
+        self._measures = [name for name, index in self._indexes.items() if index in measures]
+        self._others = [name for name in self._indexes if name not in self._measures]
+
+    @property
+    def columns(self) -> str:
+        return "; ".join(self._indexes)
+
+    @property
+    def grammar(self) -> str:
+        choices = [_either(self._files) if self._files else _either(list(_FORMATS))]
+        if self._table.rows:
+            choices += self._charts()
+        rules = [f"root ::= {' | '.join(choices)}"]
+        if self._measures:
+            rules.append(f"measure ::= {_either(self._measures)}")
+        return "\n".join(rules)
+
+    def read(self, line: str) -> Order:
+        line = line.strip()
+        if line in self._files:
+            return {"kind": "file", "name": line}
+        if line in _FORMATS:
+            return {"kind": "file", "ending": _FORMATS[line]}
+        kind, _, rest = line.partition(" ")
+        names = rest.split("; ") if rest else self._obvious(kind)
+        unknown = [name for name in names if name and name not in self._indexes]
+        if unknown:
+            raise BadReply(f"There is no column {unknown[0]}.")
+        x, *y = (self._table.columns[self._indexes[name]] if name else "" for name in names)
+        return {"kind": kind, "x": x, "y": [name for name in y if name != x]}
+
+    def _charts(self) -> list[str]:
+        if self._table.total_rows == 1 and not self._others:
+            return ['"bar"']
+        if len(self._indexes) == 1:
+            return ['"histogram"' if self._measures else '"bar" | "line" | "pie"']
+        if not self._measures:
+            return [f'("bar " | "line " | "pie ") {_either(self._others)}']
+        if len(self._indexes) == 2 and self._others:
+            return ['"bar" | "line" | "pie" | "scatter" | "histogram"']
+        charts = ['"histogram " measure']
+        for x in self._indexes:
+            measures = [name for name in self._measures if name != x]
+            if not measures:
+                continue
+            start, y = _literal(f"{x}; "), _either(measures)
+            more = f' ("; " {y}){{0,{len(measures) - 1}}}' if len(measures) > 1 else ""
+            charts += [f'("bar " | "line ") {start} {y}{more}', f'("pie " | "scatter ") {start} {y}']
+        return charts
+
+    def _obvious(self, kind: str) -> list[str]:
+        """The columns that a kind alone stands for, with x first."""
+        if kind == "histogram":
+            return self._measures[:1] or [""]
+        return [next(iter(self._others), ""), *self._measures]
+
+
+def _either(texts: list[str]) -> str:
+    return f"({' | '.join(map(_literal, texts))})"
+
+
+def _literal(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False)
