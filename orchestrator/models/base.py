@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from orchestrator.core.events import Message, Notice, Progress, Usage
+from orchestrator.core.events import Message, Notice, Progress, Token, Usage
 from orchestrator.models.spec import ModelSpec
 from orchestrator.text import estimate_tokens
 
@@ -27,6 +27,7 @@ class Request:
     grammar: str = ""  # GBNF, in place of the schema
     next_grammar: Callable[[str], str] | None = None  # from the reply so far, what follows it, if anything. It blocks.
     bias: tuple[tuple[str, float], ...] = ()  # words, each with what is added to its logit
+    wants_odds: bool = False  # a short reply, with the probability of each token
     tools: tuple[dict[str, Any], ...] = ()  # to offer natively, each with its name, description and schema
     vary: bool = False  # the likeliest reply has already failed, so sample another
 
@@ -45,6 +46,7 @@ class Reply:
     text: str
     complete: bool  # False if it was cut off
     usage: Usage
+    tokens: tuple[Token, ...] = ()
 
 
 class Model(Protocol):

@@ -90,6 +90,7 @@ async def call_model(
                 usage=replace(reply.usage, cost=cost_of(model.spec, reply.usage)),
                 seconds=round(time.monotonic() - started, 3),
                 schema=digest(request.schema),
+                tokens=reply.tokens,
             )
         )
     raise ModelError(

@@ -57,6 +57,7 @@ class ServedModel:
         retries = 0
         while True:
             body = self._dialect.body(request, self.spec) | (extra or {})
+            body = {name: value for name, value in body.items() if value is not None}
             try:
                 draft = await self._send(body, stream)
                 if draft.withheld:

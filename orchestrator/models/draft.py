@@ -5,9 +5,10 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
-from orchestrator.core.events import Usage
+from orchestrator.core.events import Token, Usage
 from orchestrator.models.base import Reply, Request
 from orchestrator.models.faults import Fault
+from orchestrator.models.odds import token_in
 from orchestrator.text import estimate_tokens, one_line
 
 LONGEST_REPLY = 2_000_000  # characters, reasoning included
@@ -56,6 +57,7 @@ class Draft:
     content: list[str] = field(default_factory=list)
     reasoning: list[str] = field(default_factory=list)
     calls: list[dict[str, str]] = field(default_factory=list)
+    tokens: list[Token] = field(default_factory=list)
     length: int = 0
     finish: str | None = None
     refusal: str = ""
@@ -87,6 +89,8 @@ class Draft:
             self.length += len(content) + len(thought)
             for part in delta.get("tool_calls") or ():
                 self._add_call(part.get("index"), part.get("function") or {})
+            for entry in (choice.get("logprobs") or {}).get("content") or ():
+                self.tokens.append(token_in(entry))
             self.finish = choice.get("finish_reason") or self.finish
 
     def runs_away(self, *, is_short: bool) -> bool:
@@ -134,4 +138,5 @@ class Draft:
             text = json.dumps({"calls": [call | {"arguments": _parsed(call["arguments"])} for call in self.calls]})
         if request.schema and not text.strip():
             text = reasoning  # some servers file a constrained reply there; free reasoning is never an answer
-        return Reply(text, self.finish not in _CUT_OFF, usage)
+        tokens = tuple(self.tokens) if request.wants_odds else ()
+        return Reply(text, self.finish not in _CUT_OFF, usage, tokens)

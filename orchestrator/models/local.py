@@ -12,6 +12,7 @@ from typing import Any
 
 from orchestrator.core.events import Message, Notice, Progress, Usage
 from orchestrator.errors import ModelError
+from orchestrator.models import odds
 from orchestrator.models.base import Reply, Report, Request
 from orchestrator.models.client import ServedModel
 from orchestrator.models.prefixes import Prefixes
@@ -124,6 +125,8 @@ async def _complete(
         request, extra["grammar"] = replace(request, schema=None), request.grammar
     if request.bias:
         extra["logit_bias"] = request.bias
+    if request.wants_odds:
+        extra |= odds.REQUEST_FIELDS
     if request.closing:
         extra["stop"] = [request.closing]
     reply = await served.complete(request, stream, report, extra)

@@ -61,6 +61,11 @@ class ModelProfile:
     # Set by where the model runs, whatever its profile
     follows_grammar: bool = False
 
+    @property
+    def gives_odds(self) -> bool:
+        """Whether `ask_with_odds` gets probabilities. The servers that follow a grammar give them."""
+        return self.follows_grammar
+
 
 @cache
 def load(name: str, *, follows_grammar: bool) -> ModelProfile:

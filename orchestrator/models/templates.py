@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+import secrets
 from collections.abc import Mapping
 from functools import cache, cached_property
 from importlib.resources import files
@@ -19,6 +20,9 @@ if TYPE_CHECKING:
     from jinja2 import Environment
 
 _TURN = re.compile(r"^--- (user|assistant)$", re.MULTILINE)
+# While a template is rendered, its own markers carry a tag that no value can know.
+_MARKER = re.compile(r"--- (?=user|assistant|\{)")
+_TAG = secrets.token_hex(8)
 
 
 @cache
@@ -59,11 +63,13 @@ class Templates:
 
     def render(self, name: str, /, **values: Any) -> str:
         try:
-            return self._environment.get_template(f"{name}.j2").render(values).strip()
+            text = self._environment.get_template(f"{name}.j2").render(values).strip()
         except Exception as error:
             if not self._overrides:
                 raise
             raise TeamError(f"The prompt {name}.j2 cannot be rendered: {error}. Fix the team's template.") from None
+        # A line of a value, such as a user's cell, is indented so that it starts no turn.
+        return _TURN.sub(r" \g<0>", text).replace(_TAG, "")
 
 
 @cache
@@ -72,6 +78,7 @@ def _environment(overrides: tuple[tuple[str, str], ...], profile_name: str) -> "
     from jinja2.sandbox import SandboxedEnvironment
 
     texts = _seen_by(profile_name, built_in()) | _seen_by(profile_name, dict(overrides))
+    texts = {path: _MARKER.sub(f"--- {_TAG}", text) for path, text in texts.items()}
     # Sandboxed, because a shared transcript carries its team's templates and a replay renders them.
     environment = SandboxedEnvironment(
         loader=DictLoader(texts), undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True

@@ -3,7 +3,7 @@
 from orchestrator.background import call_off_loop
 from orchestrator.core.checklist import Checklist
 from orchestrator.core.elements import as_text
-from orchestrator.core.events import Check, Message, Outcome, ResultTable
+from orchestrator.core.events import Check, Message, Outcome, ResultTable, Token
 from orchestrator.core.json_schema import check_json, object_schema
 from orchestrator.core.mentions import files_missing, files_named, is_named
 from orchestrator.core.result import StepResult
@@ -18,6 +18,7 @@ from orchestrator.engine.worker import Worker
 from orchestrator.errors import BadReply, OptionError, OrchestratorError, StepError, Unreadable, did_you_mean
 from orchestrator.models.embeddings import Embedder
 from orchestrator.models.json_reply import json_in
+from orchestrator.models.odds import Scored
 from orchestrator.plugin.data import Data
 from orchestrator.plugin.sandbox import Sandbox
 from orchestrator.sandbox.folders import Folders
@@ -36,9 +37,11 @@ __all__ = [
     "Outcome",
     "ResultTable",
     "Sandbox",
+    "Scored",
     "StepContext",
     "StepError",
     "StepResult",
+    "Token",
     "Unreadable",
     "Worker",
     "all_rows",

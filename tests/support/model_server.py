@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import math
 import threading
 import time
 from collections import deque
@@ -20,6 +21,7 @@ class Stream:
     calls: tuple = ()  # (name, arguments)
     events: tuple = ()  # sent as they are, before the chunks
     broken: bool = False  # the connection drops in mid-chunk
+    logprobs: tuple = ()  # as llama.cpp gives them
 
 
 @dataclass
@@ -48,6 +50,26 @@ def python(code):
 
 def sql(query):
     return f"```sql\n{query}\n```"
+
+
+def scored(*tokens, finish="stop"):
+    """A reply with probabilities. A token is its text, (text, probability), or those and {other text: probability}.
+
+    The tokens are those after the opening. A sure end of the reply is added, unless the last has the text "".
+    """
+    entries = [_scored_token(token) if isinstance(token, str) else _scored_token(*token) for token in tokens]
+    if finish == "stop" and (not entries or entries[-1]["token"]):
+        entries.append(_scored_token(""))
+    return Stream([entry["token"] for entry in entries], finish, logprobs=tuple(entries))
+
+
+def _scored_token(text, probability=1.0, others=()):
+    ranked = sorted([(text, probability), *dict(others).items()], key=lambda pair: -pair[1])
+    return _logprob(text, probability) | {"top_logprobs": [_logprob(*pair) for pair in ranked]}
+
+
+def _logprob(text, probability):
+    return {"token": text, "bytes": list(text.encode()), "logprob": math.log(probability)}
 
 
 def text_of(request):
@@ -126,7 +148,10 @@ class _Handler(BaseHTTPRequestHandler):
         }
         if not (reply.streamed and request.get("stream")):
             message = {"content": "".join(reply.chunks), "reasoning_content": reply.reasoning}
-            self._send(200, {"choices": [{"message": message, "finish_reason": reply.finish}], "usage": usage})
+            choice = {"message": message, "finish_reason": reply.finish}
+            if reply.logprobs and request.get("logprobs"):
+                choice["logprobs"] = {"content": reply.logprobs}
+            self._send(200, {"choices": [choice], "usage": usage})
             return
         self.send_response(200)
         self.send_header("content-type", "text/event-stream")

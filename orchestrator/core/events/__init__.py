@@ -1,6 +1,6 @@
 """What a transcript is made of. Field names are the file format: see docs/reference/transcripts.md first."""
 
-from orchestrator.core.events.calls import Message, Usage
+from orchestrator.core.events.calls import Message, Token, Usage
 from orchestrator.core.events.jobs import READS, Ending, Item, Job, Verdict
 from orchestrator.core.events.opening import Overview, Skill, TableSummary
 from orchestrator.core.events.outcome import Check, Checkpoint, Failure, Outcome, ResultTable, Source
@@ -68,6 +68,7 @@ __all__ = [
     "StreamItem",
     "Streamed",
     "TableSummary",
+    "Token",
     "TurnEnded",
     "TurnResumed",
     "TurnStarted",

@@ -11,6 +11,18 @@ class Message:
 
 
 @dataclass(frozen=True, slots=True)
+class Token:
+    """A piece of a reply. The one that ends the reply has the text "".
+
+    A character that took several tokens is one piece, with the probability of the last of them.
+    """
+
+    text: str
+    probability: float
+    others: tuple[tuple[str, float], ...] = ()  # what else the model might have written there, the likeliest first
+
+
+@dataclass(frozen=True, slots=True)
 class Usage:
     """Model calls, and the tokens that they took. `cached_tokens` is a part of `prompt_tokens`."""
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from orchestrator.core.events.calls import Message, Usage
+from orchestrator.core.events.calls import Message, Token, Usage
 from orchestrator.core.events.jobs import Ending, Item, Job, Verdict
 from orchestrator.core.events.opening import Overview, Skill
 from orchestrator.core.events.outcome import Outcome
@@ -76,6 +76,7 @@ class ModelCalled(_Event):
     usage: Usage
     seconds: float
     schema: str = ""  # a digest
+    tokens: tuple[Token, ...] = ()  # where their probabilities were asked for
 
 
 @dataclass(frozen=True, slots=True)

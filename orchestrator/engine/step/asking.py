@@ -16,6 +16,7 @@ from orchestrator.errors import BadReply, ModelError, StepError
 from orchestrator.models.base import Request, without_thinking
 from orchestrator.models.calls import room_in
 from orchestrator.models.json_reply import CUT_OFF, json_in
+from orchestrator.models.odds import Scored
 from orchestrator.models.templates import as_messages
 
 
@@ -44,10 +45,16 @@ class StepCalls(StepPrompts, StepHistory):
         """
         if isinstance(conversation, str):
             conversation = [Message("user", conversation)]
-        static = as_messages(system, role_in(self._worker.options))
         memory = self.memory if recall else []
-        start = (*static, *self._notes_for(conversation))
-        request = Request(start, schema, len(static), opening, closing, tools=tuple(tools), vary=vary, grammar=grammar)
+        request = replace(
+            self._start_of(system, conversation),
+            schema=schema,
+            opening=opening,
+            closing=closing,
+            tools=tuple(tools),
+            vary=vary,
+            grammar=grammar,
+        )
         *earlier, last = conversation
         for _ in range(self.attempts):
             build = partial(self._fitted, request, memory, (*earlier, last))
@@ -61,6 +68,17 @@ class StepCalls(StepPrompts, StepHistory):
                 last = replace(conversation[-1], content=again)
             request = replace(request, vary=True)
         raise ModelError(f"The model's reply was cut off or empty {self.attempts} times (limits.attempts).")
+
+    async def ask_with_odds(
+        self, system: str, conversation: str | Sequence[Message], *, grammar: str, opening: str = ""
+    ) -> Scored:
+        """One short reply, even if it was cut off, with the probability of each token after the opening."""
+        if isinstance(conversation, str):
+            conversation = [Message("user", conversation)]
+        request = replace(self._start_of(system, conversation), grammar=grammar, opening=opening, wants_odds=True)
+        build = partial(self._fitted, request, (), conversation)
+        call = await self._host.call(self._worker.name, self._job, build, 0)
+        return Scored(call.reply, call.complete, call.tokens)
 
     async def ask_json(
         self, system: str, prompt: str, schema: dict[str, Any], verify: Callable[[dict[str, Any]], object] = bool
@@ -79,6 +97,11 @@ class StepCalls(StepPrompts, StepHistory):
             else:
                 return value
         raise StepError(f"The model gave no usable reply in {self.attempts} attempts. The last: {complaint}")
+
+    def _start_of(self, system: str, conversation: Sequence[Message]) -> Request:
+        """All that comes before the memory and the conversation."""
+        static = as_messages(system, role_in(self._worker.options))
+        return Request((*static, *self._notes_for(conversation)), static=len(static))
 
     def _notes_for(self, conversation: Sequence[Message]) -> tuple[Message, ...]:
         """The workspace's notes as an exchange of their own, unless the prompt has them."""
