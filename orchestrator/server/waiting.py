@@ -6,6 +6,7 @@ from pathlib import Path
 
 from orchestrator.errors import StorageError
 from orchestrator.transcript.file import replacing
+from orchestrator.transcript.privacy import mask_urls
 
 FILE_NAME = "waiting.json"
 FORMAT = 1
@@ -25,7 +26,8 @@ def write_waiting(session: Path, messages: Sequence[str]) -> None:
         if not messages:
             path.unlink(missing_ok=True)
             return
+        masked = [mask_urls(text) for text in messages]
         with replacing(path, 0o600) as file:
-            file.write(json.dumps({"format": FORMAT, "messages": messages}).encode())
+            file.write(json.dumps({"format": FORMAT, "messages": masked}).encode())
     except OSError as error:
         raise StorageError(f"Cannot keep the waiting messages in {path}: {error.strerror}. Free some space.") from None

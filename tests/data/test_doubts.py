@@ -14,6 +14,10 @@ FILES = {
         "a,2025-03-30T00:30:00+01:00,2025-03-30T04:30:00+02:00\n"
         "b,2025-03-31T08:00:00+02:00,2025-03-31T09:00:00+02:00\n"
     ),
+    "loans.csv": "term,month,lent\n36 months,Jan 2025,5\n6 months,Feb 2025,7\n36 months,Feb 2025,1\n",
+    "tokyo.csv": "id,sent\n1,2025-03-01T01:00:00+09:00\n",
+    "lima.csv": "id,seen\n1,2025-03-01T22:00:00-05:00\n",
+    "staff.csv": "name,password,hired\nann,q8Zr41xkT0pw,01/02/2025\nbob,q8Zr41xkT0pw2,03/04/2025\n",
     "totals.csv": "Sales by town\n\ntown;amount\nEly;15,5\nRye;25\nUsk;60\nTotal;100,5\n",
 }
 
@@ -27,6 +31,11 @@ def ask(tmp_path_factory):
     for row in [["k", "q", "amount"], ["a", 1, 10], ["b", 2, "=B3*10"], ["c", 4, 45]]:
         book.active.append(row)
     book.save(folder / "unsaved.xlsx")
+    book = openpyxl.Workbook()
+    for row in [["size", "price", "sold"], ["S", 9.5, 2], ["M", None, 3], ["L", 4.25, 4]]:
+        book.active.append(row)
+    book.active.merge_cells("B2:B3")
+    book.save(folder / "shirts.xlsx")
 
     replies = []
     model = ScriptedModel([lambda _: replies[-1]] * 500)
@@ -52,6 +61,10 @@ def ask(tmp_path_factory):
         ("SELECT date_diff('hour', start, finish) FROM shifts WHERE who = 'a'", [3]),
         ("SELECT who FROM shifts ORDER BY start LIMIT 1", ["a"]),
         ("SELECT sum(amount) FROM totals", [100.5]),
+        ("SELECT term, sum(lent) AS lent FROM loans GROUP BY term ORDER BY 2 DESC LIMIT 1", ["6 months", 7]),
+        ("SELECT count(DISTINCT month) FROM loans WHERE term = '36 months'", [2]),
+        ("SELECT day(seen) FROM lima", [1]),
+        ("SELECT sum(price) FROM shirts", [13.75]),
     ],
 )
 def test_an_answer_that_rests_on_no_doubt_has_no_warning(ask, query, row):
@@ -100,3 +113,26 @@ def test_code_is_told_of_a_doubt_each_time_that_it_reads_the_file(ask, code):
     result = ask(code, "Coder", "python")
     assert result.message == "3"
     assert any("dayfirst" in warning for warning in result.warnings)
+
+
+@pytest.mark.parametrize(
+    ("query", "cause"),
+    [
+        ("SELECT term, sum(lent) FROM loans GROUP BY term ORDER BY term", "compared as text"),
+        ("SELECT term AS t, sum(lent) FROM loans GROUP BY 1 ORDER BY 1", "compared as text"),
+        ("SELECT max(month) FROM loans", "compared as text"),
+        ("SELECT day(sent), day(seen) FROM tokyo JOIN lima USING (id)", "another offset"),
+        ("SELECT sum(price * sold) FROM shirts", "64.5"),
+        ("SELECT name FROM staff WHERE hired::date < '2025-01-15'", "day and month"),
+    ],
+)
+def test_order_days_and_products_rest_on_doubts_that_labels_and_sums_do_not(ask, query, cause):
+    result = ask(query)
+    assert result.check != "confirmed"
+    assert cause in " ".join([result.message, *result.warnings])
+
+
+def test_code_can_settle_a_doubt_about_a_file_with_a_secret_column(ask):
+    result = ask("print(read_table('staff.csv', dayfirst=True).to_csv())", "Coder", "python")
+    assert "2025-04-03" in result.message
+    assert "q8Zr41xkT0pw" not in str(result.to_dict())

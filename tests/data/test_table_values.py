@@ -149,7 +149,8 @@ def test_a_merged_amount_counts_once_and_keys_fill_down(tmp_path):
     ]
     table, reading = read(book(tmp_path, rows, ["A2:A3", "B2:B3", "D2:D3"]))
     assert (table.order.tolist(), table.year.tolist()) == ([1041, 1041, 1057], [2024, 2024, 2025])
-    assert listed(table.freight) == [30, None, 12] and not reading.doubts
+    assert listed(table.freight) == [30, None, 12]
+    assert [(doubt.columns, doubt.spares_sums) for doubt in reading.doubts] == [(["freight"], True)]
 
 
 def test_a_merged_number_that_could_be_either_is_in_doubt(tmp_path):

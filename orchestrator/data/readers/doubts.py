@@ -20,6 +20,8 @@ class Doubt:
     rows: Sequence[int] = ()  # their positions in the table as it was read; all, if it is empty
     others: Sequence[OtherReading] = ()  # empty if the file does not hold the answer at all
     is_about_days: bool = False  # the instants are certain, and only their calendar days and hours are not
+    is_about_order: bool = False  # each text is certain, and only its size or place in time is not
+    spares_sums: bool = False  # the column's plain sum is certain, and only each row's share is not
 
     def with_options(self) -> str:
         sentences = [self.why]

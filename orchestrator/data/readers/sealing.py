@@ -26,11 +26,31 @@ def examine(file: Path, folder: Path) -> dict[str, Any]:
                 if not why:
                     stand_ins.keep(folder, number, frame)
                 parts[part] = {"notes": reading.remarks(), "withheld": reading.withheld, "why": why}
+                parts[part]["others"] = [] if why else _keep_others(read, reading, folder, number)
     except Withheld as refusal:
         return {"withheld": refusal.columns, "parts": {}, "why": str(refusal)}
     except Refused:
         pass
     return {"withheld": screen.columns, "parts": parts, "why": "", "kind": sources.kind_of(file)}
+
+
+def _keep_others(read: Any, usual: Reading, folder: Path, number: int) -> list[dict[str, Any]]:
+    """A stand-in for each reading that the notes and doubts offer, so that code can settle them."""
+    offered = [dict(other.options) for doubt in usual.doubts for other in doubt.others]
+    if any("keep_totals=True" in note for note in usual.notes):
+        offered.append({"keep_totals": True})
+    others: list[dict[str, Any]] = []
+    for options in offered:
+        if any(other["options"] == options for other in others):
+            continue
+        reading = Reading(**options)
+        frame, why = _attempt(read, reading)
+        # Under another header, a secret column may not be known for one.
+        if not why and reading.withheld == usual.withheld:
+            name = f"{number}-{len(others)}"
+            stand_ins.keep(folder, name, frame)
+            others.append({"options": options, "name": name, "notes": reading.remarks()})
+    return others
 
 
 def _attempt(read: Any, reading: Reading) -> tuple[Any, str]:

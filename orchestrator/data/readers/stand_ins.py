@@ -17,6 +17,7 @@ READ_EVENT = "orchestrator.read"  # a file is read, though Python does not open 
 _read_csv, _read_parquet = pd.read_csv, pd.read_parquet
 # They say how the file is written, which was settled when the stand-in was made.
 _SPELLING = ("sep", "delimiter", "encoding", "encoding_errors", "engine", "low_memory", "lines", "orient")
+_SETTLING = ("decimal", "dayfirst", "keep_totals", "latest_year", "fill_merged", "keep_hidden", "header_line")
 _SELECTING = {"usecols", "dtype", "parse_dates", "index_col", "na_values", "keep_default_na", "chunksize"}
 
 
@@ -42,7 +43,7 @@ def refuse_opening(event: str, arguments: tuple[Any, ...]) -> None:
         raise PermissionError(why_sealed(RULES.name_of(arguments[0]), folder))
 
 
-def keep(folder: Path, number: int, frame: Any) -> None:
+def keep(folder: Path, number: int | str, frame: Any) -> None:
     pa = need("pyarrow", "pyarrow")
     frame = frame.rename(columns=str)
     for name in [name for name in frame if frame[name].dtype == object]:
@@ -61,15 +62,27 @@ def parts_in(folder: Path) -> dict[str, Any]:
 
 
 def _read(folder: Path, part: str, reading: Any) -> Any:
-    if any(option is not None for option in (reading.decimal, reading.dayfirst, reading.keep_totals)):
-        raise Refused("it has a secret column, so it is read in one way only. Leave out the options")
     need("pyarrow", "pyarrow")
     parts = account_in(folder)["parts"]
     if parts[part]["why"]:
         raise Refused(parts[part]["why"])
-    reading.notes += parts[part]["notes"]
+    usual = {"options": {}, "name": list(parts).index(part), "notes": parts[part]["notes"]}
+    chosen = _chosen([usual, *parts[part].get("others", ())], reading)
+    reading.notes += chosen["notes"]
     reading.withheld, reading.is_unusual = parts[part]["withheld"], True
-    return _read_parquet(folder / f"{list(parts).index(part)}.parquet").iloc[: reading.nrows]
+    return _read_parquet(folder / f"{chosen['name']}.parquet").iloc[: reading.nrows]
+
+
+def _chosen(kept: list[dict[str, Any]], reading: Any) -> dict[str, Any]:
+    """The reading that was made with the caller's options."""
+    given = {name: getattr(reading, name) for name in _SETTLING if getattr(reading, name) is not None}
+    for wanted in ({**given, "encoding": reading.encoding}, given):
+        for each in kept:
+            if each["options"] == wanted:
+                return each
+    offered = [f"{name}={value!r}" for each in kept for name, value in each["options"].items()]
+    advice = f"Pass just one of {', '.join(offered)}, or none" if offered else "Leave out the options"
+    raise Refused(f"it has a secret column, so it is read only in the ways that its notes offer. {advice}")
 
 
 def with_options(frame: Any, options: dict[str, Any]) -> Any:

@@ -15,6 +15,7 @@ from .secret_names import is_innocent, is_secret, secret_headings, secret_keys
 RULES_FILE = "withholding.json"  # the host writes it beside this module
 ACCOUNT = "account.json"  # in a stand-in's folder: what is `withheld`, each of the `parts` with its notes, and `why`
 SAMPLED_VALUES = 200
+_SHORTEST_CUT = 30  # characters
 MAY_BE_TABLES = (".txt", ".text", ".html", ".htm")  # of the documents
 
 
@@ -143,9 +144,9 @@ class Screen:
 
         def tells(text: str) -> bool:
             quoted = re.findall(r"""['"]([^'"]+)['"]""", text)
-            return any(repr(name) in text or frame[name].astype(str).isin(quoted).any() for name in names)
+            return any(repr(name) in text or _holds_any(frame[name], quoted) for name in names)
 
-        reading.notes[:] = [note for note in reading.notes if not tells(note)]
+        reading.notes[:] = [_without_lost_cells(note) for note in reading.notes if not tells(note)]
         doubts = []
         for doubt in reading.doubts:
             if doubt.columns and set(doubt.columns) <= set(withheld):
@@ -184,6 +185,20 @@ class Screen:
 
     def _shows(self, column: str) -> bool:
         return is_unhidden(self.unhide, self.source, column)
+
+
+def _holds_any(values: Any, quoted: Sequence[str]) -> bool:
+    """A long cell is quoted by its start alone."""
+    text = values.astype(str)
+    starts = tuple(each for each in quoted if len(each) >= _SHORTEST_CUT)
+    return bool(text.isin(quoted).any() or (starts and text.str.startswith(starts).any()))
+
+
+def _without_lost_cells(note: str) -> str:
+    """The cells of a row that was left out cannot be checked against the table, so none is quoted."""
+    if "left out" not in note:
+        return note
+    return re.sub(r""" \(.*\)| ['"].*['"](?= )""", "", note)
 
 
 def _matches(source: str, pattern: str) -> bool:

@@ -1,5 +1,6 @@
 """Which doubts about how its files were read bear on a query's result."""
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -24,6 +25,7 @@ _EXTREMES = {
     "text": ("''", "chr(1114109)"),
 }
 _UNITS_OF_TIME = ("hour", "minute", "second", "millisecond", "microsecond")
+_OFFSET = re.compile(r"[-+]\d\d:\d\d$")
 
 Result = dict[str, Any]
 
@@ -58,10 +60,32 @@ def _sentence(table: Table, doubt: Doubt) -> str:
 def _candidates(query: Query) -> Iterator[tuple[Table, Doubt]]:
     """The doubts that the parse tree cannot rule out."""
     for table in query.tables.values():
-        for doubt in table.doubts:
+        for doubt in (*table.doubts, *_doubts_about_zones(query, table)):
             columns = [column for column in table.columns if column.name in doubt.columns]
             if not columns or any(_bears_on(query, table, column, doubt) for column in columns):
                 yield table, doubt
+
+
+def _doubts_about_zones(query: Query, table: Table) -> Iterator[Doubt]:
+    """A query counts days in one zone, which may be that of another table's column."""
+    named = {node.name.lower() for node in query.tree.find_all(exp.Column)}
+    offsets: set[str] = set()
+    for other in query.tables.values():
+        if other is not table:
+            offsets.update(_offset_of(column) for column in other.columns if column.name.lower() in named)
+    for column in table.columns:
+        own = _offset_of(column)
+        if own and table.path and offsets - {own, ""}:
+            why = (
+                f"column {column.name!r} has another offset from UTC than the times of another table in the query, "
+                "so its days and hours may not be those written"
+            )
+            yield Doubt(why, [column.name], is_about_days=True)
+
+
+def _offset_of(column: Column) -> str:
+    found = _OFFSET.search(column.example) if column.type == "datetime" else None
+    return found[0] if found else ""
 
 
 def _bears_on(query: Query, table: Table, column: Column, doubt: Doubt) -> bool:
@@ -71,6 +95,10 @@ def _bears_on(query: Query, table: Table, column: Column, doubt: Doubt) -> bool:
     computed = [node for node in mentions if not _is_passed_on(node)]
     if doubt.is_about_days:
         return not all(map(_is_used_as_instant, computed))
+    if doubt.is_about_order:
+        return not all(_is_used_as_label(node, column) for node in computed)
+    if doubt.spares_sums:
+        return not all(isinstance(node.parent, exp.Sum) for node in computed)
     if computed:
         return True
     # Text that is only shown is what the file says, whatever it means.
@@ -130,6 +158,29 @@ def _has_all(select: exp.Select) -> bool:
     if group and group.args.get("all"):
         return True
     return bool(order and order.expressions[0].this.name.upper() == "ALL")
+
+
+def _is_used_as_label(node: exp.Expr, column: Column) -> bool:
+    """Whether the query only tells its values apart: it groups, counts or lists them, or picks some that are stored."""
+    user = node.parent
+    if isinstance(user, exp.EQ | exp.NEQ | exp.In):
+        others = [each for each in user.iter_expressions() if each is not node]
+        return all(_is_stored(each, column) for each in others)
+    if isinstance(user, exp.Distinct):
+        return isinstance(user.parent, exp.Count)
+    if isinstance(user, exp.Group | exp.Count | exp.Is):
+        return True
+    item = user if isinstance(user, exp.Alias) else node
+    select = item.parent
+    if not isinstance(select, exp.Select) or item.arg_key != "expressions":
+        return False
+    order = select.args.get("order")
+    return select.parent is None and not (order and order.expressions[0].this.name.upper() == "ALL")
+
+
+def _is_stored(node: exp.Expr, column: Column) -> bool:
+    """Of a column with many values, only some are known."""
+    return node.is_string and node.name in (*column.values, *column.sketch)
 
 
 def _is_used_as_instant(node: exp.Expr) -> bool:

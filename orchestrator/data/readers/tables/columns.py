@@ -40,6 +40,8 @@ def typed(values: Any, habits: Habits) -> tuple[Any, Note | None]:
     if pd.api.types.infer_dtype(values) != "string":
         return _from_cells(values, habits)
     present = values[~is_gap] if is_gap.any() else values
+    if present.iloc[0].startswith('="') and all_match(present, '=".*"'):  # how programs keep Excel from changing a cell
+        return typed(stripped(values.str[2:-1]), habits)
     if len(values) > LARGE and (plain := _plain(present)):
         return plain[0].reindex(values.index), plain[1]
     if (trimmed := stripped(values)) is not values:

@@ -14,7 +14,7 @@ from typing import Any
 import pandas as pd
 
 from ..files import SAMPLE_BYTES, Refused, encoding_of, has, start_of
-from . import charsets, layout, tidy
+from . import charsets, layout, shapes, tidy
 from .reading import Reading
 
 SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas"}
@@ -89,7 +89,7 @@ def _body(file: Path, encoding: str | None, reading: Reading) -> Body:
     if encoding is None:
         raise Refused("it is not text, nor a workbook or a database")
     sample = _sample(file, encoding, reading.stated_separator, reading.header_line)
-    if not any(map(layout.filled, sample.rows)) and not reading.header_line:
+    if not any(map(shapes.filled, sample.rows)) and not reading.header_line:
         raise Refused("it is empty")
     if not (reading.encoding or encoding.startswith("utf-8")):
         advice = "" if encoding.startswith("utf") else ". If letters look wrong, pass encoding= to read_table"
@@ -135,11 +135,14 @@ def _split(text: str, separator: str, skipped: int = 0) -> Sample:
 
 def _fit(rows: Sequence[Sequence[str]]) -> float:
     start = layout.header_index(rows)
-    table = [row for row in rows[start:] if layout.filled(row)]
+    table = [row for row in rows[start:] if shapes.filled(row)]
     if not table or len(table[0]) < 2 or (start and len(table) == 1):
         return 0
     # Figures under a one-word header are a single column with decimal commas, and not a title over a table.
-    if start and layout.filled(rows[start - 1]) and all(re.fullmatch(r"\W*\d[\d. ]*\W*", cell) for cell in table[0]):
+    if start and shapes.filled(rows[start - 1]) and all(re.fullmatch(r"\W*\d[\d. ]*\W*", cell) for cell in table[0]):
+        return 0
+    # So are they where another separator is left inside most rows.
+    if sum(bool(re.search(r"[;\t|]-?[\d. ]+$", row[0])) for row in table if len(row) > 1) * 2 > len(table):
         return 0
     widths = Counter(len(row) for row in table)
     agreeing = widths[len(table[0])] + sum(count for width, count in widths.items() if 1 < width != len(table[0])) / 2
@@ -150,9 +153,9 @@ def _fit(rows: Sequence[Sequence[str]]) -> float:
 def _names(header: layout.Header, sample: Sample, reading: Reading) -> list[str]:
     """One for each field of the widest row. Only empty fields, and R's row names, may go without a heading."""
     names, body = header.names, sample.rows[header.end :]
-    wider = [index for index, row in enumerate(body) if layout.filled(row[len(names) :])]
+    wider = [index for index, row in enumerate(body) if shapes.filled(row[len(names) :])]
     labels = [row[0] for row in body if len(row) == len(names) + 1]
-    if wider and not all(map(layout.filled, body[: wider[0]])) and layout.starts_table(body, wider[0]):
+    if wider and not all(map(shapes.filled, body[: wider[0]])) and layout.starts_table(body, wider[0]):
         wider = []  # a wider table below this one, which is left out later
     if wider and sample.separator != "," and len(set(labels)) == sum(1 for row in body if row):
         reading.note("the first column has no heading, and is called 'row'")

@@ -38,11 +38,14 @@ class Rows:
         self.count = len(frame)
         self.is_filled = ~pd.isna(cells).to_numpy()
         self.is_measure = np.zeros(frame.shape[1], dtype=bool)
+        self.is_date = np.array([dtype.kind == "M" for dtype in frame.dtypes], dtype=bool)
         self.labels = np.zeros(self.count, dtype=np.int8)
         self.label_columns = np.zeros(self.count, dtype=np.int32)
         measures = []
         for index, (name, values) in enumerate(frame.items()):
             may_hold_labels = values.dtype.kind == "O"
+            if values.dtype.kind == "m":
+                values = values.dt.total_seconds()
             if values.dtype.kind in "iuf":
                 column = values.to_numpy(dtype=float, na_value=np.nan)
                 may_hold_labels = (np.isnan(column) & self.is_filled[:, index]).any()  # one was read as a gap

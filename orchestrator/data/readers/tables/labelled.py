@@ -14,6 +14,8 @@ from .sums import Search, Sum
 
 def find_sums(rows: Rows, totals: Totals) -> None:
     def accepts(found: Sum) -> bool:
+        if found.parts < 2 and found.differing and not rows.is_bare(found.row):
+            return False  # a record that shares a figure with the one above
         if not found.is_bounded:
             return found.bits >= 1 and found.agreeing >= found.differing
         return found.agreeing >= found.differing or found.bits >= SLIGHT or rows.is_bare(found.row)
@@ -142,7 +144,9 @@ def find_statistics(rows: Rows, totals: Totals) -> None:
         search = Search(lambda found: found.parts > 1, may_be_rounded=True, are_means=True)
         found = sums.find(rows.figures, means, totals.sure, search)
         found = found or sums.find(rows.figures, means, [*totals.sure, *others], search)
-        if len(found) == len(means):
+        # One record in a few lies halfway between two others.
+        is_telling = bool(totals.sure) or len(found) > 1 or any(each.parts * each.agreeing > 2 for each in found)
+        if len(found) == len(means) and is_telling:
             totals.sure.update(means)
     foot = rows.count
     while foot > 1 and (foot - 1 in totals.sure or _is_statistic(rows, foot - 1)):

@@ -5,21 +5,32 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
 
 from ..files import Refused
 from . import gaps
+from .headerless import is_record
 from .reading import Doubt, OtherReading, Reading
+from .shapes import (
+    PERIOD,
+    Row,
+    block_at,
+    extent,
+    figure_columns,
+    filled,
+    is_date,
+    is_figure,
+    is_gap,
+    is_header,
+    is_key,
+    padded,
+)
 
 MOST_TITLE_ROWS = 100
 SAMPLED_ROWS = 500
+_MOST_PAIRS = 15
 
-Row = Sequence[str]
 
-_FIGURE = re.compile(r"\W{0,3}\d[\d.,/: \u00a0\u202f'T-]*\W{0,2}")
-_WORDED_DATE = re.compile(r"\d\d?[ -][^\W\d]{3,9}\.?[ -]\d{2,4}|[^\W\d]{3,9}\.? \d\d?, \d{4}")
-_PERIOD = re.compile(r"(19|20)\d\d([-/](\d\d|(19|20)\d\d))?|\d\d?[-/.](19|20)\d\d")  # as headings are
-_DATE = re.compile(r"\d{1,4}([-/.])\d{1,2}\1\d{1,4}\b.*")
+_HEADING = re.compile(r"[^\W\d]\D*")
 
 
 @dataclass(frozen=True)
@@ -35,6 +46,7 @@ def header_of(rows: Sequence[Row], reading: Reading, lines: Sequence[int] = ()) 
     if reading.header_line:
         return _stated(rows, reading.header_line, lines)
     index, rival = _choose(rows)
+    reading.titles = [list(row) for row in rows[:index] if filled(row)]
     if reading.header_line == 0:
         return _numbered(rows, index)
     if rival is not None:
@@ -42,14 +54,22 @@ def header_of(rows: Sequence[Row], reading: Reading, lines: Sequence[int] = ()) 
         why = f"it holds another table on line {lines[rival] + 1}, and only that on line {lines[index] + 1} is read"
         reading.doubts.append(Doubt(why, others=[other]))
 
+    below_pairs = _below_pairs(rows, index)
+    if below_pairs is not None:
+        line, first_line = lines[below_pairs] + 1, lines[index] + 1
+        other = OtherReading(f"with line {first_line} as the header", {"header_line": first_line})
+        why = f"the lines above line {line} are taken for details and left out, but may be records"
+        reading.doubts.append(Doubt(why, others=[other]))
+        index = below_pairs
+
     width = max(map(len, rows[index:]), default=0)
-    cells = [_padded(row, width) for row in rows]
+    cells = [padded(row, width) for row in rows]
     for top in range(max(index - 1, 0), min(index + 1, len(rows) - 2)):
-        names = None if _is_key(cells[top]) else _joined(cells[top], cells[top + 1], cells[top + 2 : top + 50])
+        names = None if is_key(cells[top]) else _joined(cells[top], cells[top + 1], cells[top + 2 : top + 50])
         if names:
             reading.note(f"the two header rows are joined into names such as {names[-1]!r}")
             return Header(names, top, top + 2)
-    if _is_record(cells[index], cells[index + 1 : index + 51], lines[index] + 1, reading):
+    if is_record(cells[index], cells[index + 1 : index + 51], lines[index] + 1, reading):
         return _numbered(rows, index)
     return Header(cells[index][: len(rows[index])], index, index + 1)
 
@@ -65,12 +85,12 @@ def starts_table(rows: Sequence[Row], index: int) -> bool:
 def _stated(rows: Sequence[Row], line: int, lines: Sequence[int]) -> Header:
     for index, row in enumerate(rows):
         if lines[index] < line <= lines[index + 1] and filled(row):
-            return Header(_padded(row, len(row)), index, index + 1)
+            return Header(padded(row, len(row)), index, index + 1)
     raise Refused(f"header_line is {line}, and nothing stands on that line. The first line is 1")
 
 
 def _numbered(rows: Sequence[Row], index: int) -> Header:
-    width = max(map(_extent, rows[index:]), default=0)
+    width = max(map(extent, rows[index:]), default=0)
     return Header([f"column_{number + 1}" for number in range(width)], index, index)
 
 
@@ -82,13 +102,14 @@ def _choose(rows: Sequence[Row]) -> tuple[int, int | None]:
         if later <= index or not _heads_figures(rows, later):
             continue
         above = [row for row in rows[index:later] if filled(row) > 1]
-        is_wider = all(_extent(row) < _extent(rows[later]) or filled(row) * 2 <= filled(rows[later]) for row in above)
+        is_wider = all(extent(row) < extent(rows[later]) or filled(row) * 2 <= filled(rows[later]) for row in above)
         is_banner = later == index + 1 and _is_banner(rows[index], rows[later])
-        if is_banner or all(map(_is_key, above)) or _ends_account_block(rows, index, later):
+        is_below_details = is_wider and _follows_gap(rows, later) and _are_details(above)
+        if is_banner or is_below_details or all(map(is_key, above)) or _ends_account_block(rows, index, later):
             index = later
         elif is_wider or (_follows_gap(rows, later) and not _continues(rows, index, later)):
-            records = len(above) - 1 if _is_header(rows[index]) and not _is_key(rows[index]) else 0
-            below = len(_block(rows, later + 1))
+            records = len(above) - 1 if is_header(rows[index]) and not is_key(rows[index]) else 0
+            below = len(block_at(rows, later + 1))
             is_table = records > 2 and (_heads_figures(rows, index) or not is_wider)
             if is_table and (records >= below or not _follows_gap(rows, later)):
                 break
@@ -98,16 +119,40 @@ def _choose(rows: Sequence[Row]) -> tuple[int, int | None]:
     return index, rival
 
 
+def _below_pairs(rows: Sequence[Row], index: int) -> int | None:
+    """The header of a two-column table under lines such as "Customer, Acme", with no colon or gap to mark them."""
+    block = [padded(row, 2) for row in block_at(rows, index) if extent(row) <= 2]
+    if len(block) < len(block_at(rows, index)):
+        return None
+    worded = [place for place, (_, value) in enumerate(block) if value and not (is_figure(value) or is_gap(value))]
+    if not worded or not 2 <= worded[-1] <= _MOST_PAIRS or len(block) - worded[-1] < 3:
+        return None
+    name, heading = block[worded[-1]]
+    values = [value for _, value in block[: worded[-1] + 1]]
+    is_heading = _HEADING.fullmatch(heading) and not heading.isupper() and heading not in gaps.MARKS
+    is_styled_alike = name[:1].isupper() == heading[:1].isupper() and not is_figure(name)
+    are_details = len(set(values)) == len(values) and len(worded) * 3 > len(values) * 2
+    return index + worded[-1] if is_heading and is_styled_alike and are_details else None
+
+
+def _are_details(above: Sequence[Row]) -> bool:
+    """Pairs whose values are of several kinds, as an account's number, date and balance are."""
+    if len(above) > _MOST_PAIRS or any(extent(row) != 2 for row in above):
+        return False
+    values = [row[1].strip() for row in above[1:]]
+    return any(map(is_date, values)) and not all(map(is_figure, values)) and not is_figure(above[-1][0].strip())
+
+
 def _is_banner(upper: Row, lower: Row) -> bool:
     """Whether `upper` only names groups of the columns that `lower` names in full."""
-    return bool(upper[0].strip()) and filled(upper) < _extent(upper) <= filled(lower) == _extent(lower)
+    return bool(upper[0].strip()) and filled(upper) < extent(upper) <= filled(lower) == extent(lower)
 
 
 def _below_keys(rows: Sequence[Row], index: int) -> int:
     """Past lines such as "Exported by:, Ann", if a header follows them."""
     for place in range(index, min(index + MOST_TITLE_ROWS, len(rows) - 1)):
-        if filled(rows[place]) > 1 and not _is_key(rows[place]):
-            is_past_keys = place > index and _is_header(rows[place]) and not _is_key(rows[place + 1])
+        if filled(rows[place]) > 1 and not is_key(rows[place]):
+            is_past_keys = place > index and is_header(rows[place]) and not is_key(rows[place + 1])
             return place if is_past_keys else index
     return index
 
@@ -117,13 +162,17 @@ def _ends_account_block(rows: Sequence[Row], index: int, later: int) -> bool:
     header = rows[later]
     if _follows_gap(rows, later):
         return False
-    if filled(header) < _extent(header) or (later == index + 1 and _is_header(rows[index])):  # a row of units
+    if filled(header) < extent(header) or (later == index + 1 and is_header(rows[index])):  # a row of units
         return False
-    columns = figure_columns(_block(rows[: later + 20], later + 1), len(header))
+    columns = figure_columns(block_at(rows[: later + 20], later + 1), len(header))
     if len({header[column] for column in columns if header[column] not in gaps.MARKS}) < 2:
         return False
-    above = [_padded(row, len(header)) for row in rows[index:later]]
-    is_repeat = _padded(header, len(header)) in above
+    following = padded(rows[later + 1], len(header))
+    is_next_the_header = filled(following) == filled(header) and _heads_figures(rows, later + 1)
+    if is_next_the_header and any(map(is_figure, rows[index])):
+        return False
+    above = [padded(row, len(header)) for row in rows[index:later]]
+    is_repeat = padded(header, len(header)) in above
     return not is_repeat and not any(sum(is_figure(row[column]) for column in columns) > 1 for row in above)
 
 
@@ -138,19 +187,19 @@ def _below_titles(rows: Sequence[Row]) -> int:
             continue
         is_below_titles = all(count <= 1 for count in counts[:index])
         is_clear = is_below_titles and (len(rows[first]) == 1 or not counts[index - 1])
-        return index if index == first or _is_header(row) or is_clear else first
+        return index if index == first or is_header(row) or is_clear else first
     return first
 
 
 def _is_set_apart(rows: Sequence[Row], counts: list[int], index: int) -> bool:
     """A line such as "Exported:, 1 May" can be nearly as wide as a narrow table, but a blank row follows."""
     width = max(counts)
-    if _heads_figures(rows, index) and not _is_key(rows[index]):
+    if _heads_figures(rows, index) and not is_key(rows[index]):
         return False
     for place in range(index, min(index + MOST_TITLE_ROWS, len(rows) - 1)):
         if counts[place] == width:
             return False
-        if not counts[place] and counts[place + 1] == width and _is_header(rows[place + 1]):
+        if not counts[place] and counts[place + 1] == width and is_header(rows[place + 1]):
             return True
     return False
 
@@ -158,64 +207,32 @@ def _is_set_apart(rows: Sequence[Row], counts: list[int], index: int) -> bool:
 def _heads_figures(rows: Sequence[Row], index: int) -> bool:
     """Whether the row has a heading over each column of figures below it, and there is such a column."""
     row = rows[index]
-    if filled(row) < 2 or _is_key(row) or not _is_header(row):
+    if filled(row) < 2 or is_key(row) or not is_header(row):
         return False
     start = index + 1 if index + 1 < len(rows) and filled(rows[index + 1]) else index + 2
-    body = _block(rows[: start + 20], start)
-    if not body or _is_key(body[0]) or sum(_extent(each) > _extent(row) for each in body) * 2 > len(body):
+    body = block_at(rows[: start + 20], start)
+    if not body or is_key(body[0]) or sum(extent(each) > extent(row) for each in body) * 2 > len(body):
         return False
     pairs = [(row[column].strip(), below) for column, below in figure_columns(body, len(row)).items()]
-    if any(_is_gap(cell) or (_is_date(cell) and _is_date(below[0])) for cell, below in pairs):
+    if any(is_gap(cell) or (is_date(cell) and is_date(below[0])) for cell, below in pairs):
         return False
-    return any(cell and not all(map(_PERIOD.fullmatch, [cell, *below])) for cell, below in pairs)
+    return any(cell and not all(map(PERIOD.fullmatch, [cell, *below])) for cell, below in pairs)
 
 
 def _continues(rows: Sequence[Row], index: int, later: int) -> bool:
     """Whether the rows from `later` on are more of the table at `index`."""
-    if _extent(rows[index]) != _extent(rows[later]) or not _heads_figures(rows, index):
+    if extent(rows[index]) != extent(rows[later]) or not _heads_figures(rows, index):
         return False
-    width = _extent(rows[index])
-    upper, lower = _block(rows, index + 1), _block(rows, later + 1)
+    width = extent(rows[index])
+    upper, lower = block_at(rows, index + 1), block_at(rows, later + 1)
     is_alike = figure_columns(upper, width).keys() == figure_columns(lower, width).keys()
-    return is_alike and (len(upper) > 1 or _padded(rows[index], width) == _padded(rows[later], width))
-
-
-def figure_columns(body: Sequence[Row], width: int) -> dict[int, list[str]]:
-    columns = {}
-    for column in range(width):
-        cells = [row[column].strip() for row in body if column < len(row) and row[column].strip()]
-        figures = [cell for cell in cells if is_figure(cell)]
-        if figures and len(figures) >= 0.6 * len(cells):
-            columns[column] = figures
-    return columns
-
-
-def _block(rows: Sequence[Row], start: int) -> list[Row]:
-    return list(itertools.takewhile(filled, rows[start:]))
+    return is_alike and (len(upper) > 1 or padded(rows[index], width) == padded(rows[later], width))
 
 
 def _follows_gap(rows: Sequence[Row], index: int) -> bool:
     """With nothing but titles between."""
     above = itertools.takewhile(lambda row: filled(row) < 2, reversed(rows[:index]))
     return not all(map(filled, above))
-
-
-def _is_key(row: Row) -> bool:
-    """As in "Account:, 5550001". A header may have a colon after every name."""
-    has_colon = [cell.strip().endswith((":", "：")) for cell in row if cell.strip()]
-    return len(has_colon) > 1 and has_colon[0] and not has_colon[1]
-
-
-def _extent(row: Row) -> int:
-    """The width without trailing separators."""
-    width = len(row)
-    while width and not row[width - 1].strip():
-        width -= 1
-    return width
-
-
-def _padded(row: Row, width: int) -> list[str]:
-    return [*(cell.strip() for cell in row), *[""] * (width - len(row))][:width]
 
 
 def distinct(names: Sequence[str]) -> list[str]:
@@ -232,30 +249,6 @@ def distinct(names: Sequence[str]) -> list[str]:
     return result
 
 
-def filled(row: Row) -> int:
-    return sum(1 for cell in row if cell.strip())
-
-
-def is_figure(cell: str) -> bool:
-    return bool(_FIGURE.fullmatch(cell) or _WORDED_DATE.fullmatch(cell))
-
-
-def _is_gap(cell: str) -> bool:
-    return cell in gaps.MARKS and not cell.isalpha()  # "x" and "missing" are headings too
-
-
-def _is_date(cell: str) -> bool:
-    return bool(_DATE.fullmatch(cell) or _WORDED_DATE.fullmatch(cell))
-
-
-def _is_header(row: Row) -> bool:
-    cells = [cell.strip() for cell in row if cell.strip()]
-    figures = [cell for cell in cells if is_figure(cell)]
-    has_corner = len(cells) > 1 and not row[0].strip()  # over the labels of the rows
-    is_worded = len(figures) < len(cells) or has_corner
-    return is_worded and all(_PERIOD.fullmatch(cell) or _is_date(cell) for cell in figures)
-
-
 def _joined(upper: Row, lower: Row, body: Sequence[Row]) -> list[str] | None:
     """The names, if `upper` heads groups of the columns that `lower` names. A group's cell is blank or repeated."""
     spread = list(upper)
@@ -267,71 +260,9 @@ def _joined(upper: Row, lower: Row, body: Sequence[Row]) -> list[str] | None:
     names = [name for name in lower if name]
     has_sign = len(groups) > 1 or len(set(names)) < len(names) or (bool(upper[0]) and lower[0] in ("", upper[0]))
     heads_figures = all(
-        lower[index] and (_PERIOD.fullmatch(lower[index]) or not is_figure(lower[index])) for index in grouped
-    ) and any(is_figure(row[index]) and not _PERIOD.fullmatch(row[index]) for row in body[:3] for index in grouped)
-    is_plain_below = all(not is_figure(cell) or _PERIOD.fullmatch(cell) for cell in names)
+        lower[index] and (PERIOD.fullmatch(lower[index]) or not is_figure(lower[index])) for index in grouped
+    ) and any(is_figure(row[index]) and not PERIOD.fullmatch(row[index]) for row in body[:3] for index in grouped)
+    is_plain_below = all(not is_figure(cell) or PERIOD.fullmatch(cell) for cell in names)
     if not (groups and has_sign and heads_figures and is_plain_below) or len(grouped) == len(upper) * len(groups):
         return None
     return [" ".join(dict.fromkeys(filter(None, pair))) for pair in zip(spread, lower, strict=True)]
-
-
-def _is_record(first: Row, body: Sequence[Row], line: int, reading: Reading) -> bool:
-    """Whether the first row is data, so that there is no header."""
-    kind = _first_row_kind(first, body)
-    if kind == "record":
-        reading.note(f"it has no header, so the columns are numbered. Pass header_line={line} if it has one")
-    elif kind == "likely record":
-        other = OtherReading("with its first row as the header", {"header_line": line})
-        why = "it seems to have no header, so its first row is counted as a record"
-        reading.doubts.append(Doubt(why, rows=[0], others=[other]))
-        reading.is_unusual = True
-    elif kind == "likely header":
-        other = OtherReading("with its first row as a record", {"header_line": 0})
-        why = "its first row is taken for the header, but may be a record"
-        reading.doubts.append(Doubt(why, others=[other]))
-    return kind.endswith("record")
-
-
-def _first_row_kind(first: Row, body: Sequence[Row]) -> Literal["header", "likely header", "likely record", "record"]:
-    columns = {index: below for index, below in figure_columns(body, len(first)).items() if first[index]}
-    figures = [first[index] for index in columns if not _is_gap(first[index])]
-    if not figures:
-        return "likely record" if _is_worded_like(first, body) else "header"
-    if not all(map(is_figure, figures)):
-        return "header"
-    if any(_is_date(first[index]) != _is_date(below[0]) for index, below in columns.items()):
-        return "header"
-    if any(map(_is_date, figures)):
-        return "record"
-    if all(map(_PERIOD.fullmatch, figures)):
-        are_years = all(_PERIOD.fullmatch(cell) for below in columns.values() for cell in below)
-        return "likely record" if are_years and not _is_series(figures) else "header"
-    if _is_worded_like(first, body):
-        return "record"
-    if _is_series(figures) or (not first[0] and all(row[0] for row in body if filled(row))):
-        is_grid = len(columns) < len(first) or figures[0] == "0"  # as pandas numbers columns
-        return "header" if is_grid and len(figures) > 2 else "likely header"
-    has_decimals = not "".join(figures).isdecimal()
-    return "record" if has_decimals and len(figures) < 3 else "likely record"
-
-
-def _is_series(figures: Sequence[str]) -> bool:
-    """As sizes, weeks or years are, across a header."""
-    if len(figures) < 2 or not all(map(str.isdecimal, figures)):
-        return False
-    steps = {int(second) - int(first) for first, second in itertools.pairwise(figures)}
-    return steps == {1} or (len(figures) > 2 and len(steps) == 1 and steps != {0})
-
-
-def _is_worded_like(first: Row, body: Sequence[Row]) -> bool:
-    """Whether a cell of text is an address or a code like those below it, or is itself repeated there."""
-    records = [row for row in body if filled(row) > 1 and row != first]
-    for index, cell in enumerate(first):
-        below = [row[index] for row in records if row[index]]
-        if len(below) < 2 or not cell or is_figure(cell):
-            continue
-        if below.count(cell) > 1 or all(re.fullmatch(r"\S+@\S+\.\w+", each) for each in [cell, *below]):
-            return True
-        if re.search(r"\d\d", cell) and len({re.sub(r"\d", "0", each) for each in [cell, *below]}) == 1:
-            return True
-    return False

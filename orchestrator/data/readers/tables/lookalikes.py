@@ -4,7 +4,8 @@ import re
 from typing import Any
 
 from . import dates, numbers
-from .text import TRIAL, Note, all_match, in_doubt
+from .reading import Doubt
+from .text import TRIAL, Note, all_match
 
 _MONEY = r"(?:[A-Z]{0,2}[$£¥¢\u20a0-\u20bf]|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|CNY|SEK|NOK|DKK|PLN|BRL|MXN)"
 _SIGN = r"[-+(<>≤≥=~≈\u2212\u2013]{0,2}"
@@ -21,6 +22,8 @@ _DATE = re.compile(
     r"|\d\d?\.?[ -](?:de )?[^\W\d]{3,10}\.?[ ,-]+(?:de )?(?:19|20)\d\d(?:[ ,].*)?"
     rf"|(?:\w+,? )?(?:\d\d?\.?[ -]?)?{_MONTH}[^\W\d]{{0,6}}\.?[ '-]?(?:\d\d?,? )?(?:\d\d){{1,2}}(?:[ ,:]+\d.*)?"
     r"|(?:0?[1-9]|1[0-2])[-/](?:19|20)\d\d"
+    r"|[QHT][1-4][ '/-]?(?:19|20)?\d\d|\d{4}[年년] ?\d\d?[月월].*|(?:0?[1-9]|[12]\d|3[01])/(?:0?[1-9]|[12]\d|3[01])"
+    rf"|\d\d?\.?[ -]{_MONTH}[^\W\d]{{0,6}}\.?"
 )
 _TIME = re.compile(r"\d{1,3}:\d\d(?::\d\d)?(?: ?[AaPp][Mm])?")
 
@@ -39,7 +42,7 @@ def doubt_about(text: Any) -> Note | None:
 
 def _held_as_text(kind: str, example: str) -> Note:
     why = f"looks like {kind} but holds {example[:40]!r}, so its values are compared as text"
-    return in_doubt(why, changes_reading=False)
+    return Note(changes_reading=False, doubts=(Doubt(why, is_about_order=True),))
 
 
 def _are_mostly(sample: list[str], pattern: re.Pattern[str]) -> bool:

@@ -32,13 +32,20 @@ def spread(cells: Any, merged: Merged, start: int, names: Sequence[str], reading
         values = [cell for cell in cells[start:, column] if cell != "" and not pd.isna(cell)]
         is_label = _is_label(values, names[column], column == 0, named.issuperset(spans[column]), reading)
         if not is_label:
-            reading.note(f"a merged number in column {names[column]!r} counts once, on its first row")
+            _note_counted_once(names[column], reading)
         for row, last_row in spans[column]:
             if is_label or _number(cells[row, column]) is None:
                 cells[row : last_row + 1, column] = cells[row, column]
         if is_label:
             named.update(spans[column])
             reading.note(f"a merged cell in column {names[column]!r} gives its value to each of its rows")
+
+
+def _note_counted_once(name: str, reading: Reading) -> None:
+    reading.note(f"a merged number in column {name!r} counts once, on its first row")
+    if reading.fill_merged is None and not any(name in doubt.columns for doubt in reading.doubts):
+        why = f"column {name!r} has numbers merged over several rows, which may be a price or rate for each of them"
+        reading.doubts.append(Doubt(why, [name], others=[_OTHERS[True]], spares_sums=True))
 
 
 def _is_label(values: list[Any], name: str, is_first: bool, are_groups_named: bool, reading: Reading) -> bool:

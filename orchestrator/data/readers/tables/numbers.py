@@ -22,8 +22,10 @@ ANY_SPELLING = f"(?:{'|'.join(_SPELLINGS.values())})"
 _WHOLE = r"-?(?:0|[1-9][0-9]{0,14})"  # as many digits as a float holds exactly
 _SIGNS = "-+(\u2212\u2013"
 _AFFIXES = re.compile(rf"[{_SIGNS}]?([^{_SIGNS}\d.,]*)(?:[{_SIGNS}] ?)?[\d.,](?:.*\d)?[-+)]?(\D*?)[-+)]?")
+_CURRENCY_WORDS = ("円", "元", "원", "Rp", "Rp.", "Rs", "Rs.", "руб.", "грн.", "Fr.")
 _SAMPLE = 5000
 _SIDE = r"(?i) ?(?:CR|DR|DB)\.?$"  # of an account
+_NO_CENTS = "([0-9])[.,][-\u2013\u2014]{1,2}"  # as in 95.-, which is not negative
 _WITH_POINT = OtherReading("with a decimal point", {"decimal": "."})
 _WITH_COMMA = OtherReading("with a decimal comma", {"decimal": ","})
 
@@ -45,7 +47,7 @@ def read(text: Any, decimal: Callable[[], str | None], separator: str, has_gaps:
             return None, None
         if all_match(text, rf"(?i:[-+]?inf(?:inity)?)|[-+]?[0-9]*\.?[0-9]+{_EXPONENT}"):
             return cast(text, "float64"), None
-        signed = _with_sides_as_signs(text)
+        signed = _with_sides_as_signs(text.str.replace(_NO_CENTS, r"\1", regex=True))
         unit = _unit_of(signed.head(_SAMPLE))
         if not _marks_of(_bare(signed.head(TRIAL), unit)) or not (marks := _marks_of(bare := _bare(signed, unit))):
             return None, None
@@ -60,13 +62,13 @@ def read(text: Any, decimal: Callable[[], str | None], separator: str, has_gaps:
     if settled := decimal():
         return _convert(text, bare, settled, unit)
     why = f"holds {example}, in which the mark could set off thousands or decimals"
-    is_money = unit in ("$", "£", "¥", "₹", "USD", "GBP")  # which is not written with a decimal comma
+    is_money = unit in ("$", "£", "¥", "₹", "円", "元", "원", "USD", "GBP")  # which is not written with a decimal comma
     if not is_money and (separator == ";" or ("," in example and all_match(bare, ".*,.*"))):
         return None, in_doubt(why, _WITH_POINT, _WITH_COMMA)
     converted, note = _convert(text, bare, ".", unit)
     # A program that writes 1.200 for a decimal would not write 950 beside it.
     is_uneven = first_with(bare, r"\.[0-9][0-9]0$") and first_with(bare, r"^[^.]*[1-9][^.]*$")
-    if "." in example and (is_uneven or unit in ("€", "EUR")):
+    if "." in example and (is_uneven or unit == "EUR" or _is_currency(unit)):
         note = joined(note, in_doubt(why, _WITH_COMMA, changes_reading=False))
     return converted, note
 
@@ -139,7 +141,7 @@ def _unit_of(text: Any) -> str:
     if len(units) != 1:
         return ""
     unit = units.pop()
-    if len(unit) <= 4 and any(sign in "%‰" or unicodedata.category(sign) == "Sc" for sign in unit):
+    if len(unit) <= 4 and (_is_currency(unit) or "%" in unit or "‰" in unit):
         return unit
     # Letters also make codes, such as "SKU 12" and "12B".
     has_decimals = first_with(text, "[0-9][.,][0-9]") is not None
@@ -148,6 +150,10 @@ def _unit_of(text: Any) -> str:
     if unit in ("USD", "EUR", "GBP", "CHF") or (is_short and is_spaced_after and (unit.islower() or has_decimals)):
         return unit
     return unit if is_short and has_decimals and all_match(text, ".*[.,][0-9][0-9]") and len(unit) > 1 else ""
+
+
+def _is_currency(unit: str) -> bool:
+    return unit in _CURRENCY_WORDS or any(unicodedata.category(sign) == "Sc" for sign in unit)
 
 
 def _bare(text: Any, unit: str) -> Any:

@@ -29,6 +29,7 @@ class Reading:
     keeps_text: bool = False  # whether `written` is wanted
     written: Any = None  # the table's cells before they were given types
     separator: str = ","
+    titles: list[list[str]] = field(default_factory=list)  # the rows above the header that are not blank
     notes: list[str] = field(default_factory=list)
     doubts: list[Doubt] = field(default_factory=list)
     units: dict[str, str] = field(default_factory=dict)  # by column: "%", "fraction", a currency or a measure

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from ..files import Refused, check_zip, has, need, text_of
-from . import columns, layout, markup, merged, tidy
+from . import columns, layout, markup, merged, ods, tidy
 from .markup import Markup
 from .merged import Merged
 from .reading import Doubt, OtherReading, Parts, Reading
@@ -93,6 +93,8 @@ def _with_spans(grid: Any) -> tuple[Any, Merged]:
 
 
 def _sheet_table(file: Path, name: str, grid: Any, ranges: Merged, reading: Reading) -> Any:
+    if ods.is_ods(file):
+        return _table(grid, *ods.of_sheet(file, name, len(grid)), reading)
     return _table(grid, ranges, markup.of_sheet(file, name), reading)
 
 

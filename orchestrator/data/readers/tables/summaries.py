@@ -1,12 +1,12 @@
 """Take the totals and the headings of groups out of a table, and say what was taken out or is in doubt."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from . import layout, totals
+from . import layout, shapes, totals
 from .evidence import Rows, Totals
 from .labels import Label
 from .reading import Doubt, OtherReading, Reading
@@ -14,13 +14,19 @@ from .reading import Doubt, OtherReading, Reading
 GROUP = "group"  # the column that takes the headings
 
 
-def without_summaries(cells: Any, frame: Any, reading: Reading, formulas: Collection[int] = ()) -> Any:
-    """The cells of the records, or `cells` itself if every row is one. `frame` is `cells` with types."""
+def without_summaries(
+    cells: Any, frame: Any, reading: Reading, formulas: Collection[int] = (), titles: Sequence[int] = ()
+) -> Any:
+    """The cells of the records, or `cells` itself if every row is one. `frame` is `cells` with types.
+
+    `titles` are rows that are known to name the group below them.
+    """
     if reading.keep_totals or not len(frame):
         return cells
     rows = Rows(cells, frame)
     found = totals.find(rows, formulas) if reading.nrows is None else Totals()
-    headings, are_sure = _headings(rows, found)
+    found.sure -= set(titles)
+    headings, are_sure = (list(titles), True) if titles else _headings(rows, found)
     if reading.keep_totals is False:
         found.sure |= found.doubted
         found.doubted, are_sure = set(), True
@@ -32,6 +38,7 @@ def without_summaries(cells: Any, frame: Any, reading: Reading, formulas: Collec
     if not left_out:
         return cells
     _note_totals(rows, found, reading)
+    _doubt_hidden_subtotals(rows, found, reading)
     return _with_groups(rows, found, headings, reading).drop(index=left_out).reset_index(drop=True)
 
 
@@ -41,7 +48,7 @@ def has_summaries(cells: Any, frame: Any) -> bool:
 
 
 def _named(cells: Any, positions: list[int]) -> str:
-    words = [cell for cell in cells.iloc[positions[0]].dropna() if isinstance(cell, str) and not layout.is_figure(cell)]
+    words = [cell for cell in cells.iloc[positions[0]].dropna() if isinstance(cell, str) and not shapes.is_figure(cell)]
     name = f"the row {words[0]!r}" if words and len(words[0]) <= 60 else f"row {positions[0] + 1} of the data"
     if len(positions) > 1:
         name += f" (and {len(positions) - 1} more like it)"
@@ -67,6 +74,18 @@ def _note_totals(rows: Rows, found: Totals, reading: Reading) -> None:
         reading.note(f"{name} is left out as a summary, though it is not the sum of the other rows. {advice}")
 
 
+def _doubt_hidden_subtotals(rows: Rows, found: Totals, reading: Reading) -> None:
+    """As in a pivot table saved without its indents, where the rows add up to twice their total."""
+    last = rows.count - 1
+    if last not in found.sure or last in found.groups or found.doubted:
+        return
+    stated = np.nan_to_num(rows.figures[last])
+    worked_out = np.nansum(np.delete(rows.figures, sorted(found.sure), axis=0), axis=0)
+    is_multiple = np.isclose(worked_out, 2 * stated) | np.isclose(worked_out, 3 * stated)
+    if rows.labels[last] >= Label.PHRASE and (is_multiple & (stated != 0)).any():
+        reading.doubts.append(Doubt("the rows add up to a multiple of their total, so some of them may be subtotals"))
+
+
 def _headings(rows: Rows, found: Totals) -> tuple[list[int], bool]:
     """The rows that hold only the name of the group below them, and whether that is sure."""
     width = rows.is_filled.shape[1]
@@ -77,7 +96,7 @@ def _headings(rows: Rows, found: Totals) -> tuple[list[int], bool]:
         return [], True
     first = rows.cells.iloc[:, 0]
     names = first[is_lone]
-    if not all(isinstance(name, str) and not layout.is_figure(name) for name in names):
+    if not all(isinstance(name, str) and not shapes.is_figure(name) for name in names):
         return [], True
     # Each comes after a total or at the top, and a subtotal closes its group.
     closed = {group.start for row, group in found.groups.items() if group.stop == row and len(group) < rows.count - 1}
@@ -98,7 +117,7 @@ def _headings(rows: Rows, found: Totals) -> tuple[list[int], bool]:
 def _look_unlike(names: Any, records: Any) -> bool:
     """Whether headings are written as no record's first cell is."""
     sample = [str(cell) for cell in records.head(200)]
-    if all(map(layout.is_figure, sample)):
+    if all(map(shapes.is_figure, sample)):
         return True
     for has_style in (str.isupper, lambda text: text.endswith(":")):
         if all(map(has_style, names)) and not any(map(has_style, sample)):

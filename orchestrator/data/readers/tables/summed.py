@@ -15,12 +15,12 @@ def rows_in(xml: bytes) -> set[int]:
     rows = set()
     for found in _FORMULA.finditer(xml):
         column, row, formula = found[1].decode(), int(found[2]), found[3].decode()
-        if _adds_up_rows(formula.replace("$", "").replace(" ", "").upper(), column, row):
+        if adds_up_rows(formula.replace("$", "").replace(" ", "").upper(), column, row):
             rows.add(row - 1)
     return rows
 
 
-def _adds_up_rows(formula: str, column: str, row: int) -> bool:
+def adds_up_rows(formula: str, column: str, row: int) -> bool:
     """A sum across the row, or a running sum of another column, belongs to a record."""
     if _TABLE_SUM.fullmatch(formula):
         return True

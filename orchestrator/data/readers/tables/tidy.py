@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from . import columns, dates, layout, margins, numbers, summaries
+from . import columns, dates, layout, margins, numbers, stacked, summaries, suspects
 from .reading import Reading
 from .text import LARGE, TRIAL, Note, joined, stripped
 
@@ -19,17 +19,22 @@ _ROWS_WORTH_THREADS = 200_000
 
 def table(cells: Any, names: Sequence[str], reading: Reading, summed: Collection[int] = ()) -> Any:
     """For a file that people lay out, as opposed to a database. Formulas add up other rows in the rows `summed`."""
-    cells = margins.without_footer(records(cells, names, reading), reading)
-    cells = margins.without_units(cells, reading)
-    formulas = np.flatnonzero(cells.index.isin(summed)).tolist()
+    cells, block_names = stacked.without_repeats(_filled(cells, names, reading), reading)
+    cells = margins.without_units(margins.without_footer(cells, reading), reading)
+    if block_names:
+        cells = stacked.with_first_name(cells, reading)
+    titles = np.flatnonzero(cells.index.isin([-1, *block_names])).tolist()
+    formulas = np.flatnonzero(cells.index.isin(summed) & (cells.index >= 0)).tolist()
     cells = cells.reset_index(drop=True)
     if reading.stated_gaps:
         cells = cells.mask(cells.isin(reading.stated_gaps))
     frame, notes = typed(cells, reading)
-    kept = summaries.without_summaries(cells, frame, reading, formulas)
+    kept = summaries.without_summaries(cells, frame, reading, formulas, titles)
     if kept is not cells:
         frame, notes = typed(kept, reading)
     margins.doubt_last_row(kept, reading)
+    frame = suspects.with_blank_labels_settled(frame, reading)
+    suspects.doubt_stand_in_numbers(frame, reading)
     note_columns(notes, reading)
     if reading.keeps_text:
         reading.written = kept
@@ -44,11 +49,21 @@ def typed_table(cells: Any, reading: Reading) -> Any:
 
 
 def records(cells: Any, names: Sequence[str], reading: Reading) -> Any:
-    """The cells under their headings, without empty rows and repeats of the header."""
+    """The cells under their headings, without empty rows and repeats of the header.
+
+    Raises ValueError for blocks that have names, which only `table` can give to their records.
+    """
+    cells, block_names = stacked.without_repeats(_filled(cells, names, reading), reading)
+    if block_names:
+        raise ValueError("its blocks have names")
+    return cells
+
+
+def _filled(cells: Any, names: Sequence[str], reading: Reading) -> Any:
     cells = _stripped(cells)
     cells.columns = layout.distinct(names)
     cells = cells[[label for label, name in zip(cells, names, strict=True) if name or cells[label].count()]]
-    return _without_repeated_header(_without_empty_rows(cells, reading), reading)
+    return margins.without_rules(_without_empty_rows(cells, reading), reading)
 
 
 def note_columns(notes: Mapping[str, Note], reading: Reading) -> None:
@@ -118,16 +133,3 @@ def _without_empty_rows(cells: Any, reading: Reading) -> Any:
         return cells.iloc[: len(kept)]
     reading.note("empty rows are left out")
     return cells.iloc[kept]
-
-
-def _without_repeated_header(cells: Any, reading: Reading) -> Any:
-    """As at each page of a printed report, or where files were joined."""
-    if cells.shape[1] < 2:
-        return cells
-    repeats = cells
-    for name in cells.columns:
-        if not (is_heading := repeats[name].eq(name).to_numpy(dtype=bool)).any():
-            return cells
-        repeats = repeats[is_heading]
-    reading.note("rows that repeat the header are left out")
-    return cells.drop(index=repeats.index)

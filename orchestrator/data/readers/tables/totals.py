@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from . import labelled, sums
+from . import closing, labelled, sums
 from .evidence import FAIR, GOOD, MOST_CANDIDATES, SLIGHT, STRONG, Rows, Totals, positions
 from .labels import Label
 from .sums import Search, Sum
@@ -24,6 +24,7 @@ def find(rows: Rows, formulas: Collection[int] = ()) -> Totals:
     if rows.count < 2 or (rows.cells.shape[1] < 2 and not formulas):
         return totals
     totals.sure.update(row for row in rows.labelled(Label.CERTAIN) if rows.is_bare(row))
+    closing.find_counts(rows, totals)
     if rows.figures.shape[1]:
         labelled.find_sums(rows, totals)
         if _by_blanks(rows, totals) | _by_agreement(rows, totals):
@@ -31,6 +32,7 @@ def find(rows: Rows, formulas: Collection[int] = ()) -> Totals:
     labelled.judge_the_rest(rows, totals)
     labelled.find_statistics(rows, totals)
     labelled.doubt_balances(rows, totals)
+    closing.judge(rows, totals)
     totals.doubted -= totals.sure
     if len(totals.sure) == rows.count:  # such as a table of nothing but totals
         return Totals()
@@ -80,10 +82,16 @@ def _judge_blanks(rows: Rows, totals: Totals, found: list[Sum], is_nameless: Any
         bits += GOOD - SLIGHT + 2 * max(int((~rows.is_measure).sum()) - 1, 0)
     elif not any(rows.is_filled[each.row, 0] for each in found):
         bits += SLIGHT
-    if bits >= GOOD:
+    if bits >= GOOD and not all(_is_entry(rows, each.row) for each in found):
         totals.add(found)
     elif bits >= FAIR:
         totals.doubted.update(each.row for each in found)
+
+
+def _is_entry(rows: Rows, row: int) -> bool:
+    """With a date and a name of its own, as a payout has that settles the sales above it."""
+    described = rows.is_filled[row] & ~rows.is_measure
+    return bool(not rows.labels[row] and (described & rows.is_date).any() and (described & ~rows.is_date).any())
 
 
 def _by_agreement(rows: Rows, totals: Totals) -> bool:
