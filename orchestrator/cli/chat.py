@@ -31,12 +31,14 @@ class Chat:
     def __init__(self, terminal: Terminal) -> None:
         self.terminal, self.screen = terminal, terminal.screen
         self._interactive = terminal.input.has_terminal
+        self._exit_code = 0
         terminal.view.folds_code = self._interactive
         self._commands: dict[str, tuple[Callable[[str], None], str]] = {
             "/help": (self._help, "this list"),
             "/plan": (self._plan, "[mermaid] the latest plan, with the Planner's reasoning"),
             "/confirm": (self._confirm, "[on | off] show each plan first, to be run, changed or dropped"),
             "/retry": (self._retry, "[MODEL] take the last turn again, with another model if you name one"),
+            "/pick": (self._pick, "N make reading N of the last answer the answer"),
             "/back": (self._back, "return to before the last turn, variables included"),
             "/steer": (self._stop, "TEXT during a turn, send this to the Planner, as Tab does"),
             "/data": (self._data, "the tables, joins and documents in the workspace"),
@@ -62,7 +64,6 @@ class Chat:
 
     def run(self) -> int:
         """With piped input, the exit code is the last turn's."""
-        code = 0
         for message in self._typed() if self._interactive else sys.stdin or ():
             message = message.strip().removeprefix("\ufeff")
             name, _, rest = message.partition(" ")
@@ -72,13 +73,19 @@ class Chat:
                 if name.startswith("/") and name[1:].isalpha():
                     self._command(name, rest.strip())
                 elif message:
-                    code = EXIT_CODES[self.terminal.take_turn(message).stop]
+                    self._say(message)
             except OrchestratorError as error:
                 self.screen.note(str(error), "red")
-                code = 2
-            if code == EXIT_CODES["Interrupted"] and not self._interactive:
+                self._exit_code = 2
+            if self._exit_code == EXIT_CODES["Interrupted"] and not self._interactive:
                 break
-        return 0 if self._interactive else code
+        return 0 if self._interactive else self._exit_code
+
+    def _say(self, message: str) -> None:
+        self._exit_code = EXIT_CODES[self.terminal.take_turn(message).stop]
+
+    def _pick(self, number: str) -> None:
+        self._say(f"/pick {number}")
 
     def _typed(self) -> Iterator[str]:
         from orchestrator.cli.ui.editor import Editor

@@ -5,10 +5,11 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from orchestrator.core.answer import Part, parts_of
-from orchestrator.core.events import Check, Item, Outcome, ResultTable, TurnEnded, Usage
+from orchestrator.core.events import Check, Item, Outcome, Pick, ResultTable, TurnEnded, Usage
 from orchestrator.core.graph import UNSUCCESSFUL, Status, StepState
 from orchestrator.core.mentions import outside_workspace
 from orchestrator.core.plan import QUESTIONS, USER, Link, Step, Stop, fill
+from orchestrator.core.readings import offered_by
 from orchestrator.core.state import Turn
 from orchestrator.text import last_line, one_line
 
@@ -42,6 +43,18 @@ class StepResult:
 
 
 @dataclass(frozen=True, slots=True)
+class ReadingResult:
+    """Another way to read the question or a file. `message` is what the answer would be."""
+
+    task: str  # of the step that offers it
+    message: str
+    difference: str
+    how: tuple[str, ...]
+    tables: tuple[dict[str, Any], ...]
+    warnings: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
 class Result:
     """The outcome of one turn. `stop` is its reason code, and `message` the answer or the question."""
 
@@ -59,6 +72,7 @@ class Result:
     tables: tuple[dict[str, Any], ...] = ()  # each with `columns`, `rows` and `total_rows`; the final one last
     check: Check = "unchecked"
     how: tuple[str, ...] = ()
+    readings: tuple[ReadingResult, ...] = ()  # likeliest first
     parts: tuple[Part, ...] = field(default=(), compare=False, repr=False)  # for display, and not part of the JSON
 
     def to_dict(self) -> dict[str, Any]:
@@ -104,8 +118,20 @@ def result_of(turn: Turn, session: str, files: Path, ending: TurnEnded | None = 
         tables=tuple(_as_json(table) for table in tables),
         check=_check(turn, ending),
         how=tuple(dict.fromkeys(how)),
+        readings=tuple(_reading_result(pick) for pick in picks_of(turn)),
         parts=parts_of(turn, ending, tables[-1] if tables else None),
     )
+
+
+def picks_of(turn: Turn) -> list[Pick]:
+    """What the user may pick, in the order of the result's `readings`."""
+    return offered_by(_basis(turn), turn.request)
+
+
+def _reading_result(pick: Pick) -> ReadingResult:
+    reading = pick.reading
+    tables = (_as_json(reading.table),)
+    return ReadingResult(pick.task, reading.output, reading.difference, reading.how, tables, reading.warnings)
 
 
 def _tables_of(outcomes: list[Outcome]) -> list[ResultTable]:

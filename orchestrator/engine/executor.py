@@ -11,6 +11,7 @@ from orchestrator.core.state import Run, in_one_order
 from orchestrator.engine.approval import Approval, Approvals, Approver
 from orchestrator.engine.config import EngineConfig
 from orchestrator.engine.critic import run_with_critic
+from orchestrator.engine.picking import picked
 from orchestrator.engine.planner.consult import Decision, consult
 from orchestrator.engine.provenance import files_read, with_versions_named
 from orchestrator.engine.skills import SkillLibrary
@@ -37,13 +38,17 @@ class Executor:
         approver: Approver | None,
         library: SkillLibrary,
     ) -> None:
-        self.recorder, self.folders, self.config, self.workers = recorder, folders, config, workers
+        self.recorder, self._folders, self.config, self.workers = recorder, folders, config, workers
         self.state, self.library = recorder.state, library
         # What a job had recorded before it was interrupted, so as not to repeat it.
         self._unused: dict[ev.Job, Run] = {}
         self._models = models
         self._approvals = Approvals(recorder, approver)
         self._warming: dict[str, asyncio.Task[None]] = {}  # by role
+
+    @property
+    def folders(self) -> Folders:
+        return replace(self._folders, read=self.state.file_readings)
 
     def model_of(self, role: str) -> Model:
         return self._models(self.config.spec_of(role))
@@ -66,7 +71,7 @@ class Executor:
         return await consult(recorder, self.model_of(PLANNER), self.config, self.picker())
 
     async def perform(self, job: ev.Job) -> ev.Outcome:
-        worker = self._worker_of(job)
+        worker, opening = self._worker_of(job), self.state.turn.opening
         if earlier := self.state.turn.jobs.cut_short.get(job):
             self._unused[job] = replace(earlier, calls=list(earlier.calls), actions=list(earlier.actions))
 
@@ -76,16 +81,19 @@ class Executor:
             outcome = replace(outcome, warnings=(*outcome.warnings, *step.warnings), read=read)
             return with_versions_named(outcome, worker, self.folders)
 
+        def work(step: StepContext) -> Awaitable[ev.Outcome]:
+            return picked(worker, step, opening.pick) if opening.pick else outcome_of(worker, step)
+
         async def run(step: StepContext) -> ev.Outcome:
             if worker.acts:
-                return await outcome_of(worker, step)
+                return await work(step)
             await self._get_approval(job, step.task)
             if not worker.repeatable:
                 await self.recorder.commit()
-            return await step.in_time(outcome_of(worker, step))
+            return await step.in_time(work(step))
 
         try:
-            if self.state.turn.opening.rerun:
+            if opening.rerun or opening.pick:
                 return await attempt(StepContext(self, worker, job))
             outcome, score = await run_with_critic(self, worker, job, attempt)
         finally:

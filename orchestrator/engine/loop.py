@@ -157,6 +157,9 @@ def addressed(state: State) -> ev.Planned | ev.TurnEnded | None:
         return _given(state, state.turn.consultation.given)
     if state.turn.plans.rounds or state.turn.steers:
         return None
+    pick = state.turn.opening.pick
+    if pick:
+        return revise(state, [Step(1, as_task(pick.task), pick.worker)], direct=True)
     tag, request = split_tag(state.turn.opening.message)
     name = resolve(tag, state.cards) if tag else state.rules.default_agent
     if name is None:

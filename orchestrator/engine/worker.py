@@ -94,6 +94,7 @@ async def outcome_of(worker: Worker, step: StepContext) -> Outcome:
         table=result.table if isinstance(result.table, ev.ResultTable) else None,
         check=result.check if result.check in get_args(ev.Check) else "unchecked",
         how=tuple(map(str, result.how)),
+        readings=tuple(reading for reading in result.readings if isinstance(reading, ev.Reading)),
         whole=str(result.whole),
         is_cut=bool(result.is_cut),
     )

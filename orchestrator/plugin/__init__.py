@@ -3,9 +3,10 @@
 from orchestrator.background import call_off_loop
 from orchestrator.core.checklist import Checklist
 from orchestrator.core.elements import as_text
-from orchestrator.core.events import Check, Message, Outcome, ResultTable, Token
+from orchestrator.core.events import Check, Message, Outcome, Reading, ResultTable, Token
 from orchestrator.core.json_schema import check_json, object_schema
 from orchestrator.core.mentions import files_missing, files_named, is_named
+from orchestrator.core.readings import MOST_READINGS
 from orchestrator.core.result import StepResult
 from orchestrator.core.syntax import parse_python
 from orchestrator.data.documents import pages_in
@@ -25,6 +26,7 @@ from orchestrator.sandbox.folders import Folders
 from orchestrator.text import characters_in, counted, fit, one_line
 
 __all__ = [
+    "MOST_READINGS",
     "BadReply",
     "Check",
     "Checklist",
@@ -35,6 +37,7 @@ __all__ = [
     "OptionError",
     "OrchestratorError",
     "Outcome",
+    "Reading",
     "ResultTable",
     "Sandbox",
     "Scored",

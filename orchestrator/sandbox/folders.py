@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from orchestrator.core.events import FileReading
+
 
 @dataclass(frozen=True, slots=True)
 class Folders:
@@ -12,6 +14,7 @@ class Folders:
     session: Path  # the session's folder
     sessions: Path
     unhide: tuple[str, ...] = ()  # the team's key
+    read: tuple[FileReading, ...] = ()  # how the user has settled that files are read; later ones win
 
     @property
     def files(self) -> Path:

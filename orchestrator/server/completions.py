@@ -16,6 +16,7 @@ from starlette.routing import Route
 from orchestrator import OrchestratorError, Result, Transcript
 from orchestrator.core.answer import cell_text
 from orchestrator.core.events import Message
+from orchestrator.core.offers import explanation, headline
 from orchestrator.errors import TranscriptError, UsageError
 from orchestrator.server.access import Access
 from orchestrator.server.conversation import Conversation
@@ -25,6 +26,7 @@ from orchestrator.server.histories import Histories
 from orchestrator.server.responses import COMMENT, KEEP_ALIVE, body_as, error_body, event, event_stream, reply
 from orchestrator.session.export.documents import as_prose
 from orchestrator.session.messages import check_message
+from orchestrator.session.picking import is_pick
 from orchestrator.text import counted
 
 MODEL = "orchestrator"
@@ -83,9 +85,8 @@ class Completions:
 
         async def finish() -> tuple[str, dict[str, Any]]:
             result = turn.result()
-            content = "\n\n".join(
-                self._content(result, number, (self._access.public_url or str(request.base_url)).rstrip("/"))
-            )
+            address = (self._access.public_url or str(request.base_url)).rstrip("/")
+            content = "\n\n".join(self._content(result, number, address, was_picked=is_pick(said[-1].content)))
             history = [*said, Message("assistant", content)]
             await asyncio.to_thread(self._histories.remember, instructions, history, result.session, number)
             return content, {"usage": _usage(result), "orchestrator": result.to_dict()}
@@ -149,7 +150,7 @@ class Completions:
         copy = await asyncio.to_thread(lambda: Transcript(folder, sessions=conversations.sessions).fork(known.turns))
         return await start_in(conversations.get(copy.id), known.turns)
 
-    def _content(self, result: Result, turn: int, address: str) -> Iterator[str]:
+    def _content(self, result: Result, turn: int, address: str, *, was_picked: bool) -> Iterator[str]:
         yield result.message
         shown = [[*map(list, part.table.rows[:5])] for part in result.parts if part.table and part.text]
         for table in result.tables:
@@ -158,6 +159,10 @@ class Completions:
                 yield _as_markdown(table)
         if result.check == "disputed":
             yield f"**Disputed.** {as_prose(' '.join(result.warnings))}"
+        elif result.warnings and was_picked:
+            yield as_prose(" ".join(result.warnings))
+        if result.readings:
+            yield _as_list(result)
         files = self._conversations.sessions / result.session / "files"
         for name in (path.relative_to(files).as_posix() for path in result.artifacts):
             mark = "!" if Path(name).suffix.lower() in PICTURES else ""
@@ -172,6 +177,14 @@ def _stopped_if_abandoned(conversation: Conversation, turn: asyncio.Task[Result]
     finally:
         if not turn.done():
             conversation.stop()
+
+
+def _as_list(result: Result) -> str:
+    lines = ["Other readings. Reply `/pick N` to take one.", ""]
+    for number, reading in enumerate(result.readings, 1):
+        text = " ".join([f"{headline(result, reading)}.", explanation(reading), *reading.warnings])
+        lines.append(f"{number}. {as_prose(text)}")
+    return "\n".join(lines)
 
 
 def _as_markdown(table: dict[str, Any]) -> str:

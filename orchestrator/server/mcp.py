@@ -31,7 +31,8 @@ _ASK = types.Tool(
     name="ask",
     description=(
         "Ask about the files and databases of this workspace: figures, documents, charts or new files. In the result, "
-        "`stop` says whether it was answered or is a question back, and `check` whether two attempts agreed."
+        "`stop` says whether it was answered or is a question back, and `check` how far to believe it. "
+        "`readings` are other ways to read the question: the request `/pick N`, with the `session`, takes one."
     ),
     input_schema=_ARGUMENTS,
 )

@@ -36,7 +36,7 @@ class _Message(BaseModel):
 
 
 class _Action(BaseModel):
-    name: Literal["stop", "answer", "resume", "drop", "undo", "fork", "rerun", "withdraw"]
+    name: Literal["stop", "answer", "resume", "drop", "undo", "fork", "rerun", "withdraw", "pick"]
     key: str = ""  # of the approval
     verdict: Literal["yes", "no", "always", "change"] = "no"
     text: str = ""  # a correction, or a change to the plan
@@ -44,6 +44,7 @@ class _Action(BaseModel):
     hold: bool = False
     overwrite: bool = False
     turn: int | None = None
+    reading: int = 0  # from 1
 
 
 class Page:
@@ -135,6 +136,7 @@ class Page:
             "drop": _drop,
             "undo": _undo,
             "withdraw": _withdraw,
+            "pick": _pick,
             "fork": self._fork,
             "rerun": self._rerun,
         }
@@ -177,6 +179,12 @@ async def _resume(conversation: Conversation, action: _Action) -> dict[str, str]
         if turn.done() and isinstance(error := turn.exception(), OrchestratorError):
             conversation.problem = ""
             raise UsageError(str(error).replace(str(plan), "The plan"))
+    return {}
+
+
+async def _pick(conversation: Conversation, action: _Action) -> dict[str, str]:
+    async with conversation.opened() as session:
+        conversation.start(session, f"/pick {action.reading}")
     return {}
 
 

@@ -15,6 +15,7 @@ from orchestrator.server.conversation import Conversation
 from orchestrator.server.conversations import Conversations
 from orchestrator.server.progress import RunningTurn
 from orchestrator.session.export import documents
+from orchestrator.session.picking import turn_with_readings
 from orchestrator.session.plans import as_yaml
 from orchestrator.text import harmless
 from orchestrator.transcript.file import FILE_NAME, is_locked
@@ -76,11 +77,13 @@ class Views:
         is_elsewhere = not conversation.is_open and is_locked(recording.folder)
         can_undo = bool(Backups(recording.folder).entries())
         regions = {"tools": self._render("chat", "tools", recording.id, count, first, can_undo)}
+        offering = None if running or is_elsewhere else turn_with_readings(recording.state)
         for section in documents.sections_of(recording, slice(first, count)):
             turn = section.turn
             is_open = turn.number == count and not (running or is_elsewhere)
             held = as_yaml(turn.init_plan, turn.request) if is_open and turn.is_held else ""
-            regions[f"turn-{turn.number}"] = self._render("chat", "turn", section, is_open, held, recording.state.cards)
+            shown = self._render("chat", "turn", section, is_open, turn is offering, held, recording.state.cards)
+            regions[f"turn-{turn.number}"] = shown
         if is_elsewhere:
             message = "This session is open in another program. Close it there, or fork it to work on a copy."
             regions["elsewhere"] = self._render("chat", "problem", message)

@@ -166,6 +166,10 @@ class Session:
         """`ask`, for any event loop. Cancelling it stops the turn."""
         return await asyncio.wrap_future(background.submit(self._open().ask(message, plan=plan, plan_only=plan_only)))
 
+    def pick(self, n: int) -> Result:
+        """Make the last answer's reading `n`, counted from 1, the answer. It is a turn with no model call."""
+        return self.ask(f"/pick {n}")
+
     def resume(self, *, plan: Plan | None = None, change: str = "", plan_only: bool = False) -> Result:
         """Finish an interrupted turn, or run a held plan. After any other ending, return its result again.
 

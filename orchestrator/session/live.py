@@ -29,6 +29,7 @@ from orchestrator.sandbox.backups import Backups
 from orchestrator.sandbox.folders import Folders
 from orchestrator.session.messages import check_message
 from orchestrator.session.opening import opening_of
+from orchestrator.session.picking import is_pick, pick_in
 from orchestrator.session.plans import Plan, read_plan
 from orchestrator.session.recipe import Recipe, recipes
 from orchestrator.session.rerun import Changes, Rerun
@@ -183,6 +184,10 @@ class LiveSession:
         self, message: str, observer: Observer | None = None, *, plan: Plan | None = None, plan_only: bool = False
     ) -> Result:
         check_message(message)
+        if is_pick(message):
+            if plan is not None:
+                raise UsageError("A pick takes no plan. Give /pick by itself.")
+            return await self._take_turn(lambda: self._pick_turn(message), observer)
         steps = () if plan is None else read_plan(plan, self.state.cards)
         return await self._take_turn(lambda: self._new_turn(message, steps, plan_only), observer)
 
@@ -247,7 +252,7 @@ class LiveSession:
         await TurnLoop(self.recorder, self.executor.consult, perform, self._inbox, conclude).run_turn()
 
     async def catalogue(self, report: Callable[[ev.Progress], None]) -> Catalogue:
-        listing = await listing_of(self.folders)
+        listing = await listing_of(self.executor.folders)
         return await with_databases(
             await catalogue_of(listing, report), self.executor.workers.values(), listing, report
         )
@@ -299,24 +304,36 @@ class LiveSession:
         await self._open_turn(message, plan=plan, plan_only=plan_only)
         await self._run_turn(self.executor.perform)
 
+    async def _pick_turn(self, message: str) -> None:
+        await self._open_turn(message, pick=pick_in(message, self.state))
+        await self._run_turn(self.executor.perform)
+
     async def _rerun_turn(self) -> None:
         turn, recipe = self.to_rerun[0]
         again = Rerun(self.executor, turn, recipe, self._changes)
         self.to_rerun.popleft()
-        await self._open_turn("\n".join([turn.opening.message, *turn.steers]), rerun=True)
+        await self._open_turn("\n".join([turn.opening.message, *turn.steers]), rerun=True, pick=turn.opening.pick)
         self.recorder.record(again.plan)
         await self._run_turn(again.perform, again.conclude)
 
     async def _open_turn(
-        self, message: str, *, rerun: bool = False, plan: tuple[Step, ...] = (), plan_only: bool = False
+        self,
+        message: str,
+        *,
+        rerun: bool = False,
+        plan: tuple[Step, ...] = (),
+        plan_only: bool = False,
+        pick: ev.Pick | None = None,
     ) -> None:
         state = self.state
         if state.turns and not state.turn.ending:
             close_orphans(self.recorder)
             end_turn(self.recorder, ev.TurnEnded("Interrupted", "This turn did not finish.", forced=True))
-        at_planner = self._starts_at_planner(message)
-        opening = await opening_of(self.executor, message, at_planner=at_planner, with_skills=bool(self.roles))
-        self.recorder.record(replace(opening, rerun=rerun, plan=plan, plan_only=plan_only, context=self.context))
+        uses_models = bool(self.roles) and pick is None
+        at_planner = uses_models and self._starts_at_planner(message)
+        opening = await opening_of(self.executor, message, at_planner=at_planner, with_skills=uses_models)
+        opening = replace(opening, rerun=rerun, plan=plan, plan_only=plan_only, context=self.context, pick=pick)
+        self.recorder.record(opening)
         self.context = ""
 
     def _starts_at_planner(self, message: str) -> bool:

@@ -123,7 +123,7 @@ class _Walk:
                 self._expect(event)
         for side in {self.old, self.new}:
             side.apply(event)
-        if isinstance(event, ev.StepStarted) and not state.turn.opening.rerun:
+        if isinstance(event, ev.StepStarted) and not (state.turn.opening.rerun or state.turn.opening.pick):
             await self._check_worker_requests(event.job, self._inside[line])
 
     def _expect(self, recorded: _Move) -> None:

@@ -12,6 +12,7 @@ from rich.text import Text
 from rich.tree import Tree
 
 from orchestrator.core.events import Outcome, Usage
+from orchestrator.core.offers import explanation, headline
 from orchestrator.core.result import Result, StepResult
 from orchestrator.text import counted, dollars, harmless, last_line, one_line
 
@@ -104,6 +105,7 @@ def footer(result: Result, seconds: float | None, session: Usage | None = None) 
         yield Text(f"and {counted(len(result.artifacts) - 50, 'more file')}", "dim")
     for warning in result.warnings:
         yield plain(f"! {warning}", "yellow")
+    yield from _readings(result)
     total = (
         f" | {dollars(session.cost or 0)} this session"
         if session and session.cost not in (None, result.usage.cost)
@@ -111,6 +113,18 @@ def footer(result: Result, seconds: float | None, session: Usage | None = None) 
     )
     figures = f" | {spending(result.usage, seconds)}{total}"
     yield Text.assemble((result.stop, _STOP_STYLES.get(result.stop, "yellow")), (figures, "dim"))
+
+
+def _readings(result: Result) -> Iterator[Text]:
+    if not result.readings:
+        return
+    yield Text("Other readings:", "bold")
+    for number, reading in enumerate(result.readings, 1):
+        yield Text.assemble((f"  {number}. ", "bold"), plain(headline(result, reading)))
+        yield plain(f"     {explanation(reading)}", "dim")
+        for warning in reading.warnings:
+            yield plain(f"     ! {warning}", "yellow")
+    yield plain(f'Take one with /pick N in the chat, or: orchestrator run --session {result.session} "/pick N"', "dim")
 
 
 def spending(usage: Usage, seconds: float | None) -> str:

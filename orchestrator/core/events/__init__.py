@@ -2,8 +2,17 @@
 
 from orchestrator.core.events.calls import Message, Token, Usage
 from orchestrator.core.events.jobs import READS, Ending, Item, Job, Verdict
-from orchestrator.core.events.opening import Overview, Skill, TableSummary
-from orchestrator.core.events.outcome import Check, Checkpoint, Failure, Outcome, ResultTable, Source
+from orchestrator.core.events.opening import Overview, Pick, Skill, TableSummary
+from orchestrator.core.events.outcome import (
+    Check,
+    Checkpoint,
+    Failure,
+    FileReading,
+    Outcome,
+    Reading,
+    ResultTable,
+    Source,
+)
 from orchestrator.core.events.recorded import (
     ENGINE,
     FORMAT,
@@ -45,6 +54,7 @@ __all__ = [
     "Ending",
     "Event",
     "Failure",
+    "FileReading",
     "Item",
     "Job",
     "Limits",
@@ -53,8 +63,10 @@ __all__ = [
     "Notice",
     "Outcome",
     "Overview",
+    "Pick",
     "Planned",
     "Progress",
+    "Reading",
     "ReplyRejected",
     "ResultTable",
     "Rules",

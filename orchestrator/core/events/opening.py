@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from orchestrator.core.events.outcome import Reading
+
 
 @dataclass(frozen=True, slots=True)
 class Skill:
@@ -28,3 +30,13 @@ class Overview:
     joins: tuple[str, ...] = ()
     unread: tuple[str, ...] = ()
     documents: tuple[str, ...] = ()  # each with its first words
+
+
+@dataclass(frozen=True, slots=True)
+class Pick:
+    """A reading that the user made the answer, with the step that offered it."""
+
+    worker: str
+    task: str
+    reading: Reading
+    left_undone: tuple[str, ...] = ()  # the tasks of the steps that built on the result which it replaces

@@ -62,6 +62,30 @@ class Source:
     url_env: str = ""  # in place of a path, the variable that holds its server's URL
 
 
+@dataclass(frozen=True, slots=True)
+class FileReading:
+    """One way to read a table whose file leaves something open."""
+
+    path: str
+    part: str  # its sheet or table in that file
+    words: str  # a phrase that can follow "Read": "with the day first"
+    options: dict[str, Any]  # those of `read_table` that give it
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    """Another way to read a question or a file, with what it comes to. The user may pick it."""
+
+    query: str
+    output: str
+    table: ResultTable
+    how: tuple[str, ...] = ()
+    difference: str = ""  # one line, or nothing where no short one would be true
+    warnings: tuple[str, ...] = ()  # what the checks hold against it
+    file: FileReading | None = None  # if it is the file that is read otherwise, and not the question
+    memory: tuple[Message, ...] = ()  # what its worker is to recall if it is picked
+
+
 @dataclass(frozen=True)
 class _Product:
     """What the user and later steps get."""
@@ -103,6 +127,7 @@ class _Evidence:
     sources: tuple[Source, ...] = ()
     check: Check = "unchecked"
     how: tuple[str, ...] = ()  # what was computed from what, in plain words
+    readings: tuple[Reading, ...] = ()  # likeliest first
     read: tuple[tuple[str, str], ...] = ()  # the workspace's files that it used, each with when it was last changed
 
 

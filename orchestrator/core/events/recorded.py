@@ -5,7 +5,7 @@ from typing import Any
 
 from orchestrator.core.events.calls import Message, Token, Usage
 from orchestrator.core.events.jobs import Ending, Item, Job, Verdict
-from orchestrator.core.events.opening import Overview, Skill
+from orchestrator.core.events.opening import Overview, Pick, Skill
 from orchestrator.core.events.outcome import Outcome
 from orchestrator.core.events.rules import Rules
 from orchestrator.core.events.stream import StreamItem
@@ -60,6 +60,7 @@ class TurnStarted(_Event):
     outside: tuple[str, ...] = ()  # files that the message names, and that are outside the workspace
     plan: tuple[Step, ...] = ()  # the user's own first plan
     context: str = ""  # what was said elsewhere before this message
+    pick: Pick | None = None  # the message picks this, and no model has a part in the turn
 
 
 @dataclass(frozen=True, slots=True)

@@ -36,6 +36,16 @@ class State:
     def rules(self) -> ev.Rules:
         return self.config.rules
 
+    @property
+    def file_readings(self) -> tuple[ev.FileReading, ...]:
+        """Those that the user has picked, oldest first. A pick that came to nothing does not count."""
+        picked = []
+        for turn in self.turns:
+            pick = turn.opening.pick
+            if pick and pick.reading.file and (turn.ending is None or turn.ending.stop == "Completed"):
+                picked.append(pick.reading.file)
+        return tuple(picked)
+
     def unreported(self) -> list[ResultsShown]:
         graph = self.turn.graph
         if not graph.unseen:
@@ -103,7 +113,7 @@ class State:
             if files is None:
                 files = before.files
             catalogue = catalogue or before.catalogue
-            if not event.plan:
+            if not (event.plan or event.pick):
                 inherited = _left_by_question(before)
         graph = Graph(self.rules.limits.forks, inherited)
         turn = Turn(len(self.turns) + 1, event, files or (), graph, catalogue or ev.Overview())
@@ -218,12 +228,21 @@ class State:
         self._restate()
         turn.collect(outcome)
         if outcome.memory:
-            self.memory[run.worker].append(outcome.memory)
+            self._remember(run.worker, outcome.memory)
         if outcome.failure == "cost":
             turn.obstacle = outcome.error
         elif job.index is None:
             repeated = turn.repetition.note(turn.graph.steps[job.key], turn.plans.rounds)
             turn.obstacle = repeated or turn.obstacle
+
+    def _remember(self, worker: str, exchange: tuple[ev.Message, ...]) -> None:
+        """What the user picked takes the place of the latest answer to the same question."""
+        memory = self.memory[worker]
+        if self.turn.opening.pick:
+            same = [index for index, earlier in enumerate(memory) if earlier[0] == exchange[0]]
+            if same:
+                del memory[same[-1]]
+        memory.append(exchange)
 
     def _action_finished(self, event: ev.ActionFinished) -> None:
         outcome = event.outcome

@@ -46,7 +46,9 @@ class Turn:
 
     @property
     def request(self) -> str:
-        """The user's message without its @name, and what they added to it."""
+        """The user's message without its @name, and what they added to it. For a pick, it is the question."""
+        if self.opening.pick:
+            return self.opening.pick.task
         return "\n".join([split_tag(self.opening.message)[1], *self.steers])
 
     @property

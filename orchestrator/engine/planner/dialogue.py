@@ -70,6 +70,8 @@ class Dialogue:
             case Turn():
                 before = state.turns[entry.number - 2] if entry.number > 1 else None
                 yield self._request(entry, window, before)
+                if entry.opening.pick:
+                    yield self._say("picked", pick=entry.opening.pick)
             case ModelCalled(complete=True, reply=reply) if reply.strip():
                 yield Message("assistant", clip(reply, window))
             case ReplyRejected(complaint):

@@ -16,8 +16,10 @@ class Host(Protocol):
     """What a step needs from its surroundings: a live session, or a recording of one."""
 
     state: State
-    folders: Folders
     config: EngineConfig
+
+    @property
+    def folders(self) -> Folders: ...
 
     def reporter(self) -> Report:
         """Shows notices and progress, from any thread."""

@@ -26,10 +26,10 @@ function editedPlan(form) {
 export async function act(element) {
   if (underWay.has(element)) return;
   underWay.add(element);
-  const { action, key, verdict, turn, hold, steps } = element.dataset;
+  const { action, key, verdict, turn, reading, hold, steps } = element.dataset;
   const fields = element instanceof HTMLFormElement ? Object.fromEntries(new FormData(element)) : {};
   const plan = steps === undefined ? undefined : editedPlan(element);
-  const body = { name: action, key, verdict, turn, hold: hold !== undefined, plan, ...fields };
+  const body = { name: action, key, verdict, turn, reading, hold: hold !== undefined, plan, ...fields };
   const path = `/api/sessions/${encodeURIComponent(currentSession())}/actions`;
   try {
     const outcome = await post(path, body).catch((error) => {

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from orchestrator.core import events as ev
 from orchestrator.core.answer import cell_text
+from orchestrator.core.offers import explanation, headline
 from orchestrator.core.result import Result, result_of
 from orchestrator.core.state import Turn
 from orchestrator.session.export import figures, markup
@@ -83,7 +84,7 @@ def environment(*folders: Path) -> "Environment":
     made.filters |= {"prose": as_prose, "fenced": _fenced, "one_line": one_line, "counted": counted}
     made.filters |= {"markdown": markup.markdown, "highlighted": markup.highlighted, "cell": cell_text}
     made.filters |= {"dollars": dollars, "moment": _moment}
-    made.globals["figures"] = figures
+    made.globals |= {"figures": figures, "headline": headline, "explanation": explanation}
     return made
 
 
