@@ -66,7 +66,8 @@ class QueryService:
         if self._databases or any(map(is_table, listing.files())):
             async with reader_for(listing, self._outside()):
                 pass
-            await asyncio.to_thread(importlib.import_module, "orchestrator.data.sql.answer")
+            for module in ("answer", "schema"):
+                await asyncio.to_thread(importlib.import_module, f"orchestrator.data.sql.{module}")
 
     async def check(self) -> list[str]:
         lines = []
@@ -95,6 +96,12 @@ class QueryService:
 
         return await asyncio.to_thread(schema_view, catalogue, question, earlier, room, picker)
 
+    async def outline(self, asker: Asker, question: str, earlier: str, room: int, picker: Picker) -> dict[str, Any]:
+        _, catalogue = await self._catalogue(asker, f"{question}\n{earlier}")
+        from orchestrator.data.sql.short.outline import outline_of
+
+        return await asyncio.to_thread(outline_of, catalogue, question, earlier, room, picker)
+
     async def query(self, asker: Asker, text: str, rows: int, timeout: float, *, is_final: bool) -> Outcome:
         """The outcome's table holds the first `rows`. Only a final query is stored whole, and explained."""
         from orchestrator.data.sql.answer import answered, explained
@@ -119,13 +126,17 @@ class QueryService:
     async def inspect(self, asker: Asker, text: str) -> dict[str, Any]:
         from orchestrator.data.sql.query import Query
         from orchestrator.data.sql.repairs import lists_every_value, repaired
+        from orchestrator.data.sql.short.joins import completed
+        from orchestrator.data.sql.short.names import Names
 
         try:
             _, catalogue = await self._catalogue(asker, text)
-            query = Query(text, catalogue)
+            whole = completed(text, Names(catalogue))
+            query = Query(whole, catalogue)
         except StepError:
             return {"repaired": "", "filters_nothing": False}
-        return {"repaired": repaired(query), "filters_nothing": lists_every_value(query)}
+        best = repaired(query) or whole
+        return {"repaired": "" if best == text else best, "filters_nothing": lists_every_value(query)}
 
     async def documents(self, folders: Folders) -> list[str]:
         listing = await self._listing(folders)

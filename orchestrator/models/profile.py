@@ -39,6 +39,9 @@ class ModelProfile:
     may_dispatch: bool  # a team's own prompt may ask it for one step in place of a plan
     review: Literal["always", "auto"]  # the default of `planner.review`
 
+    # The form of a query
+    writes_short_queries: bool  # with plain names and no joins, after examples about the folder's own tables
+
     # Budgets
     results: Budget  # tokens of one round's results, for the Planner
     forked_results: Budget  # the same, where a step of the round ran for each of a list

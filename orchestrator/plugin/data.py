@@ -53,8 +53,11 @@ class Data:
     async def schema(self, step: StepContext, room: int) -> dict[str, Any]:
         """The tables nearest to the step's task, in about `room` characters."""
         question = step.task if step.request in step.task else f"{step.task}\n{step.request}"
-        earlier = step.memory[-1][-1].content if step.memory else ""
-        return await self._service.schema(_asker(step), question, earlier, room, Picker(step.embedder))
+        return await self._service.schema(_asker(step), question, _last_query(step), room, Picker(step.embedder))
+
+    async def outline(self, step: StepContext, room: int) -> dict[str, Any]:
+        """The same for a small model: a line for each table, under plain names, and what to make examples of."""
+        return await self._service.outline(_asker(step), step.task, _last_query(step), room, Picker(step.embedder))
 
     async def query(self, step: StepContext, text: str, timeout: float, *, is_final: bool = True) -> Outcome:
         """Run one SELECT in DuckDB's dialect. If a check objects, the outcome is `disputed`, and its warnings say why.
@@ -65,7 +68,7 @@ class Data:
         return await self._service.query(_asker(step), text, rows, timeout, is_final=is_final)
 
     async def inspect(self, step: StepContext, text: str) -> dict[str, Any]:
-        """Without running it: the query `repaired` of a small model's slips, and whether it `filters_nothing`."""
+        """Without running it: the query `repaired` with real names and joins, and whether it `filters_nothing`."""
         return await self._service.inspect(_asker(step), text)
 
     async def documents(self, step: StepContext) -> list[str]:
@@ -82,6 +85,10 @@ class Data:
 
     async def close(self) -> None:
         await self._service.close()
+
+
+def _last_query(step: StepContext) -> str:
+    return step.memory[-1][-1].content if step.memory else ""
 
 
 def _asker(step: StepContext) -> Asker:

@@ -382,7 +382,7 @@ def test_a_month_is_explained_in_words(home):
 @pytest.mark.parametrize(
     ("column", "stop"), [("order_amount", "Completed"), ("refund_amount", "AdditionalInformation")]
 )
-def test_a_small_model_may_prefix_a_column_only_with_its_tables_name(shop, server, local, column, stop):
+def test_a_small_model_may_prefix_a_column_only_with_its_tables_name(shop, server, column, stop):
     server.default = sql(f"SELECT sum({column}) AS total FROM orders")
-    result = local("Analyst").ask("@Analyst total?")
+    result = ask_small(shop)
     assert result.stop == stop and (result.message == "total: 175.5") == (stop == "Completed")

@@ -7,8 +7,9 @@ from typing import Any, ClassVar
 
 from orchestrator.plugin import Data, Folders, Message, Outcome, StepContext, Worker
 from orchestrator.workers.sql.agreement import by_agreement
+from orchestrator.workers.sql.asking import Asking, ShortAsking, asking_for
+from orchestrator.workers.sql.odds import by_odds
 from orchestrator.workers.sql.readings import rivalries
-from orchestrator.workers.sql.replies import FORMS
 from orchestrator.workers.sql.verdict import Trials, Verdict, with_unread
 
 
@@ -46,21 +47,22 @@ class SqlWorker(Worker):
         refusal = step.out_of_reach()
         if refusal and "databases" not in self.options:  # a database may be a file that lies elsewhere
             return refusal
-        room = step.model_profile.schema.within(step.window)
-        schema = await step.look("tables", lambda: self.data.schema(step, room))
-        if not schema["tables"]:
-            return Outcome(with_unread("There is no table here.", schema), missing=True)
+        asking = await asking_for(step, self.data)
+        if not asking.schema["tables"]:
+            return Outcome(with_unread("There is no table here.", asking.schema), missing=True)
         trials = Trials(step, self.data, self._seconds)
-        verdict = await self._decide(trials, schema)
-        return await self._finish(trials, verdict)
+        verdict = await self._decide(trials, asking)
+        return await self._finish(trials, verdict, asking.question)
 
     async def redo(self, step: StepContext, kind: str, text: str) -> Outcome:
         return await step.act("sql", text, lambda: self.data.query(step, text, self._seconds))
 
-    async def _decide(self, trials: Trials, schema: dict[str, Any]) -> Verdict:
-        return await by_agreement(trials, schema, self.options.get("attempts", 3))
+    async def _decide(self, trials: Trials, asking: Asking) -> Verdict:
+        if isinstance(asking, ShortAsking) and trials.step.model_profile.gives_odds:
+            return await by_odds(trials, asking, self.options.get("attempts", 4))
+        return await by_agreement(trials, asking, self.options.get("attempts", 3))
 
-    async def _finish(self, trials: Trials, verdict: Verdict) -> Outcome:
+    async def _finish(self, trials: Trials, verdict: Verdict, question: Message) -> Outcome:
         """Run the chosen query for good, and say how far it is to be believed."""
         step, chosen = trials.step, verdict.chosen
         if chosen.outcome.missing and chosen.outcome.error:
@@ -72,7 +74,6 @@ class SqlWorker(Worker):
             return outcome
         others = [replace(each, outcome=await trials.run(each.query, is_final=True)) for each in verdict.rivals]
         rivals = rivalries(replace(chosen, outcome=outcome), others)
-        question = Message("user", step.render("sql/question", form=FORMS[0], schema=None))
         return replace(
             outcome,
             check="disputed" if outcome.check == "disputed" else verdict.check,

@@ -23,7 +23,7 @@ Span = tuple[int, int]
 def schema_view(catalogue: Catalogue, question: str, earlier: str, room: int, picker: Picker) -> dict[str, Any]:
     """The tables nearest to the question, in about `room` characters. It blocks."""
     tables = catalogue.tables
-    matches = list(_matches(tables, question))
+    matches = list(stored_values_in(tables, question))
     size = sum(map(_size_of, tables))
     if size > room:
         count = max(2, len(tables) * room // size)
@@ -39,7 +39,7 @@ def schema_view(catalogue: Catalogue, question: str, earlier: str, room: int, pi
     equations = []
     for table, column, value in matches:
         if table in tables:
-            equations.append(f"{_path(table, column.name)} = {_literal(value)}")
+            equations.append(f"{_path(table, column.name)} = {literal(value)}")
     return {
         "tables": [*map(_table, tables)],
         "more_tables": len(catalogue.tables) - len(tables),
@@ -81,7 +81,7 @@ def _column(table: Table, column: Column) -> dict[str, Any]:
         "values": _categories(table, column),
         "range": list(column.range),
         "scale": column.scale,
-        "example": _literal(one_line(column.example, 30)) if column.example else "",
+        "example": literal(one_line(column.example, 30)) if column.example else "",
         "comment": one_line(column.comment, 120),
     }
 
@@ -97,13 +97,13 @@ def _categories(table: Table, column: Column) -> list[str]:
     """All of its values, or none."""
     if column.type != "text" or (table.is_key(column) and table.rows > 5):
         return []
-    values = [_literal(value) for value in column.values or column.seen]
+    values = [literal(value) for value in column.values or column.seen]
     if sum(map(len, values)) > _VALUES_ROOM:
         return []
     return values
 
 
-def _matches(tables: Sequence[Table], question: str) -> Iterator[tuple[Table, Column, str]]:
+def stored_values_in(tables: Sequence[Table], question: str) -> Iterator[tuple[Table, Column, str]]:
     """Stored values that the question spells out, the longest first."""
     text = question.casefold()
     taken: list[Span] = []
@@ -145,6 +145,6 @@ def _name(name: str) -> str:
     return exp.to_identifier(" ".join(name.split()), quoted=not is_plain).sql("duckdb")
 
 
-def _literal(value: Any) -> str:
+def literal(value: Any) -> str:
     """On one line, so that a cell cannot pass for a part of the prompt."""
     return exp.Literal.string(" ".join(str(value).splitlines())).sql("duckdb")

@@ -5,6 +5,7 @@ code_template: code/compact
 plans_in_lines: true
 may_dispatch: true
 review: auto
+writes_short_queries: true
 
 budgets:
   results: {per: 8}

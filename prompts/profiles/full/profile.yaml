@@ -5,6 +5,7 @@ code_template: code/full
 plans_in_lines: false
 may_dispatch: false
 review: always
+writes_short_queries: false
 
 budgets:
   results: {per: 2, most: 32000}

@@ -1,0 +1,1 @@
+"""The short SQL that a small model writes: plain names, and no joins for the usual shapes."""

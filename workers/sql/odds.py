@@ -1,0 +1,153 @@
+"""Decide on a query by its probability. Where the model is unsure, go on from the likeliest token not taken."""
+
+import heapq
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from orchestrator.plugin import Outcome, Token
+from orchestrator.workers.sql.asking import ShortAsking
+from orchestrator.workers.sql.replies import MISSING, read_reply
+from orchestrator.workers.sql.verdict import Attempt, Trials, Verdict, agree, lacking
+from orchestrator.workers.sql.vocabulary import Vocabulary
+
+SURE = 0.5  # a result with this much probability is confirmed; docs/measurements.md says how often it is right
+_LEAST_WORTH_TRYING = 0.02
+_LEAST_SHARE_OF_BEST = 0.15  # a branch that is far behind the best result would not overtake it
+
+# What a reply's probability is multiplied by.
+_IF_MISSING = 0.25  # the model says that too readily
+_IF_OBJECTED = 0.5
+_IF_EMPTY = 0.1
+
+_ENDINGS = ("", ";", "\n", ";\n")
+_ENDLESS = "The model wrote a query that did not end. Ask more simply, or use a stronger --model."
+_UNSURE = "The model was unsure how to read the question."
+
+
+@dataclass(frozen=True, slots=True)
+class Branch:
+    """The start of a reply."""
+
+    text: str
+    probability: float
+    is_whole: bool = False
+
+    def __lt__(self, other: "Branch") -> bool:
+        return self.probability > other.probability  # so that a heap gives the likeliest
+
+
+@dataclass(slots=True)
+class Candidate:
+    """The attempts that came to one result, each with its weight."""
+
+    attempts: list[tuple[float, Attempt]] = field(default_factory=list)
+
+    @property
+    def weight(self) -> float:
+        return sum(weight for weight, _ in self.attempts)
+
+    @property
+    def best(self) -> Attempt:
+        return max(self.attempts, key=lambda pair: (pair[1].rank, pair[0]))[1]
+
+
+async def by_odds(trials: Trials, asking: ShortAsking, most_attempts: int) -> Verdict:
+    branches = [Branch("", 1)]
+    candidates: list[Candidate] = []
+    attempts: list[Attempt] = []
+    while branches and len(attempts) < most_attempts and _is_worth_trying(branches[0], candidates):
+        reply = heapq.heappop(branches)
+        if not reply.is_whole:
+            scored = await asking.scored(reply.text)
+            if not scored.is_complete:
+                attempts.append(Attempt("", Outcome(error=_ENDLESS)))
+                continue
+            if not scored.tokens:  # the server gives no probabilities after all
+                return Verdict(await _attempt(trials, asking, scored.text))
+            for branch in _turns_not_taken(reply, scored.tokens, asking.vocabulary):
+                heapq.heappush(branches, branch)
+            reply = Branch(scored.text, _probability(reply, scored.tokens), is_whole=True)
+        attempt = await _attempt(trials, asking, reply.text)
+        attempts.append(attempt)
+        if attempt.outcome.failure:
+            break
+        if attempt.outcome.error is None:
+            _add(attempt, reply.probability * _credit(attempt), candidates)
+    return _verdict(candidates) if candidates else Verdict(attempts[0])
+
+
+def _is_worth_trying(branch: Branch, candidates: Sequence[Candidate]) -> bool:
+    if not candidates:
+        return True
+    best = max(candidate.weight for candidate in candidates)
+    return best < SURE and branch.probability >= max(_LEAST_WORTH_TRYING, best * _LEAST_SHARE_OF_BEST)
+
+
+def _turns_not_taken(start: Branch, tokens: Sequence[Token], vocabulary: Vocabulary) -> Iterator[Branch]:
+    text, probability = start.text, start.probability
+    for token in tokens:
+        if _says_missing(text):
+            return
+        for other, chance in token.others:
+            if other not in _ENDINGS and vocabulary.allows(text + other):
+                yield Branch(text + other, probability * chance * _bias(text, other))
+            elif other in _ENDINGS and token.text and vocabulary.is_whole(text):
+                yield Branch(text, probability * chance, is_whole=True)
+        probability *= token.probability * _bias(text, token.text)
+        text += token.text
+
+
+def _probability(start: Branch, tokens: Sequence[Token]) -> float:
+    """Of the whole reply. How it words what is missing does not count, and nor does how it ends."""
+    text, probability = start.text, start.probability
+    for token in tokens:
+        if _says_missing(text):
+            break
+        chance = token.probability
+        if not token.text:
+            chance += sum(other_chance for other, other_chance in token.others if other in _ENDINGS)
+        probability *= chance * _bias(text, token.text)
+        text += token.text
+    return probability
+
+
+def _says_missing(text: str) -> bool:
+    return text[:1] == MISSING[0]
+
+
+def _bias(before: str, token: str) -> float:
+    return _IF_MISSING if not before and _says_missing(token) else 1
+
+
+async def _attempt(trials: Trials, asking: ShortAsking, text: str) -> Attempt:
+    reply = read_reply(text)
+    if reply.missing:
+        return lacking(reply.missing, asking.schema)
+    query, _ = await asking.completed(reply.query)
+    return Attempt(query, await trials.run(query), reply=reply.query)
+
+
+def _credit(attempt: Attempt) -> float:
+    table = attempt.outcome.table
+    if table is None or attempt.outcome.check != "disputed":
+        return 1
+    has_content = any(cell for row in table.rows for cell in row)
+    return _IF_OBJECTED if has_content else _IF_EMPTY
+
+
+def _add(attempt: Attempt, weight: float, candidates: list[Candidate]) -> None:
+    for candidate in candidates:
+        if agree(candidate.best, attempt):
+            candidate.attempts.append((weight, attempt))
+            return
+    candidates.append(Candidate([(weight, attempt)]))
+
+
+def _verdict(candidates: Sequence[Candidate]) -> Verdict:
+    first, *others = sorted(candidates, key=lambda candidate: -candidate.weight)
+    if first.weight >= SURE:
+        return Verdict(first.best, check="confirmed")
+    warnings = [] if first.best.outcome.check == "disputed" else [_UNSURE]
+    rivals = [other.best for other in others]
+    warnings += [f"There may be no answer. {rival.outcome.text}" for rival in rivals if rival.outcome.missing]
+    return Verdict(first.best, rivals, "disputed", warnings)
