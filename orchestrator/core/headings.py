@@ -28,6 +28,11 @@ def as_words(name: str) -> str:
     return " ".join([first, *(word.lower() if word.istitle() and len(word) > 1 else word for word in rest)])
 
 
+def in_sentence(label: str) -> str:
+    """Without its capital, unless that belongs to an abbreviation."""
+    return label[:1].lower() + label[1:] if label[1:2].islower() else label
+
+
 def names_a_code(name: str) -> bool:
     """Whether it is the heading of years, ids, codes or keys."""
     words = [word.lower() for word in _WORD.findall(name)]

@@ -1,6 +1,8 @@
 """A result's readings in brief, for a list under the answer."""
 
 from orchestrator.core.answer import cell_text
+from orchestrator.core.cells import shown_rows
+from orchestrator.core.events import ResultTable
 from orchestrator.core.plan import USER
 from orchestrator.core.result import ReadingResult, Result
 from orchestrator.text import counted, one_line
@@ -25,7 +27,8 @@ def _in_brief(reading: ReadingResult) -> str:
     table = reading.tables[-1]
     if table["total_rows"] <= 1:
         return one_line(reading.message.replace("\n", ", ").removesuffix("."), _LONGEST)
-    rows = [", ".join(map(cell_text, row)) for row in table["rows"][:_MOST_ROWS]]
+    found = ResultTable(tuple(table["columns"]), tuple(table["rows"]), table["total_rows"])
+    rows = [", ".join(row) for row in shown_rows(found, _MOST_ROWS, cell_text(None))]
     if len(rows) < table["total_rows"]:
         rows.append("...")
     return f"{one_line('; '.join(rows), _LONGEST)} ({counted(table['total_rows'], 'row')})"

@@ -4,6 +4,7 @@ from orchestrator.background import call_off_loop
 from orchestrator.core.checklist import Checklist
 from orchestrator.core.elements import as_text
 from orchestrator.core.events import Check, Message, Outcome, Reading, ResultTable, Token
+from orchestrator.core.headings import in_sentence
 from orchestrator.core.json_schema import check_json, object_schema
 from orchestrator.core.mentions import files_missing, files_named, is_named
 from orchestrator.core.readings import MOST_READINGS
@@ -59,6 +60,7 @@ __all__ = [
     "files_missing",
     "files_named",
     "fit",
+    "in_sentence",
     "is_named",
     "is_table",
     "json_in",

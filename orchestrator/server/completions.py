@@ -15,7 +15,8 @@ from starlette.routing import Route
 
 from orchestrator import OrchestratorError, Result, Transcript
 from orchestrator.core.answer import cell_text
-from orchestrator.core.events import Message
+from orchestrator.core.cells import shown_rows
+from orchestrator.core.events import Message, ResultTable
 from orchestrator.core.offers import explanation, headline
 from orchestrator.errors import TranscriptError, UsageError
 from orchestrator.server.access import Access
@@ -154,9 +155,9 @@ class Completions:
         yield result.message
         shown = [[*map(list, part.table.rows[:5])] for part in result.parts if part.table and part.text]
         for table in result.tables:
-            cells = (cell_text(cell) for row in table["rows"] for cell in row)
-            if table["rows"][:5] not in shown and not all(cell in result.message for cell in cells):
-                yield _as_markdown(table)
+            described = _described(table, result)
+            if table["rows"][:5] not in shown and not _is_stated(described, result.message):
+                yield _as_markdown(described)
         if result.check == "disputed":
             yield f"**Disputed.** {as_prose(' '.join(result.warnings))}"
         elif result.warnings and was_picked:
@@ -187,16 +188,34 @@ def _as_list(result: Result) -> str:
     return "\n".join(lines)
 
 
-def _as_markdown(table: dict[str, Any]) -> str:
-    rows = [table["columns"], *table["rows"][:_ROWS_IN_REPLY]]
+def _described(table: dict[str, Any], result: Result) -> ResultTable:
+    """With its labels, if it is one that the answer shows."""
+    plain = ResultTable(tuple(table["columns"]), tuple(map(tuple, table["rows"])), table["total_rows"])
+    for part in result.parts:
+        if part.table and (part.table.columns, part.table.rows[:5]) == (plain.columns, plain.rows[:5]):
+            return part.table
+    return plain
+
+
+def _is_stated(table: ResultTable, message: str) -> bool:
+    message += message.replace(",", "")
+    for row, texts in zip(table.rows, shown_rows(table, len(table.rows)), strict=True):
+        for cell, text in zip(row, texts, strict=True):
+            if not any(spelling in message for spelling in (text, cell_text(cell), str(cell))):
+                return False
+    return True
+
+
+def _as_markdown(table: ResultTable) -> str:
+    rows = [table.headings, *shown_rows(table, _ROWS_IN_REPLY, cell_text(None))]
     lines = [f"| {' | '.join(_cell(cell) for cell in row)} |" for row in rows]
-    lines.insert(1, "|" + "---|" * len(table["columns"]))
-    left_out = table["total_rows"] - len(rows) + 1
+    lines.insert(1, "|" + "---|" * len(table.columns))
+    left_out = table.total_rows - len(rows) + 1
     return "\n".join(lines) + (f"\n\n... and {counted(left_out, 'more row')}." if left_out else "")
 
 
-def _cell(value: Any) -> str:
-    return as_prose(cell_text(value)).replace("|", "\\|")
+def _cell(text: str) -> str:
+    return as_prose(text).replace("|", "\\|")
 
 
 def _usage(result: Result) -> dict[str, Any]:

@@ -40,6 +40,8 @@ def literals_in(action: RecordedAction) -> Literals:
     elif action.kind == "call":
         found.is_constant = True
         _add_json(found, _arguments(action.text))
+    elif action.kind == "chart":  # its columns are checked against today's table, so only its title can be stale
+        found.texts.add(json.loads(action.text).get("title", ""))
     elif action.kind in ("sql", "bash"):
         found.texts = {text.replace("''", "'") for text in _QUOTED.findall(action.text)}
         found.operands = {float(number) for number in _OPERAND.findall(action.text)}

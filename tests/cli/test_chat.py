@@ -53,7 +53,7 @@ def test_the_first_result_is_shown_while_it_is_checked(chat, server):
     query, seen = sql("SELECT sum(amount) AS total FROM sales"), threading.Event()
     server.say(query, lambda _: seen.wait(60) and query)
     terminal = chat("Analyst")
-    say(terminal, "@Analyst total\r", "still being checked", "total: 42")
+    say(terminal, "@Analyst total\r", "still being checked", "Total: 42")
     seen.set()
     say(terminal, "", "confirmed")
 

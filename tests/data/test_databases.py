@@ -127,7 +127,7 @@ def test_a_join_with_a_file_is_refused_with_the_reason(url, ask):
 def test_a_database_out_of_reach_gives_the_cause_and_files_still_work(home, url, ask, monkeypatch, right, wrong, cause):
     monkeypatch.setenv("SHOP_URL", url.replace(right, wrong))
     assert cause in ask("SELECT * FROM shop.paid").message
-    assert ask("SELECT sum(amount) AS n FROM sales").message == "n: 42"
+    assert ask("SELECT sum(amount) AS n FROM sales").message == "N: 42"
     checked = home.cli("check", "--team", home.team(workers=analyst())).stdout
     assert cause in checked and "Pass" not in checked + "".join(map(Path.read_text, home.sessions.glob("*/*.jsonl")))
 

@@ -109,3 +109,10 @@ def test_a_message_is_held_to_the_whole_value(expect, right, wrong):
     assert not list(shortfalls(expect, result | {"message": right}))
     assert list(shortfalls(expect, result | {"message": wrong}))
     assert list(shortfalls(expect, result | {"message": right, "stop": "TaskFailure"}))
+
+
+def test_expectations_hold_whether_or_not_a_figure_has_separators():
+    result = {"stop": "Completed", "message": "Total amount: 53,701.63", "plan": [], "artifacts": []}
+    expect = {"numbers": 53701.63, "contains": ["53701.63", "53,701.63"], "values": {r"amount: ([\d.]+)": 53701.63}}
+    assert not list(shortfalls(expect, result))
+    assert list(shortfalls({"numbers": 701.63}, result))

@@ -40,7 +40,7 @@ def test_a_given_plan_is_merged_and_its_tasks_outrank_the_request(local, server)
     server.say(sql("SELECT 1 AS n"), sql("SELECT 1 AS n"), "print(2)")
     steps = [step(1, "Count north", "Analyst"), step(2, "Load"), step(3, "Plot south", after=[2])]
     result = local("Analyst", "Coder", limits={"parallel": 1}).ask("do my job", plan=steps)
-    assert result.message == "n: 1\n\n2" and result.plan[1].merged_from == (2, 3)
+    assert result.message == "N: 1\n\n2" and result.plan[1].merged_from == (2, 3)
     assert "Question: Count north" in text_of(server.requests[0]) and "plot south" in text_of(server.requests[2])
 
 

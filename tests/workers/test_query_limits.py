@@ -28,7 +28,7 @@ def test_the_analyst_is_refused_once_and_can_go_on(numbers, server, query, told)
     assert (result.stop, result.usage.calls) == ("TaskFailure", 1) and told in result.message
     assert largest_child() < 600e6
     server.default = sql("SELECT count(*) FROM n")
-    assert session.ask("@Analyst go").message == "count: 100000"
+    assert session.ask("@Analyst go").message == "Count: 100,000"
 
 
 def test_the_coders_sql_is_refused_and_keeps_its_variables(numbers, server):

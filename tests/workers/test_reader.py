@@ -47,7 +47,7 @@ def test_a_rule_from_a_document_goes_into_the_query(server, local):
     server.say("Plan, 2 steps:\n1. Find what is large | Reader\n2. Count large orders | Analyst | after 1\nShow 2")
     server.say("[2] Over 60 euros.", large, f"Steps: count them.\n{large}")
     result = local("Analyst", "Reader").ask("How many orders are large under our policy?")
-    assert (result.message, result.check) == ("count: 1", "confirmed") and "over 60 euros" in server.last
+    assert (result.message, result.check) == ("Count: 1", "confirmed") and "over 60 euros" in server.last
 
     direct, by_steps = (request["grammar"] for request in server.requests[2:])
     assert (

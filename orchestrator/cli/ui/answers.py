@@ -11,7 +11,8 @@ from rich.table import Table
 from rich.text import Text
 
 from orchestrator.cli.ui.drawing import plain
-from orchestrator.core.answer import Part, cell_text
+from orchestrator.core.answer import Part
+from orchestrator.core.cells import shown_rows
 from orchestrator.core.events import ResultTable
 from orchestrator.session.export.markup import LONGEST_RENDERED, parser
 from orchestrator.text import counted, harmless
@@ -40,13 +41,13 @@ def _markdown(text: str) -> RenderableType:
 
 
 def _table(result: ResultTable, width: int) -> RenderableType:
-    rows, columns = result.rows[:_ROWS_ON_SCREEN], result.columns[: max(1, width // _NARROWEST)]
+    rows, columns = result.rows[:_ROWS_ON_SCREEN], result.headings[: max(1, width // _NARROWEST)]
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for index, name in enumerate(columns):
         is_number = all(isinstance(row[index], int | float | None) for row in rows)
         table.add_column(plain(name), justify="right" if is_number else "left", overflow="fold")
-    for row in rows:
-        table.add_row(*(plain("" if cell is None else cell_text(cell)) for cell in row[: len(columns)]))
+    for cells in shown_rows(result, _ROWS_ON_SCREEN):
+        table.add_row(*map(plain, cells[: len(columns)]))
     count = counted(result.total_rows, "row")
     if len(rows) < result.total_rows or len(columns) < len(result.columns):
         count = f"{len(rows)} of {count}"

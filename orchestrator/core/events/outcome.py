@@ -10,6 +10,8 @@ from orchestrator.core.plan import Step
 # Failures that another attempt at the same step must not follow: it may have been done, or is sure to fail again.
 Failure = Literal["timeout", "uncertain", "read_only", "missing_file", "cost", "too_large"]
 Check = Literal["confirmed", "disputed", "unchecked"]
+# What a column's numbers are: years or keys, values as stored or rounded, or worked out. Empty if unknown.
+Form = Literal["", "code", "exact", "amount"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,7 +32,7 @@ class ResultTable:
     stored: str = ""  # the digest of all the rows as Parquet, in the session's store
     server_query: str = ""  # the query in the dialect of the server that ran it
     labels: tuple[str, ...] = ()  # for each column, what its expression means; empty where its name says so
-    codes: tuple[int, ...] = ()  # the columns that the query shows to be years or keys
+    forms: tuple[Form, ...] = ()  # for each column
     is_ordered: bool = True  # the order of its rows was asked for
 
     @property
@@ -47,9 +49,15 @@ class ResultTable:
     @property
     def code_columns(self) -> set[int]:
         """Those whose numbers name things, and so are written as they are."""
-        labels = self.labels or ("",) * len(self.columns)
-        named = {index for index, name in enumerate(self.columns) if not labels[index] and names_a_code(name)}
-        return named.union(self.codes)
+        codes = set()
+        for index, heading in enumerate(self.headings):
+            form = self.form_of(index)
+            if form == "code" or (not form and names_a_code(heading)):
+                codes.add(index)
+        return codes
+
+    def form_of(self, index: int) -> Form:
+        return self.forms[index] if self.forms else ""
 
 
 @dataclass(frozen=True, slots=True)

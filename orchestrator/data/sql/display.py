@@ -2,8 +2,10 @@
 
 import csv
 import io
+from collections.abc import Sequence
 
 from orchestrator.core.answer import LONGEST_CELL, cell_text
+from orchestrator.core.cells import shown_rows
 from orchestrator.core.events import ResultTable
 from orchestrator.text import counted, one_line
 
@@ -12,15 +14,23 @@ MOST_ROWS = 100
 ROOM = 6000  # characters
 
 
-def as_message(table: ResultTable) -> str:
+def as_message(table: ResultTable, whose: str = "") -> str:
+    """For a reader. `whose` names what a lone row is about."""
+    rows = shown_rows(table, MOST_ROWS, cell_text(None), ROOM if table.total_rows == 1 else LONGEST_CELL)
+    return _laid_out(table, table.headings, rows, whose)
+
+
+def _laid_out(table: ResultTable, headings: Sequence[str], rows: list[list[str]], whose: str) -> str:
     """One row as labelled values, and more as a Markdown table."""
-    if not table.rows:
+    if not rows:
         return "No rows match."
-    names = [one_line(name, 60) for name in table.columns]
+    names = [one_line(name, 60) for name in headings]
     if table.total_rows == 1:
-        cells = zip(names, table.rows[0], strict=True)
-        return "\n".join(f"{name}: {cell_text(cell, ROOM)}" for name, cell in cells)
-    rows = _rows_that_fit(table)
+        lines = [f"{name}: {cell}" for name, cell in zip(names, rows[0], strict=True)]
+        if whose:
+            lines[0] += f" ({whose})"
+        return "\n".join(lines)
+    rows = _rows_that_fit(rows)
     lines = _markdown_lines([names, *rows])
     left_out = table.total_rows - len(rows)
     if left_out:
@@ -30,15 +40,12 @@ def as_message(table: ResultTable) -> str:
     return "\n".join(lines)
 
 
-def _rows_that_fit(table: ResultTable) -> list[list[str]]:
-    rows = []
+def _rows_that_fit(rows: list[list[str]]) -> list[list[str]]:
     room = ROOM
-    for row in table.rows[:MOST_ROWS]:
-        cells = [cell_text(cell) for cell in row]
-        rows.append(cells)
-        room -= sum(map(len, cells))
+    for count, row in enumerate(rows, 1):
+        room -= sum(map(len, row))
         if room < 0:
-            break
+            return rows[:count]
     return rows
 
 
@@ -59,10 +66,11 @@ def _escaped(row: list[str]) -> list[str]:
     return [cell.replace("|", "\\|") for cell in row]
 
 
-def as_data(table: ResultTable) -> str:
-    """Its rows as CSV, for later steps, if the message leaves any of them out or shortens a cell."""
+def as_data(table: ResultTable, whose: str = "") -> str:
+    """For later steps, with the columns' own names and plain numbers. It is CSV if a message would cut anything."""
     if _fits_message(table):
-        return ""
+        rows = [list(map(cell_text, row)) for row in table.rows]
+        return _laid_out(table, table.columns, rows, whose)
     text = io.StringIO()
     csv.writer(text, lineterminator="\n").writerows([table.columns, *table.rows])
     return text.getvalue().rstrip("\n")

@@ -74,6 +74,11 @@ class Query:
             )
         return next(iter(servers), None)
 
+    @property
+    def aliases(self) -> set[str]:
+        """The names that it gives its columns itself."""
+        return {select.alias for select in self._written.selects if select.alias}
+
     def labels(self, given: list[str]) -> list[str]:
         """The result's column names: as the query and the files spell them, and each used once."""
         selects = self._written.selects

@@ -14,6 +14,11 @@ export function makeSortable(element) {
   }
 }
 
+/** @param {string} text */
+function asNumber(text) {
+  return Number(text.replaceAll(",", ""));
+}
+
 /** Gaps go last either way. @param {HTMLTableElement} table @param {HTMLTableCellElement} heading */
 function sort(table, heading) {
   const sign = heading.ariaSort === "ascending" ? -1 : 1;
@@ -21,9 +26,9 @@ function sort(table, heading) {
   heading.ariaSort = sign > 0 ? "ascending" : "descending";
   const [body] = table.tBodies;
   const rows = [...(body?.rows ?? [])].map((row) => ({ row, text: row.cells[heading.cellIndex].textContent ?? "" }));
-  const areNumbers = rows.every(({ text }) => !Number.isNaN(Number(text)));
+  const areNumbers = rows.every(({ text }) => !Number.isNaN(asNumber(text)));
   /** @type {(a: string, b: string) => number} */
-  const compare = areNumbers ? (a, b) => Number(a) - Number(b) : collator.compare;
+  const compare = areNumbers ? (a, b) => asNumber(a) - asNumber(b) : collator.compare;
   rows.sort((a, b) => Number(!a.text) - Number(!b.text) || sign * compare(a.text, b.text));
   body?.append(...rows.map(({ row }) => row));
 }

@@ -84,7 +84,7 @@ def _in_figures(expect: dict[str, Any], message: str) -> Iterator[str]:
         if not any(_equal(figure, number, tolerance) for figure in figures):
             yield f"does not give {number}"
     for pattern, value in expect.get("values", {}).items():
-        found = re.findall(pattern, message)
+        found = re.findall(pattern, _without_separators(message)) or re.findall(pattern, message)
         if not found:
             yield f"has nothing like {pattern}"
         elif not _equal(found[-1], value, tolerance):
@@ -127,11 +127,16 @@ def _says(message: str, text: str) -> bool:
     """In any case, and not as part of a longer word or number: 720 is not in 7205, nor in 720.5."""
     before = r"(?<!\w)(?<!\d[.,](?=\d))" if text[:1].isalnum() else ""
     after = r"(?!\w)(?!(?<=\d)[.,]\d*[1-9])" if text[-1:].isalnum() else ""
-    return re.search(before + re.escape(text) + after, message, re.IGNORECASE) is not None
+    pattern = re.compile(before + re.escape(text) + after, re.IGNORECASE)
+    return bool(pattern.search(message) or pattern.search(_without_separators(message)))
+
+
+def _without_separators(message: str) -> str:
+    return _NUMBER.sub(lambda figure: figure[0].replace(",", ""), message)
 
 
 def _equal(found: str, value: Any, tolerance: float) -> bool:
     try:
-        return found == str(value) or abs(float(found) - float(value)) <= tolerance
+        return found in (str(value), _without_separators(str(value))) or abs(float(found) - float(value)) <= tolerance
     except (ValueError, TypeError, OverflowError):
         return False

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from orchestrator.core import events as ev
-from orchestrator.core.answer import cell_text
+from orchestrator.core.cells import shown_rows
 from orchestrator.core.offers import explanation, headline
 from orchestrator.core.result import Result, result_of
 from orchestrator.core.state import Turn
@@ -82,7 +82,7 @@ def environment(*folders: Path) -> "Environment":
         keep_trailing_newline=True,
     )
     made.filters |= {"prose": as_prose, "fenced": _fenced, "one_line": one_line, "counted": counted}
-    made.filters |= {"markdown": markup.markdown, "highlighted": markup.highlighted, "cell": cell_text}
+    made.filters |= {"markdown": markup.markdown, "highlighted": markup.highlighted, "shown_rows": shown_rows}
     made.filters |= {"dollars": dollars, "moment": _moment}
     made.globals |= {"figures": figures, "headline": headline, "explanation": explanation}
     return made

@@ -1,0 +1,55 @@
+"""A table's cells as a reader is shown them. The message, the terminal, the page and the report all use this."""
+
+import math
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from orchestrator.core.answer import LONGEST_CELL, cell_text
+from orchestrator.core.events import ResultTable
+
+_TIMESTAMP = re.compile(r"(\d{4}-\d\d-\d\d)T(\d\d:\d\d[\d:.+Z-]*)")
+_DECIMALS = 2
+_MOST_DECIMALS = 6  # of values that are shown as they were stored
+_DIGITS_OF_SMALL = 4
+_SMALLEST, _LARGEST = 1e-6, 1e18  # beyond these, an exponent is easier to read
+
+
+def shown_rows(table: ResultTable, most: int, gap: str = "", limit: int = LONGEST_CELL) -> list[list[str]]:
+    """The first `most` rows. The numbers of a column have the same decimals."""
+    codes = table.code_columns
+    columns = []
+    for index in range(len(table.columns)):
+        cells = [row[index] for row in table.rows]
+        decimals = None if index in codes else _decimals(cells, is_exact=table.form_of(index) == "exact")
+        columns.append([gap if cell is None else _shown(cell, decimals, limit) for cell in cells[:most]])
+    return [list(row) for row in zip(*columns, strict=True)]
+
+
+def _decimals(cells: Sequence[Any], *, is_exact: bool) -> int:
+    fractions = [cell for cell in cells if isinstance(cell, float) and math.isfinite(cell) and not cell.is_integer()]
+    if not fractions:
+        return 0
+    is_small = all(abs(cell) < 1 for cell in fractions)
+    for decimals in range(_DECIMALS, _MOST_DECIMALS + 1):
+        if all(math.isclose(cell, round(cell, decimals), rel_tol=1e-12) for cell in fractions):
+            if is_exact or (is_small and decimals <= _DIGITS_OF_SMALL):
+                return decimals
+            break
+    return _DIGITS_OF_SMALL if is_small else _DECIMALS
+
+
+def _shown(cell: Any, decimals: int | None, limit: int) -> str:
+    if isinstance(cell, str):
+        moment = _TIMESTAMP.fullmatch(cell)
+        return f"{moment[1]} {moment[2]}" if moment else cell_text(cell, limit)
+    if decimals is None or type(cell) not in (int, float):
+        return cell_text(cell, limit)
+    if isinstance(cell, int):  # as a float, a long one would lose digits
+        return f"{cell:,}.{'0' * decimals}" if decimals else f"{cell:,}"
+    if cell and not _SMALLEST <= abs(cell) < _LARGEST:
+        return f"{cell:.{_DIGITS_OF_SMALL}g}" if abs(cell) < 1 else repr(cell)
+    if cell and abs(cell) < 10 ** (1 - decimals) and abs(cell) < 0.1 and round(cell, decimals) != cell:
+        digits = _DIGITS_OF_SMALL - 2 - math.floor(math.log10(abs(cell)))
+        return f"{cell:.{digits}f}".rstrip("0")
+    return f"{cell:z,.{decimals}f}"
