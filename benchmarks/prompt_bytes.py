@@ -17,7 +17,8 @@ def prompts(profile: str, request: str, workspace: Path) -> list[bytes]:
         team = Path(scratch, "team.yaml")
         team.write_text(
             f"models: {{default: {{model: embedded, profile: {profile}}}}}\n"
-            "workers: {Analyst: {type: sql}, Reader: {type: rag}, Coder: {type: code}, Writer: {type: llm}}"
+            "workers: {Analyst: {type: sql}, Reader: {type: rag}, Charter: {type: chart},\n"
+            "  Coder: {type: code}, Writer: {type: llm}}"
         )
         with Session(team, model=script, workspace=workspace, sessions=Path(scratch, "sessions")) as session:
             result = session.ask(request)

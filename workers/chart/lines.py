@@ -12,14 +12,18 @@ from orchestrator.workers.chart.orders import Order, holds_numbers
 _MOST_COLUMNS = 8
 _LONGEST_NAME = 28
 _FORMATS = {"excel": ".xlsx", "csv": ".csv"}
-_FILE_NAME = re.compile(r"""(?<=["'`])\w[\w .()-]{0,60}\.(?:csv|xlsx)(?=["'`])|\w[\w.-]{0,60}\.(?:csv|xlsx)\b""", re.I)
+_ENDING = r"\.(?i:csv|xlsx|png)"
+# Only a name in quotes may hold spaces.
+_FILE_NAME = re.compile(rf"""(?<=\W["'`])\w[\w .()-]{{0,60}}{_ENDING}(?=["'`])|\w[\w.-]{{0,60}}{_ENDING}\b""")
 
 
 class LineForm:
     def __init__(self, table: ResultTable, words: str, inputs: set[str]) -> None:
         """`words` are the task and the request. A file that they name is offered, unless it is among the `inputs`."""
         self._table = table
-        self._files = [name for name in dict.fromkeys(_FILE_NAME.findall(words)) if name not in inputs]
+        named = [name for name in dict.fromkeys(_FILE_NAME.findall(words)) if name not in inputs]
+        self._pictures = [name for name in named if name.lower().endswith(".png")]
+        self._files = [name for name in named if name not in self._pictures]
         indexes = range(len(table.columns))
         measures = [index for index in indexes if holds_numbers(table, index) and index not in table.code_columns]
         others = [index for index in indexes if index not in measures]
@@ -61,7 +65,7 @@ class LineForm:
         if unknown:
             raise BadReply(f"There is no column {unknown[0]}.")
         x, *y = (self._table.columns[self._indexes[name]] if name else "" for name in names)
-        return {"kind": kind, "x": x, "y": [name for name in y if name != x]}
+        return {"kind": kind, "x": x, "y": y, "name": next(iter(self._pictures), None)}
 
     def _charts(self) -> list[str]:
         if self._table.total_rows == 1 and not self._others:

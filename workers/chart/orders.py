@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from orchestrator.plugin import BadReply, ResultTable, check_json, did_you_mean
+from orchestrator.plugin import BadReply, ResultTable, check_json, did_you_mean, in_sentence
 from orchestrator.workers.chart.drawing import Chart, Column
 
 Order = dict[str, Any]
@@ -39,7 +39,7 @@ def checked(reply: Order, table: ResultTable) -> Order:
     kind = reply["kind"]
     if kind == "file":
         if reply.get("name"):
-            return {"kind": kind, "name": _file_name(reply["name"])}
+            return {"kind": kind, "name": _file_name(reply["name"], ENDINGS)}
         return {"kind": kind, "ending": ".csv" if reply.get("ending") == ".csv" else ".xlsx"}
     x = _column(reply["x"], table) if reply.get("x") else ""
     named = reply.get("y") or []
@@ -53,6 +53,8 @@ def checked(reply: Order, table: ResultTable) -> Order:
             raise BadReply(f"A {kind} shows one column of numbers, and no series.")
         series = ""
     order = {"kind": kind, "x": x, "y": y, "series": "" if series == x else series, "title": reply.get("title")}
+    if reply.get("name"):
+        order["name"] = _file_name(reply["name"], (".png",))
     return {key: value for key, value in order.items() if value}
 
 
@@ -82,21 +84,16 @@ def subject_of(kind: str, x: Column | None, y: Sequence[Column], series: Column 
     return f"{subject} and {in_sentence(series.label)}" if series else subject
 
 
-def in_sentence(label: str) -> str:
-    """Without its capital, unless that belongs to an abbreviation."""
-    return label[:1].lower() + label[1:] if label[1:2].islower() else label
-
-
 def _as_name(subject: str) -> str:
-    return "-".join(re.findall(r"[^\W_]+", subject.lower()))[:60].strip("-") or "result"
+    return "-".join(re.findall(r"[^\W_]+", subject.lower()))[:48].strip("-") or "result"
 
 
 def file_name_of(order: Order, table: ResultTable) -> str:
     """The name that was asked for, or else one that says what the file holds."""
-    if order["kind"] != "file":
-        return f"{_as_name(chart_of(order, table).title)}.png"
     if "name" in order:
         return str(order["name"])
+    if order["kind"] != "file":
+        return f"{_as_name(chart_of(order, table).title)}.png"
     if len(table.columns) == 2 and holds_numbers(table, 1):
         return f"{_as_name(f'{table.headings[1]} by {table.headings[0]}')}{order['ending']}"
     return f"result{order['ending']}"
@@ -151,10 +148,10 @@ def _series_in(table: ResultTable, x: str, y: Sequence[str]) -> str:
     return ""
 
 
-def _file_name(name: str) -> str:
+def _file_name(name: str, endings: tuple[str, ...]) -> str:
     is_plain = name.isprintable() and not set(name) & set('/\\:*?"<>|') and not name.startswith((".", "~"))
     if not is_plain or len(name.encode()) > _LONGEST_NAME:
-        raise BadReply(f"{name!r} is not a plain file name. Give one with no folder, such as result.xlsx.")
-    if not name.lower().endswith(ENDINGS):
-        raise BadReply(f"A table is saved as .csv or .xlsx, and {name!r} is neither.")
+        raise BadReply(f"{name!r} is not a plain file name. Give one with no folder, such as result{endings[-1]}.")
+    if not name.lower().endswith(endings):
+        raise BadReply(f"{name!r} must end in {' or '.join(endings)}.")
     return name

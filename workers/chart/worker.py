@@ -20,6 +20,7 @@ from orchestrator.plugin import (
     as_csv,
     as_workbook,
     counted,
+    in_sentence,
     json_in,
     one_line,
 )
@@ -31,7 +32,6 @@ from orchestrator.workers.chart.orders import (
     checked,
     file_name_of,
     holds_numbers,
-    in_sentence,
     subject_of,
 )
 
@@ -67,6 +67,7 @@ async def _ask(step: StepContext, table: ResultTable, inputs: set[str]) -> Order
     """A reply that does not fit the table is sent back. JSON is understood whichever form was asked for."""
     form = LineForm(table, f"{step.task}\n{step.request}", {PurePath(path).name for path in inputs})
     if step.model_profile.follows_grammar:
+        step.notes = ""  # they would take longer to read than all the rest, and bear on the query instead
         system, grammar = step.render("chart/line"), form.grammar
         prompt = step.render("chart/line_task", columns=form.columns)
     else:
@@ -137,7 +138,7 @@ async def _save(step: StepContext, order: Order, table: ResultTable) -> Outcome:
 
 
 def _unused(step: StepContext, name: str) -> str:
-    """A name that code made up never replaces an earlier file."""
+    """No chart, and no file whose name code made up, replaces an earlier file."""
     path = PurePath(name)
     numbered = (f"{path.stem}-{number}{path.suffix}" for number in itertools.count(2))
     return next(each for each in itertools.chain([name], numbered) if not os.path.lexists(step.folders.files / each))

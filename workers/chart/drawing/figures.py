@@ -1,4 +1,4 @@
-"""Each kind of chart."""
+"""Charts of values along an axis: bars, lines and points."""
 
 import itertools
 import math
@@ -7,15 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from .arranging import COUNT, Arranged, Rows, Series, arrange, keep_largest_names
-from .chart import CannotDraw, Chart, Drawn, as_number, rows_counted
-from .scales import name_of
+from .arranging import Arranged, Rows, Series, arrange, keep_largest_names
+from .chart import CannotDraw, Chart, Drawn
+from .shares import histogram, pie
 from .style import COLOURS, FAINT, GRID, HEIGHT, INK, SMALL, Canvas
-from .ticks import mark_numbers, mark_places, mark_values, names_fit, written
+from .ticks import mark_places, mark_values, names_fit, written
 
 _MOST_NAMES = 60
-_MOST_SLICES = 8
-_MOST_BINS = 50
 _MOST_MARKERS = 40
 _ROOM_FOR_VALUES = 100  # characters across a chart
 _UNLIKE = 15  # a measure so many times another's size would flatten it
@@ -24,7 +22,7 @@ _UNLIKE = 15  # a measure so many times another's size would flatten it
 def drawn(chart: Chart, rows: Rows) -> Drawn:
     if not rows:
         raise CannotDraw("The table has no rows.")
-    kinds = {"bar": _bars, "line": _lines, "scatter": _scatter, "pie": _pie, "histogram": _histogram}
+    kinds = {"bar": _bars, "line": _lines, "scatter": _scatter, "pie": pie, "histogram": histogram}
     canvas, notes = kinds[chart.kind](chart, rows)
     png, notes = canvas.finished(chart.title, notes)
     return Drawn(png, tuple(notes))
@@ -58,7 +56,7 @@ def _bars(chart: Chart, rows: Rows) -> tuple[Canvas, list[str]]:
         _mark_x(canvas, panels[-1], chart, arranged)
         if len(places) < 3:  # or a lone bar fills the picture
             panels[-1].set_xlim(places[0] - 1.5 * _pitch(places), places[-1] + 1.5 * _pitch(places))
-    _add_legend(canvas, chart, groups, handles)
+    _add_legend(canvas, groups, handles)
     return canvas, arranged.notes
 
 
@@ -108,7 +106,7 @@ def _lines(chart: Chart, rows: Rows) -> tuple[Canvas, list[str]]:
         mark_values(axes.yaxis, values)
         canvas.label(axes.yaxis, _measure(group))
     _mark_x(canvas, panels[-1], chart, arranged)
-    _add_legend(canvas, chart, groups, handles)
+    _add_legend(canvas, groups, handles)
     return canvas, arranged.notes
 
 
@@ -188,73 +186,8 @@ def _scatter(chart: Chart, rows: Rows) -> tuple[Canvas, list[str]]:
     if gaps:
         arranged.notes.append(f"Not drawn: {gaps:,} of the points, which have no value.")
     _mark_x(canvas, panels[-1], chart, arranged)
-    _add_legend(canvas, chart, groups, handles)
+    _add_legend(canvas, groups, handles)
     return canvas, arranged.notes
-
-
-def _pie(chart: Chart, rows: Rows) -> tuple[Canvas, list[str]]:
-    slices, notes = _slices(chart, rows)
-    values = [value for _, value in slices]
-    if min(values) < 0 or not sum(values):
-        raise CannotDraw("A pie cannot show negative values, or only zeros. Draw bars.")
-    canvas = Canvas(4.4)
-    [axes] = canvas.panels(1)
-    ring = {"width": 0.42, "edgecolor": "white", "linewidth": 1.5}
-    wedges = axes.pie(values, colors=COLOURS, startangle=90, counterclock=False, wedgeprops=ring)[0]
-    labels = []
-    for (name, value), figure in zip(slices, written(values), strict=True):
-        labels.append(f"{canvas.text(name, 30)}: {figure} ({value / sum(values):.1%})")
-    axes.set_anchor((0.1, 0.5))
-    axes.legend(wedges, labels, loc="center left", bbox_to_anchor=(1, 0.5), frameon=False, labelspacing=1)
-    axes.get_legend().set_in_layout(False)
-    return canvas, notes
-
-
-def _slices(chart: Chart, rows: Rows) -> tuple[list[tuple[str, float]], list[str]]:
-    """The largest first. Many small ones become one."""
-    arranged = arrange(chart, rows)
-    names = dict(enumerate(arranged.scale.names))
-    if chart.x:
-        names = dict(zip(arranged.scale.places, (name_of(row[chart.x.index]) for row in rows), strict=True))  # type: ignore[arg-type]
-    points = arranged.series[0].points
-    slices = [(names[place], value) for place, value in points if not math.isnan(value)]  # type: ignore[index]
-    if len(slices) < len(points):
-        arranged.notes.append(f"Not drawn: {rows_counted(len(points) - len(slices))} with no value.")
-    slices.sort(key=lambda each: -each[1])
-    if len(slices) > _MOST_SLICES and slices[-1][1] >= 0:
-        rest = slices[_MOST_SLICES - 1 :]
-        slices[_MOST_SLICES - 1 :] = [(f"{len(rest):,} others", sum(value for _, value in rest))]
-        arranged.notes.append(f"The {len(rest):,} smallest share one slice.")
-    return slices, arranged.notes
-
-
-def _histogram(chart: Chart, rows: Rows) -> tuple[Canvas, list[str]]:
-    column = chart.x or chart.y[0]
-    numbers = np.array([as_number(row[column.index]) for row in rows])
-    values = numbers[~np.isnan(numbers)]
-    if not len(values):
-        raise CannotDraw(f"{column.label} holds no numbers.")
-    canvas = Canvas()
-    [axes] = canvas.panels(1)
-    counts, _, _ = axes.hist(values, _bin_edges(values), color=COLOURS[0], edgecolor="white", linewidth=0.8)
-    axes.axhline(0, color=FAINT, linewidth=0.9)
-    mark_values(axes.yaxis, counts)
-    mark_numbers(axes.xaxis, values, is_code=column.is_code, most=10)
-    canvas.label(axes.xaxis, column.label)
-    canvas.label(axes.yaxis, COUNT)
-    gaps = len(numbers) - len(values)
-    return canvas, [f"Not drawn: {rows_counted(gaps)} with no {column.label}."] if gaps else []
-
-
-def _bin_edges(values: Any) -> Any:
-    """At round numbers. Whole numbers in a short range get a bin each."""
-    from matplotlib.ticker import MaxNLocator
-
-    low, high = values.min(), values.max()
-    if low == high or (high - low <= 30 and not (values % 1).any()):
-        return np.arange(low - 0.5, high + 1)
-    count = min(_MOST_BINS, max(6, round(2.5 * len(values) ** (1 / 3))))
-    return MaxNLocator(count, steps=(1, 2, 5, 10)).tick_values(low, high)
 
 
 def _by_panel(chart: Chart, arranged: Arranged) -> list[list[Series]]:
@@ -281,9 +214,9 @@ def _mark_x(canvas: Canvas, axes: Any, chart: Chart, arranged: Arranged) -> None
         canvas.label(axes.xaxis, chart.x.label)
 
 
-def _add_legend(canvas: Canvas, chart: Chart, groups: Sequence[list[Series]], handles: dict[str, Any]) -> None:
+def _add_legend(canvas: Canvas, groups: Sequence[list[Series]], handles: dict[str, Any]) -> None:
     if any(len(group) > 1 for group in groups):
-        canvas.legend(list(handles.values()), list(handles), chart.series.label if chart.series else "")
+        canvas.legend(list(handles.values()), list(handles))
 
 
 def _colour(arranged: Arranged, series: Series) -> str:

@@ -18,6 +18,7 @@ _MONTH = re.compile(r"\d{4}-\d\d")
 _DAY = re.compile(r"\d{4}-\d\d-\d\d")
 _PERIOD = re.compile(r"\d{4}([-/ ]?[QWH]\d\d?)?")  # these sort as text
 _MONTH_FORMATS = ("%b %Y", "%B %Y", "%b-%Y")
+_YEARS = range(1000, 3000)  # one outside, such as 9999 for "never", would squeeze the rest into a point
 _CYCLES = (calendar.month_name, calendar.month_abbr, calendar.day_name, calendar.day_abbr)
 
 
@@ -101,5 +102,7 @@ def _timed(cells: Sequence[Any], moments: dict[str, datetime.datetime]) -> Scale
     if all(moment.day == 1 and moment.time() == datetime.time() for moment in moments.values()):
         months = {name: float(moment.year * 12 + moment.month - 1) for name, moment in moments.items()}
         return Scale("months", [months.get(name_of(cell)) for cell in cells])
+    if any(moment.year not in _YEARS for moment in moments.values()):
+        return _named(cells, sorted(moments, key=lambda name: moments[name]))
     days = dict(zip(moments, map(float, date2num(list(moments.values()))), strict=True))
     return Scale("moments", [days.get(name_of(cell)) for cell in cells])

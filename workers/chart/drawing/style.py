@@ -1,6 +1,7 @@
 """The one look of every chart. It is set on each object, as matplotlib's own settings belong to the host program."""
 
 import io
+import math
 import textwrap
 from collections.abc import Sequence
 from functools import cache
@@ -16,6 +17,7 @@ INK, FAINT, GRID = "#1f2933", "#5f6b78", "#e4e8ec"
 WIDTH, HEIGHT = 9.0, 5.0  # inches
 SMALL = 9.5  # points
 _MARGIN = 0.25  # inches
+_LEGEND_ROOM = 105  # characters
 _DOTS_PER_INCH = 150
 _FONT = "DejaVu Sans"  # it comes with matplotlib
 # It has no Chinese, Japanese or Korean, so any installed font that does is a fallback.
@@ -32,6 +34,7 @@ class Canvas:
         FigureCanvasAgg(self.figure)
         self._height = height
         self._lacks_glyphs = False
+        self._legend_rows = 0
 
     def text(self, text: str, width: int = 70, lines: int = 1) -> str:
         """Wrapped to `width` characters, and never read as a formula."""
@@ -60,25 +63,24 @@ class Canvas:
         axis.set_label_text(self.text(text, 45, 2), color=FAINT, fontsize=SMALL + 0.5)
         axis.labelpad = 8
 
-    def legend(self, handles: Sequence[Any], names: Sequence[str], title: str = "") -> None:
-        self.figure.legend(
-            handles,
-            [self.text(name, 22, 2) for name in names],
-            title=self.text(title, 22, 2),
-            loc="outside right upper",
-            alignment="left",
-            frameon=False,
-            fontsize=SMALL,
-            title_fontsize=SMALL,
-            labelcolor=INK,
-        )
+    def legend(self, handles: Sequence[Any], names: Sequence[str]) -> None:
+        """In rows under the title, where it covers nothing."""
+        labels = [self.text(name, 40) for name in names]
+        columns = min(len(labels), _LEGEND_ROOM // (max(map(len, labels)) + 7))
+        self._legend_rows = math.ceil(len(labels) / columns)
+        legend = self.figure.legend(
+            handles, labels, loc="upper left", ncols=columns, frameon=False, fontsize=SMALL, labelcolor=INK,
+            borderpad=0, borderaxespad=0, handlelength=1.4, handletextpad=0.5,
+        )  # fmt: skip
+        legend.set_in_layout(False)
 
     def finished(self, title: str, notes: Sequence[str]) -> tuple[bytes, list[str]]:
         """The PNG, with the title above and the notes below, and the notes for the user."""
         figure = self.figure
         title = self.text(title, 68, 2)
         footer = self.text(" ".join(notes), 120, 3)
-        above = 0.4 + 0.26 * len(title.splitlines())
+        under_title = 0.4 + 0.26 * len(title.splitlines())
+        above = under_title + 0.24 * self._legend_rows
         below = 0.12 + 0.19 * len(footer.splitlines())
         height = self._height + above + below
         figure.set_size_inches(WIDTH, height)
@@ -87,7 +89,7 @@ class Canvas:
         figure.text(left, 0.12 / height, footer, va="bottom", fontsize=SMALL - 1, color=FAINT)
         figure.get_layout_engine().set(rect=(left, below / height, 1 - 2 * left, self._height / height))
         for legend in figure.legends:
-            legend.set_bbox_to_anchor((0, 0, 1 - left / 2, 1 - above / height))
+            legend.set_bbox_to_anchor((left, 1 - under_title / height))
         for text in figure.findobj(Text):
             text.set_fontfamily(_families())
         file = io.BytesIO()

@@ -20,7 +20,7 @@ def written(values: Sequence[float]) -> list[str]:
     """Values that stand side by side, with the same decimals. A gap is a dash."""
     known = [value for value in values if not math.isnan(value)]
     largest = max(map(abs, known), default=0)
-    if all(float(value).is_integer() for value in known) or largest >= 10_000:
+    if all(float(value).is_integer() for value in known) or largest >= 1000:
         decimals = 0
     elif largest >= 1:
         decimals = 1 if all(math.isclose(value, round(value, 1)) for value in known) else 2
