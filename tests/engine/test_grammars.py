@@ -63,7 +63,8 @@ def test_a_bad_reply_cannot_be_written(choices, reply):
 
 
 def test_only_the_offered_files_can_be_looked_at():
-    assert accepts(for_reply(FIRST), 'Look first: a.csv, odd "name".txt')
+    assert accepts(for_reply(FIRST), "Look first: a.csv")
+    assert accepts(for_reply(FIRST), 'Follow odd "name".txt')
     assert not accepts(for_reply(FIRST), "Look first: b.csv")
     assert not accepts(for_reply(LATER), "Look first: a.csv")
 

@@ -160,7 +160,7 @@ def test_a_follow_up_reaches_the_worker_as_a_whole_request(server, local):
 def test_no_wording_settles_a_request_without_the_model(server, local, request_):
     server.say("Answer: I have finished the report.")
     assert local().ask(request_).message == "I have finished the report."
-    assert rule(server.requests[0], "worker") == '("Coder" | "Writer")' and "Answer" in rule(server.requests[0], "root")
+    assert rule(server.requests[0], "worker") == '("Coder" | "Writer")' and "Chat" in rule(server.requests[0], "root")
 
 
 @pytest.mark.parametrize(
@@ -187,7 +187,7 @@ def test_a_teams_examples_are_shown_in_the_short_form(server, local):
     examples = [{"user": "ping", "reply": json.loads(plan(step(1, "{input}"), step(2, "b", "Writer", after=[1])))}]
     server.say("Answer: Hi.")
     local(planner={"examples": [*examples, {"user": "who?", "reply": word("Me.")}]}).ask("hi")
-    assert "1. ping | Coder\n2. b | Writer | after 1\nShow 2\nwho?\nAnswer: Me." in text_of(server.requests[0])
+    assert "1. ping | Coder\n2. b | Writer | after 1\nShow 2\nwho?\nChat: Me." in text_of(server.requests[0])
 
 
 def test_a_teams_own_compact_prompts_still_get_their_form_and_variables(home, server, local):
@@ -216,10 +216,12 @@ def test_a_stored_session_keeps_the_embedded_model_that_it_ran_on(home, server, 
         assert len(Transcript(copy).results) == len(stored.results) + 2 and Transcript(copy).replay().matches
 
 
-def test_a_near_tie_goes_to_the_analyst_only_where_there_is_a_coder_too(local, server):
-    server.default = "Answer: Hello."
-    local("Analyst", "Coder").ask("hello"), local("Analyst", "Writer").ask("hello")
-    assert [request.get("logit_bias") for request in server.requests] == [[[" program", -2.0]], None]
+def test_a_near_tie_goes_to_the_analyst_if_there_is_one(local, server):
+    server.default = "Chat: Hello."
+    local("Analyst", "Coder").ask("hello"), local("Coder", "Writer").ask("hello")
+    with_analyst, without = (dict(request.get("logit_bias", ())) for request in server.requests)
+    assert with_analyst["Query"] > 0 > with_analyst["Chat"]
+    assert not without
 
 
 def test_an_error_cannot_be_passed_off_as_something_missing(local, server):

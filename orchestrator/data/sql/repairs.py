@@ -1,7 +1,5 @@
 """Habits of a small model that a message does not cure, and that the parse tree shows."""
 
-from collections.abc import Iterator
-
 import sqlglot
 from sqlglot import exp
 
@@ -21,24 +19,8 @@ def repaired(query: Query) -> str:
     before = written.copy()
     for column in [node for node in own_nodes(written) if isinstance(node, exp.Column)]:
         if column.table.lower() in ("", source.alias_or_name.lower()):
-            _use_own_key(query, column, table)
             _drop_table_prefix(column, table)
     return "" if written == before else written.sql("duckdb")
-
-
-def _other_ends(query: Query, table: Table) -> Iterator[tuple[str, Table, str]]:
-    """Each of its columns that joins another table, with that table and its column."""
-    for join in query.catalogue.joins:
-        for (one, own), (other, key) in (join.ends, join.ends[::-1]):
-            if one is table and other is not table:
-                yield own, other, key
-
-
-def _use_own_key(query: Query, column: exp.Column, table: Table) -> None:
-    """It calls a key by the name that it has in the other table."""
-    keys = {own for own, _, key in _other_ends(query, table) if key.lower() == column.name.lower()}
-    if len(keys) == 1 and _is_unknown(column, table):
-        column.set("this", exp.to_identifier(keys.pop(), quoted=True))
 
 
 def _drop_table_prefix(column: exp.Column, table: Table) -> None:

@@ -26,7 +26,7 @@ class Dialogue:
         """A digest stands in for the first `dropped` entries."""
         entries = [*state.dialogue, *state.unreported()]
         pieces = list(self._digest(entries[:dropped], state, window))
-        for entry in entries[dropped:]:
+        for entry in self.abridged(entries[dropped:]):
             pieces += self._show(entry, state, window)
         return _alternating(pieces)
 
@@ -52,10 +52,14 @@ class Dialogue:
         """What is shown of the files' contents."""
         return turn.catalogue
 
-    def announces_new_chat(self, turn: Turn) -> bool:
-        return False
+    def abridged(self, entries: Sequence[Entry]) -> Sequence[Entry]:
+        return entries
 
-    def _say(self, template: str, **values: Any) -> Message:
+    def opening(self, **values: Any) -> list[Message]:
+        """A request, with what is new about the workspace."""
+        return [self.say("request", **values)]
+
+    def say(self, template: str, **values: Any) -> Message:
         # Teams' own versions of these templates ask for `is_small_model`, as workers' templates ask the step.
         text = self.templates.render(
             f"planner/{template}",
@@ -69,23 +73,23 @@ class Dialogue:
         match entry:
             case Turn():
                 before = state.turns[entry.number - 2] if entry.number > 1 else None
-                yield self._request(entry, window, before)
+                yield from self._request(entry, window, before)
                 if entry.opening.pick:
-                    yield self._say("picked", pick=entry.opening.pick)
+                    yield self.say("picked", pick=entry.opening.pick)
             case ModelCalled(complete=True, reply=reply) if reply.strip():
                 yield Message("assistant", clip(reply, window))
             case ReplyRejected(complaint):
-                yield self._say("complaint", complaint=complaint)
+                yield self.say("complaint", complaint=complaint)
             case Planned(init_plan):
-                yield self._say("given", steps=init_plan)
+                yield self.say("given", steps=init_plan)
             case Steered(message):
-                yield self._say("steered", message=message)
+                yield self.say("steered", message=message)
             case ResultsShown(steps):
                 yield self._report(steps, window)
             case Closed(ending):
-                yield self._say("closed", stop=ending.stop, message=ending.message)
+                yield self.say("closed", stop=ending.stop, message=ending.message)
 
-    def _request(self, turn: Turn, window: int, before: Turn | None) -> Message:
+    def _request(self, turn: Turn, window: int, before: Turn | None) -> list[Message]:
         """The user's message, with whatever has changed since the turn `before` was shown."""
         opening = turn.opening
         listing = self.listing(turn)
@@ -98,14 +102,12 @@ class Dialogue:
         notes = opening.notes
         if before is not None and notes == before.opening.notes:
             notes = ""
-        return self._say(
-            "request",
+        return self.opening(
             message=turn.restated or opening.message,
             date=opening.date,
             system=opening.system,
             files=files,
             more_files=opening.more_files + len(turn.files) - len(files or ()),
-            is_first=self.announces_new_chat(turn),
             catalogue=catalogue,
             notes=notes,
             skills=opening.skills,
@@ -114,7 +116,7 @@ class Dialogue:
 
     def _report(self, steps: Sequence[StepState], window: int) -> Message:
         shown, room_each = self._reported(steps, window)
-        return self._say("results", steps=shown, left_out=len(steps) - len(shown), each=room_each)
+        return self.say("results", steps=shown, left_out=len(steps) - len(shown), each=room_each)
 
     def _reported(self, steps: Sequence[StepState], window: int) -> tuple[list[StepState], int]:
         """The steps that are shown, and the characters that each one's result may take."""
@@ -147,13 +149,13 @@ class Dialogue:
                 files = files_that_fit(turns[-1].files, window)
                 catalogue = self.catalogue(turns[-1])
             kept = _first_and_last(earlier, most=max(3, min(window // 600, 60)))
-            yield self._say("digest", turns=kept, left_out=len(earlier) - len(kept), files=files, catalogue=catalogue)
+            yield self.say("digest", turns=kept, left_out=len(earlier) - len(kept), files=files, catalogue=catalogue)
         if is_current_gone:
             yield from self._turn_so_far(gone[gone.index(state.turn) :], state, window)
 
     def _turn_so_far(self, gone: Sequence[Entry], state: State, window: int) -> Iterator[Message]:
         """What must be kept of the open turn: its request, its results in brief, and what the user added."""
-        yield self._request(state.turn, window, before=None)
+        yield from self._request(state.turn, window, before=None)
         steps: list[StepState] = []
         for entry in gone:
             if isinstance(entry, ResultsShown):

@@ -74,8 +74,14 @@ def _complete(select: exp.Select, names: Names, known: dict[int, _Sources]) -> N
         elif not node.table and node.name.lower() in labels and not _is_in_own_label(node):
             continue
         elif not _is_outer(node, select, names, known) and not sources.others:
-            is_own_alias = node.table.lower() in sources.tables
-            wanted.append(_Wanted(node, None if is_own_alias else names.table(node.table)))
+            keys = _keys_behind(node, sources, names)
+            if len(keys) == 1:
+                _rename(node, keys[0][1])
+                placed.append((node, keys[0][0]))
+            elif node.table.lower() in sources.tables:
+                wanted.append(_Wanted(node, None))
+            else:
+                wanted.append(_Wanted(node, names.table(node.table)))
     if wanted and sources.tables and _join_for(wanted, select, sources, names):
         for node, alias in placed:
             node.set("table", exp.to_identifier(alias))
@@ -88,6 +94,19 @@ def _holders(node: exp.Column, sources: _Sources, names: Names) -> list[tuple[st
         if column and node.table.lower() in ("", alias):
             holders.append((alias, column))
     return holders
+
+
+def _keys_behind(node: exp.Column, sources: _Sources, names: Names) -> list[tuple[str, Column]]:
+    """The model may call a key by the name of the column that points to it. That table's rows are then not meant."""
+    keys = []
+    for alias, table in sources.tables.items():
+        for join in names.catalogue.joins:
+            pointer = names.column(join.table, node.name)
+            key = table.column(join.key)
+            is_named = pointer is not None and pointer.name == join.column and node.table.lower() in ("", alias)
+            if join.target is table and is_named and key and (alias, key) not in keys:
+                keys.append((alias, key))
+    return keys
 
 
 def _is_in_own_label(node: exp.Column) -> bool:

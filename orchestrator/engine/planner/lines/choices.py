@@ -1,15 +1,15 @@
 """What the model may write at one point of a turn."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 from orchestrator.core.graph import UNSUCCESSFUL, StepState
 from orchestrator.core.mentions import files_missing, files_named, is_named
 from orchestrator.core.plan import QUESTIONS, REASONS, Reason
 from orchestrator.core.state import State, Turn
 from orchestrator.data.tables import is_table
-from orchestrator.engine.planner.lines.roles import coder_of, worker_that_reads
-from orchestrator.engine.planner.lines.syntax import PROGRAM
+from orchestrator.engine.planner.lines.kinds import open_kinds
+from orchestrator.engine.planner.lines.roles import roles_in
 from orchestrator.text import FILE_NAME
 
 _MOST_DEPENDED_ON = 20  # of the finished steps, the latest
@@ -25,6 +25,9 @@ class Choices:
     may_show: bool  # whether results so far may be given as the answer
     files: Sequence[str]  # those that it may look at
     format_words: Sequence[str] = ()  # if the user prescribed a format, the words that it is to be copied from
+    kinds: Mapping[str, bool] = field(default_factory=dict)  # as `open_kinds` gives them
+    is_for_several: bool = False  # the kinds cover every single job, so a plan is only for several
+    has_begun: bool = False  # a step of this turn has ended
 
 
 def choices_for(state: State) -> Choices:
@@ -35,14 +38,19 @@ def choices_for(state: State) -> Choices:
     ruled_out = _ruled_out(state, last)
     has_format = _has_format(turn, last)
     words = list(dict.fromkeys(turn.request.split()))
+    roles = roles_in(state.rules.cards)
+    kinds = open_kinds(state)
     return Choices(
-        workers=_workers(state),
+        workers=list(state.cards),
         first_id=first_id(state),
         done=done[-_MOST_DEPENDED_ON:],
         stops=[stop for stop in REASONS if stop not in ruled_out],
-        may_show=last is not None and "Completed" not in ruled_out and not has_format,
-        files=files_to_look_at(state) if coder_of(state) else [],
+        may_show=last is not None and "Completed" not in ruled_out and not (has_format or _is_look(last)),
+        files=files_to_look_at(state) if roles.coder else [],
         format_words=words[:_MOST_WORDS] if has_format else (),
+        kinds=kinds,
+        is_for_several=bool(kinds) and not roles.others,
+        has_begun=bool(turn.plans.rounds),
     )
 
 
@@ -98,23 +106,19 @@ def _has_format(turn: Turn, last: StepState | None) -> bool:
     return last is None or not _only_wrote(last)
 
 
-def _workers(state: State) -> list[str]:
-    """By name alone, a small model gives the coder many a question that it would answer far better in SQL."""
-    coder = coder_of(state)
-    analyst = worker_that_reads("tables", state)
-    if not (coder and analyst):
-        return list(state.cards)
-    others = [name for name in state.cards if name not in (coder, analyst)]
-    return [f"query by {analyst}", f"chart by {coder}", f"file by {coder}", f"{PROGRAM} by {coder}", *others]
-
-
 def _only_wrote(step: StepState) -> bool:
     """Whether its result is the files that it made. Made to fill in a format from that, the model invents values."""
     artifacts = step.outcome.artifacts
     return bool(artifacts) and all(name in step.outcome.output for name in artifacts)
 
 
+def _is_look(step: StepState) -> bool:
+    """Only a look has the Planner see its result, and is then followed by the request itself."""
+    for later in step.dependents:
+        if later.node.task == "{input}" and any(link.kind == "interactive" for link in later.node.links):
+            return True
+    return False
+
+
 def _is_sample(step: StepState) -> bool:
-    """Whether it is a look at a table. Only a look is followed by the request itself."""
-    is_look = any(later.node.task == "{input}" for later in step.dependents)
-    return is_look and any(map(is_table, FILE_NAME.findall(step.node.task)))
+    return _is_look(step) and any(map(is_table, FILE_NAME.findall(step.node.task)))

@@ -1,10 +1,17 @@
 """The conversation as a model that plans in lines sees it: only the files that its request is about."""
 
-from orchestrator.core.events import Overview
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from orchestrator.core.events import Message, Overview
+from orchestrator.core.graph import StepState
 from orchestrator.core.mentions import files_named
-from orchestrator.core.state import Turn
+from orchestrator.core.state import Closed, Entry, ResultsShown, Turn
 from orchestrator.data.tables import is_table
 from orchestrator.engine.planner.dialogue import Dialogue
+from orchestrator.engine.planner.lines.syntax import LONGEST_TASK
+from orchestrator.text import one_line
 
 
 class FocusedDialogue(Dialogue):
@@ -20,6 +27,26 @@ class FocusedDialogue(Dialogue):
             return None
         return turn.catalogue
 
-    def announces_new_chat(self, turn: Turn) -> bool:
-        """The prompt's examples are other chats."""
-        return turn.number == 1
+    def abridged(self, entries: Sequence[Entry]) -> Sequence[Entry]:
+        """Results that went straight to the user matter only as what a follow-up refers to, so their start will do."""
+        kept: list[Entry] = []
+        for entry in entries:
+            is_answer = isinstance(entry, Closed) and entry.ending.stop == "Completed"
+            if is_answer and kept and isinstance(kept[-1], ResultsShown):
+                kept[-1] = ResultsShown(tuple(map(_start_of, kept[-1].steps)))
+            else:
+                kept.append(entry)
+        return kept
+
+    def opening(self, **values: Any) -> list[Message]:
+        """The request stands alone, as those of the examples do. Beside a list of columns it draws a plan."""
+        folder = self.say("folder", **values)
+        request = Message("user", values["message"])
+        if not folder.content:
+            return [request]
+        return [folder, Message("assistant", self.say("ready").content), request]
+
+
+def _start_of(step: StepState) -> StepState:
+    outcome = replace(step.outcome, output=one_line(step.outcome.output, LONGEST_TASK))
+    return replace(step, outcome=outcome)

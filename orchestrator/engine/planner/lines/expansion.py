@@ -2,18 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import PurePosixPath
 
 from orchestrator.core.endings import give_up, results_of
-from orchestrator.core.mentions import files_missing, files_named, is_named
+from orchestrator.core.mentions import files_named
 from orchestrator.core.merging import MOST_STEPS
 from orchestrator.core.plan import USER, Dependency, Step
 from orchestrator.core.state import State
-from orchestrator.data.documents import is_document
 from orchestrator.data.tables import is_table
 from orchestrator.engine.planner.lines import syntax
 from orchestrator.engine.planner.lines.choices import files_to_look_at, first_id
-from orchestrator.engine.planner.lines.roles import coder_of, worker_that_reads
+from orchestrator.engine.planner.lines.kinds import FORMATTED, OWN_WORDS, absent_files, documents_named, read_kind
+from orchestrator.engine.planner.lines.presenting import with_tables
+from orchestrator.engine.planner.lines.roles import roles_in
 from orchestrator.engine.planner.protocol import FinalMessage, Proposal
 from orchestrator.engine.planner.reader import read_object
 from orchestrator.errors import BadReply
@@ -21,18 +21,26 @@ from orchestrator.errors import BadReply
 
 def read_lines(state: State, text: str) -> Proposal | FinalMessage:
     """Raises BadReply."""
-    if text.startswith(syntax.LOOK):
+    if text.startswith((syntax.LOOK, syntax.FOLLOW)):
         return _look(state, files_named(text, files_to_look_at(state)))
+    has_format = text.startswith(FORMATTED) or text.rstrip().endswith(syntax.AS_SPECIFIED)
+    steps = read_kind(state, text, first_id(state))
+    if steps:
+        return _proposal(state, steps, _shown_of_kind(state, steps), has_format)
     written, shown = syntax.expand(text)
     if shown and not written["init_plan"]:
         return _show(state, shown)
     reply = read_object(written, state.cards)
     if isinstance(reply, Proposal):
-        has_format = text.rstrip().endswith(syntax.AS_SPECIFIED)
         return _whole_plan(state, reply.steps, shown, has_format)
     if reply.stop == "TaskFailure":
         return replace(reply, message=give_up(state.turn, reply.message).message)
     return reply
+
+
+def _shown_of_kind(state: State, steps: Sequence[Step]) -> tuple[int, ...]:
+    """A rule that was looked up is a part of the answer."""
+    return tuple(step.id for step in steps if state.cards[step.send_to].reads == "documents")
 
 
 def _show(state: State, shown: tuple[int, ...]) -> FinalMessage:
@@ -43,7 +51,7 @@ def _show(state: State, shown: tuple[int, ...]) -> FinalMessage:
 
 
 def _look(state: State, files: Sequence[str]) -> Proposal:
-    coder = coder_of(state)
+    coder = roles_in(state.rules.cards).coder
     if not (files and coder):
         raise BadReply("Name files of the workspace that you have not seen yet, or give a plan.")
     tables = [name for name in files if is_table(name)]
@@ -54,13 +62,14 @@ def _look(state: State, files: Sequence[str]) -> Proposal:
         tasks.append(f"Print the first rows of {' and '.join(tables)}, and the columns that they share")
     tasks += [f"Print the text of {name}" for name in files if not is_table(name)]
     look = Step(first_id(state), ", then ".join(tasks), coder)
-    work = Step(look.id + 1, "{input}", coder, (Dependency(look.id, "interactive"),))
+    work = Step(look.id + 1, OWN_WORDS, coder, (Dependency(look.id, "interactive"),))
     return Proposal((look, work), "")
 
 
 def _whole_plan(state: State, written: Sequence[Step], shown: tuple[int, ...], has_format: bool) -> Proposal:
     turn = state.turn
     steps = [_with_inputs(state, step, written[:index]) for index, step in enumerate(written)]
+    steps = with_tables(state, steps)
     if not turn.plans.rounds and all(state.cards[step.send_to].reads == "tables" for step in steps):
         _check_needs_no_document(state, analyst=steps[0].send_to)
         _check_needs_no_new_file(state, analyst=steps[0].send_to)
@@ -73,33 +82,34 @@ def _whole_plan(state: State, written: Sequence[Step], shown: tuple[int, ...], h
         reworded = _joined_tasks(steps)
         steps = [_in_own_words(state, steps[0])]
         shown = ()
+    return _proposal(state, steps, shown, has_format, reworded)
 
+
+def _proposal(
+    state: State, steps: list[Step], shown: tuple[int, ...], has_format: bool, reworded: str = ""
+) -> Proposal:
     shown = tuple(sorted({*shown, *syntax.final_steps(steps)}))
     if len(steps) > 1:
-        steps.append(Step(steps[-1].id + 1, "Report the results", USER, tuple(map(Dependency, shown))))
+        last_id = max(step.id for step in steps)
+        steps = [*steps, Step(last_id + 1, "Report the results", USER, tuple(map(Dependency, shown)))]
     # A plan that was made from results may lead on to more, so the Planner sees how it went.
-    return Proposal(tuple(steps), reworded, review=bool(turn.plans.rounds) or has_format, shown=shown)
+    return Proposal(tuple(steps), reworded, review=bool(state.turn.plans.rounds) or has_format, shown=shown)
 
 
 def _check_needs_no_document(state: State, analyst: str) -> None:
     """A query would guess at the rule that the user pointed to."""
-    turn = state.turn
-    tables = {table.source for table in turn.catalogue.tables}
-    documents = [name for name in turn.files if is_document(name) and name not in tables]
-    named = files_named(turn.request, documents)
-    if not turn.consultation.complaints:  # a word may only resemble a file's name, so this is said once
-        named += [name for name in documents if is_named(PurePosixPath(name).stem, turn.request)]
-    reader = worker_that_reads("documents", state)
+    # A word may only resemble a file's name, so that is said once.
+    named = documents_named(state, by_stem=not state.turn.consultation.complaints)
+    reader = roles_in(state.rules.cards).reader
     if reader and named:
         raise BadReply(f"{analyst} cannot read {named[0]}. First have {reader} find what counts as that, by its name.")
 
 
 def _check_needs_no_new_file(state: State, analyst: str) -> None:
     """A query cannot write the file that the user asked for."""
-    turn = state.turn
-    absent = [name for name, nearest in files_missing(turn.request, turn.files).items() if not nearest]
-    coder = coder_of(state)
-    if absent and coder and not turn.consultation.complaints:
+    absent = absent_files(state)
+    coder = roles_in(state.rules.cards).coder
+    if absent and coder and not state.turn.consultation.complaints:
         raise BadReply(f"There is no {absent[0]} yet, and {analyst} cannot save files. If one is wanted, use {coder}.")
 
 
@@ -145,7 +155,7 @@ def _is_one_job(state: State, steps: Sequence[Step], has_format: bool) -> bool:
 def _in_own_words(state: State, step: Step) -> Step:
     """With nothing to resolve or to split, rewording a request only loses detail. The files that it picked are kept."""
     turn = state.turn
-    task = "{input}"
+    task = OWN_WORDS
     picked = files_named(step.task, turn.files)
     if picked and state.cards[step.send_to].runs_code and not files_named(turn.request, turn.files):
         task += f" (see {', '.join(picked)})"
@@ -159,7 +169,7 @@ def _with_inputs(state: State, step: Step, earlier: Sequence[Step]) -> Step:
         sources = [Dependency(other.id) for other in earlier if not state.cards[other.send_to].writes]
         if sources:
             return replace(step, depends_on=tuple(sources))
-        coder = coder_of(state)
+        coder = roles_in(state.rules.cards).coder
         files = files_named(step.task, state.turn.files)
         if coder and files:
             raise BadReply(f"{step.send_to} cannot open files. First have {coder} print {files[0]}.")

@@ -4,23 +4,26 @@ import json
 import re
 from collections.abc import Iterable
 
+from orchestrator.data.tables import is_table
 from orchestrator.engine.planner.lines.choices import Choices
+from orchestrator.engine.planner.lines.kinds import QUERY
 from orchestrator.engine.planner.lines.syntax import (
     AS_SPECIFIED,
+    CHAT,
     EDGES,
+    FOLLOW,
     FORK,
     FORMAT,
     LABELS,
     LONGEST_TASK,
     LOOK,
     NO_EDGE,
-    PROGRAM,
 )
 
 MOST_STEPS = 8
-# Between a query and a program the model is often near even, and a query that it did not need costs far less than a
-# program that it cannot write. For charts, statistics and edits it prefers code by more than this.
-_PROGRAM_BIAS = -2.0
+# A query that was not needed costs a few seconds. A plan or a program that the model cannot write costs minutes, and an
+# answer of its own about the business is a guess.
+_BIAS = ((QUERY, 0.7), (CHAT, -0.7))
 _LONGEST_FORMAT = 40  # words
 _ANSWER = f"{LABELS['Completed']}:"
 _MESSAGE = r"[^\n|]+"
@@ -32,7 +35,7 @@ def for_reply(choices: Choices, pauses: int | None = None) -> str:
     rules = {
         "root": f"rest{pauses - 1}" if pauses else " | ".join(_forms(choices)),
         # Having said how many steps it needs, the model adds fewer that nobody asked for.
-        "heading": rf'"Plan, " ("1 step" | [2-{MOST_STEPS}] " steps") ":\n"',
+        "heading": _heading(choices),
         "worker": _one_of(choices.workers),
         "task": rf'[^ \n|{{}}] ([^\n|{{}}] | "{{item}}"){{1,{LONGEST_TASK}}}',
     }
@@ -55,9 +58,7 @@ def after_format(reply: str) -> str:
 
 
 def bias(choices: Choices) -> tuple[tuple[str, float], ...]:
-    if any(worker.startswith(f"{PROGRAM} by ") for worker in choices.workers):
-        return ((f" {PROGRAM}", _PROGRAM_BIAS),)
-    return ()
+    return _BIAS if QUERY in choices.kinds else ()
 
 
 def _must_copy_format(choices: Choices) -> bool:
@@ -65,20 +66,39 @@ def _must_copy_format(choices: Choices) -> bool:
 
 
 def _forms(choices: Choices) -> list[str]:
-    """The kinds of reply that are open: a plan, a message, a format, results to show, and a look at files."""
+    """The kinds of reply that are open: a plan, a message, a kind, a format, results to show, and a look at files."""
     stops = list(choices.stops)
     if _must_copy_format(choices):
         stops.remove("Completed")
-    labels = _one_of(LABELS[stop] for stop in stops)
-    forms = ["heading step0", f'{labels} ": " {_MESSAGE}']
+    labels = [LABELS[stop] for stop in stops]
+    if "Completed" in stops and not choices.has_begun:
+        labels[stops.index("Completed")] = CHAT
+    forms = ["heading step0", f'{_one_of(labels)} ": " {_MESSAGE}']
+    forms += [_kind_form(label, needs_task) for label, needs_task in choices.kinds.items()]
     if _must_copy_format(choices):
         forms.append(rf'"{FORMAT}" (" " word){{1,{_LONGEST_FORMAT}}} "\n{_ANSWER}"')
     if choices.done and choices.may_show:
         forms.append("show0")
-    if choices.files:
-        file = _one_of(choices.files)
-        forms.append(f'"{LOOK}" {file} (", " {file}){{0,{len(choices.files) - 1}}}')
+    tables = [name for name in choices.files if is_table(name)]
+    if tables:
+        forms.append(f'"{LOOK}" {_one_of(tables)} (", " {_one_of(tables)}){{0,{len(tables) - 1}}}')
+    texts = [name for name in choices.files if not is_table(name)]
+    if texts:
+        forms.append(f'"{FOLLOW}" {_one_of(texts)}')
     return forms
+
+
+def _heading(choices: Choices) -> str:
+    if choices.is_for_several:
+        return rf'"Several, " [2-{MOST_STEPS}] ":\n"'
+    return rf'"Plan, " ("1 step" | [2-{MOST_STEPS}] " steps") ":\n"'
+
+
+def _kind_form(label: str, needs_task: bool) -> str:
+    form = _one_of([label])
+    if needs_task:
+        return f'{form} ": " task'
+    return form
 
 
 def _earlier_ids(choices: Choices, position: int) -> list[int]:

@@ -9,7 +9,9 @@ from orchestrator.engine.planner.dialogue import Dialogue
 from orchestrator.engine.planner.lines import grammar, syntax
 from orchestrator.engine.planner.lines.choices import choices_for
 from orchestrator.engine.planner.lines.expansion import read_lines
-from orchestrator.engine.planner.lines.shortlist import LARGE_TEAM, with_shortlists
+from orchestrator.engine.planner.lines.kinds import kinds_for
+from orchestrator.engine.planner.lines.roles import roles_in
+from orchestrator.engine.planner.lines.shortlist import with_shortlists
 from orchestrator.engine.planner.picks import workers_shown
 from orchestrator.engine.planner.protocol import FinalMessage, Proposal
 from orchestrator.engine.planner.reader import read_example
@@ -35,7 +37,7 @@ class LinePlanner:
             bias=grammar.bias(choices),
             next_grammar=grammar.after_format,
         )
-        if self.picker is not None and len(state.cards) >= LARGE_TEAM:
+        if self.picker is not None and len(state.cards) >= syntax.LARGE_TEAM:
             return with_shortlists(request, choices, state, self.picker)
         return request
 
@@ -49,7 +51,9 @@ class LinePlanner:
 
     def _instructions(self, state: State) -> tuple[Message, ...]:
         examples = tuple(_in_lines(example, state) for example in self.role.examples)
-        text = self.dialogue.templates.render("planner/lines", workers=workers_shown(state))
+        workers = workers_shown(state)
+        roles = roles_in(workers)
+        text = self.dialogue.templates.render("planner/lines", workers=workers, roles=roles, kinds=kinds_for(roles))
         return as_messages(text, replace(self.role, examples=examples))
 
 
@@ -57,5 +61,6 @@ def _in_lines(example: Example, state: State) -> Example:
     """A team gives its examples as JSON."""
     reply = read_example(example, state.cards)
     if isinstance(reply, FinalMessage):
-        return replace(example, reply=f"{syntax.LABELS[reply.stop]}: {reply.message}")
+        label = syntax.CHAT if reply.stop == "Completed" else syntax.LABELS[reply.stop]
+        return replace(example, reply=f"{label}: {reply.message}")
     return replace(example, reply=syntax.write_plan(reply.steps, example.user))

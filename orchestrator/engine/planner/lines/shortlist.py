@@ -13,7 +13,6 @@ from orchestrator.engine.planner.lines.choices import Choices
 from orchestrator.models.base import Request
 from orchestrator.models.relevance import Picker
 
-LARGE_TEAM = 9
 MOST_OFFERED = 3
 WIDEST_GAP = 0.1  # in similarity, behind the nearest
 

@@ -5,9 +5,9 @@
     2. Write a slogan for {item} | Writer | for each in 1
     Show 1, 2
 
-`Look first: shops.csv` is a plan that shows the Planner a file before the work.
-After `Show 1 as specified` it sees the result, copies the user's `Format:` and then fills that in as its answer.
-Where both SQL and code could do a step, it first says what the step is: `query by Analyst`, `chart by Coder`.
+Most requests take less: the name of their kind, such as `Query` or `Chart: pay by team`. kinds.py has those.
+`Look first: shops.csv` and `Follow job.txt` are plans that show the Planner a file before the work.
+After `Formatted` or `Show 1 as specified` it sees the result, copies the user's `Format:` and then fills that in.
 `Answer: text` and its like end the turn.
 """
 
@@ -21,6 +21,7 @@ from orchestrator.errors import BadReply
 from orchestrator.text import counted, one_line
 
 LONGEST_TASK = 240  # characters
+LARGE_TEAM = 9  # workers
 LABELS: dict[Reason, str] = {
     "Completed": "Answer",
     "Clarification": "Unclear",
@@ -28,7 +29,8 @@ LABELS: dict[Reason, str] = {
     "SecurityRisks": "Harmful",
     "TaskFailure": "Failed",
 }
-PROGRAM = "program"
+CHAT = "Chat"  # an answer before any work. Offered `Answer`, the model answers questions about the business too
+FOLLOW = "Follow "
 LOOK = "Look first: "
 AS_SPECIFIED = " as specified"
 FORMAT = "Format:"
@@ -61,6 +63,8 @@ def message_in(text: str) -> tuple[Reason, str] | None:
     if text.startswith(FORMAT):
         text = text.partition("\n")[2]
     label, _, message = text.partition(": ")
+    if label == CHAT:
+        return "Completed", message
     for stop, own_label in LABELS.items():
         if own_label == label:
             return stop, message
