@@ -12,7 +12,7 @@ from orchestrator.core.roles import DEFAULT_MODEL
 from orchestrator.engine.skills import SkillLibrary
 from orchestrator.engine.worker import Worker
 from orchestrator.errors import OrchestratorError, UsageError, did_you_mean
-from orchestrator.models import checkpoints
+from orchestrator.models import checkpoints, llama_program
 from orchestrator.models.client import ServedModel
 from orchestrator.models.pool import Pool
 from orchestrator.models.spec import ModelSpec
@@ -112,15 +112,29 @@ async def _model(spec: ModelSpec, roles: list[str], source: str) -> Finding:
     finding, pool = Finding(f"Model {spec.label}", [f"{spec.profile} prompts, for {', '.join(roles)}", source]), Pool()
     if spec.source == "hub" and not checkpoints.is_fetched(spec.name):
         finding.details.append("will be downloaded on first use")
+    if spec.source in ("hub", "file"):
+        try:
+            finding.details.append(await asyncio.to_thread(llama_program.describe))
+        except OrchestratorError as error:
+            finding.problem = str(error)
     if isinstance(model := pool.get(spec), ServedModel):
         try:
             listed = await model.reach()
-            if listed and not {spec.name, f"{spec.name}:latest"} & set(listed):
+            if spec.provider == "llamacpp":  # it answers to any name
+                finding.details.append(await _llama_server(model, listed or []))
+            elif listed and not {spec.name, f"{spec.name}:latest"} & set(listed):
                 finding.details.append(f"reached, but it does not list this name.{did_you_mean(spec.name, listed)}")
         except OrchestratorError as error:
             finding.problem = str(error)
     await pool.close()
     return finding
+
+
+async def _llama_server(model: ServedModel, listed: list[str]) -> str:
+    window = await model.window()
+    if window is None:
+        raise UsageError("It does not answer at /props, as llama-server does. Check its address and its key.")
+    return f"llama-server, with a window of {window:,} tokens, serving {', '.join(listed)}"
 
 
 async def _worker(worker: Worker) -> Finding:

@@ -20,7 +20,7 @@ _END_TOKENS = re.compile(r"(<\|(im_end|eot_id|endoftext|end)\|>|<end_of_turn>)\s
 class Request:
     messages: tuple[Message, ...]
     schema: dict[str, Any] | None = None
-    # Hints, which only a model that we run ourselves follows:
+    # Hints, which only llama.cpp follows:
     static: int = 0  # how many leading messages are the same in every session, and so worth caching on disk
     opening: str = ""  # the reply starts with this
     closing: str = ""  # the reply ends at the first of these after the opening

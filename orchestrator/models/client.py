@@ -11,10 +11,12 @@ from urllib.parse import parse_qsl
 
 from orchestrator.core.events import Notice
 from orchestrator.errors import ContextOverflow, ModelError
+from orchestrator.models import windows
 from orchestrator.models.base import Reply, Report, Request
 from orchestrator.models.dialect import Dialect
 from orchestrator.models.draft import Draft, fault_in, message_in
 from orchestrator.models.faults import Fault
+from orchestrator.models.hints import follow_hints
 from orchestrator.models.prices import needs_table
 from orchestrator.models.spec import ModelSpec
 from orchestrator.text import one_line
@@ -51,12 +53,24 @@ class ServedModel:
             self._client = None
 
     async def complete(
-        self, request: Request, stream: Callable[[str], None], report: Report, extra: dict[str, Any] | None = None
+        self, request: Request, stream: Callable[[str], None], report: Report, slot: int | None = None
+    ) -> Reply:
+        """`slot` is one of llama.cpp's, each of which holds the state after one prompt."""
+        if not self.spec.follows_grammar:
+            return await self._call(request, stream, report, {})
+
+        async def call(part: Request, fields: dict[str, Any]) -> Reply:
+            return await self._call(part, stream, report, fields | {"id_slot": slot})
+
+        return await follow_hints(call, request)
+
+    async def _call(
+        self, request: Request, stream: Callable[[str], None], report: Report, fields: dict[str, Any]
     ) -> Reply:
         await self.prepare(report)
         retries = 0
         while True:
-            body = self._dialect.body(request, self.spec) | (extra or {})
+            body = self._dialect.body(request, self.spec) | fields
             body = {name: value for name, value in body.items() if value is not None}
             try:
                 draft = await self._send(body, stream)
@@ -86,18 +100,19 @@ class ServedModel:
                 await asyncio.sleep(wait)
 
     async def window(self) -> int | None:
-        """Ollama picks one by the machine's memory, and tells it only while the model is loaded."""
-        if self.spec.provider != "ollama":
+        query = windows.BY_PROVIDER.get(self.spec.provider)
+        if query is None:
             return None
         await self.prepare(lambda _: None)
         import openai
 
         assert self._client is not None
-        names = {self.spec.name.lower(), f"{self.spec.name.lower()}:latest"}
-        address = f"{self.spec.base_url.rstrip('/').removesuffix('/v1')}/api/ps"
+        address = self.spec.base_url.rstrip("/").removesuffix("/v1") + query.path
+        parameters = {"model": self.spec.name} if query.names_the_model else {}
         try:
-            loaded: Any = await self._client.with_options(timeout=5).get(address, cast_to=object)
-            return max(int(model["context_length"]) for model in loaded["models"] if model["name"].lower() in names)
+            client = self._client.with_options(timeout=5)
+            answer = await client.get(address, cast_to=object, options={"params": parameters})
+            return query.read(answer, self.spec.name) or None
         except (openai.OpenAIError, AttributeError, LookupError, TypeError, ValueError):
             return None
 
@@ -126,7 +141,8 @@ class ServedModel:
         await self.prepare(lambda _: None)
         assert self._client is not None
         try:
-            return await self._client.post(path, body=body, cast_to=object)
+            # The server may just have closed the connection that the client kept.
+            return await self._client.with_options(max_retries=1).post(path, body=body, cast_to=object)
         except openai.OpenAIError as error:
             raise ModelError(f"{self.spec.label} failed: {one_line(str(error), 300)}") from None
 

@@ -6,7 +6,7 @@ import time
 from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
 
-from orchestrator.models.spec import KEY_VARIABLE, ModelSpec
+from orchestrator.models.spec import KEY_VARIABLE, LLAMA_KEY_VARIABLE, ModelSpec
 
 _OVERFLOW = re.compile(
     r"context[ _](length|size|window|limit)|(prompt|input) is too long|input token count|too many tokens"
@@ -83,7 +83,10 @@ class Fault(Exception):
         if self.status in (401, 403) or _BAD_KEY.search(self.text):
             if spec.api_key_env:
                 return f"Check the key in {spec.api_key_env}."
-            return f"No key was sent. Name its variable in api_key_env, or with --base-url set {KEY_VARIABLE}."
+            advice = f"No key was sent. Name its variable in api_key_env, or with --base-url set {KEY_VARIABLE}."
+            if spec.provider == "llamacpp":
+                return f"{advice} Without a base URL, set {LLAMA_KEY_VARIABLE}."
+            return advice
         if self.status == 404:
             return f"Check the model's name, and that {spec.base_url} is the API's root, which usually ends in /v1."
         if self.status == 429:

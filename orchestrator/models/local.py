@@ -8,11 +8,10 @@ import sys
 import tempfile
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
 
-from orchestrator.core.events import Message, Notice, Progress, Usage
+from orchestrator.core.events import Notice, Progress
 from orchestrator.errors import ModelError
-from orchestrator.models import odds
+from orchestrator.models import llama_program
 from orchestrator.models.base import Reply, Report, Request
 from orchestrator.models.client import ServedModel
 from orchestrator.models.prefixes import Prefixes
@@ -43,16 +42,9 @@ class LocalModel:
         async with self._one_at_a_time:
             with contextlib.suppress(ModelError, OSError):  # the cache saves time; the call works without it
                 slot = await prefixes.load(request, report)
-            reply = await _complete(served, request, stream, report, slot)
-            if slot is not None and not self._is_long_job:
-                with contextlib.suppress(ModelError, OSError):
-                    await prefixes.extend(slot, request, reply.usage)
-            while request.next_grammar and reply.complete:
-                if not (grammar := await asyncio.to_thread(request.next_grammar, reply.text)):
-                    break
-                more = await _complete(served, replace(request, opening=reply.text, grammar=grammar), stream, report)
-                usage = reply.usage + Usage(completion_tokens=more.usage.completion_tokens)
-                reply = replace(more, usage=usage)
+            reply = await served.complete(request, stream, report, slot)
+            if slot is not None:
+                await prefixes.note_call(request, reply.usage)
         return reply
 
     async def close(self) -> None:
@@ -105,30 +97,10 @@ class LocalModel:
                         reachable = replace(spec, base_url=f"{server['url']}/v1", timeout=max(spec.timeout, 900))
                         most = spec.max_tokens or spec.model_profile.local_reply.within(spec.context)
                         served = ServedModel(replace(reachable, max_tokens=most), server["key"])
-                        self._prefixes = Prefixes(served, server)
+                        self._prefixes = Prefixes(served, server, is_long_job=self._is_long_job)
                         return served
             log.seek(0)
             cause = last_line(log.read().decode(errors="replace")) or f"exit code {await process.wait()}"
+        if program := llama_program.chosen():
+            raise ModelError(f"{program} could not start {spec.name}: {cause}. Check {llama_program.VARIABLE}.")
         raise ModelError(f"llama.cpp could not start {spec.name}: {cause}. Try another --model.")
-
-
-async def _complete(
-    served: ServedModel, request: Request, stream: Callable[[str], None], report: Report, slot: int | None = None
-) -> Reply:
-    """One call, with the hints that llama.cpp can follow."""
-    extra: dict[str, Any] = {"seed": len(request.messages)}
-    if slot is not None:
-        extra["id_slot"] = slot
-    if request.opening:
-        request = replace(request, messages=(*request.messages, Message("assistant", request.opening)))
-    if request.grammar:
-        request, extra["grammar"] = replace(request, schema=None), request.grammar
-    if request.bias:
-        extra["logit_bias"] = request.bias
-    if request.wants_odds:
-        extra |= odds.REQUEST_FIELDS
-    if request.closing:
-        extra["stop"] = [request.closing]
-    reply = await served.complete(request, stream, report, extra)
-    text = reply.text if reply.text.startswith(request.opening) else request.opening + reply.text
-    return replace(reply, text=text + request.closing if reply.complete else text)

@@ -32,4 +32,4 @@ def needs_table(spec: ModelSpec) -> bool:
 
 def is_own(spec: ModelSpec) -> bool:
     """Whether it runs on the user's own machines, where nobody sends a bill."""
-    return spec.source != "server" or spec.provider == "ollama"
+    return spec.source != "server" or spec.provider in ("ollama", "llamacpp")

@@ -6,14 +6,36 @@ import os
 import secrets
 import sys
 import threading
+from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from orchestrator.core.events import Notice, Progress
 from orchestrator.errors import ModelError
-from orchestrator.models import checkpoints, hub
+from orchestrator.models import checkpoints, hub, llama_program
 
 _SLOTS, _SMALL_CONTEXT, _ROOMY = 3, 8192, 12 * 2**30  # a slot of so many tokens takes 600 MB with the embedded model
+_BATCH = 128  # tokens, on a CPU: a request can be cancelled only between batches
+
+
+@dataclass(frozen=True, slots=True)
+class _Setup:
+    model: Path
+    context: int  # of one slot
+    slots: int
+    threads: int
+    key: str
+    prefixes: Path
+    is_long_job: bool
+
+
+@dataclass(frozen=True, slots=True)
+class _Server:
+    url: str
+    build: str  # whatever, besides the model, decides if a saved state can be used
+    handle: object  # it runs for as long as this is kept
+    wait: Callable[[], object]  # returns if it ends
 
 
 def main(source: str, name: str, context: str, use: str) -> None:
@@ -29,19 +51,23 @@ def main(source: str, name: str, context: str, use: str) -> None:
         else:
             tell(progress=[signal.label, signal.done, signal.total])
 
-    watcher = threading.Thread(target=_exit_with_parent, daemon=True)
-    watcher.start()
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
     try:
-        _check_machine()
+        program = llama_program.chosen()
+        if program is None or (source == "hub" and not checkpoints.is_fetched(name)):
+            _check_machine()
         path = Path(name) if source == "file" else checkpoints.fetch_model(name, report)
-        _server, details = _serve(path, int(context), is_long_job=use == "long")
+        setup = _setup_for(path, int(context), is_long_job=use == "long")
+        server = _start_program(program, setup) if program else _start_packaged(setup)
+        identity = f"{_identity_of(path)}:{server.build}"
     except ModelError as error:
         tell(error=str(error))
     except OSError as error:
         tell(error=f"Cannot prepare {name}: {error}. Free some space, or set {hub.CACHE_VARIABLE} to another folder.")
     else:
-        tell(ready=details)
-        watcher.join()
+        details = {"url": server.url, "key": setup.key, "slots": setup.slots}
+        tell(ready=details | {"prefixes": str(setup.prefixes), "identity": identity})
+        server.wait()
 
 
 def _check_machine() -> None:
@@ -60,9 +86,8 @@ def _exit_with_parent() -> None:
     os._exit(0)
 
 
-def _serve(path: Path, context: int, *, is_long_job: bool) -> tuple[object, dict[str, str]]:
+def _setup_for(path: Path, context: int, *, is_long_job: bool) -> _Setup:
     import psutil
-    import xllamacpp as llama
 
     with path.open("rb") as file:
         if file.read(4) != b"GGUF":
@@ -71,33 +96,60 @@ def _serve(path: Path, context: int, *, is_long_job: bool) -> tuple[object, dict
     prefixes.mkdir(parents=True, exist_ok=True)
     prefixes.chmod(0o700)  # they hold parts of requests and files
     usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    key = secrets.token_hex(24)
+    threads = min(usable, max(psutil.cpu_count(logical=False) or usable, 2))
+    slots = _SLOTS if context <= _SMALL_CONTEXT and psutil.virtual_memory().total > _ROOMY else 1
+    return _Setup(path, context, slots, threads, secrets.token_hex(24), prefixes, is_long_job)
+
+
+def _start_packaged(setup: _Setup) -> _Server:
+    import xllamacpp as llama
 
     settings = llama.CommonParams()
-    settings.model.path = str(path)
-    # A role that has a slot of its own is not copied in and out of the cache, which takes over 2 s on two cores.
-    settings.n_parallel = _SLOTS if context <= _SMALL_CONTEXT and psutil.virtual_memory().total > _ROOMY else 1
-    settings.n_ctx = context * settings.n_parallel
-    settings.cache_idle_slots = False
-    threads = min(usable, max(psutil.cpu_count(logical=False) or usable, 2))
-    settings.cpuparams.n_threads = settings.cpuparams_batch.n_threads = threads
+    settings.model.path = str(setup.model)
+    settings.n_parallel = setup.slots
+    settings.n_ctx = setup.context * setup.slots
+    settings.cpuparams.n_threads = settings.cpuparams_batch.n_threads = setup.threads
     if not any("GPU" in device["type"].name for device in llama.get_device_info()):  # for one, the defaults are right
-        settings.n_batch = 128  # a request can be cancelled only between batches
+        settings.n_batch = _BATCH
         settings.flash_attn_type = llama.llama_flash_attn_type(0)  # off: on a CPU it writes a third slower
-        if is_long_job:  # copying the weights into huge pages takes seconds, and reads prompts a quarter faster
+        if setup.is_long_job:  # copying the weights into huge pages takes seconds, and reads prompts a quarter faster
             settings.load_mode = type(settings.load_mode).LLAMA_LOAD_MODE_NONE
     settings.hostnames = ["127.0.0.1"]
-    settings.api_keys = [key]
-    settings.slot_save_path = f"{prefixes}{os.sep}"
-    settings.cache_ram_mib = 2048
-    settings.slot_prompt_similarity = 0.5  # below this it is another role, whose state is fetched from that cache
+    settings.api_keys = [setup.key]
+    settings.slot_save_path = f"{setup.prefixes}{os.sep}"
+    settings.cache_ram_mib = 0  # prefixes.py decides what each slot holds
+    settings.cache_idle_slots = False
     settings.ui = settings.warmup = settings.fit_params = False
     settings.verbosity = 1
     server = llama.Server(settings)
+    build = f"{llama.__version__}:{settings.flash_attn_type}"
+    return _Server(server.listening_address, build, server, threading.Event().wait)
 
+
+def _start_program(program: Path, setup: _Setup) -> _Server:
+    options = {
+        "--model": setup.model,
+        "--parallel": setup.slots,
+        "--ctx-size": setup.context * setup.slots,
+        "--threads": setup.threads,
+        "--slot-save-path": setup.prefixes,
+        "--cache-ram": 0,
+        "--verbosity": 1,
+    }
+    has_gpu = llama_program.has_gpu(program)
+    if not has_gpu:
+        options |= {"--batch-size": _BATCH, "--flash-attn": "off"}
+    arguments = ["--jinja", "--no-warmup"]
+    for name, value in options.items():
+        arguments += [name, str(value)]
+    process, url = llama_program.start(program, arguments, setup.key)
+    return _Server(url, f"{_identity_of(program)}:{has_gpu}", process, process.wait)
+
+
+def _identity_of(path: Path) -> str:
+    """A file that is replaced can keep its size and its time of modification, but not its time of change."""
     status = path.stat()
-    identity = f"{path}:{status.st_size}:{status.st_mtime_ns}:{llama.__version__}:{settings.flash_attn_type}"
-    return server, {"url": server.listening_address, "key": key, "prefixes": str(prefixes), "identity": identity}
+    return f"{path}:{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}:{status.st_ino}"
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 """Read a model's name, from `--model` or a team file. Nothing here opens a connection."""
 
 import os
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 from urllib.parse import urlsplit
@@ -10,10 +10,11 @@ from orchestrator.errors import UsageError
 from orchestrator.models import profile as profiles
 
 EMBEDDED = "HuggingFaceTB/SmolLM3-3B"
-ALTERNATIVES = "FILE.gguf, hf:REPO[/FILE], ollama:NAME, openai:NAME, or NAME with --base-url URL"
+ALTERNATIVES = "FILE.gguf, hf:REPO[/FILE], llamacpp:NAME, ollama:NAME, openai:NAME, or NAME with --base-url URL"
 SCRIPTED = "scripted"
 KEY_VARIABLE = "ORCHESTRATOR_API_KEY"
-_OLLAMA_PORT = 11434
+LLAMA_KEY_VARIABLE = "LLAMA_API_KEY"  # llama-server reads its own key there
+_OLLAMA_PORT, _LLAMA_PORT, _LM_STUDIO_PORT = 11434, 8080, 1234
 _OWN_FIELDS = frozenset({"model", "messages", "stream", "tools"})
 
 if TYPE_CHECKING:
@@ -60,7 +61,7 @@ class ModelSpec:
     temperature: float | Literal["auto"] | None = "auto"
     extra: dict[str, Any] = field(default_factory=dict, hash=False)  # further fields of each request
     price: Price | None = None
-    provider: Literal["", "openai", "ollama"] = ""
+    provider: Literal["", "openai", "ollama", "llamacpp", "lmstudio"] = ""
     is_context_assumed: bool = False  # so the server's own figure replaces it
 
     @property
@@ -69,8 +70,8 @@ class ModelSpec:
 
     @property
     def follows_grammar(self) -> bool:
-        """Only our own server is sure to obey a grammar."""
-        return self.source in ("hub", "file")
+        """Only llama.cpp is sure to obey a grammar."""
+        return self.source in ("hub", "file") or self.provider == "llamacpp"
 
     @property
     def model_profile(self) -> profiles.ModelProfile:
@@ -101,7 +102,10 @@ def parse(entry: ModelEntry, folder: Path, embedded: str = EMBEDDED) -> ModelSpe
     provider, _, rest = name.partition(":")
 
     if provider == "ollama" and rest:
-        return _served(rest, base_url or f"{_ollama_address()}/v1", {"context": 4096} | _for_ollama(options))
+        base_url = base_url or _address_in("OLLAMA_HOST", _OLLAMA_PORT)
+        return _served(rest, base_url, {"context": 4096} | _with_own_window("ollama", options))
+    if provider == "llamacpp" and rest:
+        return _on_llama_server(rest, base_url, options)
     if provider == "openai" and rest:
         base_url = base_url or os.environ.get("OPENAI_BASE_URL") or "https://api.openai.com/v1"
         return _served(
@@ -133,13 +137,28 @@ def check_available(spec: ModelSpec) -> None:
         raise UsageError(f"{spec.api_key_env} holds characters that no key has. Copy the key again.")
 
 
-def _for_ollama(options: dict[str, Any]) -> dict[str, Any]:
-    return {"provider": "ollama", "is_context_assumed": "context" not in options} | options
+def _with_own_window(provider: str, options: dict[str, Any]) -> dict[str, Any]:
+    return {"provider": provider, "is_context_assumed": "context" not in options} | options
 
 
-def _ollama_address() -> str:
-    """From OLLAMA_HOST, by Ollama's own rules. It is also the address that the server binds, so it may be 0.0.0.0."""
-    given = os.environ.get("OLLAMA_HOST", "").strip().strip("\"'")
+def _on_llama_server(name: str, base_url: str | None, options: dict[str, Any]) -> ModelSpec:
+    defaults: dict[str, Any] = {"context": 8192, "timeout": 900}  # on a CPU it is silent while it reads a prompt
+    if not base_url and os.environ.get(LLAMA_KEY_VARIABLE):
+        defaults["api_key_env"] = LLAMA_KEY_VARIABLE
+    if name == "embedded" or "smollm" in name.lower():
+        defaults["profile"] = "compact"
+    base_url = base_url or _address_in("LLAMA_HOST", _LLAMA_PORT)
+    spec = _served(name, base_url, defaults | _with_own_window("llamacpp", options))
+    if not spec.model_profile.needs_grammar:
+        return spec
+    # Such a model needs a cap, which leaves no room for reasoning.
+    most = spec.max_tokens or spec.model_profile.local_reply.within(spec.context)
+    return replace(spec, max_tokens=most, extra={"chat_template_kwargs": {"enable_thinking": False}} | spec.extra)
+
+
+def _address_in(variable: str, usual_port: int) -> str:
+    """A base URL, by Ollama's rules for OLLAMA_HOST. That is also what its server binds, so it may be 0.0.0.0."""
+    given = os.environ.get(variable, "").strip().strip("\"'")
     scheme, has_scheme, rest = given.rpartition("://")
     place, _, path = rest.partition("/")
     host, _, port = place.rpartition(":")
@@ -148,9 +167,9 @@ def _ollama_address() -> str:
     host = host.strip("[]")
     host = {"": "127.0.0.1", "0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
     if not (port.isdecimal() and int(port) <= 65535):
-        port = {"http": "80", "https": "443"}.get(scheme, str(_OLLAMA_PORT))
+        port = {"http": "80", "https": "443"}.get(scheme, str(usual_port))
     address = f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
-    return f"{scheme if has_scheme else 'http'}://{address}/{path}".rstrip("/")
+    return f"{scheme if has_scheme else 'http'}://{address}/{path}".rstrip("/") + "/v1"
 
 
 def _served(name: str, base_url: str, options: dict[str, Any]) -> ModelSpec:
@@ -164,5 +183,7 @@ def _served(name: str, base_url: str, options: dict[str, Any]) -> ModelSpec:
     if not valid:
         raise UsageError(f"{base_url!r} is not a base URL. Write it like http://127.0.0.1:8080/v1.")
     if address.port == _OLLAMA_PORT:
-        options = _for_ollama(options)
+        options = _with_own_window("ollama", options)
+    elif address.port == _LM_STUDIO_PORT:
+        options = _with_own_window("lmstudio", options)
     return ModelSpec("server", name, base_url, **options)
