@@ -9,7 +9,10 @@ from orchestrator import __version__
 
 _OPTIONS: dict[str, dict[str, Any]] = {
     "--team": {"metavar": "FILE_OR_NAME", "help": "a team file, or the name of a shipped team"},
-    "--model": {"metavar": "SPEC", "help": "embedded, FILE.gguf, hf:REPO[/FILE], ollama:NAME, openai:NAME, or NAME"},
+    "--model": {
+        "metavar": "SPEC",
+        "help": "embedded, FILE.gguf, hf:REPO[/FILE], llamacpp:NAME, ollama:NAME, openai:NAME, or NAME",
+    },
     "--base-url": {"metavar": "URL", "help": "the OpenAI-compatible server that has the model NAME"},
     "--workspace": {"metavar": "DIR", "help": "the folder with your files (default: .)"},
     "--sessions": {"metavar": "DIR", "help": "where sessions are kept (default: ./sessions)"},

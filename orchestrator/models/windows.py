@@ -23,11 +23,8 @@ def _of_llama_server(answer: Any, name: str) -> int:
 
 
 def _of_lm_studio(answer: Any, name: str) -> int:
-    """It answers for a name that it does not know with a model that is loaded."""
-    loaded = [model for model in answer["data"] if model.get("loaded_context_length") and model["type"] != "embeddings"]
-    named = [model for model in loaded if model["id"] == name]
-    is_known = any(model["id"] == name for model in answer["data"])
-    return min(int(model["loaded_context_length"]) for model in (named if is_known else loaded))
+    """It too tells it only while the model is loaded."""
+    return max(int(model["loaded_context_length"]) for model in answer["data"] if model["id"] == name)
 
 
 BY_PROVIDER = {

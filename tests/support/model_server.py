@@ -79,11 +79,12 @@ def text_of(request):
 class Server:
     """Gives the queued replies in order. One that is a function is given the request. Then `default` takes over."""
 
-    def __init__(self):
+    def __init__(self, port=0):
         self.replies, self.requests, self.headers = deque(), [], []
         self.paths, self.loaded = [], []  # the latter as Ollama lists its models
+        self.pages = {}  # what a GET gives, by its path
         self.default = Refusal(400, {"error": {"message": "the test has no reply left"}})
-        self._http = _Http(("127.0.0.1", 0), _Handler)
+        self._http = _Http(("127.0.0.1", port), _Handler)
         self._http.owner = self
         self.url = f"http://127.0.0.1:{self._http.server_port}/v1"
         threading.Thread(target=self._http.serve_forever, args=(0.01,), daemon=True).start()
@@ -113,8 +114,8 @@ class _Handler(BaseHTTPRequestHandler):
     disable_nagle_algorithm = True
 
     def do_GET(self):
-        is_ollamas = self.path == "/api/ps"
-        self._send(200, {"models": self.server.owner.loaded} if is_ollamas else {"data": [{"id": "test"}]})
+        pages = {"/api/ps": {"models": self.server.owner.loaded}, **self.server.owner.pages}
+        self._send(200, pages.get(self.path.partition("?")[0], {"data": [{"id": "test"}]}))
 
     def do_POST(self):
         owner = self.server.owner
