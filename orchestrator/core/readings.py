@@ -5,12 +5,14 @@ from collections.abc import Sequence
 from orchestrator.core.events import Outcome, Pick
 from orchestrator.core.graph import StepState
 from orchestrator.core.plan import USER, fill
+from orchestrator.core.state import Turn
 
 MOST_READINGS = 3
 
 
-def offered_by(steps: Sequence[StepState], request: str) -> list[Pick]:
+def offered_by(turn: Turn, steps: Sequence[StepState]) -> list[Pick]:
     """Every step's likeliest reading comes before any step's second."""
+    request, earlier_pick = turn.request, turn.opening.pick
     ranked: list[tuple[int, Pick]] = []
     for step in steps:
         for item, outcome in _results(step):
@@ -18,8 +20,9 @@ def offered_by(steps: Sequence[StepState], request: str) -> list[Pick]:
                 continue
             task = fill(step.node.task, request, item, _quoted_by(step, steps))
             later = _later_tasks(step, request)
+            written_in = earlier_pick.written_in if earlier_pick else (turn.number, step.node.id)
             for rank, reading in enumerate(outcome.readings):
-                ranked.append((rank, Pick(step.node.send_to, task, reading, later)))
+                ranked.append((rank, Pick(step.node.send_to, task, reading, later, written_in)))
     ranked.sort(key=lambda pair: pair[0])
     return [pick for _, pick in ranked[:MOST_READINGS]]
 

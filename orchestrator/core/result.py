@@ -125,7 +125,7 @@ def result_of(turn: Turn, session: str, files: Path, ending: TurnEnded | None = 
 
 def picks_of(turn: Turn) -> list[Pick]:
     """What the user may pick, in the order of the result's `readings`."""
-    return offered_by(_basis(turn), turn.request)
+    return offered_by(turn, _basis(turn))
 
 
 def _reading_result(pick: Pick) -> ReadingResult:

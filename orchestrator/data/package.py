@@ -15,9 +15,13 @@ _READERS = Path(__file__).parent / "readers"
 _NOT_FOR_SCRIPTS = ("for_code.py", "peek.py", "profile.py", "sealing.py", "serve.py", "summary.py")
 
 
+def rules_for(listing: Listing) -> Rules:
+    return Rules(str(listing.root), listing.unhide, read=[asdict(reading) for reading in listing.read])
+
+
 def readers_for(listing: Listing) -> Package:
-    """With what they must keep back of this workspace."""
-    rules = Rules(str(listing.root), listing.unhide)
+    """With what they must keep back of this workspace, and how they must read it."""
+    rules = rules_for(listing)
     if listing.sealed is not None:
         rules.sealed = {os.path.realpath(listing.root / name): str(place) for name, place in listing.sealed.items()}
     return Package(_READERS, {RULES_FILE: json.dumps(asdict(rules))})

@@ -15,10 +15,9 @@ from orchestrator.data.cache import profiles_folder, remove_old_profiles
 from orchestrator.data.catalogue import Catalogue
 from orchestrator.data.documents import is_document
 from orchestrator.data.notes import NOTES
-from orchestrator.data.package import reader_digest
+from orchestrator.data.package import reader_digest, rules_for
 from orchestrator.data.pool import Pool
 from orchestrator.data.reader_process import FILE_SECONDS, Access, ReaderDied
-from orchestrator.data.readers.withholding import Rules
 from orchestrator.data.tables import is_table
 from orchestrator.sandbox.listing import Listing
 from orchestrator.transcript.file import write_whole
@@ -69,7 +68,7 @@ class _Entry:
 
     def __init__(self, file: Path, listing: Listing) -> None:
         self.file, self.size, self.is_slow = file, 0, False
-        self._rules = Rules(str(listing.root), listing.unhide)
+        self._rules = rules_for(listing)
         self.profile: Profile | None = None
         try:
             self._path = self._cache_path()
@@ -93,7 +92,7 @@ class _Entry:
         log = Path(f"{self.file.resolve()}-wal")
         files = [self.file, log] if log.exists() else [self.file]
         digest = hashlib.sha256(reader_digest() + os.fsencode("".join(self.file.suffixes)))
-        digest.update(ascii(self._rules.shown_of(self.file)).encode())
+        digest.update(ascii(self._rules.bearing_on(self.file)).encode())
         for file in files:
             status = file.stat()
             identity = (str(file), status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)

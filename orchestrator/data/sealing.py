@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from orchestrator.data.cache import workspace_cache
+from orchestrator.data.package import rules_for
 from orchestrator.data.pool import reader_for
 from orchestrator.data.profiling import kept_profile
 from orchestrator.data.reader_process import FILE_SECONDS, ReaderDied, ReaderProcess
@@ -56,7 +57,11 @@ def _places(listing: Listing) -> dict[Path, Path]:
     if cache is None:
         raise StepError("The files cannot be checked for secrets, as the cache folder cannot be written to.")
     parent = cache / f"stand-ins-{_digest(listing.unhide)}"
-    return {file: parent / f"{_digest(str(file))}.{_digest(version)}" for file, version in versions.items()}
+    rules = rules_for(listing)
+    places = {}
+    for file, version in versions.items():
+        places[file] = parent / f"{_digest(str(file))}.{_digest((version, rules.settled_of(file)))}"
+    return places
 
 
 def _version(file: Path) -> tuple[int, ...]:

@@ -105,6 +105,7 @@ class QueryService:
     async def query(self, asker: Asker, text: str, rows: int, timeout: float, *, is_final: bool) -> Outcome:
         """The outcome's table holds the first `rows`. Only a final query is stored whole, and explained."""
         from orchestrator.data.sql.answer import answered, explained
+        from orchestrator.data.sql.readings import with_other_readings
 
         target = self._own_folder() / secrets.token_hex(8) if is_final else None
         try:
@@ -121,7 +122,21 @@ class QueryService:
             target.unlink()
         database = runner.query.database
         url_env = self._databases[database].url_env if database else ""
-        return await explained(runner, outcome, table, url_env)
+        outcome = await explained(runner, outcome, table, url_env)
+        return await with_other_readings(runner, outcome, rows, timeout)
+
+    async def rival(self, asker: Asker, text: str, chosen: str, rows: int, timeout: float) -> Outcome:
+        """Its `readings` hold that of `text`, with how it differs from the query `chosen`, unless it does not run."""
+        from orchestrator.data.sql.query import Query
+        from orchestrator.data.sql.readings import rival_reading
+
+        try:
+            runner = await self._runner(asker, text, timeout)
+            beside = Query(chosen, runner.query.catalogue)
+        except StepError:
+            return Outcome()
+        reading = await rival_reading(runner, beside, rows, timeout)
+        return Outcome(readings=(reading,) if reading else ())
 
     async def inspect(self, asker: Asker, text: str) -> dict[str, Any]:
         from orchestrator.data.sql.query import Query
@@ -207,7 +222,7 @@ class QueryService:
         ) -> dict[str, Any]:
             return await engine.run(Statement(statement, query, rows, timeout, target, options or {}))
 
-        return Runner(query, execute)
+        return Runner(query, execute, asker.folders.read)
 
     def _engine_for(self, database: str | None, listing: Listing) -> Engine:
         if database:

@@ -24,4 +24,6 @@ def scan(root: Path, sessions: Path, unhide: Sequence[str] = ()) -> Listing:
 
 async def listing_of(folders: Folders) -> Listing:
     """As it is now."""
-    return await asyncio.to_thread(scan, folders.workspace, folders.sessions, folders.unhide)
+    listing = await asyncio.to_thread(scan, folders.workspace, folders.sessions, folders.unhide)
+    listing.read = folders.read
+    return listing

@@ -1,9 +1,10 @@
 """Make a model call on a role's behalf: within the budget, within the window, and on the record."""
 
+import asyncio
 import hashlib
 import json
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import takewhile
 from typing import Any
@@ -22,6 +23,8 @@ from orchestrator.transcript.recorder import Recorder
 Build = Callable[[int, int], Request]
 
 _OVERFLOW_RETRIES = 6
+# A call's head start on the next. It is waited in pieces, as a first call's imports hold up the whole loop.
+_HEAD_START = (0.01,) * 10  # seconds
 
 
 def room_in(window: int) -> int:
@@ -49,10 +52,50 @@ def _check_fits(request: Request, window: int | None, spec: ModelSpec) -> None:
         raise ContextOverflow(f"{spec.label} has room for only {window:,} tokens.", window)
 
 
+async def call_together(
+    recorder: Recorder, model: Model, role: str, job: Job, builds: Sequence[Build]
+) -> list[ModelCalled]:
+    """The calls run side by side. They are sent and recorded in order, since a resume and a replay go by that."""
+    if recorder.state.rules.limits.cost is not None:  # what one has cost decides whether the next may be made
+        return [await call_model(recorder, model, role, job, build) for build in builds]
+    await model.prepare(recorder.show)
+    calls: list[asyncio.Task[ModelCalled]] = []
+    try:
+        for build in builds:
+            before = calls[-1] if calls else None
+            if before:
+                await _give_head_start(before)
+            calls.append(asyncio.create_task(call_model(recorder, model, role, job, build, after=before)))
+        return [await call for call in calls]
+    finally:
+        for call in calls:
+            call.cancel()
+        await asyncio.gather(*calls, return_exceptions=True)
+
+
+async def _give_head_start(call: asyncio.Task[ModelCalled]) -> None:
+    for seconds in _HEAD_START:
+        await asyncio.wait([call], timeout=seconds)
+    if call.done():
+        call.result()  # raises its error, which the next call would only repeat
+
+
 async def call_model(
-    recorder: Recorder, model: Model, role: str, job: Job | None, build: Build, history: int = 0
+    recorder: Recorder,
+    model: Model,
+    role: str,
+    job: Job | None,
+    build: Build,
+    history: int = 0,
+    *,
+    after: asyncio.Task[ModelCalled] | None = None,
 ) -> ModelCalled:
-    """`history` is how many entries `build` can leave out. Raises ModelError."""
+    """`history` is how many entries `build` can leave out. It is not recorded before `after`. Raises ModelError."""
+
+    def stream(text: str) -> None:
+        if after is None or after.done():
+            recorder.show(Streamed(job, text))
+
     state = recorder.state
     if exhausted := out_of_tokens(state):
         raise ModelError(exhausted)
@@ -67,7 +110,7 @@ async def call_model(
         try:
             _check_fits(request, real, model.spec)
             async with within_budget(state, model.spec, request):
-                reply = await model.complete(request, lambda text: recorder.show(Streamed(job, text)), recorder.show)
+                reply = await model.complete(request, stream, recorder.show)
             if real is None:  # the call itself may have loaded the model
                 _check_fits(request, await model.window(), model.spec)
         except ContextOverflow as overflow:
@@ -76,6 +119,11 @@ async def call_model(
                 break
             recorder.show(Notice(f"{overflow} Shortening it. Set the model's `context` to spare this."))
             continue
+        seconds = round(time.monotonic() - started, 3)
+        if after:
+            await asyncio.wait([after])
+            if after.cancelled():  # on resuming, this reply would be taken for that one
+                raise asyncio.CancelledError
         pairs = zip(state.exchanges.get(role, ()), request.messages, strict=False)
         shared = sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
         return recorder.record(
@@ -88,7 +136,7 @@ async def call_model(
                 reply=reply.text,
                 complete=reply.complete,
                 usage=replace(reply.usage, cost=cost_of(model.spec, reply.usage)),
-                seconds=round(time.monotonic() - started, 3),
+                seconds=seconds,
                 schema=digest(request.schema),
                 tokens=reply.tokens,
             )

@@ -62,10 +62,14 @@ class Data:
     async def query(self, step: StepContext, text: str, timeout: float, *, is_final: bool = True) -> Outcome:
         """Run one SELECT in DuckDB's dialect. If a check objects, the outcome is `disputed`, and its warnings say why.
 
-        Only a final query is kept for later steps, and explained in `how`.
+        Only a final query is kept for later steps, explained in `how`, and given other `readings`.
         """
         rows = max(MOST_ROWS, step.most_forks)
         return await self._service.query(_asker(step), text, rows, timeout, is_final=is_final)
+
+    async def rival(self, step: StepContext, text: str, chosen: str, timeout: float) -> Outcome:
+        """An outcome whose `readings` hold `text` as a rival to the query `chosen`. They are empty if it fails."""
+        return await self._service.rival(_asker(step), text, chosen, MOST_ROWS, timeout)
 
     async def inspect(self, step: StepContext, text: str) -> dict[str, Any]:
         """Without running it: the query `repaired` with real names and joins, and whether it `filters_nothing`."""

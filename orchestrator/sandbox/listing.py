@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from orchestrator.core.events import FileReading
+
 MOST_ENTRIES = 300_000  # folders beyond this many entries go unread, and so stay hidden
 
 _PRIVATE = re.compile(r"\..*|.*\.(env|pem|p12|pfx)|id_(rsa|dsa|ecdsa|ed25519)|node_modules", re.IGNORECASE | re.DOTALL)
@@ -32,6 +34,7 @@ class Listing:
     folders: dict[str, Folder] = field(default_factory=dict)  # by relative path with a closing slash, shallowest first
     hidden: list[str] = field(default_factory=list)
     unhide: tuple[str, ...] = ()  # the team's key
+    read: tuple[FileReading, ...] = ()  # how the user has settled that files are read
     credentials: dict[str, str] = field(default_factory=dict)  # the files that are hidden as such, each with why
     # For generated code: the files that are listed but cannot be opened, each with the folder of its stand-in.
     sealed: Mapping[str, Path] | None = None

@@ -66,16 +66,17 @@ class Policy:
 
     def reach(self) -> set[object]:
         """Rules cannot be changed once they apply. A process must be replaced when this gains a member."""
-        seals = frozenset((self.listing.sealed or {}).items())  # it is told of them once, when it starts
+        # It is told of these once, when it starts.
+        rules = frozenset((self.listing.sealed or {}).items()), repr(self.listing.read)
         if self.kind == "none":
-            return {seals}
+            return {rules}
         root = self.listing.root
         paths = [root / name for name in self.listing.hidden]
         if self.kind == "landlock":
             paths = self.listing.readable()
         paths += self.readable
         opened = {(path, _inode(path)) for path in self.opened()}
-        return {seals, *opened, *((str(path), _inode(path)) for path in paths)}
+        return {rules, *opened, *((str(path), _inode(path)) for path in paths)}
 
     def command(self, scratch: Path, command: Sequence[str]) -> list[str]:
         """`scratch` is a new private folder, which is given the guest package."""

@@ -123,6 +123,8 @@ def is_input(turn: Turn, seen: Seen, step: StepState) -> bool:
 
 def could_be_read(turn: Turn, seen: Seen, step: StepState) -> bool:
     """The list that a step forks over does not count, since each element has actions of its own."""
+    if turn.opening.pick:
+        return (seen.turn, seen.step.node.id) < turn.opening.pick.written_in
     if seen.step.node.key == step.node.for_each:
         return False
     is_remembered = seen.turn < turn.number or seen.step.node.send_to == step.node.send_to

@@ -1,7 +1,7 @@
 """Run a worker against a recorded step, to see what it would send its model. Nothing is called or done."""
 
 import contextlib
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from pathlib import Path
 
 from orchestrator.core import events as ev
@@ -39,6 +39,9 @@ class DryRun:
         window = window_of(self.state, self.config.spec_of(role), role)
         self._requests.append(fitted(build, window, self.state.dropped[role], history)[0])
         return self._calls.pop(0)
+
+    async def call_together(self, role: str, job: ev.Job, builds: Sequence[Build]) -> list[ev.ModelCalled]:
+        return [await self.call(role, job, build, 0) for build in builds]
 
     async def act(self, job: ev.Job, kind: str, text: str, action: Callable[[], Awaitable[ev.Outcome]]) -> ev.Outcome:
         return self._outcomes.pop(0)

@@ -94,10 +94,10 @@ def test_an_answer_that_rests_on_a_doubt_is_disputed(ask, query, file):
     assert not any("read_table" in warning for warning in result.warnings)
 
 
-def test_the_warning_gives_the_result_of_the_other_reading(ask):
+def test_the_answer_offers_the_result_of_the_other_reading(ask):
     result = ask("SELECT people FROM visits ORDER BY day LIMIT 1")
     assert result.tables[-1]["rows"] == [[10]]
-    assert "gives 20" in result.warnings[0]
+    assert [reading.tables[0]["rows"] for reading in result.readings] == [[[20]]]
 
 
 def test_a_query_that_fails_on_a_doubted_column_names_the_cause(ask):

@@ -122,3 +122,13 @@ def test_chats_that_differ_only_in_their_system_message_stay_apart(serve, server
     ask("Team red", "hi"), ask("Team blue", "hi")
     assert "Team blue" not in ask("Team red", "hi", "Hello.", "more") and turns() == [1, 2]
     assert "It is noon" in ask("It is noon", "hi", "Hello.", "more", "Hello.", "again") and turns() == [1, 3]
+
+
+def test_a_reply_lists_its_readings_and_the_next_message_may_pick_one(serve, server):
+    server.say(*(sql(f"SELECT {measure}(amount) AS n FROM sales") for measure in ("sum", "max", "min")))
+    served = serve("Analyst")
+    first = served.answer("@Analyst how much?")
+    assert "/pick N" in first and re.search(r"^2\. .*10.*min\(amount\)", first, re.MULTILINE)
+    with pytest.raises(openai.BadRequestError, match="/pick 1 or /pick 2"):
+        served.chat("@Analyst how much?", first, "/pick 3")
+    assert served.answer("@Analyst how much?", first, "/pick 2").endswith(": 10")

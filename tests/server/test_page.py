@@ -197,3 +197,19 @@ def test_the_page_asks_for_the_token(serve, page):
         assert "token" not in page.url
         page.evaluate("localStorage.clear()")
         page.reload()
+
+
+def test_a_button_picks_a_reading_of_the_last_answer(serve, server, page):
+    server.say(*(sql(f"SELECT {measure}(amount) AS n FROM sales") for measure in ("sum", "max", "min")))
+    page.goto(serve("Analyst").address)
+    ask(page, "@Analyst how much?")
+    expect(page.locator(".readings li")).to_have_count(2)
+    look(page, "readings")
+    press(page, "Pick reading 2")
+    expect(page.locator("article").last.locator(".mark")).to_have_text("Confirmed")
+    expect(page.locator("article").last.locator(".output")).to_contain_text(": 10")
+
+    server.default = sql("SELECT count(*) FROM sales")
+    ask(page, "@Analyst how many?")
+    expect(page.locator("article")).to_have_count(3)
+    expect(page.get_by_role("button", name="Pick reading")).to_have_count(0)

@@ -52,9 +52,9 @@ def test_attempts_that_differ_are_disputed_with_what_sets_them_apart(shop):
     counts = (f"SELECT count(*) FROM orders {where}" for where in ("", "WHERE km > 1", "WHERE status = 'returned'"))
     result = ask(shop, *map(sql, counts))
     assert (result.message, result.check) == ("count: 3", "disputed")
-    first, second = result.warnings[-2:]
-    assert "gave 2." in first and "km is above 1" in first and "1 row with no km" in first
-    assert "gave 1." in second and "status is returned" in second
+    first, second = result.readings
+    assert first.tables[0]["rows"] == [[2]] and "km is above 1" in first.how[0] and "1 row with no km" in first.how[0]
+    assert second.tables[0]["rows"] == [[1]] and "status is returned" in second.how[0]
 
 
 def test_a_third_attempt_settles_it_and_one_attempt_checks_nothing(shop):
@@ -92,7 +92,7 @@ def test_columns_must_agree_row_by_row(shop):
 )
 def test_a_finding_goes_back_with_the_facts_and_if_it_stands_is_disputed(shared_home, insist, query, told):
     result = insist(query)
-    assert told in shared_home.server.requests[1]["messages"][-1]["content"]
+    assert told in shared_home.server.requests[2]["messages"][-1]["content"]
     assert result.check == "disputed" and any(told in warning for warning in result.warnings)
     assert json.dumps(result.to_dict(), allow_nan=False)
 
@@ -173,7 +173,8 @@ def test_a_long_result_says_how_much_is_not_shown(shop):
 
 
 def test_a_slow_query_is_stopped(shop):
-    result = ask(shop, sql("SELECT sum(a.range * b.range) FROM range(9999999) a, range(9999999) b"), timeout=1)
+    slow = sql("SELECT sum(a.range * b.range) FROM range(9999999) a, range(9999999) b")
+    result = ask(shop, slow, slow, timeout=1)
     assert result.stop == "TaskFailure" and "timed out after 1 s" in result.message
 
 

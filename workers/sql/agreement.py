@@ -8,14 +8,18 @@ from orchestrator.workers.sql.asking import Asking
 from orchestrator.workers.sql.replies import read_reply
 from orchestrator.workers.sql.verdict import Attempt, Trials, Verdict, agree, lacking
 
+_AT_ONCE = 2  # fewer attempts cannot agree, so none of these is asked for in vain
 _MOST_TIED = 5
 _ALONE = "Only one attempt gave a result. The others wrote queries that did not run."
 
 
 async def by_agreement(trials: Trials, asking: Asking, most_attempts: int) -> Verdict:
     attempts: list[Attempt] = []
+    conversations = [asking.conversation(number) for number in range(min(most_attempts, _AT_ONCE))]
+    replies = await trials.step.ask_together(asking.system, conversations)
     for number in range(most_attempts):
-        attempts.append(await _attempt(trials, asking, number, attempts))
+        first_reply = replies[number] if number < len(replies) else ""
+        attempts.append(await _attempt(trials, asking, number, attempts, first_reply))
         if attempts[-1].outcome.failure or _agreed(attempts):
             break
     return _verdict(attempts)
@@ -47,13 +51,16 @@ def _agreed(attempts: Sequence[Attempt]) -> Attempt | None:
     return None
 
 
-async def _attempt(trials: Trials, asking: Asking, number: int, earlier: list[Attempt]) -> Attempt:
+async def _attempt(trials: Trials, asking: Asking, number: int, earlier: list[Attempt], first_reply: str) -> Attempt:
     """Ask, and send errors and findings back. A query that is given twice stands."""
     step = trials.step
     conversation = asking.conversation(number)
     tried: list[Attempt] = []
     for _ in range(min(step.attempts, step.model_profile.query_attempts or step.attempts)):
-        text = await step.ask(asking.system, conversation, vary=asking.must_vary(number))
+        if first_reply and not tried:
+            text = first_reply
+        else:
+            text = await step.ask(asking.system, conversation, vary=asking.must_vary(number))
         reply = read_reply(text)
         if reply.missing:
             return lacking(reply.missing, asking.schema)

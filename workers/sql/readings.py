@@ -1,30 +1,55 @@
-"""The other results that an unsure answer shows."""
+"""Choose the other readings that an unsure answer offers."""
 
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 
-from orchestrator.plugin import one_line
-from orchestrator.workers.sql.verdict import Attempt, short
+from orchestrator.plugin import MOST_READINGS, Message, Outcome, Reading
+from orchestrator.workers.sql.asking import Asking
+from orchestrator.workers.sql.verdict import Attempt, Trials, Verdict, agree, same_result
 
-_AS_SQL = "Ran this query"
-_BETWEEN_CLAUSES = re.compile(r", (?=(?:joined to|where|for each|keeping|ordered by) )")
-
-
-def rivalries(chosen: Attempt, others: Sequence[Attempt]) -> Iterator[str]:
-    """Each other result, with the clauses in which its explanation differs from the chosen one's."""
-    own = _clauses(chosen)
-    for other in others:
-        if table := other.outcome.table:
-            rows = "; ".join(", ".join(map(short, row)) for row in table.rows[:5]) or "no rows"
-            rows += f" ({table.total_rows:,} rows)" if table.total_rows > 1 else ""
-            apart = ", ".join(clause for clause in _clauses(other) if clause not in own)
-            yield f"Another attempt gave {one_line(rows, 200)}. It differs in this: {apart or other.query}"
+_HAS_RIVALS = "The question can be read in more than one way."
 
 
-def _clauses(attempt: Attempt) -> list[str]:
-    """A query that is shown as SQL stays whole, as pieces of it would mislead."""
-    clauses = []
-    for sentence in attempt.outcome.how:
-        parts = [sentence] if sentence.startswith(_AS_SQL) else _BETWEEN_CLAUSES.split(sentence)
-        clauses += [part.rstrip(".") for part in parts]
-    return clauses
+async def with_readings(trials: Trials, verdict: Verdict, outcome: Outcome, asking: Asking) -> Outcome:
+    """`outcome` is the chosen query's, and has the readings that the checks know of."""
+    question = asking.question
+    of_files = []
+    of_checks = []
+    for reading in outcome.readings:
+        if reading.file:
+            of_files.append(replace(reading, memory=(question, verdict.chosen.recalled)))
+        else:
+            reply = Message("assistant", asking.as_recalled(reading.query))
+            of_checks.append(replace(reading, memory=(question, reply)))
+
+    room = MOST_READINGS - 1 if of_files else MOST_READINGS  # no rival crowds out a doubt about a file
+    rivals = [] if verdict.check == "confirmed" else await _rivals(trials, verdict, question, room)
+    of_question = list(rivals)
+    for reading in of_checks:
+        if not any(same_result(reading.table, other.table) for other in of_question):
+            of_question.append(reading)
+
+    readings = (*of_question[:room], *of_files)[:MOST_READINGS]
+    if not rivals:
+        return replace(outcome, readings=readings)
+    reasons = () if verdict.warnings else (_HAS_RIVALS,)
+    return replace(outcome, readings=readings, check="disputed", warnings=(*reasons, *outcome.warnings))
+
+
+async def _rivals(trials: Trials, verdict: Verdict, question: Message, most: int) -> list[Reading]:
+    shown = [verdict.chosen]
+    readings: list[Reading] = []
+    for rival in verdict.rivals:
+        if len(readings) == most:
+            break
+        if not _is_new(rival, shown):
+            continue
+        shown.append(rival)
+        reading = await trials.as_reading(rival.query, verdict.chosen.query)
+        if reading:
+            readings.append(replace(reading, memory=(question, rival.recalled)))
+    return readings
+
+
+def _is_new(attempt: Attempt, shown: Sequence[Attempt]) -> bool:
+    return attempt.outcome.table is not None and not any(agree(attempt, other) for other in shown)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from orchestrator.plugin import Check, Data, Message, Outcome, StepContext
+from orchestrator.plugin import Check, Data, Message, Outcome, Reading, ResultTable, StepContext
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,9 +41,15 @@ class Trials:
     data: Data
     seconds: float
 
-    async def run(self, query: str, *, is_final: bool = False) -> Outcome:
+    async def run(self, query: str) -> Outcome:
         step = self.step
-        return await step.act("trial", query, lambda: self.data.query(step, query, self.seconds, is_final=is_final))
+        return await step.act("trial", query, lambda: self.data.query(step, query, self.seconds, is_final=False))
+
+    async def as_reading(self, query: str, chosen: str) -> Reading | None:
+        """With its `how`, and how it differs from the `chosen` query. None if it no longer runs."""
+        step = self.step
+        outcome = await step.act("trial", query, lambda: self.data.rival(step, query, chosen, self.seconds))
+        return outcome.readings[0] if outcome.readings else None
 
 
 def lacking(what: str, schema: dict[str, Any]) -> Attempt:
@@ -56,12 +62,14 @@ def with_unread(sentence: str, schema: dict[str, Any]) -> str:
 
 
 def agree(one: Attempt, other: Attempt) -> bool:
-    """Columns may have other names and another order, and one result may have columns to spare."""
     first, second = one.outcome.table, other.outcome.table
     if not (first and second):
         return one.outcome.missing and other.outcome.missing
-    if one.query.split() == other.query.split():
-        return True
+    return one.query.split() == other.query.split() or same_result(first, second)
+
+
+def same_result(first: ResultTable, second: ResultTable) -> bool:
+    """Columns may have other names and another order, and one result may have columns to spare."""
     if first.total_rows != second.total_rows:
         return False
     narrow, wide = sorted((_columns(first.rows), _columns(second.rows)), key=len)
@@ -73,10 +81,10 @@ def agree(one: Attempt, other: Attempt) -> bool:
 
 
 def _columns(rows: Sequence[Sequence[Any]]) -> list[list[str]]:
-    return [[short(cell) for cell in column] for column in zip(*rows, strict=True)]
+    return [[_short(cell) for cell in column] for column in zip(*rows, strict=True)]
 
 
-def short(cell: Any) -> str:
+def _short(cell: Any) -> str:
     """Rounded, since one query may round and another not."""
     if isinstance(cell, float):
         return str(round(cell, 2) if abs(cell) >= 1 else float(f"{cell:.3g}")).removesuffix(".0")

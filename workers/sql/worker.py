@@ -5,11 +5,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar
 
-from orchestrator.plugin import Data, Folders, Message, Outcome, StepContext, Worker
+from orchestrator.plugin import Data, Folders, Outcome, StepContext, Worker
 from orchestrator.workers.sql.agreement import by_agreement
 from orchestrator.workers.sql.asking import Asking, ShortAsking, asking_for
 from orchestrator.workers.sql.odds import by_odds
-from orchestrator.workers.sql.readings import rivalries
+from orchestrator.workers.sql.readings import with_readings
 from orchestrator.workers.sql.verdict import Trials, Verdict, with_unread
 
 
@@ -52,7 +52,7 @@ class SqlWorker(Worker):
             return Outcome(with_unread("There is no table here.", asking.schema), missing=True)
         trials = Trials(step, self.data, self._seconds)
         verdict = await self._decide(trials, asking)
-        return await self._finish(trials, verdict, asking.question)
+        return await self._finish(trials, verdict, asking)
 
     async def redo(self, step: StepContext, kind: str, text: str) -> Outcome:
         return await step.act("sql", text, lambda: self.data.query(step, text, self._seconds))
@@ -62,7 +62,7 @@ class SqlWorker(Worker):
             return await by_odds(trials, asking, self.options.get("attempts", 4))
         return await by_agreement(trials, asking, self.options.get("attempts", 3))
 
-    async def _finish(self, trials: Trials, verdict: Verdict, question: Message) -> Outcome:
+    async def _finish(self, trials: Trials, verdict: Verdict, asking: Asking) -> Outcome:
         """Run the chosen query for good, and say how far it is to be believed."""
         step, chosen = trials.step, verdict.chosen
         if chosen.outcome.missing and chosen.outcome.error:
@@ -72,11 +72,10 @@ class SqlWorker(Worker):
         outcome = await self.redo(step, "sql", chosen.query)
         if outcome.error:
             return outcome
-        others = [replace(each, outcome=await trials.run(each.query, is_final=True)) for each in verdict.rivals]
-        rivals = rivalries(replace(chosen, outcome=outcome), others)
+        outcome = await with_readings(trials, verdict, outcome, asking)
         return replace(
             outcome,
             check="disputed" if outcome.check == "disputed" else verdict.check,
-            warnings=(*verdict.warnings, *rivals, *outcome.warnings),
-            memory=(question, chosen.recalled),
+            warnings=(*verdict.warnings, *outcome.warnings),
+            memory=(asking.question, chosen.recalled),
         )

@@ -40,3 +40,4 @@ class Pick:
     task: str
     reading: Reading
     left_undone: tuple[str, ...] = ()  # the tasks of the steps that built on the result which it replaces
+    written_in: tuple[int, int] = (0, 0)  # the number of the turn, and the id of the step, that wrote its query

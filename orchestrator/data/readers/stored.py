@@ -22,11 +22,12 @@ _SCHEMA = "_schema"  # a dataset skips files whose names begin so
 def version_of(path: str, part: str) -> str:
     stamps = [os.stat(file) for file in (path, f"{path}-wal") if file == path or os.path.exists(file)]
     # `cp -p` keeps the size and the time of modification, but no program can set the time of change.
-    return _digest([(each.st_ino, each.st_size, each.st_mtime_ns, each.st_ctime_ns) for each in stamps], path, part)
+    identity = [(each.st_ino, each.st_size, each.st_mtime_ns, each.st_ctime_ns) for each in stamps]
+    return _digest(identity, path, part, *RULES.settled_of(path))
 
 
 def place_of(cache: Path, path: str, part: str) -> Path:
-    return cache / f"{_digest(path, part, RULES.shown_of(path))}.{version_of(path, part)}"
+    return cache / f"{_digest(path, part, RULES.bearing_on(path))}.{version_of(path, part)}"
 
 
 def read(path: str, part: str, **options: Any) -> Any:

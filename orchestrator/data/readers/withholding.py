@@ -25,13 +25,24 @@ class Rules:
     unhide: Sequence[str] = ()
     # Only for generated code: the real path of each file that it cannot open, with the folder of its stand-in.
     sealed: dict[str, str] | None = None
+    # How the user has settled that tables are read, each with its `path`, `part`, `words` and `options`.
+    read: Sequence[dict[str, Any]] = ()
 
     def name_of(self, file: str | os.PathLike[str]) -> str:
         real, root = Path(file).resolve(), Path(self.root).resolve()
         return real.relative_to(root).as_posix() if real.is_relative_to(root) else real.name
 
-    def shown_of(self, file: str | os.PathLike[str]) -> list[str]:
-        """The entries of `unhide` that bear on a file. What is kept of it is good only while these stay the same."""
+    def settled_of(self, file: str | os.PathLike[str]) -> list[dict[str, Any]]:
+        """The entries of `read` for a file, the latest first."""
+        real = os.path.realpath(file) if self.read else ""
+        return [entry for entry in reversed(self.read) if os.path.realpath(Path(self.root, entry["path"])) == real]
+
+    def bearing_on(self, file: str | os.PathLike[str]) -> list[Any]:
+        """What is kept of a file is good only while this stays the same."""
+        return [*self._shown_of(file), *self.settled_of(file)]
+
+    def _shown_of(self, file: str | os.PathLike[str]) -> list[str]:
+        """The entries of `unhide` that bear on a file."""
         if not self.unhide:
             return []
         name = self.name_of(file)

@@ -4,9 +4,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from orchestrator.core.events import Outcome, ResultTable, Source
-from orchestrator.data.sql.checks import bad_joins, findings, other_readings
+from orchestrator.data.sql.checks import bad_joins, findings
 from orchestrator.data.sql.display import as_data, as_message
-from orchestrator.data.sql.doubts import doubts_about, possible_causes
+from orchestrator.data.sql.doubts import possible_causes
 from orchestrator.data.sql.how import how
 from orchestrator.data.sql.names import names_behind
 from orchestrator.data.sql.query import Query
@@ -27,9 +27,6 @@ async def answered(runner: Runner, rows: int, timeout: float, target: Path | Non
         raise _fault_of(runner.query, found["error"])
 
     warnings = await findings(runner, found["rows"])
-    if target:
-        warnings += await other_readings(runner)
-        warnings += await doubts_about(runner)
     if found["has_infinity"]:
         warnings.insert(0, "A division by zero gave no number, and is shown as a gap.")
     columns = tuple(runner.query.labels(found["columns"]))
@@ -54,8 +51,15 @@ async def explained(runner: Runner, outcome: Outcome, table: ResultTable, url_en
         sources=tuple(Source(name, each.path, each.part, url_env) for name, each in query.tables.items()),
         whole=as_data(table),
         is_cut=len(table.rows) < table.total_rows,
-        how=tuple(await how(runner)),
+        how=(*await how(runner), *_how_read(runner)),
     )
+
+
+def _how_read(runner: Runner) -> list[str]:
+    sentences = []
+    for table in runner.query.tables.values():
+        sentences += [f"Read {table.place} {reading.words}." for reading in runner.readings_of(table)]
+    return sentences
 
 
 def _fault_of(query: Query, error: str) -> StepError:

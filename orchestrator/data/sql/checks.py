@@ -46,14 +46,6 @@ async def findings(runner: Runner, rows: list[list[Any]]) -> list[str]:
     return list(dict.fromkeys(found))
 
 
-async def other_readings(runner: Runner) -> list[str]:
-    """For the user alone. Told of another reading, a small model takes it, whether it is right or not."""
-    readings = []
-    for scope in runner.query.scopes:
-        readings += [reading async for reading in _peak_for_total(runner, scope)]
-    return readings
-
-
 def bad_joins(query: Query, scope: Scope) -> Iterator[str]:
     tables = query.tables_in(scope)
     for left, right in equalities(query, select_of(scope)):
@@ -207,30 +199,6 @@ async def _tie(runner: Runner, scope: Scope) -> AsyncIterator[str]:
     tied = [row[: -len(keys)] for row in rows[limit - 1 :] if row[-len(keys) :] == rows[limit - 1][-len(keys) :]]
     if len(names := dict.fromkeys(" ".join(map(cell_text, row)) for row in tied)) > 1:
         yield f"LIMIT {limit} cuts through a tie between {one_line('; '.join(names), 300)}."
-
-
-async def _peak_for_total(runner: Runner, scope: Scope) -> AsyncIterator[str]:
-    """Finding the one highest row needs no GROUP BY, so a query that has one may have meant the highest total."""
-    select = select_of(scope)
-    group, order = select.args.get("group"), select.args.get("order")
-    if not (group and order and limit_of(select) == 1):
-        return
-    is_descending = bool(order.expressions[0].args.get("desc"))
-    peak = unaliased(select, order.expressions[0].this)
-    if not isinstance(peak, exp.Max if is_descending else exp.Min):
-        return
-    keys, total = [unaliased(select, key) for key in group.expressions], exp.Sum(this=peak.this.copy())
-    leaders = []
-    for measure in (peak, total):
-        ranked = select.select(*(key.as_(f"key{n}") for n, key in enumerate(keys)))
-        ranked.args["order"].expressions[0].set("this", measure.copy())
-        leaders += [row[-len(keys) :] for row in await runner.probe(runner.query.standing_alone(ranked)) or ()]
-    if len(leaders) == 2 and leaders[0] != leaders[1]:
-        by_peak, by_total = (one_line(" ".join(map(cell_text, row)), 100) for row in leaders)
-        yield (
-            f"{as_written(peak)} finds one single row, which is of {by_peak}. "
-            f"If all rows are to count, {as_written(total)} gives {by_total}."
-        )
 
 
 # Each check is given every SELECT of a query in turn, and yields what it finds.

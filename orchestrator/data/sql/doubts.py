@@ -2,19 +2,17 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from sqlglot import exp
 
-from orchestrator.core.answer import cell_text
 from orchestrator.data.readers.doubts import Doubt, OtherReading
 from orchestrator.data.sql.query import Query
 from orchestrator.data.sql.runner import Runner
 from orchestrator.data.tables import Column, Table
-from orchestrator.text import one_line
 
 _MOST_COMPARED = 20_000  # rows; a longer result is taken to differ
-_LONGEST_SHOWN = 4  # cells of another reading's result
 
 # Values far from any real one. A result that stays the same under both does not depend on the cell.
 _EXTREMES = {
@@ -30,22 +28,30 @@ _OFFSET = re.compile(r"[-+]\d\d:\d\d$")
 Result = dict[str, Any]
 
 
-async def doubts_about(runner: Runner) -> list[str]:
-    """A sentence for each doubt that the result rests on."""
+@dataclass(slots=True)
+class Doubts:
+    """Those that a result rests on."""
+
+    sentences: list[str]
+    other_readings: list[tuple[Table, OtherReading]]  # which change the result
+
+
+async def doubts_about(runner: Runner) -> Doubts:
+    found = Doubts([], [])
     candidates = list(_candidates(runner.query))
     if not candidates:
-        return []
+        return found
     own = await runner.execute(runner.statement, _MOST_COMPARED)
-    sentences = []
     for table, doubt in candidates:
-        opening = _sentence(table, doubt)
         if doubt.others and not doubt.is_about_days:
-            differences = await _differences(runner, table, doubt, own)
-            if differences:
-                sentences.append(" ".join([opening, *filter(None, differences)]))
-        elif not doubt.rows or await _depends_on_rows(runner, table, doubt, own):
-            sentences.append(opening)
-    return list(dict.fromkeys(sentences))
+            others = await _with_other_results(runner, table, doubt, own)
+            found.other_readings += [(table, other) for other in others if (table, other) not in found.other_readings]
+            matters = bool(others)
+        else:
+            matters = not doubt.rows or await _depends_on_rows(runner, table, doubt, own)
+        if matters and _sentence(table, doubt) not in found.sentences:
+            found.sentences.append(_sentence(table, doubt))
+    return found
 
 
 def possible_causes(query: Query) -> list[str]:
@@ -193,24 +199,14 @@ def _is_used_as_instant(node: exp.Expr) -> bool:
     return isinstance(user, exp.Ordered | exp.Count | exp.Is | exp.TimeToUnix) or _is_passed_on(node)
 
 
-async def _differences(runner: Runner, table: Table, doubt: Doubt, own: Result) -> list[str]:
-    """For each other reading that changes the result: a sentence, or nothing if the query cannot run on it."""
-    differences = []
+async def _with_other_results(runner: Runner, table: Table, doubt: Doubt, own: Result) -> list[OtherReading]:
+    """The readings under which the query gives another result, or does not run."""
+    others = []
     for other in doubt.others:
         theirs = await runner.execute(runner.statement, _MOST_COMPARED, options={table.name: other.options})
         if not _are_equal(runner.query, own, theirs):
-            differences.append(_difference(other, theirs))
-    return differences
-
-
-def _difference(other: OtherReading, result: Result) -> str:
-    if "error" in result:
-        return ""
-    cells = [cell for row in result["rows"] for cell in row]
-    if not 0 < len(cells) <= _LONGEST_SHOWN:
-        return f"Read {other.words}, it gives another result."
-    shown = "; ".join(", ".join(map(cell_text, row)) for row in result["rows"])
-    return f"Read {other.words}, it gives {one_line(shown, 200)}."
+            others.append(other)
+    return others
 
 
 async def _depends_on_rows(runner: Runner, table: Table, doubt: Doubt, own: Result) -> bool:

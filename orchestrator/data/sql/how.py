@@ -88,7 +88,7 @@ async def _size(runner: Runner, table: Table) -> int | None:
     """A server's table may have changed since it was described, and a large one is slow to count."""
     if table.is_sampled:
         return None
-    if table.path:
+    if table.path and not runner.readings_of(table):
         return table.rows
     return await _number(runner, exp.select("count(*)").from_(exp.table_(table.name, quoted=True)))
 

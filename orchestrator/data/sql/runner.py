@@ -1,13 +1,15 @@
 """Run one query, and the smaller ones that check it, on its files or on its server."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
 
 from sqlglot import exp
 
+from orchestrator.core.events import FileReading
 from orchestrator.data.sql.query import Query
+from orchestrator.data.tables import Table
 
 
 class Execute(Protocol):
@@ -21,11 +23,15 @@ class Execute(Protocol):
 class Runner:
     query: Query
     execute: Execute
+    read: Sequence[FileReading] = ()  # how `execute` reads files that leave something open
     was_late: bool = False  # a check ran out of time
 
     @property
     def statement(self) -> str:
         return self.query.for_server(self.query.tree) if self.query.database else self.query.text
+
+    def readings_of(self, table: Table) -> list[FileReading]:
+        return [reading for reading in self.read if (reading.path, reading.part) == (table.path, table.part)]
 
     async def probe(self, tree: exp.Expr, rows: int = 1) -> list[list[Any]] | None:
         """None if it cannot be run, as a subquery that refers to its outer query cannot."""

@@ -55,12 +55,38 @@ class StepCalls(StepPrompts, StepHistory):
             vary=vary,
             grammar=grammar,
         )
+        return await self._whole_reply(request, memory, conversation)
+
+    async def ask_together(self, system: str, conversations: Sequence[Sequence[Message]]) -> list[str]:
+        """`ask` for each conversation, all at once. The calls are recorded in the order of the conversations."""
+        requests, builds = [], []
+        for index, conversation in enumerate(conversations):
+            request = replace(self._start_of(system, conversation), vary=conversation in conversations[:index])
+            requests.append(request)
+            builds.append(partial(self._fitted, request, (), conversation))
+        calls = await self._host.call_together(self._worker.name, self._job, builds)
+        replies = []
+        for request, conversation, call in zip(requests, conversations, calls, strict=True):
+            replies.append(await self._whole_reply(request, (), conversation, call))
+        return replies
+
+    async def _whole_reply(
+        self,
+        request: Request,
+        memory: Sequence[tuple[Message, ...]],
+        conversation: Sequence[Message],
+        first: ev.ModelCalled | None = None,
+    ) -> str:
+        """`first` is the first call, if that has been made."""
         *earlier, last = conversation
-        for _ in range(self.attempts):
+        for number in range(self.attempts):
             build = partial(self._fitted, request, memory, (*earlier, last))
-            call = await self._host.call(self._worker.name, self._job, build, len(memory))
+            if first and number == 0:
+                call = first
+            else:
+                call = await self._host.call(self._worker.name, self._job, build, len(memory))
             if call.complete:
-                text = call.reply if schema else without_thinking(call.reply)
+                text = call.reply if request.schema else without_thinking(call.reply)
                 if text:
                     return text
             else:

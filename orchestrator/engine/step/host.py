@@ -1,6 +1,6 @@
 """What a step stands on: its session, its worker and its job."""
 
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import Any, Protocol
 
 from orchestrator.core import events as ev
@@ -27,6 +27,8 @@ class Host(Protocol):
     def track(self, checklist: ev.ChecklistChanged) -> None: ...
 
     async def call(self, role: str, job: ev.Job, build: Build, history: int) -> ev.ModelCalled: ...
+
+    async def call_together(self, role: str, job: ev.Job, builds: Sequence[Build]) -> list[ev.ModelCalled]: ...
 
     async def act(self, job: ev.Job, kind: str, text: str, action: Callable[[], Awaitable[Outcome]]) -> Outcome: ...
 

@@ -4,7 +4,7 @@ import ast
 import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
@@ -109,6 +109,10 @@ def _cells(recording: Recording) -> Iterator[Cell]:
     variables: list[tuple[ResultTable | None, str]] = []  # each query's table, and what the program calls it
     for turn, recipe in recipes(recording.state.turns):
         yield Cell(f"Turn {turn.number}: {turn.opening.message}")
+        pick = turn.opening.pick
+        if pick and pick.reading.file and recipe:
+            setting = f"_rules.read = [*_rules.read, {asdict(pick.reading.file)!r}]"
+            yield Cell(f"{setting}  # the file is read so from here on", is_code=True)
         warnings = warnings_cell(turn)
         if warnings:
             yield Cell(warnings, is_code=True)

@@ -12,7 +12,7 @@ import pandas as pd
 from .. import stand_ins
 from ..files import Refused, existing
 from ..withholding import RULES, why_withheld
-from . import pandas_options, sources
+from . import pandas_options, settled, sources
 from .reading import Parts, Reading
 
 _read_csv, _read_excel = pd.read_csv, pd.read_excel
@@ -153,6 +153,7 @@ def _as_pandas_reads(file: Path, sheet: str | int | None, reading: Reading, opti
     if kind == "excel":
         with sources.opened(file) as parts:
             name = _chosen(file, parts, sheet, reading)
+        settled.apply(file, name, reading, is_for_pandas=True)
         return _read_excel(file, name, nrows=reading.nrows, **(sources.excel_engine() | options))
     if kind == "parquet":
         return pd.read_parquet(file, **options)
@@ -160,5 +161,6 @@ def _as_pandas_reads(file: Path, sheet: str | int | None, reading: Reading, opti
         return pd.read_json(file, encoding=reading.encoding, **({"lines": file.suffix.lower() != ".json"} | options))
     if kind in ("sqlite", "html"):
         return _read(file, sheet, reading)
-    settled = {"decimal": reading.decimal or ".", "dayfirst": bool(reading.dayfirst), "encoding": reading.encoding}
-    return _read_csv(file, nrows=reading.nrows, **settled, **options)
+    settled.apply(file, "", reading, is_for_pandas=True)
+    stated = {"decimal": reading.decimal or ".", "dayfirst": bool(reading.dayfirst), "encoding": reading.encoding}
+    return _read_csv(file, nrows=reading.nrows, **stated, **options)

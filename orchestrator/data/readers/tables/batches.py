@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from . import delimited, margins, sources, summaries, tidy
+from . import delimited, margins, settled, sources, summaries, tidy
 from .reading import Reading
 from .text import Note
 
@@ -48,6 +48,7 @@ def suits(file: Path) -> bool:
 
 def frames(file: Path, reading: Reading) -> Iterator[Any]:
     """The rows that `read_table` gives, in parts. Raises Irregular, even after the last."""
+    settled.apply(file, "", reading)
     habits: dict[str, tuple[str, str]] = {}
     notes: dict[str, Note] = {}
     ends = _Ends()

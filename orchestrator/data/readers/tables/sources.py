@@ -13,7 +13,7 @@ from .. import stand_ins
 from ..files import DECOMPRESSORS, Refused, check_expansion, check_zip, has, start_of
 from ..kinds import TABLE_KINDS, TABLE_SUFFIXES, kind_by
 from ..withholding import Screen, account_in, plain_start
-from . import delimited, records, sheets
+from . import delimited, records, settled, sheets
 from .reading import Parts, Reading
 
 
@@ -50,11 +50,15 @@ def opened(file: Path, encoding: str | None = None, screen: Screen | None = None
         raise Refused("it is empty")
     with contextlib.ExitStack() as stack:
         with _refusing():
-            parts = TABLE_KINDS[kind_of(file)].open(Source(file, encoding, screen, stack))
-        yield {name: _refusing()(functools.partial(_screened, read, screen)) for name, read in parts.items()}
+            parts = TABLE_KINDS[kind_of(file)].open(Source(file, encoding or settled.encoding_of(file), screen, stack))
+        readers: Parts = {}
+        for name, read in parts.items():
+            readers[name] = _refusing()(functools.partial(_read_part, file, name, read, screen))
+        yield readers
 
 
-def _screened(read: Callable[[Reading], Any], screen: Screen, reading: Reading) -> Any:
+def _read_part(file: Path, part: str, read: Callable[[Reading], Any], screen: Screen, reading: Reading) -> Any:
+    settled.apply(file, part, reading)
     return screen.table(read(reading), reading)
 
 

@@ -1,0 +1,76 @@
+"""Work out the other readings of a query: those of its question, and those of its files."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from orchestrator.core.events import FileReading, Outcome, Reading
+from orchestrator.data.readers.doubts import OtherReading
+from orchestrator.data.sql.answer import answered, explained
+from orchestrator.data.sql.differences import difference
+from orchestrator.data.sql.doubts import doubts_about
+from orchestrator.data.sql.peaks import doubtful_peaks
+from orchestrator.data.sql.query import Query
+from orchestrator.data.sql.runner import Runner
+from orchestrator.data.tables import Table
+from orchestrator.errors import StepError
+
+_IF_PICKED = "If you pick this, the file is read so for the rest of the session."
+
+
+async def with_other_readings(runner: Runner, outcome: Outcome, rows: int, timeout: float) -> Outcome:
+    """A final query's outcome, disputed if it may have meant a total or rests on a doubt about a file."""
+    peaks = await doubtful_peaks(runner)
+    doubts = await doubts_about(runner)
+    if not (peaks or doubts.sentences):
+        return outcome
+    readings = []
+    for peak in peaks:
+        readings.append(await _with_total(runner, peak.with_total, rows, timeout))
+    for table, other in doubts.other_readings:
+        readings.append(await _of_file(runner, table, other, rows, timeout))
+    warnings = (*outcome.warnings, *(peak.warning for peak in peaks), *doubts.sentences)
+    return replace(outcome, check="disputed", warnings=warnings, readings=tuple(filter(None, readings)))
+
+
+async def rival_reading(runner: Runner, chosen: Query, rows: int, timeout: float) -> Reading | None:
+    reading = await _reading(runner, rows, timeout)
+    if reading is None:
+        return None
+    return replace(reading, difference=difference(runner.query, chosen))
+
+
+async def _with_total(runner: Runner, text: str, rows: int, timeout: float) -> Reading | None:
+    try:
+        query = Query(text, runner.query.catalogue)
+    except StepError:
+        return None
+    return await rival_reading(Runner(query, runner.execute, runner.read), runner.query, rows, timeout)
+
+
+async def _of_file(runner: Runner, table: Table, other: OtherReading, rows: int, timeout: float) -> Reading | None:
+    async def execute(
+        statement: str, rows: int, target: Path | None = None, options: Mapping[str, Any] | None = None
+    ) -> dict[str, Any]:
+        return await runner.execute(statement, rows, target, {table.name: other.options})
+
+    file = FileReading(table.path, table.part, other.words, dict(other.options))
+    reading = await _reading(Runner(runner.query, execute, (*runner.read, file)), rows, timeout)
+    if reading is None:
+        return None
+    # The checks go by the catalogue, which describes the file as it was first read.
+    return replace(reading, file=file, difference=f"It reads {table.place} {other.words}. {_IF_PICKED}", warnings=())
+
+
+async def _reading(runner: Runner, rows: int, timeout: float) -> Reading | None:
+    """None if the query does not run."""
+    try:
+        outcome = await answered(runner, rows, timeout, None)
+        table = outcome.table
+        if table is None:
+            return None
+        outcome = await explained(runner, outcome, table, "")
+    except StepError:
+        return None
+    return Reading(runner.query.text, outcome.output, table, outcome.how, warnings=outcome.warnings)
