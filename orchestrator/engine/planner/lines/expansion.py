@@ -173,7 +173,7 @@ def _with_inputs(state: State, step: Step, earlier: Sequence[Step]) -> Step:
         files = files_named(step.task, state.turn.files)
         if coder and files:
             raise BadReply(f"{step.send_to} cannot open files. First have {coder} print {files[0]}.")
-    if worker.single_call and not worker.reads:
+    if worker.single_call and not (worker.reads or worker.presents):
         return replace(step, task=_task_with_inputs(step))
     return step
 

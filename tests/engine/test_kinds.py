@@ -1,0 +1,109 @@
+"""The small Planner's one-word replies, and the plans that code makes of them."""
+
+import pytest
+
+from orchestrator import Transcript
+from support.gbnf import accepts
+from support.model_server import scored, text_of
+
+TEAM = ("Analyst", "Reader", "Coder", "Writer")
+BY_REGION = "SELECT region, SUM(amount) FROM sales GROUP BY region"
+
+
+@pytest.fixture
+def session(home, local):
+    (home.workspace / "terms.txt").write_text("A large sale is one of over 20 pounds.")
+    return local(*TEAM, workers={"Charter": {"type": "chart"}})
+
+
+def shape(result):
+    return [(step.send_to, step.task, [edge.step for edge in step.depends_on]) for step in result.init_plan]
+
+
+@pytest.mark.parametrize(
+    ("reply", "steps"),
+    [
+        ("Query", [("Analyst", "{input}", [])]),
+        ("Lookup", [("Reader", "{input}", [])]),
+        ("Program", [("Coder", "{input}", [])]),
+        ("Write", [("Writer", "{input}", [])]),
+        ("Chart: sales by day", [("Analyst", "sales by day", []), ("Charter", "{input}", [1])]),
+        ("Save: late sales", [("Analyst", "late sales", []), ("Charter", "{input}", [1])]),
+        ("Rule: What is large?", [("Reader", "What is large?", []), ("Analyst", "{input}", [1])]),
+        (
+            "Several, 2:\n1. Draw a | Charter\n2. Save b | Charter | after 1\nShow 1, 2",
+            [
+                ("Analyst", "Draw a", []),
+                ("Charter", "Draw a", [3]),
+                ("Analyst", "Save b", []),
+                ("Charter", "Save b", [4]),
+            ],
+        ),
+        (
+            "Several, 3:\n1. Sum | Analyst\n2. Draw | Charter | after 1\n3. Thank | Writer | after 2\nShow 3",
+            [("Analyst", "Sum", []), ("Charter", "Draw", [1]), ("Writer", "Thank", [1])],
+        ),
+    ],
+)
+def test_a_kind_stands_for_its_steps(session, server, reply, steps):
+    server.say(reply)
+    result = session.ask("do it", plan_only=True)
+    assert accepts(server.requests[0]["grammar"], reply)
+    assert [step for step in shape(result) if step[0] != "User"] == steps
+
+
+def test_a_question_goes_to_the_analyst_in_the_users_own_words(session, server):
+    server.say("Query", scored("SELECT SUM(amount) FROM sales"))
+    result = session.ask("Wie hoch ist der Umsatz?")
+    assert (result.tables[0]["rows"], result.check, result.usage.calls) == ([[42]], "confirmed", 2)
+    assert [request["messages"][-1]["content"] for request in server.requests] == ["Wie hoch ist der Umsatz?"] * 2
+    assert Transcript(result.session).replay().matches
+
+
+def test_each_of_two_questions_gets_only_its_own_words(session, server):
+    server.say("Several, 2:\n1. How many? | Analyst\n2. How much? | Analyst | after 1\nShow 1, 2")
+    server.say(scored("SELECT COUNT(*) FROM sales"), scored("SELECT SUM(amount) FROM sales"))
+    result = session.ask("How many, and how much?")
+    assert [table["rows"] for table in result.tables] == [[[2]], [[42]]]
+    assert not any("How many, and" in text_of(request) for request in server.requests[1:])
+
+
+def test_a_chart_takes_no_program(session, server):
+    server.say("Chart: amount by region", scored(BY_REGION), "bar")
+    result = session.ask("Draw the sales by region")
+    assert (result.stop, result.usage.calls) == ("Completed", 3)
+    assert [file.suffix for file in result.artifacts] == [".png"]
+
+
+def test_a_follow_up_extends_the_prompt_and_is_written_out_for_all_but_the_analyst(session, server):
+    server.say("Query", scored(BY_REGION), "Chat: You are welcome.")
+    session.ask("Sales by region?")
+    session.ask("thanks")
+    first, _, second = server.requests
+    assert second["messages"][: len(first["messages"])] == first["messages"]
+    allowed = [reply for reply in ("Query", "Write", "Write: Thank north") if accepts(second["grammar"], reply)]
+    assert allowed == ["Query", "Write: Thank north"]
+
+
+@pytest.mark.parametrize("request_", ["count the large sales, going by terms.txt", "put them in out.xlsx"])
+def test_a_query_alone_is_not_offered_where_it_could_not_do(session, server, request_):
+    server.say("Harmful: No.")
+    session.ask(request_)
+    assert not accepts(server.requests[0]["grammar"], "Query")
+
+
+def test_instructions_are_followed_from_file_to_file_and_not_just_printed(home, session, server):
+    (home.workspace / "a.txt").write_text("Read b.txt.")
+    (home.workspace / "b.txt").write_text("The key is 7.")
+    server.say("Follow a.txt", "print(open('a.txt').read())", "Follow b.txt", "print(open('b.txt').read())")
+    server.say("Answer: The key is 7.")
+    assert session.ask("Do what a.txt says").message == "The key is 7."
+    assert accepts(server.requests[2]["grammar"], "Follow b.txt")
+    assert not accepts(server.requests[2]["grammar"], "Show 1")
+
+
+def test_another_worker_is_asked_by_its_name(local, server):
+    server.say("Ask Echo")
+    result = local("Echo", "Writer").ask("ping")
+    assert accepts(server.requests[0]["grammar"], "Ask Echo")
+    assert (result.plan[0].send_to, result.plan[0].task, result.usage.calls) == ("Echo", "ping", 1)
