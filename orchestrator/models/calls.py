@@ -13,7 +13,7 @@ from orchestrator.core.events import Compacted, Job, ModelCalled, Notice, Stream
 from orchestrator.core.schedule import out_of_tokens
 from orchestrator.core.state import State
 from orchestrator.errors import ContextOverflow, ModelError
-from orchestrator.models.base import Model, Request
+from orchestrator.models.base import Model, Reply, Request
 from orchestrator.models.budget import within_budget
 from orchestrator.models.prices import cost_of
 from orchestrator.models.spec import ModelSpec
@@ -47,9 +47,17 @@ async def _learn_window(recorder: Recorder, model: Model, role: str) -> int | No
 
 
 def _check_fits(request: Request, window: int | None, spec: ModelSpec) -> None:
-    """For a server that would drop the oldest messages. The estimate runs up to a quarter over."""
-    if window and request.size > window * 1.25:
+    """For a server that would silently drop a part of the prompt. llama.cpp refuses one that is too long."""
+    if window and request.size >= window and spec.provider != "llamacpp":
         raise ContextOverflow(f"{spec.label} has room for only {window:,} tokens.", window)
+
+
+def _check_was_held(reply: Reply, window: int | None, spec: ModelSpec) -> None:
+    """By the server's own count. To finish a reply in a full window, it forgets the start of the prompt."""
+    written = reply.usage.completion_tokens if reply.complete else 0
+    if window and reply.usage.prompt_tokens + written >= window and spec.provider != "llamacpp":
+        # Our estimate said that it would fit, so later prompts need a margin.
+        raise ContextOverflow(f"{spec.label} has room for only {window:,} tokens.", window * 3 // 4)
 
 
 async def call_together(
@@ -112,7 +120,9 @@ async def call_model(
             async with within_budget(state, model.spec, request):
                 reply = await model.complete(request, stream, recorder.show)
             if real is None:  # the call itself may have loaded the model
-                _check_fits(request, await model.window(), model.spec)
+                real = await model.window()
+                _check_fits(request, real, model.spec)
+            _check_was_held(reply, real, model.spec)
         except ContextOverflow as overflow:
             recorder.record(Compacted(role, state.dropped[role], overflow.window))
             if build(overflow.window, history).messages == request.messages:
