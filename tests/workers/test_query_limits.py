@@ -25,7 +25,8 @@ def test_the_analyst_is_refused_once_and_can_go_on(numbers, server, query, told)
     session = numbers.session("Analyst")
     server.default = sql(query)
     result = session.ask("@Analyst go")
-    assert (result.stop, result.usage.calls) == ("TaskFailure", 1) and told in result.message
+    assert (result.stop, result.usage.calls) == ("TaskFailure", 2) and told in result.message
+    assert [event["kind"] for event in numbers.events() if event["type"] == "ActionStarted"].count("trial") == 1
     assert largest_child() < 600e6
     server.default = sql("SELECT count(*) FROM n")
     assert session.ask("@Analyst go").message == "Count: 100,000"

@@ -351,7 +351,7 @@ def test_a_small_models_join_that_only_filters_runs_as_written_or_goes_back(shop
 
 def test_listing_every_value_does_not_mend_a_filter_on_an_absent_one(shop):
     counting = "SELECT count(*) FROM orders WHERE status IN ({})".format
-    result = ask_small(shop, *[counting("'lost'"), counting("'delivered', 'returned'")] * 2)
+    result = ask_small(shop, *[counting("'lost'")] * 2, *[counting("'delivered', 'returned'")] * 2)
     assert result.stop == "AdditionalInformation" and "never holds 'lost'" in result.message
 
 
