@@ -7,7 +7,8 @@ import sys
 import openpyxl
 
 from orchestrator import Transcript
-from support.model_server import plan, sql, step, word
+from support.gbnf import accepts
+from support.model_server import plan, sql, step, text_of, word
 
 BY_STATUS = "SELECT status, sum(amount) AS total_amount FROM orders GROUP BY status ORDER BY status"
 BARS = json.dumps({"kind": "bar", "x": "status", "y": ["total_amount"], "title": "Amount by status"})
@@ -76,3 +77,30 @@ def test_with_no_table_it_fails_without_a_call_and_the_planner_is_told(shop, ser
     server.say(plan(step(1, "Draw sales", "Charter")), word("No.", "TaskFailure"))
     shop.session(workers=TEAM).ask("Draw sales")
     assert len(server.requests) == 2 and "no table to draw" in server.last
+
+
+def test_a_small_model_reads_little_and_writes_one_word(shop, server, local):
+    (shop.workspace / "ORCHESTRATOR.md").write_text("Our year starts in April.")
+    models = {"default": "embedded", "served": {"base_url": server.url, "model": "test"}}
+    session = shop.session(workers=TEAM | {"Analyst": TEAM["Analyst"] | {"model": "served"}}, models=models)
+    server.say(sql(BY_STATUS), "pie", "csv", BARS)
+    session.ask("@Analyst go")
+    drawn = session.ask("@Charter Show that as a pie chart")
+    assert "pie chart of total amount by status" in drawn.message
+    assert accepts(server.requests[-1]["grammar"], "pie") and len(text_of(server.requests[-1])) < 500
+    assert "Status; Total amount" in server.last and "April" not in text_of(server.requests[-1])
+    assert session.ask("@Charter Save it as CSV").artifacts[0].name == "total-amount-by-status.csv"
+    assert "bar chart" in session.ask("@Charter Bars").message
+    assert Transcript(drawn.session).replay().matches
+
+
+def test_a_rerun_draws_todays_rows(home, server):
+    chart = {"kind": "bar", "x": "region", "y": ["q32"], "title": "Sales"}
+    server.say(sql("SELECT region, amount AS q32 FROM sales"), json.dumps(chart))
+    session = home.session(workers=TEAM)
+    session.ask("@Analyst go")
+    drawn = session.ask("@Charter draw")
+    session.close()
+    (home.workspace / "sales.csv").write_text("region,amount\nnorth,11\nsouth,35\nwest,2\n")
+    rerun = home.cli("rerun", drawn.session)
+    assert rerun.returncode == 0 and "from 3 rows" in rerun.stdout

@@ -9,6 +9,7 @@ from pathlib import PurePath
 
 from orchestrator.plugin import (
     BadReply,
+    Folders,
     Message,
     OrchestratorError,
     Outcome,
@@ -24,7 +25,7 @@ from orchestrator.plugin import (
     json_in,
     one_line,
 )
-from orchestrator.workers.chart.drawing import CannotDraw, draw
+from orchestrator.workers.chart.drawing import CannotDraw, draw, load
 from orchestrator.workers.chart.lines import LineForm
 from orchestrator.workers.chart.orders import (
     Order,
@@ -46,6 +47,9 @@ class ChartWorker(Worker):
     repeatable = True
     acts = True
     supports_dry_run = True
+
+    async def prepare(self, folders: Folders) -> None:
+        await asyncio.to_thread(load)
 
     async def run(self, step: StepContext) -> Outcome:
         given = _given(step)

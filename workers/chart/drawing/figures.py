@@ -14,6 +14,7 @@ from .style import COLOURS, FAINT, GRID, HEIGHT, INK, SMALL, Canvas
 from .ticks import mark_places, mark_values, names_fit, written
 
 _MOST_NAMES = 60
+_MOST_BARS = 400
 _MOST_MARKERS = 40
 _ROOM_FOR_VALUES = 100  # characters across a chart
 _UNLIKE = 15  # a measure so many times another's size would flatten it
@@ -67,14 +68,14 @@ def _draw_bars(
     pitch = _pitch(places)
     width = 0.74 * pitch / len(group)
     slots = ((places[-1] - places[0]) / pitch + 1) * len(group) / (0.74 if len(group) > 1 else 1)
-    widest = max(map(len, written(_values(group))))
+    widest = max(map(len, written(_values(group)))) if slots <= _MOST_BARS else 0
     has_labels = slots <= 120 if is_horizontal else slots * (widest + 1) <= _ROOM_FOR_VALUES
     for number, series in enumerate(group):
         shift = (number - (len(group) - 1) / 2) * width
         centres = [place + shift for place, _ in series.points]
         values = _values([series])
         colour = _colour(arranged, series)
-        if slots > 400:  # bars would be thinner than a pixel, and vanish
+        if slots > _MOST_BARS:  # bars would be thinner than a pixel, and vanish
             handles[series.name] = axes.vlines(centres, 0, np.nan_to_num(values), color=colour, linewidth=0.9)
             continue
         draw = axes.barh if is_horizontal else axes.bar

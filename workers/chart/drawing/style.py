@@ -87,7 +87,7 @@ class Canvas:
         left = _MARGIN / WIDTH
         figure.text(left, 1 - _MARGIN / height, title, va="top", fontsize=14, fontweight="bold", color=INK)
         figure.text(left, 0.12 / height, footer, va="bottom", fontsize=SMALL - 1, color=FAINT)
-        figure.get_layout_engine().set(rect=(left, below / height, 1 - 2 * left, self._height / height))
+        figure.set_layout_engine("constrained", rect=(left, below / height, 1 - 2 * left, self._height / height))
         for legend in figure.legends:
             legend.set_bbox_to_anchor((left, 1 - under_title / height))
         for text in figure.findobj(Text):
