@@ -60,7 +60,7 @@ def test_tables_come_as_markdown_and_files_as_links_that_work(serve, server):
     code = "result1.plot.bar()\nopen('a (1).html', 'w').write('<script>1</script>')"
     server.say(plan(step(1, "List", "Analyst"), step(2, "Chart", after=[1])), query, query, python(code), word("See."))
     content = serve("Analyst", "Coder").answer("go")
-    assert content.startswith("See.\n\n| region | amount |\n|---|---|\n| north | 10 |") and "![" in content
+    assert content.startswith("See.\n\n| Region | Amount |\n|---|---|\n| north | 10 |") and "![" in content
     page, chart = (httpx2.get(url, trust_env=False) for url in re.findall(r"\]\((\S+)\)", content))
     assert chart.content.startswith(b"\x89PNG") and chart.headers["content-type"] == "image/png"
     assert (

@@ -38,7 +38,7 @@ def insist(shared_home):
 def test_two_attempts_that_agree_confirm_a_join_across_files(shop, server):
     first = "SELECT sum(amount) FROM orders JOIN products USING (sku) WHERE \"Product name\" = 'Fern' AND km > 0"
     result = ask(shop, sql(first), sql("SELECT round(sum(amount), 2) AS n FROM orders WHERE sku = 'A-1'"))
-    assert (result.message, result.check, result.usage.calls) == ("sum(amount): 125.5", "confirmed", 2)
+    assert (result.message, result.check, result.usage.calls) == ("Total amount: 125.50", "confirmed", 2)
     assert result.to_dict()["tables"] == [{"columns": ["sum(amount)"], "rows": [[125.5]], "total_rows": 1}]
     [how] = result.how
     for fact in ("total of amount", "2 of the 3 rows of orders.csv", "Sheet1 in products.xlsx on sku"):
@@ -51,14 +51,14 @@ def test_two_attempts_that_agree_confirm_a_join_across_files(shop, server):
 def test_attempts_that_differ_are_disputed_with_what_sets_them_apart(shop):
     counts = (f"SELECT count(*) FROM orders {where}" for where in ("", "WHERE km > 1", "WHERE status = 'returned'"))
     result = ask(shop, *map(sql, counts))
-    assert (result.message, result.check) == ("count: 3", "disputed")
+    assert (result.message, result.check) == ("Number of orders: 3", "disputed")
     first, second = result.readings
     assert first.tables[0]["rows"] == [[2]] and "km is above 1" in first.how[0] and "1 row with no km" in first.how[0]
     assert second.tables[0]["rows"] == [[1]] and "status is returned" in second.how[0]
 
 
 def test_a_third_attempt_settles_it_and_one_attempt_checks_nothing(shop):
-    assert ask(shop, sql("SELECT 1"), sql(TOTAL), sql(TOTAL)).message == "total: 175.5"
+    assert ask(shop, sql("SELECT 1"), sql(TOTAL), sql(TOTAL)).message == "Total: 175.50"
     assert ask(shop, sql(TOTAL), attempts=1).check == "unchecked"
 
 
@@ -99,7 +99,7 @@ def test_a_finding_goes_back_with_the_facts_and_if_it_stands_is_disputed(shared_
 
 def test_where_the_top_row_and_the_top_total_differ_only_the_user_is_told(insist):
     result = insist("SELECT sku, min(amount) AS n FROM orders GROUP BY 1 ORDER BY n LIMIT 1")
-    assert (result.message, result.check, result.usage.calls) == ("sku: A-1 (Fern)\nn: 25.5", "disputed", 2)
+    assert (result.message, result.check, result.usage.calls) == ("SKU: A-1 (Fern)\nN: 25.50", "disputed", 2)
     assert "of A-1" in result.warnings[0] and "sum(amount) gives B-2" in result.warnings[0]
 
 
@@ -110,7 +110,7 @@ def test_a_top_row_stands_where_no_total_points_elsewhere(insist, measure):
 
 def test_a_finding_that_was_mended_leaves_no_warning(shop):
     result = ask(shop, sql(MULTIPLIED), sql(TOTAL), sql(TOTAL))
-    assert (result.message, result.check) == ("total: 175.5", "confirmed") and "repeats" not in str(result.warnings)
+    assert (result.message, result.check) == ("Total: 175.50", "confirmed") and "repeats" not in str(result.warnings)
 
 
 def test_bad_queries_never_run_and_each_is_told_why(shop, server):
@@ -163,7 +163,7 @@ def test_what_the_data_lacks_is_said_and_nothing_builds_on_it(shop, server):
 
 
 def test_a_draft_before_the_end_of_thinking_does_not_run(shop):
-    assert ask(shop, f"{sql('SELECT 1')}\n</think>\n{sql(TOTAL)}", attempts=1).message == "total: 175.5"
+    assert ask(shop, f"{sql('SELECT 1')}\n</think>\n{sql(TOTAL)}", attempts=1).message == "Total: 175.50"
 
 
 def test_a_long_result_says_how_much_is_not_shown(shop):
@@ -194,16 +194,16 @@ def test_a_large_file_is_parsed_once_until_it_changes(home, tmp_path, monkeypatc
 
     monkeypatch.setenv("ORCHESTRATOR_CACHE", str(tmp_path / "cache"))
     Path("big.csv").write_text("n,word\n" + "1,abcdefgh\n" * 300_000)
-    assert total() == "n: 300000"
+    assert total() == "N: 300,000"
     (kept,) = tmp_path.glob("cache/workspaces/*/*/*.parquet")
     made = kept.stat().st_mtime_ns
-    assert total() == "n: 300000" and kept.stat().st_mtime_ns == made
+    assert total() == "N: 300,000" and kept.stat().st_mtime_ns == made
     Path("big.csv").write_text("n,word\n" + "2,abcdefgh\n" * 300_000)
-    assert total() == "n: 600000" and not kept.exists()
+    assert total() == "N: 600,000" and not kept.exists()
     before = Path("big.csv").stat()
     Path("big.csv").write_text("n,word\n" + "3,abcdefgh\n" * 300_000)
     os.utime("big.csv", ns=(before.st_atime_ns, before.st_mtime_ns))  # as `cp -p` leaves it
-    assert total() == "n: 900000"
+    assert total() == "N: 900,000"
 
 
 def test_a_follow_up_is_shown_the_last_query(shop, server):
@@ -272,7 +272,9 @@ def test_a_figure_that_the_planner_made_up_is_not_confirmed(shop, server):
 def test_the_chat_shows_the_mark_and_keeps_the_query_a_command_away(shop, server):
     server.default = sql(TOTAL)
     done = shop.cli("--team", shop.team("Analyst"), input="@Analyst go\n")
-    assert done.stdout == "total: 175.5\n" and "confirmed Took the total" in done.stderr and "SELECT" not in done.stderr
+    assert (
+        done.stdout == "Total: 175.50\n" and "confirmed Took the total" in done.stderr and "SELECT" not in done.stderr
+    )
     assert "SELECT" in shop.cli("--session", "last", input="/query\n").stderr
 
 
@@ -299,12 +301,12 @@ def test_notes_that_are_too_long_or_lead_elsewhere_are_not_used(shop, server):
     "query", ["SELECT min(stock) AS n FROM products", "SELECT stock AS n FROM products ORDER BY 1 LIMIT 1"]
 )
 def test_a_lone_extreme_comes_with_the_row_that_holds_it(shop, query):
-    assert ask(shop, sql(query), attempts=1).message == "n: 1 (C-3, Ivy)"
+    assert ask(shop, sql(query), attempts=1).message == "N: 1 (C-3, Ivy)"
 
 
 def test_a_code_comes_with_the_name_that_it_stands_for(shop):
     query = "SELECT sku, count(*) FROM orders GROUP BY sku ORDER BY 2 DESC LIMIT 1"
-    assert ask(shop, sql(query), attempts=1).message == "sku: A-1 (Fern)\ncount: 2"
+    assert ask(shop, sql(query), attempts=1).message == "SKU: A-1 (Fern)\nNumber of orders: 2"
 
 
 def test_a_column_that_is_nowhere_counts_against_a_stand_in(shop):
@@ -325,7 +327,7 @@ def test_a_heading_with_a_line_break_is_shown_and_found_on_one_line(home, server
     result = ask(
         home, sql('SELECT sum("Inner diameter") AS n FROM pipes'), sql("SELECT sum(inner_diameter) FROM pipes")
     )
-    assert (result.message, result.check) == ("n: 7", "confirmed") and '"Inner diameter" int' in server.last
+    assert (result.message, result.check) == ("N: 7", "confirmed") and '"Inner diameter" int' in server.last
 
 
 def test_a_stored_value_inside_a_longer_one_is_not_offered(home, server):
@@ -343,7 +345,7 @@ def ask_small(home, *queries):
 def test_a_small_models_join_that_only_filters_runs_as_written_or_goes_back(shop, server):
     unsent = "SELECT sum(amount) FROM orders ANTI JOIN parcels ON orders.order_id = parcels.order_id"
     result = ask_small(shop, unsent, unsent)
-    assert (result.message, result.check) == ("sum(amount): 25.5", "confirmed") and unsent in result.how[0]
+    assert (result.message, result.check) == ("Total amount: 25.50", "confirmed") and unsent in result.how[0]
     assert Transcript("last").replay().matches
     server.default = sql("SELECT sum(kg) FROM orders JOIN parcels ON orders.status = parcels.id")
     assert "is no known key" in ask_small(shop).message
@@ -386,4 +388,4 @@ def test_a_month_is_explained_in_words(home):
 def test_a_small_model_may_prefix_a_column_only_with_its_tables_name(shop, server, column, stop):
     server.default = sql(f"SELECT sum({column}) AS total FROM orders")
     result = ask_small(shop)
-    assert result.stop == stop and (result.message == "total: 175.5") == (stop == "Completed")
+    assert result.stop == stop and (result.message == "Total: 175.50") == (stop == "Completed")

@@ -8,6 +8,7 @@ from orchestrator.data.sql.checks import bad_joins, findings
 from orchestrator.data.sql.display import as_data, as_message
 from orchestrator.data.sql.doubts import possible_causes
 from orchestrator.data.sql.how import how
+from orchestrator.data.sql.labels import described
 from orchestrator.data.sql.names import names_behind
 from orchestrator.data.sql.query import Query
 from orchestrator.data.sql.runner import Runner
@@ -30,7 +31,7 @@ async def answered(runner: Runner, rows: int, timeout: float, target: Path | Non
     if found["has_infinity"]:
         warnings.insert(0, "A division by zero gave no number, and is shown as a gap.")
     columns = tuple(runner.query.labels(found["columns"]))
-    table = ResultTable(columns, tuple(map(tuple, found["rows"])), found["total_rows"])
+    table = described(runner.query, ResultTable(columns, tuple(map(tuple, found["rows"])), found["total_rows"]))
     return Outcome(
         as_message(table), table=table, warnings=tuple(warnings), check="disputed" if warnings else "unchecked"
     )
@@ -39,17 +40,13 @@ async def answered(runner: Runner, rows: int, timeout: float, target: Path | Non
 async def explained(runner: Runner, outcome: Outcome, table: ResultTable, url_env: str) -> Outcome:
     """With its sources and its `how`. `url_env` is that of its server, if it ran on one."""
     query = runner.query
-    output = outcome.output
     whose = await names_behind(runner, table.rows)
-    if whose:
-        first, newline, rest = output.partition("\n")
-        output = f"{first} ({whose}){newline}{rest}"
     return replace(
         outcome,
-        output=output,
+        output=as_message(table, whose),
         table=replace(table, server_query=runner.statement if query.database else ""),
         sources=tuple(Source(name, each.path, each.part, url_env) for name, each in query.tables.items()),
-        whole=as_data(table),
+        whole=as_data(table, whose),
         is_cut=len(table.rows) < table.total_rows,
         how=(*await how(runner), *_how_read(runner)),
     )
