@@ -167,7 +167,6 @@ def test_a_follow_up_comes_with_the_question_and_the_query_before_it(analyst, se
         ("SELECT SUM(am", True),
         ("SELECT amount FROM gifts WHERE kind = 'any text; at all", True),
         ("SELECT 12", True),
-        ("Missing:", True),
         ("SELECT amounts", False),
         ("SELECT amount;", False),
         ("DROP", False),

@@ -11,11 +11,12 @@ from orchestrator.workers.sql.verdict import Attempt, Trials, Verdict, agree, la
 from orchestrator.workers.sql.vocabulary import Vocabulary
 
 SURE = 0.5  # a result with this much probability is confirmed; docs/measurements.md says how often it is right
+_SURELY_MISSING = 0.8  # the model also says so of questions that it merely finds hard
 _LEAST_WORTH_TRYING = 0.02
 _LEAST_SHARE_OF_BEST = 0.15  # a branch that is far behind the best result would not overtake it
 
 # What a reply's probability is multiplied by.
-_IF_MISSING = 0.25  # the model says that too readily
+_IF_PERHAPS_MISSING = 0.02
 _IF_OBJECTED = 0.5
 _IF_EMPTY = 0.1
 
@@ -72,7 +73,7 @@ async def by_odds(trials: Trials, asking: ShortAsking, most_attempts: int) -> Ve
         if attempt.outcome.failure:
             break
         if attempt.outcome.error is None:
-            _add(attempt, reply.probability * _credit(attempt), candidates)
+            _add(attempt, _weight(attempt, reply.probability), candidates)
     return _verdict(candidates) if candidates else Verdict(attempts[0])
 
 
@@ -89,11 +90,12 @@ def _turns_not_taken(start: Branch, tokens: Sequence[Token], vocabulary: Vocabul
         if _says_missing(text):
             return
         for other, chance in token.others:
-            if other not in _ENDINGS and vocabulary.allows(text + other):
-                yield Branch(text + other, probability * chance * _bias(text, other))
-            elif other in _ENDINGS and token.text and vocabulary.is_whole(text):
-                yield Branch(text, probability * chance, is_whole=True)
-        probability *= token.probability * _bias(text, token.text)
+            if other in _ENDINGS:
+                if token.text and vocabulary.is_whole(text):
+                    yield Branch(text, probability * chance, is_whole=True)
+            elif vocabulary.allows(text + other):
+                yield Branch(text + other, probability * chance)
+        probability *= token.probability
         text += token.text
 
 
@@ -106,17 +108,13 @@ def _probability(start: Branch, tokens: Sequence[Token]) -> float:
         chance = token.probability
         if not token.text:
             chance += sum(other_chance for other, other_chance in token.others if other in _ENDINGS)
-        probability *= chance * _bias(text, token.text)
+        probability *= chance
         text += token.text
     return probability
 
 
 def _says_missing(text: str) -> bool:
     return text[:1] == MISSING[0]
-
-
-def _bias(before: str, token: str) -> float:
-    return _IF_MISSING if not before and _says_missing(token) else 1
 
 
 async def _attempt(trials: Trials, asking: ShortAsking, text: str) -> Attempt:
@@ -127,12 +125,14 @@ async def _attempt(trials: Trials, asking: ShortAsking, text: str) -> Attempt:
     return Attempt(query, await trials.run(query), reply=reply.query)
 
 
-def _credit(attempt: Attempt) -> float:
-    table = attempt.outcome.table
-    if table is None or attempt.outcome.check != "disputed":
-        return 1
-    has_content = any(cell for row in table.rows for cell in row)
-    return _IF_OBJECTED if has_content else _IF_EMPTY
+def _weight(attempt: Attempt, probability: float) -> float:
+    outcome = attempt.outcome
+    if outcome.table is None:
+        return probability if probability >= _SURELY_MISSING else probability * _IF_PERHAPS_MISSING
+    if outcome.check != "disputed":
+        return probability
+    has_content = any(cell for row in outcome.table.rows for cell in row)
+    return probability * (_IF_OBJECTED if has_content else _IF_EMPTY)
 
 
 def _add(attempt: Attempt, weight: float, candidates: list[Candidate]) -> None:

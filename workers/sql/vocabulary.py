@@ -34,10 +34,8 @@ class Vocabulary:
         return cls(frozenset([*_KEYWORDS, *_FUNCTIONS, *map(str.lower, _FUNCTIONS), *_ALIASES, *names]))
 
     def allows(self, start: str) -> bool:
-        """Whether a reply can begin so."""
-        if start.startswith(MISSING):
-            return start == MISSING
-        if any(first.startswith(start) for first in (*_STARTS, MISSING)):
+        """Whether a query can begin so."""
+        if any(first.startswith(start) for first in _STARTS):
             return True
         if not start.startswith(_STARTS):
             return False

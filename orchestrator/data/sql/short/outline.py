@@ -57,7 +57,7 @@ def outline_of(catalogue: Catalogue, question: str, earlier: str, room: int, pic
 
 
 def _with_lookups(tables: Sequence[Table], names: Names) -> list[Table]:
-    every = []
+    every: list[Table] = []
     for table in tables:
         every += names.reach(table)
     return list(dict.fromkeys(every))
