@@ -110,8 +110,9 @@ class Views:
 
 
 def _first_rows(table: dict[str, Any]) -> ResultTable:
+    """Under the file's own headings."""
     columns = tuple(column["name"] for column in table["columns"])
-    return ResultTable(columns, tuple(table["first_rows"]), table["rows"])
+    return ResultTable(columns, tuple(table["first_rows"]), table["rows"], labels=columns)
 
 
 def _last_amount(table: dict[str, Any], keys: set[str]) -> str | None:
