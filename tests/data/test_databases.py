@@ -146,4 +146,4 @@ def test_sqlite_by_its_url_joins_a_file(shop, ask, monkeypatch):
     Path("post.sqlite").rename(outside := shop.root / "post.sqlite")
     monkeypatch.setenv("SHOP_URL", f"sqlite:///{outside}")
     result = ask("SELECT sum(kg) AS kg FROM shop.parcels JOIN orders USING (order_id) WHERE status = 'returned'")
-    assert result.message == "kg: 10"
+    assert result.message == "Kg: 10"

@@ -145,7 +145,7 @@ def test_values_are_those_of_read_table_and_keep_every_digit(shop):
         TIMESTAMP '2025-01-03' - TIMESTAMP '2025-01-01' FROM parcels"""
     result = ask(shop, sql(query), attempts=1)
     row = [19, 9.5, 12345678901234.57, 9007199254740993, "0.12345678901234567891", "2025-01-31", "2 days"]
-    assert result.tables[0]["rows"] == [row] and all(f": {cell}" in result.message for cell in row)
+    assert result.tables[0]["rows"] == [row] and all(f": {cell}" in result.message.replace(",", "") for cell in row)
     assert "Left out 2 rows with no kg." in ask(shop, sql("SELECT sum(kg), avg(kg) FROM parcels"), attempts=1).how[0]
 
 
@@ -185,7 +185,7 @@ def test_the_last_of_many_tables_is_shown_with_word_of_the_rest(home, server):
     home.cli("data")  # a turn reads only as many files as it has time for
     server.say(sql("SELECT legs FROM zoo"))
     result = home.session(workers={"Analyst": {"type": "sql", "attempts": 1}}).ask("@Analyst legs per animal?")
-    assert result.message == "legs: 2" and "zoo(animal" in server.last and "more tables" in server.last
+    assert result.message == "Legs: 2" and "zoo(animal" in server.last and "more tables" in server.last
 
 
 def test_a_large_file_is_parsed_once_until_it_changes(home, tmp_path, monkeypatch):
