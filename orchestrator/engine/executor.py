@@ -19,7 +19,7 @@ from orchestrator.engine.step import StepContext
 from orchestrator.engine.worker import Worker, outcome_of
 from orchestrator.errors import StorageError
 from orchestrator.models.base import Model, Report
-from orchestrator.models.calls import Build, call_model, call_together
+from orchestrator.models.calls import Build, OnFirst, call_in_turn, call_model, call_together
 from orchestrator.models.embeddings import Embedder
 from orchestrator.models.relevance import Picker
 from orchestrator.models.spec import ModelSpec
@@ -107,11 +107,13 @@ class Executor:
             return earlier.calls.pop(0)
         return await call_model(self.recorder, self.model_of(role), role, job, build, history)
 
-    async def call_together(self, role: str, job: ev.Job, builds: Sequence[Build]) -> list[ev.ModelCalled]:
+    async def call_together(
+        self, role: str, job: ev.Job, builds: Sequence[Build], on_first: OnFirst
+    ) -> list[ev.ModelCalled]:
         earlier = self._unused.get(job)
         if earlier and earlier.calls:
-            return [await self.call(role, job, build, 0) for build in builds]
-        return await call_together(self.recorder, self.model_of(role), role, job, builds)
+            return await call_in_turn(lambda build: self.call(role, job, build, 0), builds, on_first)
+        return await call_together(self.recorder, self.model_of(role), role, job, builds, on_first)
 
     async def act(self, job: ev.Job, kind: str, text: str, action: Callable[[], Awaitable[ev.Outcome]]) -> ev.Outcome:
         earlier = self._unused.get(job)

@@ -4,7 +4,7 @@ import asyncio
 import hashlib
 import json
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 from itertools import takewhile
 from typing import Any
@@ -21,6 +21,8 @@ from orchestrator.transcript.recorder import Recorder
 
 # Builds a role's request for a window of so many tokens, leaving out so many entries of its history.
 Build = Callable[[int, int], Request]
+# Work on the first of several calls, done before the others are waited for. It calls no model.
+OnFirst = Callable[[ModelCalled], Awaitable[None]]
 
 _OVERFLOW_RETRIES = 6
 # A call's head start on the next. It is waited in pieces, as a first call's imports hold up the whole loop.
@@ -61,11 +63,11 @@ def _check_was_held(reply: Reply, window: int | None, spec: ModelSpec) -> None:
 
 
 async def call_together(
-    recorder: Recorder, model: Model, role: str, job: Job, builds: Sequence[Build]
+    recorder: Recorder, model: Model, role: str, job: Job, builds: Sequence[Build], on_first: OnFirst
 ) -> list[ModelCalled]:
     """The calls run side by side. They are sent and recorded in order, since a resume and a replay go by that."""
     if recorder.state.rules.limits.cost is not None:  # what one has cost decides whether the next may be made
-        return [await call_model(recorder, model, role, job, build) for build in builds]
+        return await call_in_turn(lambda build: call_model(recorder, model, role, job, build), builds, on_first)
     await model.prepare(recorder.show)
     calls: list[asyncio.Task[ModelCalled]] = []
     try:
@@ -74,11 +76,21 @@ async def call_together(
             if before:
                 await _give_head_start(before)
             calls.append(asyncio.create_task(call_model(recorder, model, role, job, build, after=before)))
+        await on_first(await calls[0])
         return [await call for call in calls]
     finally:
         for call in calls:
             call.cancel()
         await asyncio.gather(*calls, return_exceptions=True)
+
+
+async def call_in_turn(
+    call: Callable[[Build], Awaitable[ModelCalled]], builds: Sequence[Build], on_first: OnFirst
+) -> list[ModelCalled]:
+    """What `call_together` comes to, with one call after another."""
+    first = await call(builds[0])
+    await on_first(first)
+    return [first, *[await call(build) for build in builds[1:]]]
 
 
 async def _give_head_start(call: asyncio.Task[ModelCalled]) -> None:

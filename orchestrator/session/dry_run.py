@@ -9,7 +9,7 @@ from orchestrator.core.state import State
 from orchestrator.engine.critic import run_with_critic
 from orchestrator.engine.worker import Worker, outcome_of
 from orchestrator.models.base import Report, Request
-from orchestrator.models.calls import Build, fitted, window_of
+from orchestrator.models.calls import Build, OnFirst, call_in_turn, fitted, window_of
 from orchestrator.sandbox.folders import Folders
 from orchestrator.team.team import Team
 
@@ -40,8 +40,10 @@ class DryRun:
         self._requests.append(fitted(build, window, self.state.dropped[role], history)[0])
         return self._calls.pop(0)
 
-    async def call_together(self, role: str, job: ev.Job, builds: Sequence[Build]) -> list[ev.ModelCalled]:
-        return [await self.call(role, job, build, 0) for build in builds]
+    async def call_together(
+        self, role: str, job: ev.Job, builds: Sequence[Build], on_first: OnFirst
+    ) -> list[ev.ModelCalled]:
+        return await call_in_turn(lambda build: self.call(role, job, build, 0), builds, on_first)
 
     async def act(self, job: ev.Job, kind: str, text: str, action: Callable[[], Awaitable[ev.Outcome]]) -> ev.Outcome:
         return self._outcomes.pop(0)

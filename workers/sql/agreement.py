@@ -14,9 +14,16 @@ _ALONE = "Only one attempt gave a result. The others wrote queries that did not 
 
 
 async def by_agreement(trials: Trials, asking: Asking, most_attempts: int) -> Verdict:
+    async def try_early(text: str) -> None:
+        """So that the user sees a first result while the second attempt is being written."""
+        reply = read_reply(text)
+        if not reply.missing:
+            query, _ = await asking.completed(reply.query)
+            await trials.run(query)
+
     attempts: list[Attempt] = []
     conversations = [asking.conversation(number) for number in range(min(most_attempts, _AT_ONCE))]
-    replies = await trials.step.ask_together(asking.system, conversations)
+    replies = await trials.step.ask_together(asking.system, conversations, try_early)
     for number in range(most_attempts):
         first_reply = replies[number] if number < len(replies) else ""
         attempts.append(await _attempt(trials, asking, number, attempts, first_reply))

@@ -1,7 +1,8 @@
 """What every way of deciding on a query works with: attempts, their comparison, and the verdict."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from orchestrator.plugin import Check, Data, Message, Outcome, Reading, ResultTable, StepContext
@@ -40,10 +41,14 @@ class Trials:
     step: StepContext
     data: Data
     seconds: float
+    _outcomes: dict[str, Outcome] = field(default_factory=dict)  # by query, so that each is tried once
 
     async def run(self, query: str) -> Outcome:
         step = self.step
-        return await step.act("trial", query, lambda: self.data.query(step, query, self.seconds, is_final=False))
+        if query not in self._outcomes:
+            trial = partial(self.data.query, step, query, self.seconds, is_final=False)
+            self._outcomes[query] = await step.act("trial", query, trial)
+        return self._outcomes[query]
 
     async def as_reading(self, query: str, chosen: str) -> Reading | None:
         """With its `how`, and how it differs from the `chosen` query. None if it no longer runs."""

@@ -1,6 +1,6 @@
 """A step's calls to its model."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -57,14 +57,28 @@ class StepCalls(StepPrompts, StepHistory):
         )
         return await self._whole_reply(request, memory, conversation)
 
-    async def ask_together(self, system: str, conversations: Sequence[Sequence[Message]]) -> list[str]:
-        """`ask` for each conversation, all at once. The calls are recorded in the order of the conversations."""
+    async def ask_together(
+        self,
+        system: str,
+        conversations: Sequence[Sequence[Message]],
+        on_first: Callable[[str], Awaitable[None]] | None = None,
+    ) -> list[str]:
+        """`ask` for each conversation, all at once. The calls are recorded in the order of the conversations.
+
+        `on_first` is given the first reply, if it is whole, while the others are on their way. It must call no model.
+        """
+
+        async def pass_on(call: ev.ModelCalled) -> None:
+            text = without_thinking(call.reply)
+            if on_first and call.complete and text:
+                await on_first(text)
+
         requests, builds = [], []
         for index, conversation in enumerate(conversations):
             request = replace(self._start_of(system, conversation), vary=conversation in conversations[:index])
             requests.append(request)
             builds.append(partial(self._fitted, request, (), conversation))
-        calls = await self._host.call_together(self._worker.name, self._job, builds)
+        calls = await self._host.call_together(self._worker.name, self._job, builds, pass_on)
         replies = []
         for request, conversation, call in zip(requests, conversations, calls, strict=True):
             replies.append(await self._whole_reply(request, (), conversation, call))

@@ -8,7 +8,7 @@ from orchestrator.core.events import Outcome
 from orchestrator.core.state import State
 from orchestrator.engine.config import EngineConfig
 from orchestrator.models.base import Report
-from orchestrator.models.calls import Build
+from orchestrator.models.calls import Build, OnFirst
 from orchestrator.sandbox.folders import Folders
 
 
@@ -28,7 +28,9 @@ class Host(Protocol):
 
     async def call(self, role: str, job: ev.Job, build: Build, history: int) -> ev.ModelCalled: ...
 
-    async def call_together(self, role: str, job: ev.Job, builds: Sequence[Build]) -> list[ev.ModelCalled]: ...
+    async def call_together(
+        self, role: str, job: ev.Job, builds: Sequence[Build], on_first: OnFirst
+    ) -> list[ev.ModelCalled]: ...
 
     async def act(self, job: ev.Job, kind: str, text: str, action: Callable[[], Awaitable[Outcome]]) -> Outcome: ...
 
