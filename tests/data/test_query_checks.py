@@ -44,6 +44,7 @@ def test_a_value_that_a_join_repeats_is_objected_to(query):
         ("SELECT count(DISTINCT 'status') FROM orders", 'write "status"'),
         ("SELECT count(*) FROM orders GROUP BY 'status'", 'write "status"'),
         ("SELECT count(*) FROM orders WHERE customer_id IN (SELECT customer_id FROM lines)", "no column of lines"),
+        ("SELECT name FROM customers WHERE name NOT IN (SELECT sku FROM lines)", "no value in common"),
         ("SELECT count(*) FROM orders WHERE status <> 'OPEN'", "nearest values: 'open'"),
         ("SELECT count(*) FROM orders WHERE NOT status <> 'void'", "never holds"),
     ],

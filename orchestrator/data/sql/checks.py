@@ -9,7 +9,7 @@ from sqlglot import exp
 from sqlglot.optimizer.scope import Scope
 
 from orchestrator.core.answer import cell_text
-from orchestrator.data.sql.mistaken import constants_for_columns, outer_columns
+from orchestrator.data.sql.mistaken import constants_for_columns, lists_of_another_kind, outer_columns
 from orchestrator.data.sql.query import (
     Field,
     Query,
@@ -202,5 +202,5 @@ async def _tie(runner: Runner, scope: Scope) -> AsyncIterator[str]:
 
 
 # Each check is given every SELECT of a query in turn, and yields what it finds.
-TREE_CHECKS = (bad_joins, _unmatched_in_inner_join, outer_columns)  # from the parse tree and the catalogue
+TREE_CHECKS = (bad_joins, _unmatched_in_inner_join, outer_columns, lists_of_another_kind)  # these run nothing
 DATA_CHECKS = (_multiplied_rows, _absent_values, _gaps_under_not_in, _tie)  # which run smaller queries

@@ -7,6 +7,7 @@ from sqlglot import exp
 from sqlglot.optimizer.scope import Scope
 
 from orchestrator.data.sql.query import Query, own_nodes, select_of
+from orchestrator.data.tables import Column
 
 _ARITHMETIC = (exp.Paren, exp.Neg, exp.Add, exp.Sub, exp.Mul, exp.Div, exp.Cast, exp.Distinct)
 
@@ -75,3 +76,21 @@ def outer_columns(query: Query, scope: Scope) -> Iterator[str]:
             inner = " or ".join(tables[alias].name if alias in tables else alias for alias in scope.selected_sources)
             name = query.field(columns[0]) or columns[0].name
             yield f"The subquery selects {name} of the outer query's row, and no column of {inner}."
+
+
+def lists_of_another_kind(query: Query, scope: Scope) -> Iterator[str]:
+    """As in `name NOT IN (SELECT code ...)`, which every row passes."""
+    for test in own_nodes(select_of(scope)):
+        inner = test.args["query"].unnest() if isinstance(test, exp.In) and test.args.get("query") else None
+        if not isinstance(inner, exp.Select):
+            continue
+        sought = query.field(test.this)
+        listed = query.field(inner.selects[0].unalias())
+        if sought and listed and _share_no_value(sought.column, listed.column):
+            yield f"{sought} and {listed} have no value in common."
+
+
+def _share_no_value(one: Column, other: Column) -> bool:
+    if not all(column.type == "text" and 0 < len(column.sketch) == column.distinct for column in (one, other)):
+        return False
+    return not set(one.sketch) & set(other.sketch)
