@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from orchestrator.core import events as ev
+from orchestrator.core.addressing import resolve
 from orchestrator.core.plan import PLANNER, fill
 from orchestrator.core.state import Run, in_one_order
 from orchestrator.engine.approval import Approval, Approvals, Approver
@@ -174,6 +175,12 @@ class Executor:
         self.prepare(self.workers if is_idle or not readers else readers)
         if self.state.rules.default_agent == PLANNER and PLANNER not in self._warming:
             self._warming[PLANNER] = asyncio.create_task(self.model_of(PLANNER).prepare(self.recorder.show))
+
+    def warm_up_for(self, tag: str) -> None:
+        """Only a worker that answers from the catalogue. A kernel waits for the plan, which may be refused."""
+        name = resolve(tag, self.workers)
+        if name is not None and name != PLANNER and self.workers[name].reads:
+            self.prepare([name])
 
     def prepare(self, names: Iterable[str]) -> None:
         for name in names:

@@ -297,12 +297,19 @@ class LiveSession:
         return result_of(state.turn, self.folder.name, self.folders.files, state.turn.ending or ending)
 
     async def _new_turn(self, message: str, plan: tuple[Step, ...], plan_only: bool) -> None:
-        if self._warms_up and not (plan or plan_only or split_tag(message)[0]):
-            self.executor.warm_up(is_idle=False)
+        if self._warms_up and not (plan or plan_only):
+            self._warm_up(message)
         if plan or self._starts_at_planner(message):
             self._inbox.open()
         await self._open_turn(message, plan=plan, plan_only=plan_only)
         await self._run_turn(self.executor.perform)
+
+    def _warm_up(self, message: str) -> None:
+        tag, _ = split_tag(message)
+        if tag:
+            self.executor.warm_up_for(tag)
+        else:
+            self.executor.warm_up(is_idle=False)
 
     async def _pick_turn(self, message: str) -> None:
         await self._open_turn(message, pick=pick_in(message, self.state))

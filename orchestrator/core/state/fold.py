@@ -26,7 +26,7 @@ class State:
         self.files = ""  # the digest of the latest manifest
         self.variables: dict[str, str] = {}  # likewise, by worker
         self.next_key = 1
-        self._has_small_planner = False  # it writes the short form
+        self._planner_wrote_lines = False  # in its latest reply, in place of JSON
 
     @property
     def turn(self) -> Turn:
@@ -152,12 +152,12 @@ class State:
         self._restate()
 
     def _restate(self) -> None:
-        """While only queries have run, a small Planner gets the request and the message as one new request.
+        """While only queries have run, a Planner that writes lines gets the request and the message as one request.
 
         Shown its old plan and results, it builds on the outdated query, or has a writer make the figures up.
         """
         turn = self.turn
-        if not (turn.consultation.is_steered and self._has_small_planner) or turn.jobs.running:
+        if not (turn.consultation.is_steered and self._planner_wrote_lines) or turn.jobs.running:
             return
         cards = [self.cards.get(run.worker) for run in turn.jobs.finished.values()]
         if all(card and card.reads for card in cards):
@@ -185,7 +185,7 @@ class State:
             self._report()
             self.dialogue.append(event)
             turn.consultation.reply = event
-            self._has_small_planner = not event.schema
+            self._planner_wrote_lines = not event.schema
             if turn.consultation.is_steered:
                 turn.graph.take_back_forks()
 
