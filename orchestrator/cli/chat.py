@@ -167,7 +167,8 @@ class Chat:
         has_changed_files = len(old.messages) in Backups(old.folder).entries()
         question = "That turn changed your files. Restore them first? y (yes) or n (no): "
         if has_changed_files and self._interactive:
-            if not (answer := self.screen.choose(question, "yn")) or (answer == "y" and not restore(self.screen, old)):
+            answer = self.screen.choose(question, "yn")
+            if not answer or (answer == "y" and not restore(self.screen, old)):
                 raise UsageError("The session is as it was.")
         elif has_changed_files:
             raise UsageError("That turn changed your files. Use /undo first, or /fork to keep the changes.")

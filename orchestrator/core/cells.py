@@ -21,8 +21,10 @@ def shown_rows(table: ResultTable, most: int, gap: str = "", limit: int = LONGES
     columns = []
     for index in range(len(table.columns)):
         cells = [row[index] for row in table.rows]
-        decimals = None if index in codes else _decimals(cells, is_exact=table.form_of(index) == "exact")
-        columns.append([gap if cell is None else _shown(cell, decimals, limit) for cell in cells[:most]])
+        decimals = None
+        if index not in codes:
+            decimals = _decimals(cells, is_exact=table.form_of(index) == "exact")
+        columns.append([_shown(cell, decimals, gap, limit) for cell in cells[:most]])
     return [list(row) for row in zip(*columns, strict=True)]
 
 
@@ -39,16 +41,32 @@ def _decimals(cells: Sequence[Any], *, is_exact: bool) -> int:
     return _DIGITS_OF_SMALL if is_small else _DECIMALS
 
 
-def _shown(cell: Any, decimals: int | None, limit: int) -> str:
+def _shown(cell: Any, decimals: int | None, gap: str, limit: int) -> str:
+    if cell is None:
+        return gap
     if isinstance(cell, str):
         moment = _TIMESTAMP.fullmatch(cell)
-        return f"{moment[1]} {moment[2]}" if moment else cell_text(cell, limit)
+        if moment:
+            return f"{moment[1]} {moment[2]}"
     if decimals is None or type(cell) not in (int, float):
         return cell_text(cell, limit)
-    if isinstance(cell, int):  # as a float, a long one would lose digits
-        return f"{cell:,}.{'0' * decimals}" if decimals else f"{cell:,}"
-    if cell and not _SMALLEST <= abs(cell) < _LARGEST:
-        return f"{cell:.{_DIGITS_OF_SMALL}g}" if abs(cell) < 1 else repr(cell)
+    if isinstance(cell, int):
+        return _shown_whole(cell, decimals)
+    return _shown_float(cell, decimals)
+
+
+def _shown_whole(cell: int, decimals: int) -> str:
+    """As a float, a long one would lose digits."""
+    if not decimals:
+        return f"{cell:,}"
+    return f"{cell:,}.{'0' * decimals}"
+
+
+def _shown_float(cell: float, decimals: int) -> str:
+    if 0 < abs(cell) < _SMALLEST:
+        return f"{cell:.{_DIGITS_OF_SMALL}g}"
+    if not math.isfinite(cell) or abs(cell) >= _LARGEST:
+        return repr(cell)
     if cell and abs(cell) < 10 ** (1 - decimals) and abs(cell) < 0.1 and round(cell, decimals) != cell:
         digits = _DIGITS_OF_SMALL - 2 - math.floor(math.log10(abs(cell)))
         return f"{cell:.{digits}f}".rstrip("0")

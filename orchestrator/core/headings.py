@@ -18,14 +18,16 @@ _BEFORE_AMOUNT = {"per", "total", "sum", "avg", "average", "count"}
 def as_words(name: str) -> str:
     """`total_revenue` is `Total revenue`. A heading that a person wrote keeps its spelling."""
     if not _IDENTIFIER.fullmatch(name):
-        return name[:1].upper() + name[1:] if name.split(" ")[0].isalpha() and name.islower() else name
+        if name.split(" ")[0].isalpha() and name.islower():
+            return name[:1].upper() + name[1:]
+        return name
     words = [_as_word(word) for word in _CAMEL.sub("_", name).split("_") if word]
     if not words:
         return name
     first, *rest = words
     if first.islower():
         first = first.capitalize()
-    return " ".join([first, *(word.lower() if word.istitle() and len(word) > 1 else word for word in rest)])
+    return " ".join([first, *map(_as_later_word, rest)])
 
 
 def in_sentence(label: str) -> str:
@@ -42,4 +44,12 @@ def names_a_code(name: str) -> bool:
 
 
 def _as_word(word: str) -> str:
-    return word.upper() if word in _CURRENCIES else _SPELT.get(word, word)
+    if word in _CURRENCIES:
+        return word.upper()
+    return _SPELT.get(word, word)
+
+
+def _as_later_word(word: str) -> str:
+    if word.istitle() and len(word) > 1:
+        return word.lower()
+    return word

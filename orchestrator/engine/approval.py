@@ -77,7 +77,11 @@ def _read(job: Job, answer: Answer) -> ApprovalAnswered:
     """A program's function gives one of the keys as text, and any other text is its correction."""
     if isinstance(answer, Correction):
         return ApprovalAnswered(job, "no", answer.text)
-    word = answer.strip().lower() if isinstance(answer, str) else "yes" if answer is True else "no"
+    word = "no"
+    if isinstance(answer, str):
+        word = answer.strip().lower()
+    elif answer is True:
+        word = "yes"
     if word in ("y", "yes"):
         return ApprovalAnswered(job, "yes")
     if word in ("a", "always"):

@@ -59,7 +59,10 @@ class SkillLibrary:
             if same := next((skill for skill in self.read_all()[0] if skill.code == code), None):
                 return same
             stem = "-".join(re.findall(r"\w+", task.lower())[:6])[:56] or "skill"
-            name = next(n for n in (stem, *(f"{stem}-{count}" for count in range(2, len(taken) + 3))) if n not in taken)
+            name, count = stem, 1
+            while name in taken:
+                count += 1
+                name = f"{stem}-{count}"
         if not _NAME.fullmatch(name):
             raise UsageError(f"{name!r} cannot name a skill. Use up to 64 letters, digits, _ and -.")
         if name in taken:

@@ -34,5 +34,7 @@ class Pool:
             await self._served.popitem()[1].close()
         for _, users in _local.values():
             users.discard(self)
-        for model, _ in [_local.pop(spec) for spec, (_, users) in list(_local.items()) if not users]:
+        unused = [spec for spec, (_, users) in _local.items() if not users]
+        models = [_local.pop(spec)[0] for spec in unused]  # all at once, since closing one lets others run
+        for model in models:
             await model.close()

@@ -58,13 +58,15 @@ class Listing:
         if self.folders[""].whole:
             return [self.root]
         hidden = set(self.hidden)
-        return [
-            self.root / path / name
-            for path, folder in self.folders.items()
-            if not folder.whole
-            for name in (*folder.files, *(name for name in folder.folders if self.folders[f"{path}{name}/"].whole))
-            if path + name not in hidden
-        ]
+        paths: list[Path] = []
+        for path, folder in self.folders.items():
+            if folder.whole:
+                continue
+            whole_folders = [name for name in folder.folders if self.folders[f"{path}{name}/"].whole]
+            for name in [*folder.files, *whole_folders]:
+                if path + name not in hidden:
+                    paths.append(self.root / path / name)
+        return paths
 
 
 def is_private(path: str) -> bool:

@@ -51,7 +51,11 @@ def over_http(
         address, port = listener.getsockname()[:2]
         bound = ipaddress.ip_address(address)
         access = Access(token, [host, *other_names], public_url, is_exposed=not bound.is_loopback)
-        name = "127.0.0.1" if bound.is_unspecified else f"[{host}]" if ":" in host else host
+        name = host
+        if bound.is_unspecified:
+            name = "127.0.0.1"
+        elif ":" in host:
+            name = f"[{host}]"
         lines = _addresses(f"http://{name}:{port}", None if supplied else token)
         show(lines if bound.is_loopback else [*lines, ("Warning", _EXPOSED)])
         # With no access log, the page's first address is written nowhere.

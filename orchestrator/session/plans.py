@@ -9,7 +9,7 @@ from typing import Any
 
 import yaml
 
-from orchestrator.core.plan import USER, Step, as_task, fill
+from orchestrator.core.plan import USER, Dependency, Step, as_task, fill
 from orchestrator.core.result import Result
 from orchestrator.engine.planner.consult import LARGEST_PLAN
 from orchestrator.engine.planner.reader import read_steps
@@ -22,9 +22,12 @@ LARGEST_FILE = 50_000_000  # bytes; a whole result holds its tables too
 
 def read_plan(plan: Plan, workers: Collection[str], finished: Collection[int] = ()) -> tuple[Step, ...]:
     """Validated as a model's plan is. Raises UsageError."""
-    source = os.fspath(plan) if isinstance(plan, str | os.PathLike) else "The plan"
+    source = "The plan"
     try:
-        listed = _listed(_load(Path(source).expanduser()) if isinstance(plan, str | os.PathLike) else plan)
+        if isinstance(plan, str | os.PathLike):
+            source = os.fspath(plan)
+            plan = _load(Path(source).expanduser())
+        listed = _listed(plan)
         steps = read_steps(listed, workers, finished)
         ids = {step.id for step in steps}
         if not any(step.send_to != USER and ids.isdisjoint(step.prerequisites()) for step in steps):
@@ -43,12 +46,18 @@ def as_yaml(steps: Sequence[Step], request: str) -> str:
         task = fill(step.task, as_task(request), None, {})
         entry: dict[str, Any] = {"id": step.id, "task": task, "send_to": step.send_to}
         if step.depends_on:
-            entry["depends_on"] = [edge.step if edge.kind == "sequential" else asdict(edge) for edge in step.depends_on]
+            entry["depends_on"] = [_written(edge) for edge in step.depends_on]
         if step.for_each is not None:
             entry["for_each"] = step.for_each
         listed.append(entry)
     text: str = yaml.dump(listed, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=1000)
     return text
+
+
+def _written(edge: Dependency) -> int | dict[str, Any]:
+    if edge.kind == "sequential":
+        return edge.step
+    return asdict(edge)
 
 
 class _Dumper(yaml.SafeDumper):
@@ -70,16 +79,28 @@ def _load(path: Path) -> Any:
 
 
 def _listed(value: Any) -> list[Any]:
-    if isinstance(value, Result | Mapping):
-        value = value.init_plan if isinstance(value, Result) else value.get("init_plan")
+    if isinstance(value, Result):
+        value = value.init_plan
+    elif isinstance(value, Mapping):
+        value = value.get("init_plan")
     if not isinstance(value, list | tuple) or not value:
         raise BadReply("It holds no steps. Give a list of steps, or the --json result of a turn that had a plan.")
     if len(value) > LARGEST_PLAN:
         raise BadReply(f"It has {len(value):,} steps, and the limit is {LARGEST_PLAN:,}. Use `for_each` for lists.")
-    listed = [json.loads(json.dumps(asdict(step))) if isinstance(step, Step) else step for step in value]
+    listed = []
+    for number, step in enumerate(value, 1):
+        if isinstance(step, Step):
+            listed.append(json.loads(json.dumps(asdict(step))))
+            continue
+        if isinstance(step, dict):
+            _check_keys(number, step)
+        listed.append(step)
+    return listed
+
+
+def _check_keys(number: int, step: dict[Any, Any]) -> None:
     keys = list(Step.__dataclass_fields__)
-    for number, step in enumerate(listed, 1):
-        for key in (key for key in (step if isinstance(step, dict) else ()) if key not in keys):
+    for key in step:
+        if key not in keys:
             hint = did_you_mean(str(key), keys) or f" Use: {', '.join(keys)}."
             raise BadReply(f"Entry {number} has the unknown key {key!r}.{hint}")
-    return listed

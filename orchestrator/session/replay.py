@@ -9,6 +9,7 @@ import json
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, replace
 from itertools import zip_longest
+from typing import Any
 
 from orchestrator.core import events as ev
 from orchestrator.core.plan import PLANNER, USER, Node
@@ -77,6 +78,13 @@ class _Side:
                 self._workers[name] = self.team.make_worker(name, for_dry_run=True)
         worker = self._workers.get(name)
         return worker if worker and worker.supports_dry_run else None
+
+    def options_sent(self, name: str) -> dict[str, Any]:
+        """The settings that may bear on what a worker sends its model."""
+        file = self.team.file
+        options = {key: value for key, value in file.workers[name].options.items() if key not in _NOT_SENT}
+        options["critic"] = file.critic and asdict(file.critic)
+        return options
 
     def planner_request(self) -> Request:
         state, config = self.state, self.team.engine_config
@@ -181,11 +189,7 @@ class _Walk:
         calls = [event for event in inside if isinstance(event, ev.ModelCalled)]
         if job in turn.jobs.cut_short:
             return  # its first calls were checked before it was interrupted
-        options = [
-            {key: value for key, value in side.team.file.workers[name].options.items() if key not in _NOT_SENT}
-            | {"critic": side.team.file.critic and asdict(side.team.file.critic)}
-            for side in (self.old, self.new)
-        ]
+        options = [side.options_sent(name) for side in (self.old, self.new)]
         before = await self._dry_run(self.old, job, inside)
         pairs = zip(before or (), calls, strict=False)
         if not self._same_build and any(sent.messages[call.shared :] != call.messages for sent, call in pairs):
@@ -196,7 +200,8 @@ class _Walk:
         if before is not None and after is not None:
             _compare(name, map(_text, before), map(_text, after))
         elif options[0] != options[1] and (calls or after):
-            _compare(name, *([json.dumps(settings, indent=1, ensure_ascii=False)] for settings in options))
+            old_text, new_text = (json.dumps(settings, indent=1, ensure_ascii=False) for settings in options)
+            _compare(name, [old_text], [new_text])
         elif after is not None:
             for sent, call in zip(after, calls, strict=False):
                 tail = sent.messages[call.shared :]
@@ -206,18 +211,22 @@ class _Walk:
     @staticmethod
     async def _dry_run(side: _Side, job: ev.Job, inside: list[ev.Event]) -> list[Request] | None:
         worker = side.worker(side.state.turn.jobs.running[job].worker)
-        return await DryRun(side.state, side.team, inside).requests(worker, job) if worker else None
+        if not worker:
+            return None
+        return await DryRun(side.state, side.team, inside).requests(worker, job)
 
 
 def _next_move(state: State) -> _Move:
     move = decide(state)
     if not isinstance(move, Consult):
         return move
-    return (
-        addressed(state)
-        or (state.turn.consultation.reply and decision_in(state, state.turn.consultation.reply))
-        or move
-    )
+    fixed = addressed(state)
+    if fixed:
+        return fixed
+    reply = state.turn.consultation.reply
+    if reply:
+        return decision_in(state, reply) or move
+    return move
 
 
 def _events_by_step(events: Sequence[ev.Event]) -> dict[int, list[ev.Event]]:

@@ -31,7 +31,12 @@ BUILT_IN = {kind: f"orchestrator.workers.{module}:{kind.title()}Worker" for kind
 
 def worker_class(kind: str, folder: Path) -> type[Worker]:
     """`kind` is a built-in type, `file.py:Class`, `module:Class`, or the name of an entry point."""
-    found = load(BUILT_IN[kind]) if kind in BUILT_IN else load(kind if ":" in kind else _installed(kind), folder)
+    if kind in BUILT_IN:
+        found = load(BUILT_IN[kind])
+    elif ":" in kind:
+        found = load(kind, folder)
+    else:
+        found = load(_installed(kind), folder)
     if not (isinstance(found, type) and issubclass(found, Worker)):
         raise TeamError(f"{kind} is not a subclass of orchestrator.Worker. For a function, use `type: function`.")
     if found.run is Worker.run or not inspect.iscoroutinefunction(found.run):

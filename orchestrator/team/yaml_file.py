@@ -37,7 +37,9 @@ class Document:
         known = (self.lines.get(tuple(place[:depth])) for depth in range(len(place), -1, -1))
         line = next(filter(None, known), 1)
         path = ".".join(map(str, place))
-        raise TeamError(f"{self.name}:{line}: {path}{': ' if path else ''}{problem}") from None
+        if path:
+            problem = f"{path}: {problem}"
+        raise TeamError(f"{self.name}:{line}: {problem}") from None
 
     def check(self, place: Place, value: Any, schema: dict[str, Any]) -> None:
         from jsonschema import Draft202012Validator
@@ -51,12 +53,13 @@ class Document:
         if error.validator == "additionalProperties" and isinstance(error.schema, dict) and isinstance(found, dict):
             allowed = error.schema.get("properties", {})
             key = next(key for key in found if key not in allowed)
-            self.fail([*place, key], f"Unknown key.{did_you_mean(key, allowed) or f' Use: {_listed(allowed)}.'}")
+            hint = did_you_mean(key, allowed) or f" Use: {_listed(allowed)}."
+            self.fail([*place, key], f"Unknown key.{hint}")
         if error.validator == "type":
-            wanted = " or ".join(_TYPE_NAMES[str(name)] for name in (rule if isinstance(rule, list) else [rule]))
-            self.fail(
-                place, f"Expected {wanted}, but found {'nothing' if found is None else one_line(repr(found), 60)}."
-            )
+            types = rule if isinstance(rule, list) else [rule]
+            wanted = " or ".join(_TYPE_NAMES[str(name)] for name in types)
+            shown = "nothing" if found is None else one_line(repr(found), 60)
+            self.fail(place, f"Expected {wanted}, but found {shown}.")
         if error.validator == "enum":
             self.fail(place, f"{found!r} is not one of: {_listed(rule)}.{did_you_mean(str(found), map(str, rule))}")
         self.fail(place, f"{one_line(error.message, 200)}.")

@@ -24,18 +24,13 @@ class LineForm:
         named = [name for name in dict.fromkeys(_FILE_NAME.findall(words)) if name not in inputs]
         self._pictures = [name for name in named if name.lower().endswith(".png")]
         self._files = [name for name in named if name not in self._pictures]
-        indexes = range(len(table.columns))
-        measures = [index for index in indexes if holds_numbers(table, index) and index not in table.code_columns]
-        others = [index for index in indexes if index not in measures]
-        if not measures and len(others) > 1:  # what seemed a code may be all that there is to draw
-            measures = [index for index in others[1:] if holds_numbers(table, index)]
-            others = [index for index in others if index not in measures]
-        others = others[: max(_MOST_COLUMNS // 2, _MOST_COLUMNS - len(measures))]
-        measures = measures[: _MOST_COLUMNS - len(others)]
+        others, measures = _offered_columns(table)
         self._indexes: dict[str, int] = {}  # by the name that the model sees
         for index in sorted([*others, *measures]):
             name = one_line(table.headings[index].replace(";", ","), _LONGEST_NAME)
-            self._indexes[f"{name} {index + 1}" if name in self._indexes or not name else name] = index
+            if name in self._indexes or not name:
+                name = f"{name} {index + 1}"
+            self._indexes[name] = index
         self._measures = [name for name, index in self._indexes.items() if index in measures]
         self._others = [name for name in self._indexes if name not in self._measures]
 
@@ -45,7 +40,7 @@ class LineForm:
 
     @property
     def grammar(self) -> str:
-        choices = [_either(self._files) if self._files else _either(list(_FORMATS))]
+        choices = [_either(self._files or list(_FORMATS))]
         if self._table.rows:
             choices += self._charts()
         rules = [f"root ::= {' | '.join(choices)}"]
@@ -61,17 +56,23 @@ class LineForm:
             return {"kind": "file", "ending": _FORMATS[line]}
         kind, _, rest = line.partition(" ")
         names = rest.split("; ") if rest else self._obvious(kind)
-        unknown = [name for name in names if name and name not in self._indexes]
-        if unknown:
-            raise BadReply(f"There is no column {unknown[0]}.")
-        x, *y = (self._table.columns[self._indexes[name]] if name else "" for name in names)
+        x, *y = map(self._column_called, names)
         return {"kind": kind, "x": x, "y": y, "name": next(iter(self._pictures), None)}
+
+    def _column_called(self, name: str) -> str:
+        if not name:
+            return ""
+        if name not in self._indexes:
+            raise BadReply(f"There is no column {name}.")
+        return self._table.columns[self._indexes[name]]
 
     def _charts(self) -> list[str]:
         if self._table.total_rows == 1 and not self._others:
             return ['"bar"']
+        if len(self._indexes) == 1 and self._measures:
+            return ['"histogram"']
         if len(self._indexes) == 1:
-            return ['"histogram"' if self._measures else '"bar" | "line" | "pie"']
+            return ['"bar" | "line" | "pie"']
         if not self._measures:
             return [f'("bar " | "line " | "pie ") {_either(self._others)}']
         if len(self._indexes) == 2 and self._others:
@@ -82,7 +83,9 @@ class LineForm:
             if not measures:
                 continue
             start, y = _literal(f"{x}; "), _either(measures)
-            more = f' ("; " {y}){{0,{len(measures) - 1}}}' if len(measures) > 1 else ""
+            more = ""
+            if len(measures) > 1:
+                more = f' ("; " {y}){{0,{len(measures) - 1}}}'
             charts += [f'("bar " | "line ") {start} {y}{more}', f'("pie " | "scatter ") {start} {y}']
         return charts
 
@@ -91,6 +94,21 @@ class LineForm:
         if kind == "histogram":
             return self._measures[:1] or [""]
         return [next(iter(self._others), ""), *self._measures]
+
+
+def _offered_columns(table: ResultTable) -> tuple[list[int], list[int]]:
+    """The indexes of those that label the rows, and of those that can be drawn."""
+    others, measures = [], []
+    for index in range(len(table.columns)):
+        if holds_numbers(table, index) and index not in table.code_columns:
+            measures.append(index)
+        else:
+            others.append(index)
+    if not measures and len(others) > 1:  # what seemed a code may be all that there is to draw
+        measures = [index for index in others[1:] if holds_numbers(table, index)]
+        others = [index for index in others if index not in measures]
+    others = others[: max(_MOST_COLUMNS // 2, _MOST_COLUMNS - len(measures))]
+    return others, measures[: _MOST_COLUMNS - len(others)]
 
 
 def _either(texts: list[str]) -> str:

@@ -34,9 +34,10 @@ def _markdown(text: str) -> RenderableType:
 
     markdown = Markdown("", code_theme="ansi_dark", hyperlinks=False)
     markdown.parsed = parser().parse(harmless(text))
-    for token in (inner for block in markdown.parsed for inner in block.children or ()):
-        if token.type == "softbreak":
-            token.type = "hardbreak"
+    for block in markdown.parsed:
+        for token in block.children or ():
+            if token.type == "softbreak":
+                token.type = "hardbreak"
     return markdown
 
 

@@ -64,8 +64,10 @@ def describe(connection: Any, database: str, unhide: Sequence[str]) -> dict[str,
             continue
         for key in own["foreign_keys"]:
             targets = dict(zip(key["constrained_columns"], key["referred_columns"], strict=True))
-            for column in (column for column in table["columns"] if column["name"] in targets):
-                column["references"] = [part(key["referred_schema"], key["referred_table"]), targets[column["name"]]]
+            for column in table["columns"]:
+                if column["name"] in targets:
+                    referred = part(key["referred_schema"], key["referred_table"])
+                    column["references"] = [referred, targets[column["name"]]]
         tables.append(table | {"part": part(schema, name), "comment": own["table_comment"]["text"] or "", "path": ""})
     return {"kind": "database", "tables": tables, "text": "", "unread": unread}
 
@@ -86,9 +88,12 @@ def with_side_effects(server: Any, functions: Sequence[str]) -> list[str]:
 
     `table_to_xml` and its kin read a table whole, secret columns included.
     """
+    if not functions:
+        return []
     query = """SELECT DISTINCT proname::text FROM pg_proc
         WHERE lower(proname) = ANY(%s) AND (provolatile = 'v' OR proname ~ '_to_xml')"""
-    return [name for (name,) in server.execute(query, [[name.lower() for name in functions]])] if functions else []
+    lowered = [name.lower() for name in functions]
+    return [name for (name,) in server.execute(query, [lowered])]
 
 
 def _table(
@@ -113,24 +118,35 @@ def _table(
     rows, is_sampled = len(sample), len(sample) > SAMPLE or bool(notes)
     if len(sample) > SAMPLE:
         counted = first("SELECT count(*) FROM {}") if estimate <= MOST_COUNTED else []
-        rows = counted[0][0] if counted else max(rows, round(estimate))
-        notes += [] if counted else ["its number of rows is the server's estimate"]
+        if counted:
+            rows = counted[0][0]
+        else:
+            rows = max(rows, round(estimate))
+            notes.append("its number of rows is the server's estimate")
         notes.append(f"gaps and distinct values are counted in its first {SAMPLE:,} rows")
-    described = [_column(column, [row[n] for row in sample], is_sampled) for n, column in enumerate(columns)]
-    for column in (column for column in described if [column["name"]] == key["constrained_columns"]):
-        column["distinct"] = rows
-    csv.writer(shown := io.StringIO(), lineterminator="\n").writerows(
-        [[column["name"] for column in columns], *([str(cell)[:40] for cell in row] for row in sample[:3])]
-    )
-    first_rows = shown.getvalue().strip()
+    described = []
+    for index, declared in enumerate(columns):
+        column = _column(declared, [row[index] for row in sample], is_sampled)
+        if key["constrained_columns"] == [column["name"]]:
+            column["distinct"] = rows
+        described.append(column)
     return {
         "rows": rows,
         "columns": described,
-        "first_rows": first_rows,
+        "first_rows": _as_csv(columns, sample[:3]),
         "notes": notes,
         "is_sampled": is_sampled,
         "withheld": withheld,
     }
+
+
+def _as_csv(columns: list[Any], rows: list[Any]) -> str:
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow([column["name"] for column in columns])
+    for row in rows:
+        writer.writerow([str(cell)[:40] for cell in row])
+    return text.getvalue().strip()
 
 
 def _without_secrets(
@@ -162,9 +178,13 @@ def _column(declared: Any, cells: list[Any], is_sampled: bool) -> dict[str, Any]
         "example": str(present[0])[:80] if present else "",
     }
     if is_sampled:
-        return column | ({"seen": distinct} if kind == "text" and len(distinct) <= FEW_VALUES else {})
+        if kind == "text" and len(distinct) <= FEW_VALUES:
+            column["seen"] = distinct
+        return column
     if distinct and kind in ("int", "float", "datetime"):
         column["range"] = as_json([distinct[0], distinct[-1]])
     if len(distinct) <= FEW_VALUES:
         column["values"] = as_json(distinct)
-    return column | ({"sketch": distinct[:SKETCH]} if kind in ("int", "text") else {})
+    if kind in ("int", "text"):
+        column["sketch"] = distinct[:SKETCH]
+    return column

@@ -27,16 +27,28 @@ def look(own: dict[str, Any], files: list[str]) -> dict[str, Any]:
 
 
 def _variable(name: str, value: Any) -> dict[str, Any]:
-    simple = isinstance(value, bool | float) or (isinstance(value, int) and abs(value) < 10**30)
-    table: dict[str, Any] | None = None
-    if isinstance(value, pd.DataFrame):
-        table = profile.describe_table(value.head(MOST_ROWS_PROFILED)) | {"rows": len(value)}
-        for column in table["columns"] if len(value) > MOST_ROWS_PROFILED else ():
-            column.pop("values", None)  # they may not be all
-            column.pop("range", None)
     return {
         "name": name,
         "type": type(value).__name__,
-        "value": repr(value) if simple or (isinstance(value, str) and len(value) < 60) else "",
-        "table": table,
+        "value": repr(value) if _is_short(value) else "",
+        "table": _table(value),
     }
+
+
+def _is_short(value: Any) -> bool:
+    if isinstance(value, str):
+        return len(value) < 60
+    if isinstance(value, int):
+        return abs(value) < 10**30
+    return isinstance(value, float)
+
+
+def _table(value: Any) -> dict[str, Any] | None:
+    if not isinstance(value, pd.DataFrame):
+        return None
+    table: dict[str, Any] = profile.describe_table(value.head(MOST_ROWS_PROFILED)) | {"rows": len(value)}
+    if len(value) > MOST_ROWS_PROFILED:
+        for column in table["columns"]:
+            column.pop("values", None)  # they may not be all
+            column.pop("range", None)
+    return table

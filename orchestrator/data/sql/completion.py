@@ -17,10 +17,10 @@ def complete_names(written: exp.Query, tables: Mapping[str, Table]) -> bool:
 
 def _respell_columns(written: exp.Query, tables: Mapping[str, Table]) -> bool:
     """A heading may hold a line break or a double space, which nobody can be expected to type."""
-    names = {column.name for table in tables.values() for column in table.columns}
-    taken = {name.lower() for name in names} | {"rowid", "generate_series", "range"}
-    # Whatever the query itself names: a result, a table, a subquery's column, a function's parameter.
-    taken |= {node.name.lower() for node in written.find_all(exp.Identifier) if not isinstance(node.parent, exp.Column)}
+    names: set[str] = set()
+    for table in tables.values():
+        names.update(column.name for column in table.columns)
+    taken = {name.lower() for name in names} | {"rowid", "generate_series", "range"} | _own_names(written)
     is_changed = False
     for node in list(written.find_all(exp.Column)):
         alike = [name for name in names if _unspaced(name) == _unspaced(node.name)]
@@ -28,6 +28,15 @@ def _respell_columns(written: exp.Query, tables: Mapping[str, Table]) -> bool:
             node.set("this", exp.to_identifier(alike[0], quoted=True))
             is_changed = True
     return is_changed
+
+
+def _own_names(written: exp.Query) -> set[str]:
+    """Whatever the query itself names: a result, a table, a subquery's column, a function's parameter."""
+    names = set()
+    for node in written.find_all(exp.Identifier):
+        if not isinstance(node.parent, exp.Column):
+            names.add(node.name.lower())
+    return names
 
 
 def _unspaced(name: str) -> str:
@@ -39,10 +48,12 @@ def _qualify_shared_keys(select: exp.Select, tables: Mapping[str, Table]) -> boo
     joins = select.args.get("joins") or []
     if not joins or not all(map(_is_inner_on, joins)):
         return False
-    sources = [select.args["from_"].this, *(join.this for join in joins)]
-    if not all(isinstance(source, exp.Table) and source.name in tables for source in sources):
-        return False
-    by_alias = {source.alias_or_name.lower(): tables[source.name] for source in sources}
+    by_alias = {}
+    for clause in [select.args["from_"], *joins]:
+        source = clause.this
+        if not isinstance(source, exp.Table) or source.name not in tables:
+            return False
+        by_alias[source.alias_or_name.lower()] = tables[source.name]
     results = {each.alias.lower() for each in select.selects}
     is_changed = False
     for column in select.find_all(exp.Column):
@@ -66,5 +77,8 @@ def _equates(condition: exp.Expr, name: str, aliases: list[str]) -> bool:
         return _equates(condition.left, name, aliases) or _equates(condition.right, name, aliases)
     if not isinstance(condition, exp.EQ):
         return False
-    sides = [side for side in (condition.left, condition.right) if isinstance(side, exp.Column)]
-    return {(side.table.lower(), side.name.lower()) for side in sides} == {(alias, name.lower()) for alias in aliases}
+    compared = set()
+    for side in (condition.left, condition.right):
+        if isinstance(side, exp.Column):
+            compared.add((side.table.lower(), side.name.lower()))
+    return compared == {(alias, name.lower()) for alias in aliases}

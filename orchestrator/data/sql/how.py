@@ -31,8 +31,9 @@ def _as_sql(query: Query) -> str:
         text += query.text[max(token.start, end) : token.end + 1]
         end = max(end, token.end + 1)
     sources = dict.fromkeys(table.source for table in query.tables.values())
-    place = f" on {listed(sources)}" if sources else ""
-    return f"Ran this query{place}: {text.strip()}"
+    if not sources:
+        return f"Ran this query: {text.strip()}"
+    return f"Ran this query on {listed(sources)}: {text.strip()}"
 
 
 async def _in_words(runner: Runner, shape: Shape) -> str:
@@ -40,8 +41,9 @@ async def _in_words(runner: Runner, shape: Shape) -> str:
     main, links, is_row_for_row = await _main_table(runner, shape)
     table = shape.tables[main]
     count = await _number(runner, query.rows_of(shape.select, "count(*)"))
-    total = await _size(runner, table) if is_row_for_row else None
-    noun = "row" if is_row_for_row else "joined row"
+    total, noun = None, "joined row"
+    if is_row_for_row:
+        total, noun = await _size(runner, table), "row"
     joins = [_joined(query, shape, link, table) for link in links]
     sentence = ", ".join([f"{shape.opening} {_rows(table, count, total, noun)}", *joins, *shape.clauses])
     if len(sentence.split()) > MOST_WORDS:
@@ -55,12 +57,21 @@ async def _in_words(runner: Runner, shape: Shape) -> str:
 async def _main_table(runner: Runner, shape: Shape) -> tuple[str, list[Link], bool]:
     """The table that looks the others up, the joins as they lead from it, and whether they repeat none of its rows."""
     first = next(iter(shape.tables))
-    is_outer = any(link.keeps_unmatched for link in shape.links)
-    for alias in [first] if is_outer else shape.tables:
-        links = shape.links if alias == first else _leading_from(alias, shape.links)
-        if all([await _finds_one_row(runner, link) for link in links]):
+    for alias in shape.tables:
+        if alias == first:
+            links = shape.links
+        elif _has_outer_join(shape):
+            break
+        else:
+            links = _leading_from(alias, shape.links)
+        are_lookups = [await _finds_one_row(runner, link) for link in links]
+        if all(are_lookups):
             return alias, links, True
     return first, shape.links, False
+
+
+def _has_outer_join(shape: Shape) -> bool:
+    return any(link.keeps_unmatched for link in shape.links)
 
 
 def _leading_from(alias: str, links: list[Link]) -> list[Link]:
@@ -75,8 +86,9 @@ def _leading_from(alias: str, links: list[Link]) -> list[Link]:
 
 async def _finds_one_row(runner: Runner, link: Link) -> bool:
     """The data is asked, as the catalogue's counts of distinct values may be estimates."""
-    if any((start.column.type == "text") != (end.column.type == "text") for start, end in link.pairs):
-        return False  # '7' and '07' both match 7
+    for start, end in link.pairs:
+        if (start.column.type == "text") != (end.column.type == "text"):
+            return False  # '7' and '07' both match 7
     keys = [end.node for _, end in link.pairs]
     source = exp.table_(link.end.table.name, quoted=True, alias=exp.to_identifier(link.end.alias, quoted=True))
     present = [key.is_(exp.null()).not_() for key in keys]
@@ -103,16 +115,22 @@ def _rows(table: Table, count: int | None, total: int | None, noun: str) -> str:
         return f"the {noun}s of {table.place}"
     if total is None:
         return f"{counted(count, noun)} from {table.place}"
+    if count == total and count > 1:
+        return f"all {counted(count, noun)} of {table.place}"
     if count == total:
-        return f"{'all' if count > 1 else 'the'} {counted(count, noun)} of {table.place}"
+        return f"the {counted(count, noun)} of {table.place}"
     return f"{count:,} of the {counted(total, noun)} of {table.place}"
 
 
 def _joined(query: Query, shape: Shape, link: Link, main: Table) -> str:
     table = link.end.table
-    place = table.part if table.source == main.source and table.part else table.place
+    place = table.place
+    if table.source == main.source and table.part:
+        place = table.part
     keys = listed(_key(query, shape, start, end) for start, end in link.pairs)
-    return f"joined to {place} on {keys}{' (keeping rows with no match)' if link.keeps_unmatched else ''}"
+    if link.keeps_unmatched:
+        return f"joined to {place} on {keys} (keeping rows with no match)"
+    return f"joined to {place} on {keys}"
 
 
 def _key(query: Query, shape: Shape, start: Field, end: Field) -> str:
@@ -141,24 +159,29 @@ async def _unfiltered(runner: Runner, shape: Shape, noun: str) -> list[str]:
     if not (where and fields):
         return []
     undecided = exp.paren(where.this).is_(exp.null())
-    count, names = await _gaps(runner, runner.query.rows_of(shape.select).where(undecided, append=False), fields)
-    return [f"Left out {counted(count, noun)} with no {names}."] if count else []
+    rows = runner.query.rows_of(shape.select).where(undecided, append=False)
+    count, names = await _gaps(runner, rows, fields)
+    if not count:
+        return []
+    return [f"Left out {counted(count, noun)} with no {names}."]
 
 
 async def _unmeasured(runner: Runner, shape: Shape, noun: str) -> list[str]:
     """The rows that an aggregate skips. They are left out of the answer only if every aggregate skips them."""
     query = runner.query
-    aggregates = [node for node in own_nodes(shape.select) if isinstance(node, exp.AggFunc)]
-    inputs = [_skipped_fields(query, aggregate) for aggregate in aggregates]
-    different = {frozenset(map(str, fields)): fields for fields in inputs}
-    is_outer = any(link.keeps_unmatched for link in shape.links)
+    different = {}  # the fields of each aggregate, with each set of them once
+    for node in own_nodes(shape.select):
+        if isinstance(node, exp.AggFunc):
+            fields = _skipped_fields(query, node)
+            different[frozenset(map(str, fields))] = fields
     remarks = []
     for fields in filter(None, different.values()):
         count, names = await _gaps(runner, query.rows_of(shape.select), fields)
-        if count and len(different) == 1 and not is_outer:
+        if count and len(different) == 1 and not _has_outer_join(shape):
             remarks.append(f"Left out {counted(count, noun)} with no {names}.")
         elif count:
-            remarks.append(f"{counted(count, noun)} {'has' if count == 1 else 'have'} no {names}.")
+            verb = "has" if count == 1 else "have"
+            remarks.append(f"{counted(count, noun)} {verb} no {names}.")
     return list(dict.fromkeys(remarks))
 
 
@@ -175,9 +198,13 @@ async def _gaps(runner: Runner, rows: exp.Select, fields: list[Field]) -> tuple[
     """How many of `rows` have a gap in any of the fields, and the names of those that have one."""
     fields = list({str(field): field for field in fields}.values())
     has_gap = exp.or_(*(field.node.is_(exp.null()) for field in fields))
-    found = await runner.probe(rows.select("count(*)", *(exp.Count(this=each.node) for each in fields)).where(has_gap))
+    counts = [exp.Count(this=field.node) for field in fields]
+    found = await runner.probe(rows.select("count(*)", *counts).where(has_gap))
     if not (found and found[0][0]):
         return 0, ""
     count, *present = found[0]
-    names = [name_of(runner.query, field) for field, there in zip(fields, present, strict=True) if there < count]
+    names = []
+    for field, filled in zip(fields, present, strict=True):
+        if filled < count:
+            names.append(name_of(runner.query, field))
     return count, listed(names, "or")

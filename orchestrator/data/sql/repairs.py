@@ -1,5 +1,7 @@
 """Habits of a small model that a message does not cure, and that the parse tree shows."""
 
+from collections.abc import Iterator
+
 import sqlglot
 from sqlglot import exp
 
@@ -12,15 +14,21 @@ def repaired(query: Query) -> str:
     written = sqlglot.parse_one(query.text, read="duckdb")
     if not isinstance(written, exp.Select) or written.args.get("joins") or written.ctes:
         return ""
-    source = written.args["from_"].this if written.args.get("from_") else None
-    table = query.tables.get(source.name.lower()) if isinstance(source, exp.Table) else None
-    if not (source and table) or source.alias_column_names:
+    from_clause = written.args.get("from_")
+    if not from_clause or not isinstance(from_clause.this, exp.Table):
+        return ""
+    source = from_clause.this
+    table = query.tables.get(source.name.lower())
+    if not table or source.alias_column_names:
         return ""
     before = written.copy()
-    for column in [node for node in own_nodes(written) if isinstance(node, exp.Column)]:
+    columns = [node for node in own_nodes(written) if isinstance(node, exp.Column)]
+    for column in columns:
         if column.table.lower() in ("", source.alias_or_name.lower()):
             _drop_table_prefix(column, table)
-    return "" if written == before else written.sql("duckdb")
+    if written == before:
+        return ""
+    return written.sql("duckdb")
 
 
 def _drop_table_prefix(column: exp.Column, table: Table) -> None:
@@ -39,8 +47,22 @@ def _is_unknown(column: exp.Column, table: Table) -> bool:
 def lists_every_value(query: Query) -> bool:
     """Told that a column lacks the value that it filtered by, a small model lists all that the column does hold."""
     listed: dict[int, tuple[Field, set[str]]] = {}
-    for node in (node for where in query.tree.find_all(exp.Where) for node in own_nodes(where)):
-        if isinstance(node, exp.EQ | exp.In) and (field := query.field(node.this)):
-            values = (each.name for each in node.find_all(exp.Literal) if each.is_string)
-            listed.setdefault(id(field.column), (field, set()))[1].update(values)
-    return any(len(field.column.values) > 1 and values >= set(field.column.values) for field, values in listed.values())
+    for field, values in _compared_texts(query):
+        _, so_far = listed.setdefault(id(field.column), (field, set()))
+        so_far.update(values)
+    for field, values in listed.values():
+        held = field.column.values
+        if len(held) > 1 and values >= set(held):
+            return True
+    return False
+
+
+def _compared_texts(query: Query) -> Iterator[tuple[Field, set[str]]]:
+    """The column and the texts of each = and IN of a WHERE."""
+    for where in query.tree.find_all(exp.Where):
+        for node in own_nodes(where):
+            if not isinstance(node, exp.EQ | exp.In):
+                continue
+            field = query.field(node.this)
+            if field:
+                yield field, {each.name for each in node.find_all(exp.Literal) if each.is_string}

@@ -49,12 +49,14 @@ def shape_of(query: Query) -> Shape:
     _require_clear_names(query)
     joins = select.args.get("joins") or []
     tables: dict[str, Table] = {}
-    for source in (select.args["from_"].this, *(join.this for join in joins)):
+    for clause in [select.args["from_"], *joins]:
+        source = clause.this
         table = _table(query, source)
         if table in tables.values():
             raise Unsayable
         tables[source.alias] = table
-    links = [_link(query, join, list(tables)[: number + 1]) for number, join in enumerate(joins)]
+    aliases = list(tables)
+    links = [_link(query, join, aliases[:number]) for number, join in enumerate(joins, 1)]
     _require_unmatched_kept(query, select, links)
     return Shape(select, tables, links, _opening(query, select), _clauses(query, select))
 
@@ -92,7 +94,9 @@ def _require_unmatched_kept(query: Query, select: exp.Select, links: list[Link])
     if any(link.start.alias in optional and not link.keeps_unmatched for link in links):
         raise Unsayable
     where = select.args.get("where")
-    for test in conjuncts(where.this) if where else ():
+    if not where:
+        return
+    for test in conjuncts(where.this):
         seeks_gap = isinstance(test, exp.Is) and query.field(test.this) and not test.args.get("negate")
         if not seeks_gap and any(field.alias in optional for field in query.fields(test)):
             raise Unsayable
@@ -129,7 +133,9 @@ def _opening(query: Query, select: exp.Select) -> str:
     if not (measures or select.args.get("group")):
         if any(isinstance(node, exp.AggFunc) for node in own_nodes(select)):
             raise Unsayable
-        return f"Listed {'each different ' if distinct else ''}{_columns(query, shown)} from"
+        if distinct:
+            return f"Listed each different {_columns(query, shown)} from"
+        return f"Listed {_columns(query, shown)} from"
     keys = [bare(key) for key in group_keys(select)]
     if distinct or any(each not in measures and each not in keys for each in shown):
         raise Unsayable
@@ -141,9 +147,8 @@ def _opening(query: Query, select: exp.Select) -> str:
 
 
 def _columns(query: Query, shown: list[exp.Expr]) -> str:
-    fields = [field for each in shown if (field := query.field(each))]
     width = sum(len(table.columns) for table in query.tables.values())
-    if len(fields) == len(shown) == width > 1:
+    if len(shown) == width > 1 and all(map(query.field, shown)):
         return "every column"
     return listed(value(query, each) for each in shown)
 
@@ -151,42 +156,55 @@ def _columns(query: Query, shown: list[exp.Expr]) -> str:
 def _clauses(query: Query, select: exp.Select) -> list[str]:
     """Which rows it takes, how it groups them, and which of the results it keeps."""
     found = []
-    if where := select.args.get("where"):
+    where = select.args.get("where")
+    if where:
         found.append(f"where {condition(query, where.this)}")
-    if group := select.args.get("group"):
+    group = select.args.get("group")
+    if group:
         only(group, "expressions", "all")
-    if keys := group_keys(select):
-        found.append(f"for each {listed(_group_key(query, select, key) for key in keys)}")
-    if having := select.args.get("having"):
+    keys = [_group_key(query, select, key) for key in group_keys(select)]
+    if keys:
+        found.append(f"for each {listed(keys)}")
+    having = select.args.get("having")
+    if having:
         found.append(f"keeping those where {condition(query, having.this)}")
     return found + _ranking(query, select)
 
 
 def _group_key(query: Query, select: exp.Select, key: exp.Expr) -> str:
     said = value(query, key).removeprefix("the ")
-    is_shown = any(bare(each) == bare(key) for each in select.selects)
-    return said if is_shown else f"{said} (not shown)"
+    if any(bare(each) == bare(key) for each in select.selects):
+        return said
+    return f"{said} (not shown)"
 
 
 def _ranking(query: Query, select: exp.Select) -> list[str]:
     count = None
-    if limit := select.args.get("limit"):
+    limit = select.args.get("limit")
+    if limit:
         only(limit, "expression")
         count = whole_number(limit.expression)
     order = select.args.get("order")
     if not order:
-        return [] if count is None else [f"keeping only the first {count}"]
+        if count is None:
+            return []
+        return [f"keeping only the first {count}"]
     only(order, "expressions")
     (end, key), *later = [_sort_key(query, select, each) for each in order.expressions]
     if count is None:
         first = f"ordered by {key} ({end} first)"
     else:
-        first = f"keeping the {'one' if count == 1 else count} with the {end} {key.removeprefix('the ')}"
-    return [first, *(f"then by {key} ({end} first)" for end, key in later)]
+        how_many = "one" if count == 1 else count
+        first = f"keeping the {how_many} with the {end} {key.removeprefix('the ')}"
+    clauses = [first]
+    for end, key in later:
+        clauses.append(f"then by {key} ({end} first)")
+    return clauses
 
 
 def _sort_key(query: Query, select: exp.Select, ordered: exp.Ordered) -> tuple[str, str]:
     only(ordered, "this", "desc")
     if not unaliased(select, ordered.this).find(exp.Column, exp.AggFunc):
         raise Unsayable
-    return "highest" if ordered.args.get("desc") else "lowest", value(query, ordered.this)
+    end = "highest" if ordered.args.get("desc") else "lowest"
+    return end, value(query, ordered.this)

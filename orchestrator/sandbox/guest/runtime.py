@@ -121,7 +121,11 @@ def _shown(value: Any) -> str:
 def _failing_line(error: BaseException, code: str) -> int | None:
     """In the cell itself. Frames inside libraries only distract."""
     frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.name == "<module>"]
-    number = error.lineno if isinstance(error, SyntaxError) else frames[0].lineno if frames else None
+    number = None
+    if isinstance(error, SyntaxError):
+        number = error.lineno
+    elif frames:
+        number = frames[0].lineno
     return number if number and number <= code.count("\n") + 1 else None
 
 

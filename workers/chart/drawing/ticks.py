@@ -18,15 +18,27 @@ _ROUND_STEPS = (1, 2, 5, 10)
 
 def written(values: Sequence[float]) -> list[str]:
     """Values that stand side by side, with the same decimals. A gap is a dash."""
-    known = [value for value in values if not math.isnan(value)]
-    largest = max(map(abs, known), default=0)
-    if all(float(value).is_integer() for value in known) or largest >= 1000:
-        decimals = 0
-    elif largest >= 1:
-        decimals = 1 if all(math.isclose(value, round(value, 1)) for value in known) else 2
-    else:
-        decimals = 2 - math.floor(math.log10(largest))
+    decimals = _decimals(_known(values))
     return ["\u2013" if math.isnan(value) else f"{value:z,.{decimals}f}" for value in values]
+
+
+def _known(values: Sequence[float]) -> list[float]:
+    return [value for value in values if not math.isnan(value)]
+
+
+def _are_whole(values: Sequence[float]) -> bool:
+    return all(float(value).is_integer() for value in values)
+
+
+def _decimals(values: Sequence[float]) -> int:
+    largest = max(map(abs, values), default=0)
+    if _are_whole(values) or largest >= 1000:
+        return 0
+    if largest < 1:
+        return 2 - math.floor(math.log10(largest))
+    if all(math.isclose(value, round(value, 1)) for value in values):
+        return 1
+    return 2
 
 
 class _InFull(ticker.Formatter):  # type: ignore[misc,unused-ignore]
@@ -45,12 +57,11 @@ class _InFull(ticker.Formatter):  # type: ignore[misc,unused-ignore]
 
 
 def mark_numbers(axis: Any, values: Sequence[float], *, is_code: bool = False, most: int = 7) -> None:
-    known = [value for value in values if not math.isnan(value)]
+    known = _known(values)
     if axis.axis_name == "x":
         widest = len(f"{max(map(abs, known), default=0):,.0f}")
         most = max(2, min(most, most * 9 // widest))
-    are_whole = all(float(value).is_integer() for value in known)
-    axis.set_major_locator(ticker.MaxNLocator(most, steps=_ROUND_STEPS, integer=are_whole, min_n_ticks=1))
+    axis.set_major_locator(ticker.MaxNLocator(most, steps=_ROUND_STEPS, integer=_are_whole(known), min_n_ticks=1))
     axis.set_major_formatter(_InFull("" if is_code else ","))
 
 
@@ -95,8 +106,10 @@ def _mark_months(axis: Any, places: Sequence[float]) -> None:
         year, name = month // 12, calendar.month_abbr[month % 12 + 1]
         if steps[0] >= 12:
             labels.append(str(year))
+        elif year == year_shown:
+            labels.append(name)
         else:
-            labels.append(name if year == year_shown else f"{name}\n{year}")
+            labels.append(f"{name}\n{year}")
         year_shown = year
     axis.set_ticks(months, labels)
 
@@ -104,8 +117,7 @@ def _mark_months(axis: Any, places: Sequence[float]) -> None:
 def _mark_moments(axis: Any, places: Sequence[float]) -> None:
     """Days are written with their month, and each year once."""
     span = places[-1] - places[0]
-    are_days = all(place.is_integer() for place in places)
-    if span > 120 or (span < 4 and not are_days):
+    if span > 120 or (span < 4 and not _are_whole(places)):
         locator = dates.AutoDateLocator(minticks=4, maxticks=_MOST_TICKS)
         axis.set_major_locator(locator)
         axis.set_major_formatter(dates.ConciseDateFormatter(locator))
@@ -116,6 +128,8 @@ def _mark_moments(axis: Any, places: Sequence[float]) -> None:
     year_shown = None
     for day in map(dates.num2date, days):
         name = f"{day.day} {day:%b}"
-        labels.append(name if day.year == year_shown else f"{name}\n{day.year}")
+        if day.year != year_shown:
+            name += f"\n{day.year}"
+        labels.append(name)
         year_shown = day.year
     axis.set_ticks(days, labels)

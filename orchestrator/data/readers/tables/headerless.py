@@ -16,6 +16,8 @@ from .shapes import (
     is_gap,
 )
 
+_ADDRESS = re.compile(r"\S+@\S+\.\w+")
+
 
 def is_record(first: Row, body: Sequence[Row], line: int, reading: Reading) -> bool:
     """Whether the first row is data, so that there is no header."""
@@ -38,7 +40,9 @@ def _first_row_kind(first: Row, body: Sequence[Row]) -> Literal["header", "likel
     columns = {index: below for index, below in figure_columns(body, len(first)).items() if first[index]}
     figures = [first[index] for index in columns if not is_gap(first[index])]
     if not figures:
-        return "likely record" if _is_worded_like(first, body) else "header"
+        if _is_worded_like(first, body):
+            return "likely record"
+        return "header"
     if not all(map(is_figure, figures)):
         return "header"
     if any(is_date(first[index]) != is_date(below[0]) for index, below in columns.items()):
@@ -46,15 +50,22 @@ def _first_row_kind(first: Row, body: Sequence[Row]) -> Literal["header", "likel
     if any(map(is_date, figures)):
         return "record"
     if all(map(PERIOD.fullmatch, figures)):
-        are_years = all(PERIOD.fullmatch(cell) for below in columns.values() for cell in below)
-        return "likely record" if are_years and not _is_series(figures) else "header"
+        cells_below = itertools.chain.from_iterable(columns.values())
+        if all(map(PERIOD.fullmatch, cells_below)) and not _is_series(figures):
+            return "likely record"
+        return "header"
     if _is_worded_like(first, body):
         return "record"
-    if _is_series(figures) or (not first[0] and all(row[0] for row in body if filled(row))):
+    has_empty_corner = not first[0] and all(row[0] for row in body if filled(row))
+    if _is_series(figures) or has_empty_corner:
         is_grid = len(columns) < len(first) or figures[0] == "0"  # as pandas numbers columns
-        return "header" if is_grid and len(figures) > 2 else "likely header"
+        if is_grid and len(figures) > 2:
+            return "header"
+        return "likely header"
     has_decimals = not "".join(figures).isdecimal()
-    return "record" if has_decimals and len(figures) < 3 else "likely record"
+    if has_decimals and len(figures) < 3:
+        return "record"
+    return "likely record"
 
 
 def _is_series(figures: Sequence[str]) -> bool:
@@ -72,8 +83,14 @@ def _is_worded_like(first: Row, body: Sequence[Row]) -> bool:
         below = [row[index] for row in records if row[index]]
         if len(below) < 2 or not cell or is_figure(cell):
             continue
-        if below.count(cell) > 1 or all(re.fullmatch(r"\S+@\S+\.\w+", each) for each in [cell, *below]):
-            return True
-        if re.search(r"\d\d", cell) and len({re.sub(r"\d", "0", each) for each in [cell, *below]}) == 1:
+        if below.count(cell) > 1 or all(map(_ADDRESS.fullmatch, [cell, *below])) or _is_code_like(cell, below):
             return True
     return False
+
+
+def _is_code_like(cell: str, below: Sequence[str]) -> bool:
+    """Whether it has a number in it, and differs from those below only in its digits."""
+    if not re.search(r"\d\d", cell):
+        return False
+    forms = {re.sub(r"\d", "0", each) for each in [cell, *below]}
+    return len(forms) == 1

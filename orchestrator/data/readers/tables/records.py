@@ -27,7 +27,8 @@ def connect(file: Path) -> sqlite3.Connection:
 def in_database(database: sqlite3.Connection) -> Parts:
     def read(name: str, reading: Reading) -> Any:
         quoted = name.replace('"', '""')
-        cursor = database.execute(f'select * from "{quoted}" limit ?', [-1 if reading.nrows is None else reading.nrows])
+        limit = -1 if reading.nrows is None else reading.nrows
+        cursor = database.execute(f'select * from "{quoted}" limit ?', [limit])
         names = [column[0] for column in cursor.description]
         return tidy.typed_table(pd.DataFrame(cursor.fetchall(), columns=names, dtype=object), reading)
 
@@ -41,12 +42,14 @@ def from_parquet(file: Path, reading: Reading) -> Any:
 
 
 def in_json(file: Path, encoding: str | None, screen: Screen) -> Parts:
-    text = (file.read_text(encoding) if encoding else text_of(file.read_bytes())).removeprefix("\ufeff").strip()
+    text = file.read_text(encoding) if encoding else text_of(file.read_bytes())
+    text = text.removeprefix("\ufeff").strip()
     decoder = json.JSONDecoder(object_hook=screen.record)
     try:
         value, end = decoder.raw_decode(text)
         if end < len(text) or file.suffix.lower() != ".json":
-            value = decoder.decode("[" + "\n,".join(line for line in text.split("\n") if line.strip()) + "]")
+            lines = [line for line in text.split("\n") if line.strip()]
+            value = decoder.decode("[" + "\n,".join(lines) + "]")
     except json.JSONDecodeError as error:
         screen.check_text(text, may_be_prose=False)
         raise Refused(f"line {error.lineno} is not valid JSON: {error.msg}") from None
@@ -56,7 +59,9 @@ def in_json(file: Path, encoding: str | None, screen: Screen) -> Parts:
 def _tables_in(value: Any, path: str) -> dict[str, Any]:
     """Lists of records at any depth, or else one of the shapes that pandas writes."""
     if isinstance(value, list):
-        return {path: value} if value and (not path or isinstance(value[0], dict)) else {}
+        if value and (not path or isinstance(value[0], dict)):
+            return {path: value}
+        return {}
     if not isinstance(value, dict) or not value:
         return {}
     if {"columns", "data"} <= value.keys() and isinstance(value["data"], list):
@@ -67,7 +72,9 @@ def _tables_in(value: Any, path: str) -> dict[str, Any]:
     for key, part in value.items():
         inner |= _tables_in(part, f"{path}.{key}" if path else key)
     is_by_column = not path and all(isinstance(part, list | dict) for part in value.values())
-    return inner or ({"": value} if is_by_column else {})
+    if is_by_column and not inner:
+        return {"": value}
+    return inner
 
 
 def _from_json(rows: Any, reading: Reading) -> Any:
@@ -77,7 +84,9 @@ def _from_json(rows: Any, reading: Reading) -> Any:
     frame = tidy.typed_table(cells, reading)
     # pandas writes dates as numbers since 1970, and knows its own by their columns' names.
     large = [name for name in frame.select_dtypes("number") if frame[name].between(1e8, 1e19).any()]
-    again = pd.read_json(io.StringIO(frame[large].to_json(orient="records"))) if large else pd.DataFrame()
+    if not large:
+        return frame
+    again = pd.read_json(io.StringIO(frame[large].to_json(orient="records")))
     for name in again.select_dtypes("datetime"):
         frame[name] = again[name].to_numpy()
     return frame
