@@ -5,6 +5,7 @@ import os
 import re
 
 from orchestrator.data.readers.secret_names import PASSWORD, folded, words_of
+from orchestrator.sandbox.identity import identity_of
 
 START = 4096  # bytes that are looked at
 
@@ -52,7 +53,7 @@ def why_credential(path: str) -> str | None:
         status = os.stat(path)
     except OSError:
         return None
-    return _why(path, (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+    return _why(path, identity_of(status))
 
 
 def _has_credential_name(name: str) -> bool:

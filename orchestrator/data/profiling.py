@@ -19,6 +19,7 @@ from orchestrator.data.package import reader_digest, rules_for
 from orchestrator.data.pool import Pool
 from orchestrator.data.reader_process import FILE_SECONDS, Access, ReaderDied
 from orchestrator.data.tables import is_table
+from orchestrator.sandbox.identity import identity_of
 from orchestrator.sandbox.listing import Listing
 from orchestrator.transcript.file import write_whole
 
@@ -95,7 +96,7 @@ class _Entry:
         digest.update(ascii(self._rules.bearing_on(self.file)).encode())
         for file in files:
             status = file.stat()
-            identity = (str(file), status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+            identity = (str(file), *identity_of(status))
             digest.update(file.read_bytes() if status.st_size <= _HASHED_BYTES else ascii(identity).encode())
         return profiles_folder() / f"{digest.hexdigest()[:32]}.json"
 

@@ -17,6 +17,7 @@ from orchestrator.core.events import Checkpoint, Outcome
 from orchestrator.sandbox.backups import Backups, Entry, Version, described, short_name, version_of
 from orchestrator.sandbox.copies import Copies
 from orchestrator.sandbox.disk import DiskWatch
+from orchestrator.sandbox.identity import identity_of
 from orchestrator.sandbox.policy import Policy
 from orchestrator.sandbox.write_back import may_change, write_back
 from orchestrator.text import some
@@ -245,8 +246,7 @@ class WorkingDirectory:
 
 
 def _mark(path: str | Path) -> tuple[int, ...]:
-    status = os.lstat(path)
-    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+    return identity_of(os.lstat(path))
 
 
 def _with_changes(outcome: Outcome, change: Entry, root: Path) -> Outcome:

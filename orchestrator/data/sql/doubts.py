@@ -8,7 +8,7 @@ from typing import Any
 from sqlglot import exp
 
 from orchestrator.data.readers.doubts import Doubt, OtherReading
-from orchestrator.data.sql.query import Query
+from orchestrator.data.sql.query import Query, quoted_name
 from orchestrator.data.sql.runner import Runner
 from orchestrator.data.tables import Column, Table
 
@@ -226,14 +226,14 @@ async def _depends_on_rows(runner: Runner, table: Table, doubt: Doubt, own: Resu
 def _stand_ins(table: Table, columns: Sequence[Column], rows: Sequence[int]) -> Iterator[str]:
     is_doubted = f"row_number() OVER () - 1 IN ({', '.join(map(str, rows))})"
     if not columns:
-        yield f"SELECT * FROM {_quoted(table.name)} QUALIFY NOT ({is_doubted})"
+        yield f"SELECT * FROM {quoted_name(table.name)} QUALIFY NOT ({is_doubted})"
         return
     for side in (0, 1):
         replacements = []
         for column in columns:
-            name = _quoted(column.name)
+            name = quoted_name(column.name)
             replacements.append(f"CASE WHEN {is_doubted} THEN {_EXTREMES[column.type][side]} ELSE {name} END AS {name}")
-        yield f"SELECT * REPLACE ({', '.join(replacements)}) FROM {_quoted(table.name)}"
+        yield f"SELECT * REPLACE ({', '.join(replacements)}) FROM {quoted_name(table.name)}"
 
 
 def _reading_from(query: Query, table: Table, stand_in: str) -> str:
@@ -243,10 +243,6 @@ def _reading_from(query: Query, table: Table, stand_in: str) -> str:
             alias = node.args.get("alias") or exp.TableAlias(this=node.this.copy())
             node.replace(exp.Subquery(this=exp.var(stand_in), alias=alias.copy()))
     return tree.sql("duckdb")
-
-
-def _quoted(name: str) -> str:
-    return exp.to_identifier(name, quoted=True).sql("duckdb")
 
 
 def _are_equal(query: Query, one: Result, other: Result) -> bool:

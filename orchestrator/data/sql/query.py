@@ -344,10 +344,10 @@ def _columns_listed(table: Table) -> str:
 
 
 def _untyped_columns(table: Table) -> dict[str, str]:
-    return {_quoted(column.name): "unknown" for column in table.columns}
+    return {quoted_name(column.name): "unknown" for column in table.columns}
 
 
-def _quoted(name: str) -> str:
+def quoted_name(name: str) -> str:
     return exp.to_identifier(name, quoted=True).sql("duckdb")
 
 

@@ -1,0 +1,8 @@
+"""Tell whether a file has changed, without reading it."""
+
+import os
+
+
+def identity_of(status: os.stat_result) -> tuple[int, int, int, int]:
+    """A file that is replaced can keep its size and its time of modification, but not the rest."""
+    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
