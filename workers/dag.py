@@ -25,31 +25,40 @@ class DagWorker(Worker):
         if step.default_agent in self._team:
             routes.append(("@Planner", []))
         # A lone step, or an earlier drawing, says less than the last plan that had a shape.
-        turns = [turn for turn in step.earlier_turns if turn.plan and all(s.send_to != self.name for s in turn.plan)]
+        turns = [turn for turn in step.earlier_turns if turn.plan and not self._is_in(turn.plan)]
         latest = max(reversed(turns), key=lambda turn: len(turn.plan) > 1, default=None)
         plan = "There is no plan yet."
         if latest:
             plan = _tree(f"Latest plan: {one_line(latest.message, 64)}", [*map(_branch, latest.plan[:MOST_DRAWN])])
         return f"{_tree('Routes', routes)}\n\n{plan}"
 
+    def _is_in(self, plan: Sequence[StepResult]) -> bool:
+        return any(step.send_to == self.name for step in plan)
+
 
 def _route(worker: Worker) -> Branch:
-    intents = worker.options["intents"] if isinstance(worker, RouterWorker) else ()
-    branches = [(f'"{intent["description"]}"', [*map(_fixed_step, intent["steps"])]) for intent in intents]
+    branches: list[Branch] = []
+    if isinstance(worker, RouterWorker):
+        for intent in worker.options["intents"]:
+            steps = [_fixed_step(step) for step in intent["steps"]]
+            branches.append((f'"{intent["description"]}"', steps))
     return f"@{worker.name} ({worker.options['type']})", branches
 
 
 def _fixed_step(step: Mapping[str, Any]) -> Branch:
-    fork = f", for each of {step['for_each']}" if "for_each" in step else ""
-    return f"{step['id']} {step['send_to']}: {step['task']}{fork}", []
+    label = f"{step['id']} {step['send_to']}: {step['task']}"
+    if "for_each" in step:
+        label += f", for each of {step['for_each']}"
+    return label, []
 
 
 def _branch(step: StepResult) -> Branch:
-    after = f", after {', '.join(str(link.id) for link in step.links)}" if step.links else ""
-    children: list[Branch] = [
-        (f"[{child.work_index}] {one_line(child.item, 50)} ({child.status})", [])
-        for child in (step.children or ())[:MOST_DRAWN]
-    ]
+    after = ""
+    if step.links:
+        after = ", after " + ", ".join(str(link.id) for link in step.links)
+    children: list[Branch] = []
+    for child in (step.children or ())[:MOST_DRAWN]:
+        children.append((f"[{child.work_index}] {one_line(child.item, 50)} ({child.status})", []))
     return f"{step.id} {step.send_to}: {one_line(step.task, 40)} ({step.status}{after})", children
 
 

@@ -21,17 +21,25 @@ def files_read(turn: Turn, job: Job, worker: Worker, outcome: Outcome, workspace
     names = [source.path for source in outcome.sources if source.path]
     if worker.reads == "documents":
         names += files_named(outcome.output, turn.known_files)
-    for action in turn.jobs.running[job].actions if worker.runs_code else ():
-        if action.kind == "python" and action.outcome:
-            names += (name for name, _ in action.outcome.read)
-        elif action.has_effects:
-            names += (name for name in files_named(action.text, turn.known_files) if name not in outcome.artifacts)
+    if worker.runs_code:
+        names += _read_by_code(turn, job, outcome)
     dates = {}
     for name in names[:MOST_LISTED]:
         with contextlib.suppress(OSError, ValueError):
             changed = datetime.datetime.fromtimestamp((workspace / name).stat().st_mtime)
             dates[name] = changed.astimezone().isoformat(timespec="seconds")
     return tuple(dates.items())
+
+
+def _read_by_code(turn: Turn, job: Job, outcome: Outcome) -> list[str]:
+    names = []
+    for action in turn.jobs.running[job].actions:
+        if action.kind == "python" and action.outcome:
+            names += [name for name, _ in action.outcome.read]
+        elif action.has_effects:
+            named = files_named(action.text, turn.known_files)
+            names += [name for name in named if name not in outcome.artifacts]
+    return names
 
 
 def with_versions_named(outcome: Outcome, worker: Worker, folders: Folders) -> Outcome:

@@ -15,21 +15,16 @@ def log(state: State, event: ev.Event | ev.Signal) -> None:
     match event:
         case ev.StepStarted(job):
             node = state.turn.graph.steps[job.key].node
-            _engine.info("step %s%s goes to %s", node.id, "" if job.index is None else f"[{job.index}]", node.send_to)
+            _engine.info("step %s%s goes to %s", node.id, _index_of(job), node.send_to)
         case ev.StepFinished(job, status):
             node = state.turn.graph.steps[job.key].node
-            _engine.info("step %s%s is %s", node.id, "" if job.index is None else f"[{job.index}]", status)
+            _engine.info("step %s%s is %s", node.id, _index_of(job), status)
         case ev.TurnStarted(message):
             _session.info("turn %d starts: %s", state.turn.number, one_line(message, 200))
         case ev.TurnEnded(stop):
             _session.info("turn %d ends in %s", state.turn.number, stop)
-        case ev.Planned():
-            _planner.debug("reasoning: %s", event.reasoning or "none given")
-            for node in event.plan if _planner.isEnabledFor(logging.DEBUG) else ():
-                after = ", ".join(f"{link.id} ({link.kind})" for link in node.links) or "nothing"
-                _planner.debug(
-                    "step %s for %s, after %s: %s", "+".join(map(str, node.ids)), node.send_to, after, node.task
-                )
+        case ev.Planned() if _planner.isEnabledFor(logging.DEBUG):
+            _log_plan(event)
         case ev.ReplyRejected(complaint):
             _planner.debug("reply sent back: %s", complaint)
         case ev.ActionFinished(job, outcome) if _worker.isEnabledFor(logging.DEBUG):
@@ -43,5 +38,20 @@ def log(state: State, event: ev.Event | ev.Signal) -> None:
             _model.debug("%s leaves out %d entries of its history, to fit %d tokens", role, dropped, window)
         case ev.ModelCalled(role=role):
             _model.info("%s called %s: %.1f s, %s", role, event.model, event.seconds, event.usage)
-            for sent in state.exchanges[role] if _model.isEnabledFor(PROMPTS) else ():
-                _model.log(PROMPTS, "%s [%s]\n%s", role, sent.role, sent.content)
+            if _model.isEnabledFor(PROMPTS):
+                for sent in state.exchanges[role]:
+                    _model.log(PROMPTS, "%s [%s]\n%s", role, sent.role, sent.content)
+
+
+def _log_plan(planned: ev.Planned) -> None:
+    _planner.debug("reasoning: %s", planned.reasoning or "none given")
+    for node in planned.plan:
+        ids = "+".join(map(str, node.ids))
+        after = ", ".join(f"{link.id} ({link.kind})" for link in node.links) or "nothing"
+        _planner.debug("step %s for %s, after %s: %s", ids, node.send_to, after, node.task)
+
+
+def _index_of(job: ev.Job) -> str:
+    if job.index is None:
+        return ""
+    return f"[{job.index}]"

@@ -11,7 +11,9 @@ from .markup import find, is_on, parse
 def chart_text(data: bytes) -> str:
     """A line for each point, which names its series and category."""
     chart = parse(data)
-    epoch = datetime.date(1904, 1, 1) if is_on(chart, "date1904") else datetime.date(1899, 12, 30)
+    epoch = datetime.date(1899, 12, 30)
+    if is_on(chart, "date1904"):
+        epoch = datetime.date(1904, 1, 1)
     titles = [_words(title) for title in chart.iter("{*}title")]
     rows = []
     for series in chart.iter("{*}ser"):
@@ -19,7 +21,7 @@ def chart_text(data: bytes) -> str:
         labels = _points(series, ("cat", "xVal"), epoch)
         for index, figure in _points(series, ("val", "yVal"), epoch).items():
             rows.append([text for text in (name, labels.get(index), figure) if text])
-    heading = "; ".join(title for title in titles if title)
+    heading = "; ".join(filter(None, titles))
     return f"Chart: {heading}".rstrip() + "\n" + table_text(rows)
 
 
@@ -30,7 +32,8 @@ def _words(element: Any) -> str:
 
 
 def _points(series: Any, names: tuple[str, str], epoch: datetime.date) -> dict[int, str]:
-    holder = next(series.iterchildren(*(f"{{*}}{name}" for name in names)), None)
+    tags = ["{*}" + name for name in names]
+    holder = next(series.iterchildren(*tags), None)
     if holder is None:
         return {}
     number_format = holder.findtext(".//{*}formatCode") or ""

@@ -99,7 +99,9 @@ def _by_agreement(rows: Rows, totals: Totals) -> bool:
     before = len(totals.sure)
     if rows.count <= SEARCHED_ROWS:
         _subtotals_by_agreement(rows, totals)
-    records = [row for row in (*range(min(rows.count, 3)), *range(rows.count)[-6:]) if row not in totals.sure]
+    first_rows = range(min(rows.count, 3))
+    last_rows = range(rows.count)[-6:]
+    records = [row for row in (*first_rows, *last_rows) if row not in totals.sure]
     ends = set(records[:1] + records[-1:])
     ends.update(row for row in records[-6:] if row + 1 < rows.count and rows.labels[row + 1])
     search = Search(lambda found: len(found.group) >= rows.count - 6 and found.parts > 1)
@@ -108,11 +110,12 @@ def _by_agreement(rows: Rows, totals: Totals) -> bool:
         is_consistent = found.agreeing >= found.differing
         if not is_whole:
             continue
-        if found.independent > 1 and found.bits >= (GOOD if is_consistent else 2 * GOOD):
+        needed = GOOD if is_consistent else 2 * GOOD
+        columns_agree = found.independent > 1 and found.bits >= FAIR and not found.differing
+        is_long_sum = found.parts > 2 and found.bits >= STRONG
+        if found.independent > 1 and found.bits >= needed:
             totals.add([found])
-        elif (found.independent > 1 and found.bits >= FAIR and not found.differing) or (
-            found.parts > 2 and found.bits >= STRONG
-        ):
+        elif columns_agree or is_long_sum:
             totals.doubted.add(found.row)
     return len(totals.sure) > before
 
@@ -129,17 +132,25 @@ def _subtotals_by_agreement(rows: Rows, totals: Totals) -> None:
     def is_link(found: Sum) -> bool:
         return found.independent > 0 and found.agreeing >= found.differing
 
-    # Groups that fill the table, one after another, vouch for each other.
     if len(candidates) <= MOST_CANDIDATES or _start_adds_up(rows, candidates, totals, Search(is_link)):
         chain = sums.find(rows.figures, candidates, totals.sure, Search(is_link))
-        spanned = {row for each in chain for row in (each.row, *each.group)}
-        if len(chain) > 1 and len(spanned) >= 0.8 * rows.count and sum(each.bits for each in chain) >= STRONG:
-            if all(each.independent > 1 for each in chain):
-                totals.add(chain)
-            elif not any(each.differing for each in chain) and np.mean([each.bits for each in chain]) >= SLIGHT:
-                totals.doubted.update(each.row for each in chain)
+        _judge_chain(rows, totals, chain)
     if rows.figures.shape[1] > 1 and len(candidates) <= MOST_CANDIDATES:
         rest = set(candidates) - totals.sure
-        totals.add(
-            sums.find(rows.figures, rest, totals.sure, Search(is_sure, fewest_columns=2, may_start_anywhere=True))
-        )
+        search = Search(is_sure, fewest_columns=2, may_start_anywhere=True)
+        totals.add(sums.find(rows.figures, rest, totals.sure, search))
+
+
+def _judge_chain(rows: Rows, totals: Totals, chain: list[Sum]) -> None:
+    """Groups that fill the table, one after another, vouch for each other."""
+    spanned: set[int] = set()
+    for each in chain:
+        spanned.add(each.row)
+        spanned.update(each.group)
+    bits = [each.bits for each in chain]
+    if not (len(chain) > 1 and len(spanned) >= 0.8 * rows.count and sum(bits) >= STRONG):
+        return
+    if all(each.independent > 1 for each in chain):
+        totals.add(chain)
+    elif not any(each.differing for each in chain) and np.mean(bits) >= SLIGHT:
+        totals.doubted.update(each.row for each in chain)
