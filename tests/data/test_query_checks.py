@@ -20,6 +20,10 @@ PER_ORDER = "(SELECT order_id, sum(qty) AS n FROM lines GROUP BY 1)"
         f"SELECT sum(total) FILTER (WHERE qty > 1) {JOINED}",
         f"SELECT status, avg(coalesce(total, 0) * 1.2) {JOINED} GROUP BY ALL",
         f"SELECT stddev(total) {JOINED}",
+        f"SELECT sum(o.total + l.qty) {JOINED}",
+        f"SELECT sum(round((qty * km - coalesce(total, 0)) / 2, 1)) {JOINED}",
+        f"SELECT sum(CASE WHEN status = 'paid' THEN qty + total ELSE 0 END) {JOINED}",
+        f"SELECT sum(CASE WHEN status = 'paid' THEN qty ELSE total END) {JOINED}",
         f"SELECT sum(t) FROM (SELECT total AS t, sku {JOINED})",
         f"WITH a AS (SELECT * {JOINED}), b AS (SELECT total * 2 AS t FROM a) SELECT sum(t) FROM b",
         "WITH paid AS (FROM orders WHERE status = 'paid') SELECT sum(total) FROM paid JOIN lines USING (order_id)",
@@ -62,6 +66,11 @@ def test_a_name_that_is_not_what_was_meant_is_objected_to(query, told):
         f"SELECT sum(CASE WHEN sku = 'A-1' THEN total ELSE 0 END) {JOINED}",
         f"SELECT sum(total) FILTER (WHERE sku = 'A-1') {JOINED}",
         f"SELECT sku, sum(total) {JOINED} GROUP BY ALL",
+        f"SELECT sum(l.qty * o.total) {JOINED}",
+        f"SELECT sum(qty * (total - km) + 1) {JOINED}",
+        f"SELECT sum(qty * total - qty * km) {JOINED}",
+        f"SELECT sum(qty + CASE WHEN sku = 'A-1' THEN total ELSE 0 END) {JOINED}",
+        "SELECT count(*) FROM orders WHERE order_id > 1 AND total BETWEEN 0 AND 1000",
         f"SELECT sum(v) FROM (SELECT qty * total AS v {JOINED})",
         f"SELECT sum(total) FROM (SELECT DISTINCT order_id, total {JOINED})",
         f"WITH p AS {PER_ORDER} SELECT sum(total), sum(n) FROM orders JOIN p USING (order_id)",
@@ -82,6 +91,23 @@ def test_a_name_that_is_not_what_was_meant_is_objected_to(query, told):
 def test_a_sound_query_runs_as_written_with_no_objection(query):
     assert TABLES.query(query).text == query and not repaired(TABLES.query(query))
     assert TABLES.findings(query) == ""
+
+
+@pytest.mark.parametrize(
+    ("condition", "is_objected_to"),
+    [
+        ("day < 20250301", True),
+        ("2025 <= day", True),
+        ("day BETWEEN 20250101 AND 20250301", True),
+        ("day::TEXT >= '2025-03-01'", True),
+        ("to_timestamp(day) < DATE '2025-03-01'", True),
+        ("DATE '1899-12-30' + floor(day)::INT < DATE '2025-03-01'", False),
+        ("day > 45700", False),
+    ],
+)
+def test_a_date_serial_that_is_compared_with_a_date_is_objected_to(condition, is_objected_to):
+    tables = Tables(visits="SELECT 45660 + i * 9 AS day FROM range(12) t(i)")
+    assert ("1899-12-30" in tables.findings(f"SELECT count(*) FROM visits WHERE {condition}")) == is_objected_to
 
 
 @pytest.mark.parametrize(

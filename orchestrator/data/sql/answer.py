@@ -11,6 +11,7 @@ from orchestrator.data.sql.how import how
 from orchestrator.data.sql.labels import described
 from orchestrator.data.sql.names import names_behind
 from orchestrator.data.sql.query import Query
+from orchestrator.data.sql.ranges import constants_out_of_range
 from orchestrator.data.sql.runner import Runner
 from orchestrator.errors import StepError
 from orchestrator.text import one_line
@@ -67,5 +68,6 @@ def _fault_of(query: Query, error: str) -> StepError:
     sentences: list[str] = []
     for scope in query.scopes:
         sentences += bad_joins(query, scope)
+        sentences += constants_out_of_range(query, scope)
     cause = error.partition("\n\nLINE")[0].partition("Candidate functions")[0]
     return StepError(" ".join([*sentences, one_line(cause, 400), *possible_causes(query)]))

@@ -21,6 +21,7 @@ from orchestrator.data.sql.query import (
     select_of,
     unaliased,
 )
+from orchestrator.data.sql.ranges import constants_out_of_range
 from orchestrator.data.sql.repeats import multiplied_rows
 from orchestrator.data.sql.runner import Runner
 from orchestrator.data.tables import Table
@@ -202,5 +203,11 @@ async def _tie(runner: Runner, scope: Scope) -> AsyncIterator[str]:
 
 
 # Each check is given every SELECT of a query in turn, and yields what it finds.
-TREE_CHECKS = (bad_joins, _unmatched_in_inner_join, outer_columns, lists_of_another_kind)  # these run nothing
+TREE_CHECKS = (  # these run nothing
+    bad_joins,
+    _unmatched_in_inner_join,
+    outer_columns,
+    constants_out_of_range,
+    lists_of_another_kind,
+)
 DATA_CHECKS = (_multiplied_rows, _absent_values, _gaps_under_not_in, _tie)  # which run smaller queries

@@ -13,6 +13,7 @@ _CHANGED_BY_REPEATS = (
     *(exp.Sum, exp.Avg, exp.Median, exp.Mode, exp.Quantile, exp.PercentileCont, exp.PercentileDisc),
     *(exp.Stddev, exp.StddevPop, exp.StddevSamp, exp.Variance, exp.VariancePop),
 )
+_KEEPS_TERMS = (exp.Paren, exp.Neg, exp.Cast, exp.Round, exp.Coalesce, exp.Mul, exp.Div)  # if the rest is constant
 _MOST_INLINED = 40  # uses of named subqueries, which can double with each level
 
 
@@ -34,22 +35,61 @@ async def multiplied_rows(runner: Runner, select: exp.Select) -> AsyncIterator[s
         whole = aggregate.parent if isinstance(aggregate.parent, exp.Filter) else aggregate
         if not aggregate.this or isinstance(aggregate.this, exp.Distinct) or isinstance(whole.parent, exp.Window):
             continue
-        if finding := await _finding(runner, select, aggregate):
-            yield finding
+        for term in _terms(aggregate.this) if _adds_up_terms(runner.query, aggregate) else [aggregate.this]:
+            finding = await _finding(runner, select, aggregate, term)
+            if finding:
+                yield finding
+                break
 
 
-async def _finding(runner: Runner, select: exp.Select, aggregate: exp.Expr) -> str:
-    """A quantity times a looked-up price is sound, so every origin of the value has to be repeated."""
+def _adds_up_terms(query: Query, aggregate: exp.Expr) -> bool:
+    """The days between two dates are one amount, as is a difference that is averaged."""
+    fields = filter(None, map(query.field, _value_columns(aggregate.this)))
+    return isinstance(aggregate, exp.Sum) and not any(field.column.type == "datetime" for field in fields)
+
+
+def _terms(value: exp.Expr) -> list[exp.Expr]:
+    """The parts that a sum adds up separately. In qty * (price - cost) there is only one."""
+    if isinstance(value, exp.Add | exp.Sub):
+        return [*_terms(value.left), *_terms(value.right)]
+    if isinstance(value, exp.Case):
+        return _terms_of_case(value)
+    inner = [node for node in value.iter_expressions() if node.find(exp.Column)]
+    if not isinstance(value, _KEEPS_TERMS) or len(inner) != 1:
+        return [value]
+    is_divisor = isinstance(value, exp.Div) and inner[0] is value.right
+    return [value] if is_divisor else _terms(inner[0])
+
+
+def _terms_of_case(case: exp.Case) -> list[exp.Expr]:
+    """Each is the same CASE with one term of one branch, and no value in the others."""
+    terms: list[exp.Expr] = []
+    for index, branch in enumerate(_branches(case)):
+        for term in _terms(branch):
+            alone = case.copy()
+            for place, other in enumerate(_branches(alone)):
+                other.replace(term.copy() if place == index else exp.null())
+            terms.append(alone)
+    return terms
+
+
+def _branches(case: exp.Case) -> list[exp.Expr]:
+    values = [*(branch.args["true"] for branch in case.args["ifs"]), case.args.get("default")]
+    return [value for value in values if value]
+
+
+async def _finding(runner: Runner, select: exp.Select, aggregate: exp.Expr, term: exp.Expr) -> str:
+    """A quantity times a looked-up price is sound, so every origin of the term has to be repeated."""
     rows = runner.query.rows_of(select, *(key.as_(f"key{n}") for n, key in enumerate(group_keys(select))))
     _inline_named(rows)
     if not rows.find(exp.Join):
         return ""
     if isinstance(aggregate.parent, exp.Filter):
         rows = rows.where(aggregate.parent.expression.this.copy())
-    rows = rows.where(exp.paren(aggregate.this).is_(exp.null()).not_())
+    rows = rows.where(exp.paren(term).is_(exp.null()).not_())
     findings = []
-    for origin in _origins(runner.query, rows, list(_value_columns(aggregate.this)), itertools.count()):
-        joined, own = await _counts(runner, rows, origin, aggregate)
+    for origin in _origins(runner.query, rows, list(_value_columns(term)), itertools.count()):
+        joined, own = await _counts(runner, rows, origin, aggregate, term)
         if joined == own:
             return ""
         findings.append(
@@ -59,14 +99,16 @@ async def _finding(runner: Runner, select: exp.Select, aggregate: exp.Expr) -> s
     return findings[0] if findings else ""
 
 
-async def _counts(runner: Runner, rows: exp.Select, origin: _Origin, aggregate: exp.Expr) -> tuple[int, int]:
+async def _counts(
+    runner: Runner, rows: exp.Select, origin: _Origin, aggregate: exp.Expr, term: exp.Expr
+) -> tuple[int, int]:
     """How many of the origin's rows the aggregate takes, and how many different ones within their groups."""
     keys = [each.alias for each in rows.selects]
     numbered = rows.select(origin.row.as_("_row"))
     choices = [numbered]
     if isinstance(aggregate, exp.Sum):
         # A zero, as from ELSE 0, adds nothing however often it comes. Durations cannot be compared with it.
-        choices.insert(0, numbered.where(exp.paren(aggregate.this).neq(0)))
+        choices.insert(0, numbered.where(exp.paren(term).neq(0)))
     for taken in choices:
         each = exp.select("count(*) AS n").from_(taken.subquery("joined")).where("_row IS NOT NULL")
         totals = exp.select("coalesce(sum(n), 0)", "count(*)").from_(each.group_by("_row", *keys).subquery("repeats"))
