@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ..files import Refused
-from . import gaps
+from . import descriptions, gaps
 from .headerless import is_record
 from .reading import Doubt, OtherReading, Reading
 from .shapes import (
@@ -45,6 +45,10 @@ def header_of(rows: Sequence[Row], reading: Reading, lines: Sequence[int] = ()) 
     lines = lines or range(len(rows) + 1)
     if reading.header_line:
         return _stated(rows, reading.header_line, lines)
+    described = descriptions.count_in(rows, lines[0] + 1, reading) if reading.header_line is None else 0
+    if described:
+        width = max(map(len, rows[: described + 1]))
+        return Header(descriptions.names(padded(rows[0], width), padded(rows[1], width)), 0, described + 1)
     index, rival = _choose(rows)
     reading.titles = [list(row) for row in rows[:index] if filled(row)]
     if reading.header_line == 0:

@@ -12,7 +12,7 @@ from . import summed
 
 Place = tuple[int, int]  # row and column, from 0
 
-_PERCENT_FORMATS = {"9": "0%", "10": "0.00%"}  # built in
+PERCENT_FORMATS = {9: "0%", 10: "0.00%"}  # built in
 _LITERAL = r'"[^"]*"|\\.'
 _PADDING = re.compile(rf"(?:{_LITERAL}|[-() ])*0(?:{_LITERAL}|[-() ])*0(?:{_LITERAL}|[-() 0])*")
 _CELL = rb'<(?:\w+:)?c (?=[^>]*\br="([A-Z]+)(\d+)")'
@@ -40,8 +40,7 @@ def of_sheet(file: Path, name: str) -> Markup:
             formats = _formats(archive)
         except (KeyError, ElementTree.ParseError):
             return Markup()
-    percentages = {style: code for style, code in formats.items() if "%" in re.sub(_LITERAL, "", code)}
-    paddings = {style: code for style, code in formats.items() if _PADDING.fullmatch(code)}
+    percentages, paddings = marked_styles(formats)
     return Markup(
         percentages={place for place, _ in _styled(xml, percentages)},
         paddings=dict(_styled(xml, paddings)),
@@ -49,6 +48,14 @@ def of_sheet(file: Path, name: str) -> Markup:
         hidden_rows=[int(row) - 1 for row in _HIDDEN_ROW.findall(xml)],
         summed_rows=summed.rows_in(xml),
     )
+
+
+def marked_styles(formats: Mapping[int, str]) -> tuple[dict[int, str], dict[int, str]]:
+    """The styles that show a percentage and those that pad with zeros, each with its format for positive numbers."""
+    positive = {style: code.partition(";")[0] for style, code in formats.items()}
+    percentages = {style: code for style, code in positive.items() if "%" in re.sub(_LITERAL, "", code)}
+    paddings = {style: code for style, code in positive.items() if _PADDING.fullmatch(code)}
+    return percentages, paddings
 
 
 def padded(number: int, code: str) -> str:
@@ -74,13 +81,13 @@ def _member_of(archive: zipfile.ZipFile, book: ElementTree.Element, name: str) -
 
 
 def _formats(archive: zipfile.ZipFile) -> dict[int, str]:
-    """Each style's format for positive numbers."""
+    """Each style's number format."""
     if "xl/styles.xml" not in archive.namelist():
         return {}
     styles = ElementTree.fromstring(archive.read("xl/styles.xml"))
-    codes = dict(_PERCENT_FORMATS)
+    codes = {str(number): code for number, code in PERCENT_FORMATS.items()}
     for each in styles.iterfind("{*}numFmts/{*}numFmt"):
-        codes[each.attrib["numFmtId"]] = each.attrib["formatCode"].partition(";")[0]
+        codes[each.attrib["numFmtId"]] = each.attrib["formatCode"]
     used = styles.iterfind("{*}cellXfs/{*}xf")
     return {index: codes.get(style.get("numFmtId", ""), "") for index, style in enumerate(used)}
 

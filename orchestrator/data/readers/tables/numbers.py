@@ -68,7 +68,9 @@ def read(text: Any, decimal: Callable[[], str | None], separator: str, has_gaps:
     converted, note = _convert(text, bare, ".", unit)
     # A program that writes 1.200 for a decimal would not write 950 beside it.
     is_uneven = first_with(bare, r"\.[0-9][0-9]0$") and first_with(bare, r"^[^.]*[1-9][^.]*$")
-    if "." in example and (is_uneven or unit == "EUR" or _is_currency(unit)):
+    # Commas between the columns speak against a decimal comma, and so for measurements. Tabs, bars and cells do not.
+    may_be_thousands = is_uneven or separator in ("\t", "|", "") or first_with(bare, "^-?[0-9]{3}$")
+    if "." in example and (may_be_thousands or unit == "EUR" or _is_currency(unit)):
         note = joined(note, in_doubt(why, _WITH_COMMA, changes_reading=False))
     return converted, note
 

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from ..files import Refused, check_zip, has, need, text_of
-from . import columns, layout, markup, merged, ods, tidy
+from . import columns, layout, markup, merged, ods, tidy, xls, xlsb
 from .markup import Markup
 from .merged import Merged
 from .reading import Doubt, OtherReading, Parts, Reading
@@ -95,12 +95,16 @@ def _with_spans(grid: Any) -> tuple[Any, Merged]:
 def _sheet_table(file: Path, name: str, grid: Any, ranges: Merged, reading: Reading) -> Any:
     if ods.is_ods(file):
         return _table(grid, *ods.of_sheet(file, name, len(grid)), reading)
-    return _table(grid, ranges, markup.of_sheet(file, name), reading)
+    if xlsb.is_xlsb(file):
+        return _table(grid, *xlsb.of_sheet(file, name), reading)
+    marks = xls.of_sheet(file, name) if xls.is_xls(file) else markup.of_sheet(file, name)
+    return _table(grid, ranges, marks, reading)
 
 
 def _table(grid: Any, ranges: Merged, marks: Markup, reading: Reading) -> Any:
     top = grid.head(layout.SAMPLED_ROWS + (reading.header_line or 0)).fillna("").map(tidy.as_text).to_numpy().tolist()
     rows = [row[:1] if len(row) > 2 and len(set(row)) == 1 else row for row in top]  # a title that spans the table
+    reading.separator = ""  # a grid has none
     header = layout.header_of(rows, reading)
     if header.start and not reading.header_line:
         reading.note(f"the table starts on row {header.start + 1}")
