@@ -24,6 +24,7 @@ from orchestrator.errors import OptionError, StepError
 from orchestrator.models.relevance import Picker
 from orchestrator.sandbox.folders import Folders
 from orchestrator.sandbox.kernel.kernel import Kernel, Opened
+from orchestrator.sandbox.kernel.origins import used_by
 from orchestrator.sandbox.listing import Listing
 from orchestrator.sandbox.policy import Policy
 from orchestrator.sandbox.probe import choose, suited_to
@@ -99,6 +100,15 @@ class Sandbox:
             variable["table"] = variable["table"] and table_view(table_from(variable["table"]))
         text = f"{step.task}\n{step.request}"
         return seen | await asyncio.to_thread(file_views, catalogue, files, text, Picker(step.embedder))
+
+    async def outdated_in(self, step: StepContext, code: str) -> dict[str, list[str]]:
+        """The files that have changed, each with the variables from before then that `code` would use."""
+
+        async def read() -> dict[str, list[str]]:
+            opened = await self.open_kernel(step.folders, step.saved_variables)
+            return used_by(code, opened.changed)
+
+        return dict(await step.look("outdated variables", read))
 
     async def run_python(self, step: StepContext, code: str, timeout: float | None) -> Outcome:
         async def execute() -> Outcome:

@@ -84,16 +84,22 @@ def test_the_model_is_told_of_variables_older_than_their_file_also_after_a_resta
     def told():
         return "sales.csv has changed" in text_of(server.requests[-1]).rpartition("Variables:")[2]
 
-    server.say(python("df = read_table('sales.csv')"), python("total = df.amount.sum()"), python("total"))
+    server.say(python("df = read_table('sales.csv')"), python("total = df.amount.sum()"))
     with home.session("Coder") as session:
         session.ask("@Coder load"), session.ask("@Coder add")
         assert not told()
     (home.workspace / "sales.csv").write_text(EDITED)
-    server.say(python("df = read_table('sales.csv')\ntotal = df.amount.sum()\ntotal"), python("total"))
+    again = python("df = read_table('sales.csv')\ntotal = df.amount.sum()\ntotal")
+    server.say(python("total"), python("total"), python("total"), again, python("total"))
     with Session.open(session.id) as later:
-        assert "total, from before sales.csv changed" in later.ask("@Coder show").warnings[0] and told()
-        assert not later.ask("@Coder again").warnings
+        insisted = later.ask("@Coder show the old total")
+        assert "total, from before sales.csv changed" in server.last and told()
+        assert (insisted.message, insisted.check) == ("42", "disputed")
+        assert "total, from before sales.csv changed" in insisted.warnings[0]
+        mended = later.ask("@Coder show")
+        assert (mended.message, mended.check, mended.warnings) == ("1073", "unchecked", ())
         assert later.ask("@Coder show").message == "1073" and not told()
+    assert Transcript(session.id).replay(home.root / "team.yaml").difference is None
 
 
 @pytest.mark.parametrize(

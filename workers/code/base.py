@@ -56,15 +56,21 @@ class ProgramWorker(Worker):
         ready: Callable[[str], str | None],
         run: Callable[[str], Awaitable[Outcome]] | None = None,
         grammar: str = "",
+        objection: Callable[[str], Awaitable[str]] | None = None,
     ) -> Outcome:
-        """Extends `conversation`. `ready` gives the program in a reply, or raises StepError if it may not run."""
+        """Extends `conversation`. `ready` gives the program in a reply, or raises StepError if it may not run.
+
+        A program that there is an `objection` to goes back to the model with it, but only once in a step.
+        """
         failures: list[str] = []
         printed = ""  # the most that a failed attempt got out
         asked = len(conversation)
         imitates = step.model_profile.imitates
         opening = f"{FENCE}{self.language}\n{opening}".rstrip() + "\n"
         lines_that_ran = opening
-        for _ in range(step.attempts):
+        attempts_left = step.attempts
+        while attempts_left:
+            attempts_left -= 1
             has_repeated = len(set(failures)) < len(failures)
             is_stuck = has_repeated or (imitates and len(failures) > 1)
             if imitates and is_stuck:
@@ -88,6 +94,12 @@ class ProgramWorker(Worker):
                 if program is None:
                     outcome = Outcome(error=f"The model wrote no code. It said: {reply}")
                     conversation.append(Message("user", step.render(f"{self.prompts}/no_code")))
+                    continue
+                complaint = await objection(program) if objection else ""
+                if complaint:
+                    conversation.append(Message("user", complaint))
+                    objection = None
+                    attempts_left += 1  # the model may be right to insist
                     continue
                 outcome = await (run(program) if run else self.redo(step, self.language, program))
             if outcome.error is None or outcome.failure:

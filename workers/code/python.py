@@ -87,6 +87,7 @@ class CodeWorker(ProgramWorker):
             ready=lambda reply: self._ready(reply, seen["names"]),
             run=lambda code: self._run_code(step, code, seen),
             grammar=GRAMMAR if profile.needs_grammar else "",
+            objection=(lambda code: self._objection(step, code)) if any(seen.get("changed", {}).values()) else None,
         )
 
         if not profile.imitates:
@@ -107,6 +108,10 @@ class CodeWorker(ProgramWorker):
         if self._is_restricted:
             check_only_calls(code, [helper.name for helper in self._helpers], defined)
         return with_imports(code, defined)
+
+    async def _objection(self, step: StepContext, code: str) -> str:
+        outdated = await self.sandbox.outdated_in(step, code)
+        return step.render("code/outdated", outdated=outdated) if outdated else ""
 
     async def _run_code(self, step: StepContext, code: str, seen: Mapping[str, Any]) -> Outcome:
         tables = []

@@ -6,7 +6,7 @@ import os
 import shutil
 import time
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +17,7 @@ from orchestrator.sandbox.copies import Copies, stamp_of
 from orchestrator.sandbox.disk import DiskWatch
 from orchestrator.sandbox.folders import Folders
 from orchestrator.sandbox.kernel.connection import Connection, KernelLost
-from orchestrator.sandbox.kernel.origins import Names, after_cell, outdated
+from orchestrator.sandbox.kernel.origins import Names, after_cell, outdated, used_by
 from orchestrator.sandbox.listing import Listing
 from orchestrator.sandbox.policy import Policy
 from orchestrator.sandbox.workdir import WorkingDirectory
@@ -146,7 +146,7 @@ class Kernel:
             is_cut=cell.get("is_cut", False),
             read=tuple((name, "") for name in read),
         )
-        return capture.fill(outcome)
+        return capture.fill(replace(outcome, check="disputed") if warnings else outcome)
 
     async def close(self) -> None:
         await self._disconnect()
@@ -161,10 +161,9 @@ class Kernel:
         return [text for text in Names(code).texts if not os.path.isabs(text) and os.path.islink(files / text)]
 
     def _outdated_in(self, code: str, manifest: dict[str, Any]) -> list[str]:
-        inherited, warnings = Names(code).inherited, []
-        for file, names in outdated(manifest, self._folders.workspace).items():
-            if used := sorted(inherited.intersection(names)):
-                warnings.append(f"The code used {some(used)}, from before {file} changed. Ask for it to be read again.")
+        warnings = []
+        for file, names in used_by(code, outdated(manifest, self._folders.workspace)).items():
+            warnings.append(f"The code used {some(names)}, from before {file} changed. Ask for it to be read again.")
         return warnings[:5]
 
     def _in_workspace(self, paths: Sequence[str]) -> list[str]:

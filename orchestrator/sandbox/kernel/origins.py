@@ -1,7 +1,7 @@
 """Which of the user's files each variable was made from, so that a change to one does not go unnoticed."""
 
 import ast
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -73,6 +73,13 @@ def after_cell(
         if files and "/" not in name:
             origins[name] = files
     return origins
+
+
+def used_by(code: str, changed: Mapping[str, Sequence[str]]) -> dict[str, list[str]]:
+    """The part of what `outdated` gives that the code takes over."""
+    inherited = Names(code).inherited
+    used = {file: sorted(inherited.intersection(names)) for file, names in changed.items()}
+    return {file: names for file, names in used.items() if names}
 
 
 def outdated(manifest: Mapping[str, Any], workspace: Path) -> dict[str, list[str]]:
