@@ -6,8 +6,8 @@ from pathlib import Path
 
 from orchestrator.data.credentials import why_credential
 from orchestrator.data.readers import documents
-from orchestrator.data.readers.files import Refused, start_of
-from orchestrator.data.readers.withholding import MAY_BE_TABLES, Rules, Screen, Withheld, is_unhidden
+from orchestrator.data.readers.files import Refused
+from orchestrator.data.readers.withholding import Rules, Screen, Withheld, is_unhidden
 from orchestrator.errors import Unreadable, UsageError, did_you_mean
 from orchestrator.sandbox.listing import is_private
 
@@ -33,10 +33,10 @@ def why_secret(file: Path, unhide: Sequence[str]) -> str | None:
     why = why_credential(str(file.resolve()))
     if why:
         return f"{why}. If that is a mistake, name it under `unhide` in the team file"
-    if file.suffix.lower() in MAY_BE_TABLES or not is_document(file.name):
+    if documents.shows_tables(file) and file.stat().st_size <= documents.LARGEST_DOCUMENT:
         try:
-            pages = documents.pages_in(start_of(file), file.suffix.lower())
-            Screen(name, unhide).check_text(pages[0][1], may_be_prose=True)
+            for _, text in documents.pages_in(file.read_bytes(), file.suffix.lower()):
+                Screen(name, unhide).check_text(text, may_be_prose=True)
         except Withheld as refusal:
             return str(refusal)
         except (Refused, OSError):  # whoever reads it will say so

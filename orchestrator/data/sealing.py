@@ -16,7 +16,7 @@ from orchestrator.data.pool import reader_for
 from orchestrator.data.profiling import kept_profile
 from orchestrator.data.reader_process import FILE_SECONDS, ReaderDied, ReaderProcess
 from orchestrator.data.readers.secret_names import SAMPLED_LINES, may_name_secret, secret_headings
-from orchestrator.data.readers.withholding import ACCOUNT, is_unhidden, plain_start, why_sealed
+from orchestrator.data.readers.withholding import ACCOUNT, PLAIN_DOCUMENTS, is_unhidden, plain_start, why_sealed
 from orchestrator.data.tables import is_table
 from orchestrator.errors import StepError
 from orchestrator.sandbox.listing import Listing
@@ -84,6 +84,8 @@ def _is_suspect(file: Path, version: tuple[int, ...]) -> bool:
     text = plain_start(start)
     if suffix in _NESTED:
         return len(start) == _START or may_name_secret(text)
+    if suffix in PLAIN_DOCUMENTS:  # and a table anywhere in these
+        return len(start) == _START or bool(may_name_secret(text) and secret_headings(text, may_be_prose=True))
     if is_table(file.name) and not (suffix in _DELIMITED and text):
         return True
     text = "\n".join(text.splitlines()[:SAMPLED_LINES])

@@ -121,6 +121,7 @@ def test_a_new_results_file_starts_afresh_and_a_foreign_one_is_left_alone(home, 
 def test_a_private_ray_cluster_has_the_same_sandbox_and_sessions_come_home(home, server):
 
     Path(".env").write_text("hush")
+    Path("users.csv").write_text("name,password\nann,made-up\n")
     (home.root / "mine.py").write_text("def twice(x): return 2 * x")
     server.default = python(
         "open('out.txt', 'w').write('x')\ntwice(read_table('sales.csv').amount.sum()), sorted(os.listdir())"
@@ -131,6 +132,8 @@ def test_a_private_ray_cluster_has_the_same_sandbox_and_sessions_come_home(home,
     assert done.returncode == 0, done.stderr
     (result,) = results()
     assert result["message"] == "(84, ['out.txt', 'sales.csv'])" and Path(result["artifacts"][0]).read_text() == "x"
+    assert "not sent users.csv" in result["warnings"][0]
+    Path("users.csv").unlink()
     assert server.headers[0]["authorization"] == "Bearer sk-0123456789"
     assert Transcript("last").replay().matches and Transcript("last").rerun()[0].message == result["message"]
 

@@ -3,11 +3,11 @@
 from pathlib import Path
 from typing import Any
 
-from . import stand_ins
+from . import documents, stand_ins
 from .files import Refused
-from .tables import sources
+from .tables import delimited, sources
 from .tables.reading import Reading
-from .withholding import Screen, Withheld
+from .withholding import PLAIN_DOCUMENTS, Screen, Withheld
 
 SAMPLED_ROWS = 1000
 
@@ -17,6 +17,9 @@ def examine(file: Path, folder: Path) -> dict[str, Any]:
     screen = Screen.of(file)
     parts: dict[str, Any] = {}
     try:
+        if _is_prose(file):
+            documents.pages_of(file)  # which refuses one with such a table
+            return {"withheld": [], "parts": {}, "why": ""}
         with sources.opened(file, screen=screen) as readers:
             for read in readers.values():
                 _attempt(read, Reading(nrows=SAMPLED_ROWS))
@@ -32,6 +35,14 @@ def examine(file: Path, folder: Path) -> dict[str, Any]:
     except Refused:
         pass
     return {"withheld": screen.columns, "parts": parts, "why": "", "kind": sources.kind_of(file)}
+
+
+def _is_prose(file: Path) -> bool:
+    suffix = file.suffix.lower()
+    if suffix not in PLAIN_DOCUMENTS or sources.kind_of(file) != "delimited":
+        return False
+    is_table = suffix == ".txt" and delimited.is_regular(file)
+    return not is_table and file.stat().st_size <= documents.LARGEST_DOCUMENT
 
 
 def _keep_others(read: Any, usual: Reading, folder: Path, number: int) -> list[dict[str, Any]]:

@@ -63,6 +63,10 @@ _STEMS = re.compile(
 )
 _JSON_PAIR = re.compile(r"""["']([^"'\n]{1,60})["']\s*:\s*["']?([^"',}\n]*)""")
 _SEPARATORS = (",", ";", "\t", r"\|", " {2,}")
+# Two lines with bars or tabs, or three with what prose has too: commas, semicolons and wide spaces.
+_TABLE_IN_PROSE = re.compile(
+    r"(?:^(?=.*[|\t]).+$\n?){2,}|(?:^(?=.*[,;]\S).+$\n?){3,}|(?:^(?=.*\S {2,}\S).+$\n?){3,}", re.MULTILINE
+)
 
 
 def words_of(name: str) -> list[str]:
@@ -98,6 +102,15 @@ def secret_headings(text: str, *, may_be_prose: bool) -> list[str]:
     """Those of a table in `text`, found without parsing it, so that a damaged one is known too."""
     if re.match(r'\ufeff?\s*(\[\s*)?\{\s*"', text):
         return secret_keys(text)
+    found = _in_table(text, may_be_prose)
+    if may_be_prose:
+        for block in _TABLE_IN_PROSE.findall(text):
+            if may_name_secret(block):
+                found += _in_table(block, may_be_prose)
+    return list(dict.fromkeys(found))
+
+
+def _in_table(text: str, may_be_prose: bool) -> list[str]:
     lines = [line for line in text.splitlines() if line.strip()][:SAMPLED_LINES]
     found: list[str] = []
     for separator in _SEPARATORS:
@@ -109,7 +122,7 @@ def secret_headings(text: str, *, may_be_prose: bool) -> list[str]:
                 values = [row[place] for row in rows[start + 1 :] if place < len(row)]
                 if is_secret(name, values) and not re.search("[,;\t|]", name):  # or this is not the separator
                     found.append(name)
-    return list(dict.fromkeys(found))
+    return found
 
 
 @functools.lru_cache(maxsize=10_000)

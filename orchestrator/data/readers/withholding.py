@@ -16,7 +16,7 @@ RULES_FILE = "withholding.json"  # the host writes it beside this module
 ACCOUNT = "account.json"  # in a stand-in's folder: what is `withheld`, each of the `parts` with its notes, and `why`
 SAMPLED_VALUES = 200
 _SHORTEST_CUT = 30  # characters
-MAY_BE_TABLES = (".txt", ".text", ".html", ".htm")  # of the documents
+PLAIN_DOCUMENTS = (".md", ".markdown", ".txt", ".text", ".rst")
 
 
 @dataclass

@@ -17,12 +17,13 @@ from pathlib import Path
 from typing import Any
 
 from orchestrator.core.result import Result
+from orchestrator.data.sealing import sealed
 from orchestrator.data.workspace import scan
 from orchestrator.errors import OrchestratorError, UsageError
 from orchestrator.models.spec import KEY_VARIABLE
 from orchestrator.session.batch.running import LocalRunner, Mode, overall
 from orchestrator.team.team import Team
-from orchestrator.text import last_line, one_line
+from orchestrator.text import last_line, one_line, some
 from orchestrator.transcript.file import FILE_NAME, write_whole
 from orchestrator.transcript.load import load
 from orchestrator.transcript.privacy import make_private_folder
@@ -108,15 +109,25 @@ class RayRunner:
             raise UsageError(f"Install Orchestrator {__version__} on every node of the cluster. Found: {found}.")
 
     async def run(self, turns: Sequence[str], workspace: Path, folder: Path) -> Result:
+        if workspace == self._workspace:
+            self._shared = self._shared or asyncio.create_task(self._ship(workspace))
+            files, kept_back = await asyncio.shield(self._shared)
+        else:
+            files, kept_back = await self._ship(workspace)
+        result = await self._run(turns, workspace, folder, files)
+        if not kept_back:
+            return result
+        warning = (
+            f"The cluster was not sent {some(kept_back)}, because of secret columns. "
+            "Run without --ray, remove those columns, or name them under `unhide` in the team file."
+        )
+        return replace(result, warnings=(warning, *result.warnings))
+
+    async def _run(self, turns: Sequence[str], workspace: Path, folder: Path, files: list[Any]) -> Result:
         if (folder / FILE_NAME).exists():  # it came back just before an earlier run was killed
             return overall(load(folder / FILE_NAME).results())
         if folder.exists() and not self._is_safe:
             return Result("", "Interrupted", _LOST)
-        if workspace == self._workspace:
-            self._shared = self._shared or asyncio.create_task(self._ship(workspace))
-            files = await asyncio.shield(self._shared)
-        else:
-            files = await self._ship(workspace)
         make_private_folder(folder)  # the mark of a request that was sent
 
         # Ray restarts an actor that crashed and retries its calls. If its node is gone, another must take over.
@@ -145,12 +156,12 @@ class RayRunner:
             )
         self._ray.shutdown()
 
-    async def _ship(self, workspace: Path) -> list[Any]:
-        """Only what the sandbox would show. In a list, or Ray would send the bytes with every call."""
+    async def _ship(self, workspace: Path) -> tuple[list[Any], list[str]]:
+        """The shipment and what it lacks. It is in a list, or Ray would send the bytes with every call."""
         if not workspace.is_dir():
             raise UsageError(f"The workspace {workspace} is not a folder. Name one with --workspace.")
-        listing = await asyncio.to_thread(scan, workspace, self._sessions, self._unhide)
-        return [await asyncio.to_thread(lambda: self._ray.put(_pack(workspace, listing.files())))]
+        names, kept_back = await files_to_ship(workspace, self._sessions, self._unhide)
+        return [await asyncio.to_thread(lambda: self._ray.put(_pack(workspace, names)))], kept_back
 
     async def _least_busy(self) -> _Node:
         while not (working := [node for node in self._nodes if node.recovery is None]):
@@ -212,6 +223,19 @@ class _Actor:
     async def close(self) -> None:
         await self._runner.close()
         self._scratch.cleanup()
+
+
+async def files_to_ship(workspace: Path, sessions: Path, unhide: Sequence[str]) -> tuple[list[str], list[str]]:
+    """Those that generated code could open, and the visible ones that it could not, for their secret columns."""
+    listing = await sealed(await asyncio.to_thread(scan, workspace, sessions, unhide))
+    closed = {(workspace / name).resolve() for name in listing.hidden if not (workspace / name).is_symlink()}
+    names, kept_back = [], []
+    for name in listing.files():
+        if (workspace / name).resolve() in closed:
+            kept_back.append(name)
+        else:
+            names.append(name)
+    return names, kept_back
 
 
 def name_workspace(transcript: Path, workspace: Path) -> None:

@@ -8,13 +8,15 @@ from collections.abc import Callable
 from pathlib import Path
 
 from ..files import Refused, check_zip, existing, text_of
-from ..withholding import MAY_BE_TABLES, Screen
+from ..withholding import PLAIN_DOCUMENTS, RULES, Screen
 from . import open_document, pdf, slides, web_page, word
 
 LARGEST_DOCUMENT = 200_000_000  # bytes
 
 # Kinds that people expect to be read, with what to save them as.
 UNSUPPORTED = {".doc": ".docx", ".rtf": ".docx", ".pages": ".docx", ".ppt": ".pptx", ".odp": ".pptx"}
+
+_PACKED = (".docx", ".pptx", ".odt")
 
 READERS: dict[str, Callable[[bytes], str | list[str]]] = {
     ".pdf": pdf.read,
@@ -23,7 +25,7 @@ READERS: dict[str, Callable[[bytes], str | list[str]]] = {
     ".odt": open_document.read,
     ".html": web_page.read,
     ".htm": web_page.read,
-    **dict.fromkeys((".md", ".markdown", ".txt", ".text", ".rst"), text_of),
+    **dict.fromkeys(PLAIN_DOCUMENTS, text_of),
 }
 
 
@@ -40,9 +42,17 @@ def pages_of(file: Path) -> list[tuple[int | None, str]]:
     if file.stat().st_size > LARGEST_DOCUMENT:
         raise Refused(f"it is over {LARGEST_DOCUMENT:,} bytes. Split it")
     pages = pages_in(file.read_bytes(), file.suffix.lower())
-    if file.suffix.lower() in MAY_BE_TABLES:
-        Screen.of(file).check_text(pages[0][1], may_be_prose=True)
+    # No such file is examined before generated code runs, so one that it can open may still hold a secret.
+    screen = Screen(RULES.name_of(file), RULES.unhide) if file.suffix.lower() in _PACKED else Screen.of(file)
+    if shows_tables(file):
+        for _, text in pages:
+            screen.check_text(text, may_be_prose=True)
     return pages
+
+
+def shows_tables(file: Path) -> bool:
+    """Whether a table can be told from prose in its text."""
+    return file.suffix.lower() != ".pdf"
 
 
 def pages_in(data: bytes, suffix: str) -> list[tuple[int | None, str]]:
