@@ -22,7 +22,13 @@ def documents_in(paths: Sequence[Path]) -> list[Path]:
         if not path.exists():
             nearby = (other.name for other in path.parent.glob("*"))
             raise UsageError(f"{path} does not exist.{did_you_mean(path.name, nearby) or ' Check the path.'}")
-    return list(dict.fromkeys(file for path in paths for file in (_walk(path) if path.is_dir() else [path])))
+    files: list[Path] = []
+    for path in paths:
+        if path.is_dir():
+            files += _walk(path)
+        else:
+            files.append(path)
+    return list(dict.fromkeys(files))
 
 
 def why_secret(file: Path, unhide: Sequence[str]) -> str | None:

@@ -19,6 +19,7 @@ from orchestrator.data.readers.secret_names import SAMPLED_LINES, may_name_secre
 from orchestrator.data.readers.withholding import ACCOUNT, PLAIN_DOCUMENTS, is_unhidden, plain_start, why_sealed
 from orchestrator.data.tables import is_table
 from orchestrator.errors import StepError
+from orchestrator.sandbox.identity import identity_of
 from orchestrator.sandbox.listing import Listing
 
 _DELIMITED = (".csv", ".tsv", ".tab", ".psv")
@@ -65,8 +66,7 @@ def _places(listing: Listing) -> dict[Path, Path]:
 
 
 def _version(file: Path) -> tuple[int, ...]:
-    status = file.stat()
-    version: tuple[int, ...] = (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+    version: tuple[int, ...] = identity_of(file.stat())
     with contextlib.suppress(OSError):
         log = Path(f"{file}-wal").stat()
         version += (log.st_size, log.st_mtime_ns)

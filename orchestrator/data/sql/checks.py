@@ -41,7 +41,10 @@ async def findings(runner: Runner, rows: list[list[Any]]) -> list[str]:
         for data_check in DATA_CHECKS:
             found += [finding async for finding in data_check(runner, scope)]
     if not found and all(cell is None for row in rows for cell in row):
-        found.append("The result is null: no row has a value for it." if rows else "No row matches the query.")
+        if rows:
+            found.append("The result is null: no row has a value for it.")
+        else:
+            found.append("No row matches the query.")
     if runner.was_late:
         found.append("The checks ran out of time.")
     return list(dict.fromkeys(found))
@@ -52,9 +55,7 @@ def bad_joins(query: Query, scope: Scope) -> Iterator[str]:
     for left, right in equalities(query, select_of(scope)):
         if not is_key(query, left, right):
             yield f"{left} = {right} is no known key.{_known_joins(query, left.table, right.table)}"
-    compared = (node for node in own_nodes(select_of(scope)) if isinstance(node, exp.Predicate))
-    pairs = ({column.table for column in node.find_all(exp.Column)} for node in compared)
-    linked = {alias for pair in pairs if len(pair) > 1 for alias in pair}
+    linked = _linked_aliases(select_of(scope))
     several = {alias: table for alias, table in tables.items() if table.rows > 1}
     # Pairing a table with itself is how two of its rows are compared.
     if len(set(several.values())) > 1 and several.keys() - linked:
@@ -63,15 +64,30 @@ def bad_joins(query: Query, scope: Scope) -> Iterator[str]:
         yield f"{names} are joined on no key, which pairs every row with every other.{keys}"
 
 
+def _linked_aliases(select: exp.Select) -> set[str]:
+    """Those of the tables that some condition compares with another."""
+    linked: set[str] = set()
+    for node in own_nodes(select):
+        if isinstance(node, exp.Predicate):
+            aliases = {column.table for column in node.find_all(exp.Column)}
+            if len(aliases) > 1:
+                linked |= aliases
+    return linked
+
+
 def _unmatched_in_inner_join(query: Query, scope: Scope) -> Iterator[str]:
     select = select_of(scope)
     joins, where = select.args.get("joins"), select.args.get("where")
-    if joins and where and not any(join.side or join.is_semi_or_anti_join for join in joins):
-        for test in (node for node in conjuncts(where.this) if isinstance(node, exp.Is)):
-            field, is_negated = query.field(test.this), test.args.get("negate") or isinstance(test.parent, exp.Not)
-            is_whole = field and not (field.column.missing or field.table.is_sampled)
-            if is_whole and isinstance(test.expression, exp.Null) and not is_negated:
-                yield f"{field} is never null after a JOIN, which drops rows with no match. LEFT JOIN keeps them."
+    if not (joins and where) or any(join.side or join.is_semi_or_anti_join for join in joins):
+        return
+    for test in conjuncts(where.this):
+        if not isinstance(test, exp.Is):
+            continue
+        field = query.field(test.this)
+        is_negated = test.args.get("negate") or isinstance(test.parent, exp.Not)
+        is_whole = field and not (field.column.missing or field.table.is_sampled)
+        if is_whole and isinstance(test.expression, exp.Null) and not is_negated:
+            yield f"{field} is never null after a JOIN, which drops rows with no match. LEFT JOIN keeps them."
 
 
 def is_key(query: Query, left: Field, right: Field) -> bool:
@@ -79,7 +95,11 @@ def is_key(query: Query, left: Field, right: Field) -> bool:
 
     def reach(field: Field) -> set[tuple[Table, str]]:
         end = field.table, field.column.name
-        return {end, *(other for join in query.catalogue.joins if end in join.ends for other in join.ends)}
+        reached = {end}
+        for join in query.catalogue.joins:
+            if end in join.ends:
+                reached.update(join.ends)
+        return reached
 
     one, other = left.column, right.column
     if left.table is right.table or reach(left) & reach(right) or "datetime" in (one.type, other.type):
@@ -93,10 +113,14 @@ def is_key(query: Query, left: Field, right: Field) -> bool:
 
 
 def _known_joins(query: Query, *tables: Table) -> str:
-    joins = [join for join in query.catalogue.joins if join.table in tables or join.target in tables]
-    joins = [join for join in joins if join.table in tables and join.target in tables] or joins
-    listed = (" = ".join(f"{table.name}.{column}" for table, column in join.ends) for join in joins[:5])
-    return f" The keys: {', '.join(listed)}." if joins else ""
+    touching = [join for join in query.catalogue.joins if join.table in tables or join.target in tables]
+    if not touching:
+        return ""
+    between = [join for join in touching if join.table in tables and join.target in tables]
+    keys = []
+    for join in (between or touching)[:5]:
+        keys.append(" = ".join(f"{table.name}.{column}" for table, column in join.ends))
+    return f" The keys: {', '.join(keys)}."
 
 
 def _multiplied_rows(runner: Runner, scope: Scope) -> AsyncIterator[str]:
@@ -110,7 +134,8 @@ async def _absent_values(runner: Runner, scope: Scope) -> AsyncIterator[str]:
         if await runner.probe(exp.select("1").from_(table).where(test).limit(1)) != []:
             continue
         distinct = exp.select(test.this.copy()).distinct().from_(table).order_by("1").limit(_MOST_COMPARED)
-        values = [value for (value,) in await runner.probe(distinct, _MOST_COMPARED) or () if value is not None]
+        rows = await runner.probe(distinct, _MOST_COMPARED) or []
+        values = [value for (value,) in rows if value is not None]
         literal = test.expression
         wanted = literal.name.strip("%").casefold()
         # To exclude what is not there does no harm, unless it is there in another spelling.
@@ -118,20 +143,39 @@ async def _absent_values(runner: Runner, scope: Scope) -> AsyncIterator[str]:
             continue
         if len(values) > _FEW_VALUES or literal.is_string:
             values.sort(key=lambda value: _distance(wanted, value))
-        shown = (repr(one_line(value, 60)) if isinstance(value, str) else str(value) for value in values)
-        nearest = ", ".join(list(shown)[: _FEW_VALUES if len(values) <= _FEW_VALUES else 4]) or "none"
         name = field if isinstance(test.this, exp.Column) else as_written(test.this)
         absent = f"{name} never holds {literal.sql('duckdb')}."
-        yield f"{absent} {_holder(query, field, wanted) or f'Its nearest values: {nearest}.'}"
+        hint = _holder(query, field, wanted) or _nearest(values)
+        yield f"{absent} {hint}"
+
+
+def _nearest(values: list[Any]) -> str:
+    """`values` has the nearest first."""
+    if len(values) > _FEW_VALUES:
+        values = values[:4]
+    shown = ", ".join(map(_shown_value, values)) or "none"
+    return f"Its nearest values: {shown}."
+
+
+def _shown_value(value: Any) -> str:
+    if isinstance(value, str):
+        return repr(one_line(value, 60))
+    return str(value)
 
 
 def _holder(query: Query, field: Field, wanted: str) -> str:
     """Where else the value is stored. Shown the column's own values too, a small model picks among those."""
     for table in query.catalogue.tables:
-        for column in (each for each in table.columns if each.type == "text" and each is not field.column):
-            for value in (value for value in column.sketch if value.casefold() == wanted):
-                keys = "" if table in query.tables.values() else _known_joins(query, table, field.table)
-                return f"{table.name}.{column.name} has {value!r}, so compare that column.{keys}"
+        for column in table.columns:
+            if column.type != "text" or column is field.column:
+                continue
+            matches = [value for value in column.sketch if value.casefold() == wanted]
+            if not matches:
+                continue
+            hint = f"{table.name}.{column.name} has {matches[0]!r}, so compare that column."
+            if table in query.tables.values():
+                return hint
+            return hint + _known_joins(query, table, field.table)
     return ""
 
 
@@ -140,8 +184,7 @@ def _filters(query: Query, select: exp.Select) -> Iterator[tuple[Field, exp.Expr
 
     Gives the condition that it has that value, and whether the query asks for the opposite.
     """
-    divisions = (node for node in own_nodes(select) if isinstance(node, exp.Div | exp.IntDiv | exp.Mod))
-    divisors = [field for division in divisions for field in query.fields(division.right)]
+    divisors = _divisors(query, select)
     for node in own_nodes(select):
         if isinstance(node, exp.In):
             side, literals = node.this, node.expressions
@@ -149,12 +192,24 @@ def _filters(query: Query, select: exp.Select) -> Iterator[tuple[Field, exp.Expr
             side, *literals = sorted([node.left, node.right], key=lambda side: isinstance(side, exp.Literal))
         else:
             continue
-        if len(fields := query.fields(side)) == 1 and not side.find(exp.AggFunc, exp.Window):
-            kind = type(node) if isinstance(node, exp.Like | exp.ILike) else exp.EQ
-            for literal in (literal for literal in literals if isinstance(literal, exp.Literal)):
-                guards_division = literal.is_number and literal.to_py() == 0 and fields[0] in divisors
-                if not guards_division:
-                    yield fields[0], kind(this=side.copy(), expression=literal.copy()), _is_negated(node)
+        fields = query.fields(side)
+        if len(fields) != 1 or side.find(exp.AggFunc, exp.Window):
+            continue
+        kind = type(node) if isinstance(node, exp.Like | exp.ILike) else exp.EQ
+        for literal in literals:
+            if not isinstance(literal, exp.Literal):
+                continue
+            guards_division = literal.is_number and literal.to_py() == 0 and fields[0] in divisors
+            if not guards_division:
+                yield fields[0], kind(this=side.copy(), expression=literal.copy()), _is_negated(node)
+
+
+def _divisors(query: Query, select: exp.Select) -> list[Field]:
+    fields = []
+    for node in own_nodes(select):
+        if isinstance(node, exp.Div | exp.IntDiv | exp.Mod):
+            fields += query.fields(node.right)
+    return fields
 
 
 def _is_negated(test: exp.Expr) -> bool:
@@ -176,7 +231,9 @@ def _distance(wanted: str, value: Any) -> tuple[bool, float]:
 
 async def _gaps_under_not_in(runner: Runner, scope: Scope) -> AsyncIterator[str]:
     for node in own_nodes(select_of(scope)):
-        negation = node.find_ancestor(exp.Not) if isinstance(node, exp.In) and node.args.get("query") else None
+        if not (isinstance(node, exp.In) and node.args.get("query")):
+            continue
+        negation = node.find_ancestor(exp.Not)
         if negation and negation.this.unnest() is node:
             inner = node.args["query"].unnest()
             listed = exp.Subquery(
@@ -197,8 +254,13 @@ async def _tie(runner: Runner, scope: Scope) -> AsyncIterator[str]:
     keys = [unaliased(select, each.this).as_(f"key{n}") for n, each in enumerate(order.expressions)]
     longer = select.select(*keys).limit(limit + 5)
     rows = await runner.probe(runner.query.standing_alone(longer), limit + 5) or []
-    tied = [row[: -len(keys)] for row in rows[limit - 1 :] if row[-len(keys) :] == rows[limit - 1][-len(keys) :]]
-    if len(names := dict.fromkeys(" ".join(map(cell_text, row)) for row in tied)) > 1:
+    from_last_kept = rows[limit - 1 :]
+    width = len(keys)
+    names: dict[str, None] = {}
+    for row in from_last_kept:
+        if row[-width:] == from_last_kept[0][-width:]:
+            names[" ".join(map(cell_text, row[:-width]))] = None
+    if len(names) > 1:
         yield f"LIMIT {limit} cuts through a tie between {one_line('; '.join(names), 300)}."
 
 
