@@ -10,11 +10,13 @@ import pytest
 
 from orchestrator import ScriptedModel
 from orchestrator.cli.arguments import build, parse
+from orchestrator.core.json_schema import check_json
 from orchestrator.engine.planner.reader import read_reply
 from orchestrator.models.pool import Pool
 from orchestrator.models.scripted import ScriptedClient
 from orchestrator.team.loading import load_team
 from orchestrator.team.team_file import team_schema
+from orchestrator.workers.chart import orders
 from support.home import ROOT
 
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -46,8 +48,12 @@ def test_python_runs_or_is_an_example_file(home, monkeypatch, text):
 
 
 @pytest.mark.parametrize("text", blocks("json"))
-def test_plans_are_valid(text):
-    assert len(read_reply(text, ["Coder", "Writer"]).steps) == len(json.loads(text)["init_plan"])
+def test_plans_and_chart_replies_are_valid(text):
+    reply = json.loads(text)
+    if "kind" in reply:
+        check_json(reply, orders.SCHEMA | {"additionalProperties": False})
+    else:
+        assert len(read_reply(text, ["Coder", "Writer"]).steps) == len(reply["init_plan"])
 
 
 def test_commands_parse_and_links_lead_somewhere():

@@ -26,6 +26,7 @@ def test_json_has_the_documented_shape_and_output_copies_artifacts(home, server)
         "tables": [],
         "check": "unchecked",
         "how": [],
+        "readings": [],
         "usage": {"calls": 3, "prompt_tokens": 300, "cached_tokens": 120, "completion_tokens": 30, "cost": None},
     }
     assert (home.root / "out/n.txt").read_text() == "2"

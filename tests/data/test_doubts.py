@@ -94,10 +94,14 @@ def test_an_answer_that_rests_on_a_doubt_is_disputed(ask, query, file):
     assert not any("read_table" in warning for warning in result.warnings)
 
 
-def test_the_answer_offers_the_result_of_the_other_reading(ask):
-    result = ask("SELECT people FROM visits ORDER BY day LIMIT 1")
-    assert result.tables[-1]["rows"] == [[10]]
-    assert [reading.tables[0]["rows"] for reading in result.readings] == [[[20]]]
+@pytest.mark.parametrize(
+    ("query", "answer", "other"),
+    [("SELECT people FROM visits ORDER BY day LIMIT 1", 10, 20), ("SELECT sum(price * sold) FROM shirts", 36, 64.5)],
+)
+def test_the_answer_offers_the_result_of_the_other_reading(ask, query, answer, other):
+    result = ask(query)
+    assert result.tables[-1]["rows"] == [[answer]]
+    assert [reading.tables[0]["rows"] for reading in result.readings] == [[[other]]]
 
 
 def test_a_query_that_fails_on_a_doubted_column_names_the_cause(ask):
@@ -122,7 +126,7 @@ def test_code_is_told_of_a_doubt_each_time_that_it_reads_the_file(ask, code):
         ("SELECT term AS t, sum(lent) FROM loans GROUP BY 1 ORDER BY 1", "compared as text"),
         ("SELECT max(month) FROM loans", "compared as text"),
         ("SELECT day(sent), day(seen) FROM tokyo JOIN lima USING (id)", "another offset"),
-        ("SELECT sum(price * sold) FROM shirts", "64.5"),
+        ("SELECT sum(price * sold) FROM shirts", "merged over several rows"),
         ("SELECT name FROM staff WHERE hired::date < '2025-01-15'", "day and month"),
     ],
 )

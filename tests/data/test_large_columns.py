@@ -16,7 +16,7 @@ ODD = ["007", "NA", " 8 ", "1.200", "1,200", "-3", "+4", "1e5", "inf", "nan", "9
 @given(st.sampled_from(USUAL), st.lists(st.sampled_from(USUAL + ODD), max_size=2), st.sampled_from(",;"))
 def test_size_changes_no_result(usual, late, separator):
     values = pd.Series([usual] * text.TRIAL + late, dtype=str)
-    habits = columns.Habits(separator, lambda: None, None)
+    habits = columns.Habits(separator, decimal=lambda: None, dayfirst=lambda: None, latest_year=None)
     careful, _ = columns.typed(values, habits)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(columns, "LARGE", 10)

@@ -70,7 +70,7 @@ def test_from_the_catalogue_to_a_sorted_table_a_chart_and_a_report(serve, server
     page.get_by_role("button", name="How many rows does sales have for each region?").click()
     expect(page.locator("article strong")).to_have_text("South")
     assert page.locator("article img").count() == 1 and "onerror" in page.locator(".prose").inner_text()
-    press(page, "amount"), press(page, "amount ↑")
+    press(page, "Amount"), press(page, "Amount ↑")
     assert page.locator("article td").all_inner_texts() == ["south", "32", "north", "10"]
     page.locator("g.done").first.press("Enter")
     expect(page.locator(".step[open]")).to_contain_text("north")

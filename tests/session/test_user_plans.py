@@ -8,7 +8,7 @@ import yaml
 
 from orchestrator import OrchestratorError, Session, Transcript
 from support.home import statuses, until
-from support.model_server import plan, python, sql, step, text_of, word
+from support.model_server import plan, python, scored, step, text_of, word
 
 AUTO = {"planner": {"review": "auto"}}
 STEPS = [step(1, "a b", "Split"), step(2, "{item}", "Picky", for_each=1)]
@@ -37,11 +37,13 @@ def test_a_saved_result_or_a_list_is_a_repeatable_job(home, server):
 
 
 def test_a_given_plan_is_merged_and_its_tasks_outrank_the_request(local, server):
-    server.say(sql("SELECT 1 AS n"), sql("SELECT 1 AS n"), "print(2)")
+    server.say(scored("SELECT 1 AS n"), "print(2)")
     steps = [step(1, "Count north", "Analyst"), step(2, "Load"), step(3, "Plot south", after=[2])]
     result = local("Analyst", "Coder", limits={"parallel": 1}).ask("do my job", plan=steps)
     assert result.message == "N: 1\n\n2" and result.plan[1].merged_from == (2, 3)
-    assert "Question: Count north" in text_of(server.requests[0]) and "plot south" in text_of(server.requests[2])
+    to_analyst, to_coder = server.requests
+    assert to_analyst["messages"][-1]["content"].startswith("Count north")
+    assert "plot south" in text_of(to_coder)
 
 
 @pytest.mark.parametrize(
@@ -153,13 +155,12 @@ def test_back_restores_the_variables_of_the_turn_before(home, server):
 
 
 def test_a_small_planner_does_not_build_on_a_query_from_before_the_message(local, server):
-    session, query = local("Analyst", "Writer"), sql("SELECT 1 AS n")
+    session, query = local("Analyst", "Writer"), scored("SELECT 1 AS n")
     steps = "Plan, 2 steps:\n{0}. Count | Analyst\n{1}. Praise it | Writer | after {0}\nShow {1}"
-    server.say(steps.format(1, 2), lambda _: session.steer("2024 only") and query, query)
-    server.say(steps.format(1, 2), query, query, "Well done.")
+    server.say(steps.format(1, 2), lambda _: session.steer("2024 only") and query)
+    server.say(steps.format(1, 2), query, "Well done.")
     assert session.ask("go").message == "Well done." and Transcript("last").replay().matches
     assert (
-        server.requests[3]["messages"][-1]["content"].endswith("User: go. 2024 only")
-        and "id0" not in server.requests[3]["grammar"]
+        server.requests[2]["messages"][-1]["content"] == "go. 2024 only" and "id0" not in server.requests[2]["grammar"]
     )
-    assert "Also: 2024 only" in text_of(server.requests[4])
+    assert "Also: 2024 only" in text_of(server.requests[3])

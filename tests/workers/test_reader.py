@@ -6,7 +6,7 @@ import pytest
 
 from orchestrator import Transcript
 from support.gbnf import accepts
-from support.model_server import sql, text_of
+from support.model_server import scored, text_of
 
 POLICY = "Plants can be returned within 28 days. An order over 60 euros is large.\nGift cards expire after three years."
 QUOTE = 'policy.txt: "Plants can be returned within 28 days."'
@@ -43,42 +43,39 @@ def test_many_documents_are_searched_and_a_change_is_noticed(home, server):
 
 
 def test_a_rule_from_a_document_goes_into_the_query(server, local):
-    large = sql("SELECT count(*) FROM orders WHERE amount > 60")
+    large = "SELECT COUNT(*) FROM orders WHERE amount > 60"
     server.say("Plan, 2 steps:\n1. Find what is large | Reader\n2. Count large orders | Analyst | after 1\nShow 2")
-    server.say("[2] Over 60 euros.", large, f"Steps: count them.\n{large}")
+    server.say("[2] Over 60 euros.", scored(large))
     result = local("Analyst", "Reader").ask("How many orders are large under our policy?")
-    assert (result.message, result.check) == ("Count: 1", "confirmed") and "over 60 euros" in server.last
+    assert (result.message, result.check) == ("Number of orders: 1", "confirmed") and "over 60 euros" in server.last
 
-    direct, by_steps = (request["grammar"] for request in server.requests[2:])
-    assert (
-        accepts(direct, large) and accepts(direct, "Missing: sizes") and not accepts(direct, sql("DROP TABLE orders"))
-    )
-    assert accepts(by_steps, f"Steps: count them.\n{large}") and not accepts(by_steps, large)
+    [grammar] = (request["grammar"] for request in server.requests[2:])
+    assert accepts(grammar, large) and accepts(grammar, "Missing: sizes")
+    assert not accepts(grammar, "DROP TABLE orders")
     assert accepts(server.requests[1]["grammar"], "[3] Yes.") and not accepts(server.requests[1]["grammar"], "[4] Yes.")
 
 
 @pytest.mark.parametrize(("reply", "stop"), [("[1] 28 days.", "Completed"), ("NOT FOUND", "AdditionalInformation")])
 def test_what_the_tables_lack_is_looked_for_in_the_documents(server, local, reply, stop):
-    server.say(
-        "Plan, 1 step:\n1. Find the return period | Analyst\nShow 1", "Missing: periods", "Missing: periods", reply
-    )
+    server.say("Plan, 1 step:\n1. Find the return period | Analyst\nShow 1", scored("Missing: periods"), reply)
     result = local("Analyst", "Reader").ask("How long for returns?")
-    assert (result.stop, result.usage.calls) == (stop, 4) and Transcript(result.session).replay().matches
+    assert (result.stop, result.usage.calls) == (stop, 3) and Transcript(result.session).replay().matches
     assert ("nothing on periods" in result.message) == (stop != "Completed")
 
 
 def test_steps_that_lead_to_one_result_become_one_query(server, local):
     server.say("Plan, 2 steps:\n1. Find the ferns | Analyst\n2. Add them up | Analyst | after 1\nShow 2")
-    server.default = sql("SELECT 1")
+    server.default = scored("SELECT 1")
     result = local("Analyst").ask("Total of the ferns?")
     assert [step.task for step in result.plan] == ["Total of the ferns?"]
-    assert ["Add them up" in text_of(request) for request in server.requests[1:]] == [False, True]
+    [to_analyst] = server.requests[1:]
+    assert to_analyst["messages"][-1]["content"].startswith("Total of the ferns?")
+    assert "Add them up" not in text_of(to_analyst)
 
 
 def test_a_plan_that_passes_over_a_named_document_is_sent_back(server, local):
-    server.say("Plan, 1 step:\n1. Count large orders | query by Analyst\nShow 1", "Unclear: Which?")
+    server.say("Plan, 1 step:\n1. Count large orders | Analyst\nShow 1", "Unclear: Which?")
     local("Analyst", "Reader", "Coder").ask("Going by policy.txt, how many orders are large?")
     assert "First have Reader" in server.last
-    line = "Plan, 1 step:\n1. Plot it | {}\nShow 1"
-    kinds = ("chart by Coder", "Reader", "query by Coder", "Coder")
-    assert [accepts(server.requests[0]["grammar"], line.format(kind)) for kind in kinds] == [True, True, False, False]
+    kinds = ("Rule: What is large?", "Lookup", "Query", "Write")
+    assert [accepts(server.requests[0]["grammar"], kind) for kind in kinds] == [True, True, False, False]

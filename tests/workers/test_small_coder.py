@@ -72,8 +72,8 @@ def test_of_many_tables_the_nearest_in_meaning_are_shown(home, server):
 
 def test_a_reply_that_goes_round_in_circles_is_cut_off(server):
     server.say(Stream(["start\n" + "import the_same_thing_again\n" * 5, "end"]))
-    model = ServedModel(ModelSpec("server", "test", server.url), None)
-    call = model.complete(Request((Message("user", "hi"),)), print, print, {"grammar": "root ::= .*"})
+    model = ServedModel(ModelSpec("server", "test", server.url, provider="llamacpp"), None)
+    call = model.complete(Request((Message("user", "hi"),), grammar="root ::= .*"), print, print)
     reply = background.run(call)
     background.run(model.close())
     assert (reply.complete, "end" in reply.text) == (False, False)
