@@ -1,6 +1,7 @@
 """Set the kernel up for generated code, and tell the host what each cell came to."""
 
 import builtins
+import gc
 import importlib
 import json
 import os
@@ -48,6 +49,8 @@ def set_up() -> None:
     variables.ignore(_shell.user_ns)
     sys.addaudithook(_copy_on_write)
     sys.addaudithook(_note_reading)
+    gc.freeze()  # what was imported stays, so no collection need look at it
+    gc.enable()
 
 
 def call(name: str, arguments: str) -> str:
