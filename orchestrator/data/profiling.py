@@ -76,6 +76,9 @@ class _Entry:
         except OSError as error:
             self.profile = _unread(error.strerror or "it cannot be opened")
             return
+        self.look_up()
+
+    def look_up(self) -> None:
         with contextlib.suppress(OSError, ValueError):
             self.profile = json.loads(self._path.read_bytes())
             self.is_slow = self.profile is None
@@ -159,6 +162,9 @@ async def _read(
 
 
 async def _read_in_time(pool: Pool, access: Access, entry: _Entry, seconds: float) -> bool:
+    entry.look_up()  # a copy of it, or another conversation, may have filled its place since
+    if entry.profile is not None:
+        return True
     async with pool.loan(access) as reader:
         if entry.size > _BLOATING_BYTES:
             reader.retire()

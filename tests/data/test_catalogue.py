@@ -8,6 +8,7 @@ import pytest
 
 from orchestrator import Transcript
 from orchestrator.data import profiling
+from orchestrator.data.reader_process import ReaderProcess
 from support.home import TESTS
 from support.model_server import plan, python, step, text_of, word
 
@@ -103,3 +104,17 @@ def test_a_file_that_never_ends_holds_up_no_question_about_another(home, server,
     server.default = word("ok")
     home.session("Coder").ask("Add up sales.csv")
     assert "sales.csv, 2 rows" in server.last and "endless.db: It is not read yet" in server.last
+
+
+def test_copies_of_a_file_are_read_once(home, monkeypatch):
+    jobs, do = [], ReaderProcess.do
+
+    async def counted(reader, job, **given):
+        jobs.append(job)
+        return await do(reader, job, **given)
+
+    monkeypatch.setattr(ReaderProcess, "do", counted)
+    shutil.copy("sales.csv", "backup.csv")
+    Path("zoo.csv").write_text("animal,legs\nemu,2\n")
+    assert sorted(table["name"] for table in catalogue(home)["tables"]) == ["backup", "sales", "zoo"]
+    assert jobs.count("describe") == 2
