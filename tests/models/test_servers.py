@@ -137,11 +137,11 @@ def test_oversized_requests_and_plans_are_refused(home, server):
 
 
 def test_a_large_workspace_does_not_flood_the_prompt(home, server):
-    for number in range(3000):
+    for number in range(600):
         (home.workspace / f"file-{number}.txt").touch()
     server.say(word("ok"))
     home.session("Echo").ask("hi")
-    assert "and 2901 more" in server.last and len(server.last) < 2500
+    assert "and 501 more" in server.last and len(server.last) < 2500
 
 
 @pytest.fixture

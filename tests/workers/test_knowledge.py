@@ -63,13 +63,14 @@ def test_ingesting_again_updates_what_changed(home, documents):
 
 def test_a_killed_ingest_keeps_what_it_had_finished(home):
     for number in range(150):
-        Path(f"note{number}.txt").write_text(f"Note {number}. " + "Some words. " * 40)
+        Path(f"note{number}.txt").write_text(f"Note {number}. " + "Some words. " * 8)
     process = home.spawn("ingest", ".")
     assert any("20%" in line for line in process.stderr)
     process.kill()
     process.communicate()
     counts = json.loads(home.cli("ingest", ".", "--json").stdout)
     assert counts["unchanged"] >= 30 and len(stored()) == counts["unchanged"] + counts["added"] == 150
+    assert counts["added"] > 0, "it had finished before it was killed"
 
 
 def test_another_model_format_or_database_is_detected(home, server):
