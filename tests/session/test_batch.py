@@ -17,16 +17,17 @@ from support.model_server import Refusal, python
 
 # Two real nodes on loopback, with no dashboard. A line of input ends them.
 CLUSTER = """
+import sys
 from orchestrator.session.batch.cluster import import_ray
 import_ray(on_loopback=True)
 from ray.cluster_utils import Cluster
 size = {"num_cpus": 1, "object_store_memory": 100_000_000}
 checks = {"health_check_period_ms": 500, "health_check_initial_delay_ms": 0, "health_check_failure_threshold": 4}
 cluster = Cluster(initialize_head=True, head_node_args=size | {"include_dashboard": False, "_system_config": checks})
-second = cluster.add_node(**size)
-print(cluster.address, second.all_processes["raylet"][0].process.pid, flush=True)
 try:
-    input()
+    for _ in sys.stdin:
+        node = cluster.add_node(**size, wait=False)  # it would wait for killed nodes too
+        print(cluster.address, node.all_processes["raylet"][0].process.pid, flush=True)
 finally:
     cluster.shutdown()
 """
@@ -138,27 +139,44 @@ def test_a_private_ray_cluster_has_the_same_sandbox_and_sessions_come_home(home,
     assert Transcript("last").replay().matches and Transcript("last").rerun()[0].message == result["message"]
 
 
-@pytest.mark.parametrize("is_safe", [True, False])
-def test_a_node_that_dies_leaves_exactly_one_result_for_each_request(home, server, monkeypatch, is_safe):
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    """Its token, and a function that adds a node to its head and gives the address and that node's process id."""
+    token = secrets.token_hex(32)
+    with subprocess.Popen(
+        [sys.executable, "-c", CLUSTER],
+        cwd=tmp_path_factory.mktemp("cluster"),
+        env=os.environ | {"RAY_AUTH_TOKEN": token},
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        text=True,
+    ) as process:
 
-    monkeypatch.setenv("RAY_AUTH_TOKEN", secrets.token_hex(32))
+        def add_node():
+            print(file=process.stdin, flush=True)
+            return process.stdout.readline().split()
+
+        yield token, add_node
+        process.communicate()
+
+
+@pytest.mark.parametrize("is_safe", [True, False])
+def test_a_node_that_dies_leaves_exactly_one_result_for_each_request(home, server, monkeypatch, cluster, is_safe):
+    token, add_node = cluster
+    monkeypatch.setenv("RAY_AUTH_TOKEN", token)
     released = threading.Event()
     server.default = lambda _: "ok" if len(server.requests) <= 4 or released.wait(100) else ""
     write(*({"id": n, "request": f"@Writer {n}"} for n in range(20)))
     team = home.team("Writer", workers={"Echo": function("echo", repeatable=is_safe)})
-    with subprocess.Popen(
-        [sys.executable, "-c", CLUSTER], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
-    ) as cluster:
-        address, raylet = cluster.stdout.readline().split()
-        process = home.spawn(*command(team, "--ray", address, "--jobs", 4))
-        until(lambda: len(server.requests) == 8 or process.poll() is not None, 120)
-        node = psutil.Process(int(raylet))
-        for member in (family := [node, *node.children(recursive=True)]):
-            member.kill()
-        until(lambda: not any(member.is_running() and member.status() != "zombie" for member in family))
-        released.set()
-        progress = process.communicate()[1]
-        cluster.communicate("\n")
+    address, raylet = add_node()
+    process = home.spawn(*command(team, "--ray", address, "--jobs", 4))
+    until(lambda: len(server.requests) == 8 or process.poll() is not None, 120)
+    node = psutil.Process(int(raylet))
+    for member in (family := [node, *node.children(recursive=True)]):
+        member.kill()
+    until(lambda: not any(member.is_running() and member.status() != "zombie" for member in family))
+    released.set()
+    progress = process.communicate()[1]
 
     assert sorted(result["id"] for result in results()) == list(range(20)), progress
     stops = Counter(result["stop"] for result in results())
