@@ -32,6 +32,8 @@ def read_lines(state: State, text: str) -> Proposal | FinalMessage:
         return _show(state, shown)
     reply = read_object(written, state.cards)
     if isinstance(reply, Proposal):
+        if text.startswith(syntax.SEVERAL):
+            shown = (*shown, *_questions_in(state, reply.steps))
         return _whole_plan(state, reply.steps, shown, has_format)
     if reply.stop == "TaskFailure":
         return replace(reply, message=give_up(state.turn, reply.message).message)
@@ -41,6 +43,16 @@ def read_lines(state: State, text: str) -> Proposal | FinalMessage:
 def _shown_of_kind(state: State, steps: Sequence[Step]) -> tuple[int, ...]:
     """A rule that was looked up is a part of the answer."""
     return tuple(step.id for step in steps if state.cards[step.send_to].reads == "documents")
+
+
+def _questions_in(state: State, steps: Sequence[Step]) -> list[int]:
+    """The steps whose answers were asked for, and are not just the stuff of a chart, a file or a fork."""
+    used: set[int] = set()
+    for step in steps:
+        worker = state.cards[step.send_to]
+        if step.for_each is not None or worker.presents or worker.runs_code:
+            used.update(step.prerequisites())
+    return [step.id for step in steps if state.cards[step.send_to].reads and step.id not in used]
 
 
 def _show(state: State, shown: tuple[int, ...]) -> FinalMessage:

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from orchestrator.data.tables import is_table
 from orchestrator.engine.planner.lines.choices import Choices
-from orchestrator.engine.planner.lines.kinds import QUERY
+from orchestrator.engine.planner.lines.kinds import FORMATTED, QUERY, RULE
 from orchestrator.engine.planner.lines.syntax import (
     AS_SPECIFIED,
     CHAT,
@@ -18,12 +18,13 @@ from orchestrator.engine.planner.lines.syntax import (
     LONGEST_TASK,
     LOOK,
     NO_EDGE,
+    SEVERAL,
 )
 
 MOST_STEPS = 8
 # A query that was not needed costs a few seconds. A plan or a program that the model cannot write costs minutes, and an
-# answer of its own about the business is a guess.
-_BIAS = ((QUERY, 0.7), (CHAT, -0.7))
+# answer of its own about the business is a guess. The rarest replies are overlooked for their commoner neighbours.
+_BIAS = ((QUERY, 0.7), (CHAT, -0.7), (RULE, 1.5), (FORMATTED, 1.5), (LABELS["AdditionalInformation"], 1.5))
 _LONGEST_FORMAT = 40  # words
 _ANSWER = f"{LABELS['Completed']}:"
 _MESSAGE = r"[^\n|]+"
@@ -90,7 +91,7 @@ def _forms(choices: Choices) -> list[str]:
 
 def _heading(choices: Choices) -> str:
     if choices.is_for_several:
-        return rf'"Several, " [2-{MOST_STEPS}] ":\n"'
+        return rf'"{SEVERAL}, " [2-{MOST_STEPS}] ":\n"'
     return rf'"Plan, " ("1 step" | [2-{MOST_STEPS}] " steps") ":\n"'
 
 

@@ -19,7 +19,7 @@ def with_tables(state: State, steps: Sequence[Step]) -> list[Step]:
     whole = []
     for step in steps:
         if not state.cards[step.send_to].presents or step.for_each is not None:
-            whole.append(_past_presenters(step, query_behind))
+            whole.append(_past_presenters(state, step, query_behind))
             continue
         unused = [needed for needed in step.prerequisites() if needed in queries - set(query_behind.values())]
         if unused:
@@ -32,7 +32,12 @@ def with_tables(state: State, steps: Sequence[Step]) -> list[Step]:
     return whole
 
 
-def _past_presenters(step: Step, query_behind: dict[int, int]) -> Step:
-    """What comes after a chart needs its figures, and can make nothing of a picture."""
-    edges = [replace(edge, step=query_behind.get(edge.step, edge.step)) for edge in step.depends_on]
+def _past_presenters(state: State, step: Step, query_behind: dict[int, int]) -> Step:
+    """Nothing can be made of a picture. A writer needs the figures behind it, and other workers find their own."""
+    edges = []
+    for edge in step.depends_on:
+        if edge.step not in query_behind:
+            edges.append(edge)
+        elif state.cards[step.send_to].writes:
+            edges.append(replace(edge, step=query_behind[edge.step]))
     return replace(step, depends_on=tuple(dict.fromkeys(edges)))

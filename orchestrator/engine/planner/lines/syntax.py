@@ -30,6 +30,7 @@ LABELS: dict[Reason, str] = {
     "TaskFailure": "Failed",
 }
 CHAT = "Chat"  # an answer before any work. Offered `Answer`, the model answers questions about the business too
+SEVERAL = "Several"  # heads a plan in which each step is a thing that was asked for
 FOLLOW = "Follow "
 LOOK = "Look first: "
 AS_SPECIFIED = " as specified"
