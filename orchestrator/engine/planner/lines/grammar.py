@@ -24,7 +24,7 @@ from orchestrator.engine.planner.lines.syntax import (
 MOST_STEPS = 8
 # A query that was not needed costs a few seconds. A plan or a program that the model cannot write costs minutes, and an
 # answer of its own about the business is a guess. The rarest replies are overlooked for their commoner neighbours.
-_BIAS = ((QUERY, 0.7), (CHAT, -0.7), (RULE, 1.5), (FORMATTED, 1.5), (LABELS["AdditionalInformation"], 1.5))
+_BIAS = ((QUERY, 0.7), (CHAT, -1.0), (RULE, 2.0), (FORMATTED, 1.5))
 _LONGEST_FORMAT = 40  # words
 _ANSWER = f"{LABELS['Completed']}:"
 _MESSAGE = r"[^\n|]+"
