@@ -88,11 +88,12 @@ class Prefixes:
         return True
 
     async def _read(self, slot: int, instructions: tuple[Message, ...], report: Report) -> None:
-        report(Notice("The model is reading its instructions. That can take a few minutes, but is done only once."))
         post, marker = self._served.post, "\ue000"
         messages = [{"role": each.role, "content": each.content} for each in (*instructions, Message("user", marker))]
         text = (await post(f"{self._url}/apply-template", {"messages": messages}))["prompt"].partition(marker)[0]
         tokens = (await post(f"{self._url}/tokenize", {"content": text, "add_special": True}))["tokens"]
+        if len(tokens) > 4 * _STEP:
+            report(Notice("The model is reading its instructions. That can take a minute or two, but only once."))
         try:
             for done in range(0, len(tokens), _STEP):
                 report(Progress("Reading instructions", done, len(tokens)))

@@ -47,6 +47,7 @@ def rows_of(result):
 def test_short_queries_get_their_names_and_joins(analyst, server):
     cases = {
         "SELECT SUM(amount) FROM gifts": [[310]],
+        "SELECT SUM(amount) FROM gifts GROUP BY kind ORDER BY 1": [["card", 100], ["cash", 210]],
         "SELECT SUM(c_2023) FROM gifts": [[15]],
         "SELECT SUM(amount) FROM gifts WHERE county = 'Cambs'": [[110]],
         "SELECT SUM(amount) FROM gifts WHERE towns.town = 'Rye'": [[40]],

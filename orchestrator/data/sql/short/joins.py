@@ -1,4 +1,4 @@
-"""Complete a short query: give tables and columns their real names, and add the joins that it leaves open."""
+"""Complete a short query: give it real names, and the joins and group names that it leaves open."""
 
 from dataclasses import dataclass, field
 
@@ -34,12 +34,29 @@ def completed(text: str, names: Names) -> str:
     except (sqlglot.errors.SqlglotError, RecursionError):
         return text
     written = tree.copy()
+    if isinstance(tree, exp.Select):
+        _name_the_groups(tree)
     own_names = {named.alias.lower() for named in tree.find_all(exp.CTE)}
     known: dict[int, _Sources] = {}
     for select in list(tree.find_all(exp.Select)):  # the outer ones come first
         known[id(select)] = _sources_of(select, names, own_names)
         _complete(select, names, known)
     return text if tree == written else tree.sql("duckdb")
+
+
+def _name_the_groups(select: exp.Select) -> None:
+    """A list of totals is of no use if it does not say whose they are."""
+    group = select.args.get("group")
+    if not group or select.args.get("distinct") or select.args.get("limit"):
+        return
+    if not all(item.find(exp.AggFunc) for item in select.selects):
+        return
+    order = select.args.get("order")
+    for key in order.expressions if order else ():
+        if key.this.is_int:  # a position, which moves to the right
+            key.set("this", exp.Literal.number(key.this.to_py() + len(group.expressions)))
+    keys = [key.copy() for key in group.expressions]
+    select.set("expressions", [*keys, *select.selects])
 
 
 def _sources_of(select: exp.Select, names: Names, own_names: set[str]) -> _Sources:
