@@ -112,8 +112,8 @@ def _other_source(state: State) -> Planned | None:
     node = lacking[0].node
     if node.key not in turn.graph.unseen:
         return None
-    if any(_runs_code(state, later) for later in lacking[0].dependents):
-        return None  # code is waiting for a table, and a quoted sentence is none
+    if any(_needs_table(state, later) for later in lacking[0].dependents):
+        return None  # it is waiting for a table, and a quoted sentence is none
     other = _reader_of_the_rest(state, node.send_to)
     if other is None:
         return None
@@ -121,9 +121,9 @@ def _other_source(state: State) -> Planned | None:
     return replace(revise(state, steps), review=plan.review, shown=plan.shown)
 
 
-def _runs_code(state: State, step: StepState) -> bool:
+def _needs_table(state: State, step: StepState) -> bool:
     card = state.cards.get(step.node.send_to)
-    return card is not None and card.runs_code
+    return card is not None and (card.runs_code or card.presents)
 
 
 def _reader_of_the_rest(state: State, worker: str) -> str | None:

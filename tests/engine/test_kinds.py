@@ -107,3 +107,16 @@ def test_another_worker_is_asked_by_its_name(local, server):
     result = local("Echo", "Writer").ask("ping")
     assert accepts(server.requests[0]["grammar"], "Ask Echo")
     assert (result.plan[0].send_to, result.plan[0].task, result.usage.calls) == ("Echo", "ping", 1)
+
+
+def test_plans_that_only_repeat_finished_steps_end_the_turn(session, server):
+    again = "Plan, 1 step:\n{0}. Print it | Coder\nShow {0}".format
+    server.say("Follow terms.txt", "print(1)", again(2), "print(2)", again(3))
+    result = session.ask("Go by terms.txt")
+    assert (result.stop, result.usage.calls) == ("TaskFailure", 5)
+
+
+def test_a_table_that_is_missing_for_a_chart_is_not_looked_for_in_documents(session, server):
+    server.say("Chart: colours", scored("Missing", ":", " colours"))
+    result = session.ask("Draw the colours")
+    assert (result.stop, result.usage.calls) == ("AdditionalInformation", 2)

@@ -40,13 +40,15 @@ def choices_for(state: State) -> Choices:
     words = list(dict.fromkeys(turn.request.split()))
     roles = roles_in(state.rules.cards)
     kinds = open_kinds(state)
+    # Told that a plan passed over a document, the model would have it printed, and go no further.
+    may_look = bool(roles.coder) and not (kinds and turn.consultation.complaints)
     return Choices(
         workers=list(state.cards),
         first_id=first_id(state),
         done=done[-_MOST_DEPENDED_ON:],
         stops=[stop for stop in REASONS if stop not in ruled_out],
         may_show=last is not None and "Completed" not in ruled_out and not (has_format or _is_look(last)),
-        files=files_to_look_at(state) if roles.coder else [],
+        files=files_to_look_at(state) if may_look else [],
         format_words=words[:_MOST_WORDS] if has_format else (),
         kinds=kinds,
         is_for_several=bool(kinds) and not roles.others,

@@ -32,6 +32,9 @@ def read_lines(state: State, text: str) -> Proposal | FinalMessage:
         return _show(state, shown)
     reply = read_object(written, state.cards)
     if isinstance(reply, Proposal):
+        if _was_all_done(state, reply.steps):
+            ending = give_up(state.turn, "The Planner only asked again for what had been done.")
+            return FinalMessage(ending.stop, ending.message, "")
         if text.startswith(syntax.SEVERAL):
             shown = (*shown, *_questions_in(state, reply.steps))
         return _whole_plan(state, reply.steps, shown, has_format)
@@ -43,6 +46,15 @@ def read_lines(state: State, text: str) -> Proposal | FinalMessage:
 def _shown_of_kind(state: State, steps: Sequence[Step]) -> tuple[int, ...]:
     """A rule that was looked up is a part of the answer."""
     return tuple(step.id for step in steps if state.cards[step.send_to].reads == "documents")
+
+
+def _was_all_done(state: State, steps: Sequence[Step]) -> bool:
+    """A small model that has begun to repeat its plans never stops, and each is longer than the last."""
+    turn = state.turn
+    if turn.plans.rounds < 2 or turn.consultation.is_steered:
+        return False
+    done = {(step.node.send_to, step.node.task) for step in turn.graph.work() if step.status == "done"}
+    return all((step.send_to, step.task) in done for step in steps)
 
 
 def _questions_in(state: State, steps: Sequence[Step]) -> list[int]:
