@@ -34,7 +34,7 @@ def read_lines(state: State, text: str) -> Proposal | FinalMessage:
     if isinstance(reply, Proposal):
         if _was_all_done(state, reply.steps):
             ending = give_up(state.turn, "The Planner only asked again for what had been done.")
-            return FinalMessage(ending.stop, ending.message, "")
+            return FinalMessage("TaskFailure", ending.message, "")
         if text.startswith(syntax.SEVERAL):
             shown = (*shown, *_questions_in(state, reply.steps))
         return _whole_plan(state, reply.steps, shown, has_format)
