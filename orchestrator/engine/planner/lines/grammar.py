@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from orchestrator.data.tables import is_table
 from orchestrator.engine.planner.lines.choices import Choices
-from orchestrator.engine.planner.lines.kinds import FORMATTED, PROGRAM, QUERY, RULE
+from orchestrator.engine.planner.lines.kinds import FORMATTED, LOOKUP, PROGRAM, QUERY
 from orchestrator.engine.planner.lines.syntax import (
     AS_SPECIFIED,
     CHAT,
@@ -23,8 +23,8 @@ from orchestrator.engine.planner.lines.syntax import (
 
 MOST_STEPS = 8
 # A query that was not needed costs a few seconds. A plan or a program that the model cannot write costs minutes, and an
-# answer of its own about the business is a guess. The rarest replies are overlooked for their commoner neighbours.
-_BIAS = ((QUERY, 0.7), (CHAT, -1.0), (PROGRAM, -0.7), (RULE, 2.0), (FORMATTED, 0.8))
+# answer of its own about the business is a guess. A prescribed format is easily overlooked.
+_BIAS = ((QUERY, 0.7), (CHAT, -1.0), (PROGRAM, -0.7), (LOOKUP, 0.7), (FORMATTED, 0.8))
 _LONGEST_FORMAT = 40  # words
 _ANSWER = f"{LABELS['Completed']}:"
 _MESSAGE = r"[^\n|]+"
