@@ -53,7 +53,7 @@ def own_imports(user_folder):
 def _unload(folder):
     prefix = f"{folder}{os.sep}"
     unloaded = {}
-    for name, module in list(sys.modules.items()):
+    for name, module in sys.modules.copy().items():  # another thread may be importing
         file = getattr(module, "__dict__", {}).get("__file__")  # asking a lazy module itself would load it
         if isinstance(file, str) and file.startswith(prefix):
             unloaded[name] = sys.modules.pop(name)
