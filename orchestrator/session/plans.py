@@ -11,10 +11,10 @@ import yaml
 
 from orchestrator.core.plan import USER, Dependency, Step, as_task, fill
 from orchestrator.core.result import Result
+from orchestrator.data import yaml_file
 from orchestrator.engine.planner.consult import LARGEST_PLAN
 from orchestrator.engine.planner.reader import read_steps
 from orchestrator.errors import BadReply, TeamError, UsageError, did_you_mean
-from orchestrator.team import yaml_file
 
 Plan = str | os.PathLike[str] | Result | Mapping[str, Any] | Sequence[Step | Mapping[str, Any]]
 LARGEST_FILE = 50_000_000  # bytes; a whole result holds its tables too

@@ -9,14 +9,14 @@ from orchestrator.core.addressing import resolve
 from orchestrator.core.events import Configured
 from orchestrator.core.plan import CRITIC, PLANNER, USER
 from orchestrator.core.roles import DEFAULT_MODEL
+from orchestrator.data import yaml_file
+from orchestrator.data.yaml_file import Document
 from orchestrator.engine.planner.reader import read_example
 from orchestrator.errors import BadReply, TeamError, did_you_mean
 from orchestrator.models import templates
-from orchestrator.team import yaml_file
 from orchestrator.team.registry import reaches_outside
 from orchestrator.team.team import Team, shipped
 from orchestrator.team.team_file import team_schema
-from orchestrator.team.yaml_file import Document
 
 DEFAULT_TEAM = "default"
 _NAME = re.compile(r"[^\W\d][\w-]{0,63}")

@@ -12,6 +12,7 @@ from orchestrator.core.addressing import resolve
 from orchestrator.core.events import ENGINE, Configured, Rules, Usage
 from orchestrator.core.plan import CRITIC, PLANNER, WorkerCard
 from orchestrator.core.roles import DEFAULT_MODEL
+from orchestrator.data.yaml_file import Document
 from orchestrator.engine.config import EngineConfig
 from orchestrator.engine.worker import Worker
 from orchestrator.errors import OptionError, SandboxError, TeamError, UsageError
@@ -21,7 +22,6 @@ from orchestrator.models.prices import cost_of, is_own
 from orchestrator.models.spec import ModelEntry, ModelSpec
 from orchestrator.team.registry import worker_class
 from orchestrator.team.team_file import TeamFile, worker_schema
-from orchestrator.team.yaml_file import Document
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ LARGEST_FILE = 1_000_000  # bytes
 MOST_VALUES = 50_000  # once aliases are expanded
 DEEPEST = 40
 
-_Loader = yaml.CSafeLoader if yaml.__with_libyaml__ else yaml.SafeLoader
+Loader = yaml.CSafeLoader if yaml.__with_libyaml__ else yaml.SafeLoader
 Place = Sequence[str | int]
 _TYPE_NAMES = {
     "string": "text (put it in quotes)",
@@ -65,22 +65,29 @@ class Document:
         self.fail(place, f"{one_line(error.message, 200)}.")
 
 
-def read(path: Path) -> Document:
-    document = Document(str(path))
+def read(path: Path, kind: str = "team file") -> Document:
+    return parse(str(path), text_in(path, kind), kind)
+
+
+def text_in(path: Path, kind: str) -> str:
     try:
         with path.open("rb") as file:
             data = file.read(LARGEST_FILE + 1)
     except OSError as error:
-        raise TeamError(f"Cannot read the team file {path}: {error.strerror}.") from None
+        raise TeamError(f"Cannot read the {kind} {path}: {error.strerror}.") from None
     if len(data) > LARGEST_FILE:
-        document.fail([], f"The file is over {LARGEST_FILE:,} bytes. Is it a team file?")
+        Document(str(path)).fail([], f"The file is over {LARGEST_FILE:,} bytes. Is it a {kind}?")
     try:
-        text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+        return data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
     except UnicodeError:
-        text = data.decode("cp1252", errors="replace")
+        return data.decode("cp1252", errors="replace")
+
+
+def parse(name: str, text: str, kind: str) -> Document:
+    document = Document(name)
     try:
-        _check_size(document, text)
-        loader = _Loader(text)
+        _check_size(document, text, kind)
+        loader = Loader(text)
         root = loader.get_single_node()
         document.data = root and _Builder(document, loader).build(root, (), 0)
     except yaml.YAMLError as error:
@@ -89,19 +96,19 @@ def read(path: Path) -> Document:
             getattr(error, "problem", None) or one_line(str(error), 99),
         )
         advice = "Indent with spaces, and put quotes around text that holds a colon or starts with a sign."
-        raise TeamError(f"{path}:{mark.line + 1 if mark else 1}: Not valid YAML: {problem}. {advice}") from None
+        raise TeamError(f"{name}:{mark.line + 1 if mark else 1}: Not valid YAML: {problem}. {advice}") from None
     return document
 
 
-def _check_size(document: Document, text: str) -> None:
+def _check_size(document: Document, text: str, kind: str) -> None:
     """Before any tree is built, which takes long for a large file and overflows the stack for a deep one."""
     depth = 0
-    for count, event in enumerate(yaml.parse(text, _Loader)):
+    for count, event in enumerate(yaml.parse(text, Loader)):
         depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
         if depth > DEEPEST:
             document.fail([], "It is nested too deeply. Flatten it.")
         if count > 3 * MOST_VALUES:  # a value may bring a key and an end
-            document.fail([], f"It has over {MOST_VALUES:,} values. Is it a team file?")
+            document.fail([], f"It has over {MOST_VALUES:,} values. Is it a {kind}?")
 
 
 class _Builder:
