@@ -44,6 +44,7 @@ def test_a_value_that_a_join_repeats_is_objected_to(query):
         ('SELECT sum("2023" - 2022) FROM crops', 'write "2022"'),
         ("SELECT sum(CASE WHEN crop = 'rye' THEN 2023 ELSE 0 END) FROM crops", 'write "2023"'),
         ("SELECT crop FROM crops WHERE 2023 > 10", 'write "2023"'),
+        ("SELECT 1, sum(total) FROM orders GROUP BY 1", "one group"),
         ("SELECT max('total') FROM orders", 'write "total"'),
         ("SELECT count(DISTINCT 'status') FROM orders", 'write "status"'),
         ("SELECT count(*) FROM orders GROUP BY 'status'", 'write "status"'),

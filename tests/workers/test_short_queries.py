@@ -67,6 +67,11 @@ def test_short_queries_get_their_names_and_joins(analyst, server):
         assert (rows_of(result), result.check, result.usage.calls) == (rows, "confirmed", 1), query
 
 
+def test_a_value_that_the_model_only_states_is_not_confirmed(analyst, server):
+    server.say(scored("SELECT 2"))
+    assert analyst.ask("@Analyst how long is the warranty?").check == "disputed"
+
+
 @pytest.mark.parametrize(
     "query",
     [

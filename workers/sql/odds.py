@@ -129,6 +129,8 @@ def _weight(attempt: Attempt, probability: float) -> float:
     outcome = attempt.outcome
     if outcome.table is None:
         return probability if probability >= _SURELY_MISSING else probability * _IF_PERHAPS_MISSING
+    if " FROM " not in attempt.reply:  # it only states a value, which the model made up
+        return probability * _IF_EMPTY
     if outcome.check != "disputed":
         return probability
     has_content = any(cell for row in outcome.table.rows for cell in row)

@@ -9,7 +9,12 @@ from sqlglot import exp
 from sqlglot.optimizer.scope import Scope
 
 from orchestrator.core.answer import cell_text
-from orchestrator.data.sql.mistaken import constants_for_columns, lists_of_another_kind, outer_columns
+from orchestrator.data.sql.mistaken import (
+    constants_for_groups,
+    constants_for_columns,
+    lists_of_another_kind,
+    outer_columns,
+)
 from orchestrator.data.sql.query import (
     Field,
     Query,
@@ -269,6 +274,7 @@ TREE_CHECKS = (  # these run nothing
     bad_joins,
     _unmatched_in_inner_join,
     outer_columns,
+    constants_for_groups,
     constants_out_of_range,
     lists_of_another_kind,
 )

@@ -6,7 +6,7 @@ import sqlglot
 from sqlglot import exp
 from sqlglot.optimizer.scope import Scope
 
-from orchestrator.data.sql.query import Query, own_nodes, select_of
+from orchestrator.data.sql.query import Query, group_keys, own_nodes, select_of
 from orchestrator.data.tables import Column
 
 _ARITHMETIC = (exp.Paren, exp.Neg, exp.Add, exp.Sub, exp.Mul, exp.Div, exp.Cast, exp.Distinct)
@@ -62,6 +62,15 @@ def _is_beside_its_like(literal: exp.Literal) -> bool:
         return False
     other = parent.left if literal is parent.right else parent.right
     return isinstance(other, exp.Column) and other.name.isdigit() and len(other.name) == len(literal.name) > 1
+
+
+def constants_for_groups(query: Query, scope: Scope) -> Iterator[str]:
+    """As in `SELECT 1, sum(x) ... GROUP BY 1`, which looks like a total for each of something."""
+    select = select_of(scope)
+    keys = group_keys(select)
+    # The name of a real column has replaced its position by now. A constant's position stays.
+    if keys and all(key.is_int and select.selects[key.to_py() - 1].unalias().is_number for key in keys):
+        yield "The query groups by a fixed number, so all rows fall into one group."
 
 
 def outer_columns(query: Query, scope: Scope) -> Iterator[str]:
