@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 FILE_NAME = re.compile(
-    r"(?<![\w./-])[\w./-]{0,200}\w\.(?:csv|tsv|xls[xm]?|ods|jsonl?|db|sqlite3?|parquet|zip"
+    r"(?<![\w./-])[\w./-]{0,200}\w\.(?:csv|tsv|xls[xm]?|ods|jsonl?|db|duckdb|sqlite3?|parquet|zip"
     r"|txt|md|pdf|html|docx|pptx|odt|png|jpe?g|svg)\b",
     re.IGNORECASE,
 )

@@ -18,6 +18,7 @@ from orchestrator.data.notes import NOTES
 from orchestrator.data.package import reader_digest, rules_for
 from orchestrator.data.pool import Pool
 from orchestrator.data.reader_process import FILE_SECONDS, Access, ReaderDied
+from orchestrator.data.readers.kinds import LOG_ENDINGS
 from orchestrator.data.tables import is_table
 from orchestrator.sandbox.identity import identity_of
 from orchestrator.sandbox.listing import Listing
@@ -86,6 +87,8 @@ class _Entry:
     def keep(self, profile: Profile | None) -> None:
         """None marks it as too slow to read in passing."""
         self.profile = profile
+        if profile and profile.get("is_locked"):
+            return
         with contextlib.suppress(OSError):
             if self._cache_path() == self._path:  # or it changed while it was read
                 self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -93,8 +96,8 @@ class _Entry:
 
     def _cache_path(self) -> Path:
         self.size = self.file.stat().st_size
-        log = Path(f"{self.file.resolve()}-wal")
-        files = [self.file, log] if log.exists() else [self.file]
+        logs = [Path(f"{self.file.resolve()}{ending}") for ending in LOG_ENDINGS]
+        files = [self.file, *filter(Path.exists, logs)]
         digest = hashlib.sha256(reader_digest() + os.fsencode("".join(self.file.suffixes)))
         digest.update(ascii(self._rules.bearing_on(self.file)).encode())
         for file in files:

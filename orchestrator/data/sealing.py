@@ -15,6 +15,7 @@ from orchestrator.data.package import rules_for
 from orchestrator.data.pool import reader_for
 from orchestrator.data.profiling import kept_profile
 from orchestrator.data.reader_process import FILE_SECONDS, ReaderDied, ReaderProcess
+from orchestrator.data.readers.kinds import DATABASE_KINDS, LOG_ENDINGS, TABLE_KINDS
 from orchestrator.data.readers.secret_names import SAMPLED_LINES, may_name_secret, secret_headings
 from orchestrator.data.readers.withholding import ACCOUNT, PLAIN_DOCUMENTS, is_unhidden, plain_start, why_sealed
 from orchestrator.data.tables import is_table
@@ -24,15 +25,15 @@ from orchestrator.sandbox.listing import Listing
 
 _DELIMITED = (".csv", ".tsv", ".tab", ".psv")
 _NESTED = (".json", ".jsonl", ".ndjson", ".html", ".htm")  # a heading can be anywhere in these
-_SIGNATURES = (b"SQLite format 3", b"PAR1")
+_SIGNED = [TABLE_KINDS[name] for name in (*DATABASE_KINDS, "parquet")]
 _START = 1 << 16  # bytes
-_LOGS = ("-wal", "-shm", "-journal")  # they hold a database's latest rows
+_LOGS = (*LOG_ENDINGS, "-shm", "-journal")  # they hold a database's latest rows
 
 
 async def sealed(listing: Listing) -> Listing:
     """`listing` as generated code gets it. A file that cannot be examined is sealed too."""
     places = await asyncio.to_thread(_places, listing)
-    waiting = {file: place for file, place in places.items() if not (place / ACCOUNT).exists()}
+    waiting = {file: place for file, place in places.items() if not _is_examined(place)}
     while waiting:
         await _examine(listing, waiting)
     return await asyncio.to_thread(_with_seals, listing, places)
@@ -41,6 +42,13 @@ async def sealed(listing: Listing) -> Listing:
 def refusals_in(text: str, listing: Listing) -> list[str]:
     """Why each sealed file that `text` names cannot be opened."""
     return [why_sealed(name, place) for name, place in (listing.sealed or {}).items() if Path(name).name in text]
+
+
+def _is_examined(place: Path) -> bool:
+    try:
+        return not json.loads((place / ACCOUNT).read_bytes()).get("is_locked")
+    except FileNotFoundError:
+        return False
 
 
 def _places(listing: Listing) -> dict[Path, Path]:
@@ -67,9 +75,10 @@ def _places(listing: Listing) -> dict[Path, Path]:
 
 def _version(file: Path) -> tuple[int, ...]:
     version: tuple[int, ...] = identity_of(file.stat())
-    with contextlib.suppress(OSError):
-        log = Path(f"{file}-wal").stat()
-        version += (log.st_size, log.st_mtime_ns)
+    for ending in LOG_ENDINGS:
+        with contextlib.suppress(OSError):
+            log = Path(f"{file}{ending}").stat()
+            version += (log.st_size, log.st_mtime_ns)
     return version
 
 
@@ -79,7 +88,8 @@ def _is_suspect(file: Path, version: tuple[int, ...]) -> bool:
     with file.open("rb") as opened:
         start = opened.read(_START)
     suffix = file.suffix.lower()
-    if start.startswith(_SIGNATURES) or (start.startswith(b"PK") and b"xl/work" in start):  # whatever its name
+    is_workbook = start.startswith(b"PK") and b"xl/work" in start
+    if is_workbook or any(kind.is_signed(start) for kind in _SIGNED):  # whatever its name
         return True
     text = plain_start(start)
     if suffix in _NESTED:
@@ -125,7 +135,7 @@ def _keep(draft: Path, place: Path, account: dict[str, Any]) -> None:
     """It appears whole or not at all, and replaces the stand-ins of the file's older versions."""
     (draft / ACCOUNT).write_text(json.dumps(account), encoding="utf-8")
     for old in place.parent.glob(f"{place.stem}.*"):
-        if old != place:
+        if old != place or not (account.get("is_locked") or _is_examined(place)):
             shutil.rmtree(old, ignore_errors=True)
     with contextlib.suppress(OSError):  # another process was quicker
         draft.rename(place)

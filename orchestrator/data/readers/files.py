@@ -22,6 +22,10 @@ class Refused(ValueError):
     """A file is not read. The message is the reason, as a clause: "it is empty"."""
 
 
+class Locked(Refused):
+    """It may be readable in a moment, though it has not changed."""
+
+
 def has(module: str) -> bool:
     """A team's own Python, and an exported script, may have little more than pandas."""
     return importlib.util.find_spec(module) is not None

@@ -16,17 +16,26 @@ class TableKind:
     suffixes: tuple[str, ...]
     signatures: tuple[bytes, ...] = ()  # how its files begin. A kind that has any is known by them alone
     is_document: bool = False  # its files are mostly text, and may hold no table
+    signature_at: int = 0  # bytes before the signature
+
+    def is_signed(self, start: bytes) -> bool:
+        is_text = self.signature_at and b"\0" not in start[:20]  # which may have the same letters there
+        return start.startswith(self.signatures, self.signature_at) and not is_text
 
     def open(self, source: Any) -> Any:
         module, _, function = self.reader.partition(":")
         return getattr(importlib.import_module(f".tables.{module}", __package__), function)(source)
 
 
+DATABASE_KINDS = ("sqlite", "duckdb")
+LOG_ENDINGS = ("-wal", ".wal")  # added to such a file's name, for the file that holds its latest rows
+
 TABLE_KINDS = {
     "delimited": TableKind("sources:in_delimited", (".csv", ".tsv", ".tab", ".psv")),
     "json": TableKind("sources:in_json", (".json", ".jsonl", ".ndjson")),
     "parquet": TableKind("sources:in_parquet", (".parquet",), (b"PAR1",)),
     "sqlite": TableKind("sources:in_sqlite", (".db", ".db3", ".sqlite", ".sqlite3"), (b"SQLite format 3",)),
+    "duckdb": TableKind("duckdb_files:in_duckdb", (".duckdb", ".ddb"), (b"DUCK",), signature_at=8),
     "excel": TableKind(
         "sources:in_workbook", (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
     ),
@@ -50,8 +59,10 @@ def kind_by(start: bytes, suffix: str) -> str:
     """Programs save workbooks as .csv, and pages or text as .xls, so a file's signature outranks its name."""
     for name, kind in TABLE_KINDS.items():
         is_plain_zip = name == "excel" and suffix == ".zip"  # a workbook is a zip file too
-        if start.startswith(kind.signatures) and not is_plain_zip:
+        if kind.is_signed(start) and not is_plain_zip:
             return name
+    if suffix in TABLE_KINDS["duckdb"].suffixes:
+        return "duckdb"  # which says what is wrong with it
     if suffix in (".xls", ".xlsx") and _is_markup(start):
         return "html"
     for name, kind in TABLE_KINDS.items():

@@ -11,10 +11,10 @@ import numpy as np
 import pandas as pd
 
 from . import documents, stored
-from .files import Refused, encoding_of, start_of, text_of
-from .kinds import TABLE_SUFFIXES
+from .files import Locked, Refused, encoding_of, start_of, text_of
+from .kinds import DATABASE_KINDS, TABLE_SUFFIXES
 from .summary import Summary
-from .tables import batches, delimited, records, sources
+from .tables import batches, delimited, duckdb_files, records, sources
 from .tables.reading import Reading
 from .withholding import Screen, Withheld, plain_start
 
@@ -48,6 +48,8 @@ def describe(file: Path, cache: Path | None = None) -> dict[str, Any]:
         elif encoding_of(start := start_of(file, START * 4)):
             screen.check_text(plain_start(start_of(file)), may_be_prose=True)
             found |= {"kind": "text", "text": text_of(start)[:START]}
+    except Locked as why:
+        found |= {"tables": [], "unread": [str(why)], "is_locked": True}
     except Refused as why:
         found["unread"].append(str(why))
     except (OSError, MemoryError) as error:
@@ -80,11 +82,13 @@ def _add_tables(file: Path, kind: str, found: dict[str, Any], screen: Screen) ->
             if len(frame) or kind != "excel":
                 found["tables"].append(describe_table(frame, reading.units) | {"part": part} | _account_of(reading))
     if not found["text"]:
-        found["kind"] = kind if kind in ("sqlite", "excel") else "table"
+        found["kind"] = kind if kind in (*DATABASE_KINDS, "excel") else "table"
     if kind == "sqlite":
         with contextlib.closing(records.connect(file)) as database:
             for table in found["tables"]:
                 _add_declarations(database, table)
+    if kind == "duckdb":
+        duckdb_files.add_declarations(file, found["tables"])
 
 
 def _in_batches(file: Path, cache: Path) -> dict[str, Any] | None:

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from . import documents, stand_ins
-from .files import Refused
+from .files import Locked, Refused
 from .tables import delimited, sources
 from .tables.reading import Reading
 from .withholding import PLAIN_DOCUMENTS, Screen, Withheld
@@ -32,6 +32,8 @@ def examine(file: Path, folder: Path) -> dict[str, Any]:
                 parts[part]["others"] = [] if why else _keep_others(read, reading, folder, number)
     except Withheld as refusal:
         return {"withheld": refusal.columns, "parts": {}, "why": str(refusal)}
+    except Locked as refusal:
+        return {"withheld": [], "parts": {}, "why": str(refusal), "is_locked": True}
     except Refused:
         pass
     return {"withheld": screen.columns, "parts": parts, "why": "", "kind": sources.kind_of(file)}

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from .files import need
+from .kinds import LOG_ENDINGS
 from .tables import batches, read_table
 from .tables.reading import Reading
 from .withholding import RULES, Screen
@@ -20,7 +21,8 @@ _SCHEMA = "_schema"  # a dataset skips files whose names begin so
 
 
 def version_of(path: str, part: str) -> str:
-    stamps = [os.stat(file) for file in (path, f"{path}-wal") if file == path or os.path.exists(file)]
+    logs = filter(os.path.exists, (path + ending for ending in LOG_ENDINGS))
+    stamps = [os.stat(file) for file in (path, *logs)]
     # `cp -p` keeps the size and the time of modification, but no program can set the time of change.
     identity = [(each.st_ino, each.st_size, each.st_mtime_ns, each.st_ctime_ns) for each in stamps]
     return _digest(identity, path, part, *RULES.settled_of(path))

@@ -11,6 +11,7 @@ import pandas as pd
 
 from .. import stand_ins
 from ..files import Refused, existing
+from ..kinds import DATABASE_KINDS
 from ..withholding import RULES, why_withheld
 from . import pandas_options, settled, sources
 from .reading import Parts, Reading
@@ -125,7 +126,7 @@ def _chosen(file: Path, parts: Parts, wanted: str | int | None, reading: Reading
         return names[0]
     if isinstance(wanted, int) and -len(names) <= wanted < len(names):
         return names[wanted]
-    if wanted is None and (kind := sources.kind_of(file)) != "sqlite":
+    if wanted is None and (kind := sources.kind_of(file)) not in DATABASE_KINDS:
         noun = "sheet" if kind == "excel" else "table"
         reading.note(f"the {noun} {names[0]!r} is read; the others are {', '.join(map(repr, names[1:]))}")
         return names[0]
@@ -159,7 +160,7 @@ def _as_pandas_reads(file: Path, sheet: str | int | None, reading: Reading, opti
         return pd.read_parquet(file, **options)
     if kind == "json":
         return pd.read_json(file, encoding=reading.encoding, **({"lines": file.suffix.lower() != ".json"} | options))
-    if kind in ("sqlite", "html"):
+    if kind in (*DATABASE_KINDS, "html"):
         return _read(file, sheet, reading)
     settled.apply(file, "", reading, is_for_pandas=True)
     stated = {"decimal": reading.decimal or ".", "dayfirst": bool(reading.dayfirst), "encoding": reading.encoding}
