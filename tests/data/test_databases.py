@@ -108,8 +108,9 @@ def test_a_large_table_is_not_pulled_over(url, ask):
 
 
 def test_nothing_changes_and_the_timeout_ends_it_on_the_server(admin, url, ask):
-    assert "side effects" in ask("SELECT wipe() FROM shop.paid").message
-    assert "side effects" in ask("SELECT pg_catalog.pg_sleep(600) FROM shop.paid").message
+    for function in ("wipe()", "pg_catalog.pg_sleep(600)"):
+        result = ask(f"SELECT {function} FROM shop.paid")
+        assert not result.tables and function.partition("(")[0].rpartition(".")[2] in result.message
     assert "timed out" in ask("SELECT count(*) FROM shop.events a, shop.events b", timeout=0.5).message
     assert admin.execute("SELECT count(*) FROM archive.orders").fetchone() == (5,)
     active = "SELECT 1 FROM pg_stat_activity WHERE usename = 'reader' AND state = 'active'"
@@ -122,7 +123,7 @@ def test_a_join_with_a_file_is_refused_with_the_reason(url, ask):
 
 @pytest.mark.parametrize(
     ("right", "wrong", "cause"),
-    [("s3cret", "wr0ng-one", "authentication failed"), ("%2F", "@", "%40"), ("postgresql", "mysql", "Only PostgreSQL")],
+    [("s3cret", "wr0ng-one", "authentication failed"), ("%2F", "@", "%40"), ("postgresql", "oracle", "Only PostgreSQL")],
 )
 def test_a_database_out_of_reach_gives_the_cause_and_files_still_work(home, url, ask, monkeypatch, right, wrong, cause):
     monkeypatch.setenv("SHOP_URL", url.replace(right, wrong))

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, slots=True)
 class Statement:
-    """A query, or one of the smaller ones that check it, in its engine's dialect."""
+    """A query, or one of the smaller ones that check it, in DuckDB's dialect."""
 
     text: str
     query: "Query"  # which says what tables it may read
@@ -24,6 +24,8 @@ class Statement:
 class Engine(Protocol):
     async def run(self, statement: Statement) -> dict[str, Any]:
         """What `readers.cells.result_of` gives, or an `error`, which may be marked `is_late` or `is_too_large`.
+
+        A server adds the `server_query` that it ran, or the `obstacle` that kept it from giving DuckDB's result.
 
         It changes nothing, and stops when it is cancelled. Raises StepError if the engine itself cannot be used.
         """

@@ -1,190 +1,230 @@
-"""What is particular to PostgreSQL. A database is described from its own records and each table's first rows."""
+"""What is particular to PostgreSQL."""
 
-import csv
-import functools
-import io
-from collections.abc import Callable, Sequence
+import contextlib
+import datetime
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
-from orchestrator.data.readers.cells import as_json
-from orchestrator.data.readers.withholding import SAMPLED_VALUES, holds_secrets, is_unhidden
+from orchestrator.data.engines.servers import DividedByZero, Kind, ServerError, StoredColumn, StoredTable, TimedOut
 
-PROFILE_SECONDS = 5  # for each statement
-SAMPLE = 2000  # rows
-MOST_COUNTED = 2_000_000  # rows; above this, the server's own estimate is given
-FEW_VALUES = 20
-SKETCH = 256
-
+_FORMS = {
+    "exact": '({0} COLLATE "C")',
+    "float": "CAST({0} AS DOUBLE PRECISION)",
+    "int": "CAST({0} AS BIGINT)",
+    "wide": "CAST({0} AS BIGINT)",
+    "bool as int": "CAST({0} AS INTEGER)",
+    "text": "CAST({0} AS TEXT)",
+    "date": "CAST({0} AS DATE)",
+    "timestamp": "CAST({0} AS TIMESTAMP)",
+    "quotient": "DIV({0}, {1})",
+    "join texts": "({0} || {1})",
+    # Under "C" only ASCII changes case, and these are the other letters whose case is a letter of ASCII.
+    "lower": "LOWER(TRANSLATE({0}, '\u0130\u212a', 'ik'))",
+    "upper": "UPPER(TRANSLATE({0}, '\u0131\u017f', 'IS'))",
+    "year": "EXTRACT(YEAR FROM {0})",
+    "quarter": "EXTRACT(QUARTER FROM {0})",
+    "month": "EXTRACT(MONTH FROM {0})",
+    "week": "EXTRACT(WEEK FROM {0})",
+    "day": "EXTRACT(DAY FROM {0})",
+    "doy": "EXTRACT(DOY FROM {0})",
+    "dow": "EXTRACT(DOW FROM {0})",
+    "isodow": "EXTRACT(ISODOW FROM {0})",
+    "hour": "EXTRACT(HOUR FROM {0})",
+    "minute": "EXTRACT(MINUTE FROM {0})",
+    "start of year": "DATE_TRUNC('year', {0})",
+    "start of quarter": "DATE_TRUNC('quarter', {0})",
+    "start of month": "DATE_TRUNC('month', {0})",
+    "start of week": "DATE_TRUNC('week', {0})",
+    "start of day": "DATE_TRUNC('day', {0})",
+    "days between": "({1} - {0})",
+    "later": "({0} + INTERVAL '{1} {2}')",
+    "utc now": "(NOW() AT TIME ZONE 'UTC')",
+    "format": "TO_CHAR({0}, {1})",
+    "%Y": "YYYY",
+    "%m": "MM",
+    "%d": "DD",
+    "%H": "HH24",
+    "%M": "MI",
+    "%S": "SS",
+    "%A": "FMDay",
+    "%B": "FMMonth",
+    "gaps first": "{0} {1} NULLS FIRST",
+    "gaps last": "{0} {1} NULLS LAST",
+    "key of group": "{0}",
+    "min of bool": "BOOL_AND({0})",
+    "max of bool": "BOOL_OR({0})",
+    "full join": "FULL JOIN",
+    "window over groups": "",
+}
+_AS_TEXT = '(CAST({0} AS TEXT) COLLATE "C")'
+_TYPES: dict[str, tuple[Kind, str]] = {
+    "int2": ("int", "{0}"),
+    "int4": ("int", "{0}"),
+    "int8": ("int", "{0}"),
+    "numeric": ("decimal", "{0}"),
+    "money": ("decimal", "CAST({0} AS NUMERIC)"),
+    "float4": ("float", "CAST(CAST({0} AS TEXT) AS DOUBLE PRECISION)"),  # or 0.1 becomes 0.10000000149
+    "float8": ("float", "{0}"),
+    "bool": ("bool", "{0}"),
+    "date": ("date", "{0}"),
+    "timestamp": ("timestamp", "{0}"),
+    "timestamptz": ("zoned", "{0}"),
+    "inet": ("text", '(ABBREV({0}) COLLATE "C")'),
+    "time": ("other", "{0}"),
+    "interval": ("other", "{0}"),
+    "bytea": ("other", "{0}"),
+    "_int2": ("other", "{0}"),
+    "_int4": ("other", "{0}"),
+    "_int8": ("other", "{0}"),
+    "_float8": ("other", "{0}"),
+    "_numeric": ("other", "{0}"),
+}
 _RELATIONS = """
-SELECT n.nspname, c.relname, c.reltuples,
+SELECT c.oid, n.nspname, c.relname, n.nspname = current_schema(), c.reltuples, obj_description(c.oid, 'pg_class'),
        has_schema_privilege(n.oid, 'USAGE') AND has_table_privilege(c.oid, 'SELECT')
 FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
 WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f') AND NOT c.relispartition
   AND n.nspname != 'information_schema' AND n.nspname !~ '^pg_'
-ORDER BY 1, 2
+ORDER BY 2, 3
 """
-_TYPES = {
-    "int": "int",
-    "float": "float",
-    "Decimal": "float",
-    "bool": "bool",
-    "date": "datetime",
-    "datetime": "datetime",
-}
+_COLUMNS = """
+WITH RECURSIVE bases (type, base) AS (
+    SELECT oid, oid FROM pg_type WHERE typtype != 'd'
+    UNION ALL SELECT t.oid, base FROM pg_type t JOIN bases ON t.typbasetype = type
+)
+SELECT a.attrelid, a.attname, format_type(a.atttypid, a.atttypmod), t.typname, col_description(a.attrelid, a.attnum),
+       a.attcollation
+FROM pg_attribute a JOIN bases ON type = a.atttypid JOIN pg_type t ON t.oid = base
+WHERE a.attnum > 0 AND NOT a.attisdropped AND a.attrelid IN (SELECT oid FROM ({relations}) AS relations)
+ORDER BY a.attrelid, a.attnum
+"""
+_KEYS = """
+SELECT k.conrelid, a.attname, n.nspname, c.relname, b.attname
+FROM pg_constraint k CROSS JOIN unnest(k.conkey, k.confkey) WITH ORDINALITY AS pair (own, other, place)
+JOIN pg_attribute a ON (a.attrelid, a.attnum) = (k.conrelid, own)
+LEFT JOIN pg_attribute b ON (b.attrelid, b.attnum) = (k.confrelid, other)
+LEFT JOIN pg_class c ON c.oid = k.confrelid
+LEFT JOIN pg_namespace n ON n.oid = c.relnamespace
+WHERE k.contype IN ('p', 'f') AND c.relispartition IS NOT TRUE
+ORDER BY k.oid, place
+"""
 
 
-def describe(connection: Any, database: str, unhide: Sequence[str]) -> dict[str, Any]:
-    import psycopg
-    import sqlalchemy
-    from sqlalchemy.engine import ObjectKind
+class Postgres:
+    title = "PostgreSQL"
+    advice = "Install the extra `postgres`, or run: pip install 'psycopg[binary]'"
+    driver = "postgresql+psycopg"
+    forms = _FORMS
 
-    server, inspector = connection.connection.driver_connection, sqlalchemy.inspect(connection)
-    relations = server.execute(_RELATIONS).fetchall()
+    def name(self, name: str) -> str:
+        return '"' + name.replace('"', '""') + '"'
 
-    def part(schema: str | None, name: str) -> str:
-        return name if schema in (None, inspector.default_schema_name) else f"{schema}.{name}"
+    def text(self, text: str) -> str:
+        quoted = "'" + text.replace("'", "''") + "'"
+        if "\\" in text:
+            return "E" + quoted.replace("\\", "\\\\")
+        return quoted
 
-    facts: dict[str, dict[Any, Any]] = {"columns": {}, "pk_constraint": {}, "foreign_keys": {}, "table_comment": {}}
-    for schema in dict.fromkeys(relation[0] for relation in relations):
-        for what, found in facts.items():
-            found.update(getattr(inspector, f"get_multi_{what}")(schema, kind=ObjectKind.ANY))
+    def settings(self, seconds: int) -> dict[str, Any]:
+        """For the driver. `seconds` is the wait for a connection."""
+        return {"connect_timeout": seconds, "prepare_threshold": None, "client_encoding": "utf8"}
 
-    tables, unread = [], []
-    for schema, name, estimate, may_read in relations:
-        if not may_read:
-            unread.append(f"this role may not read {part(schema, name)}")
-            continue
-        own = {what: found[schema, name] for what, found in facts.items()}
+    @contextlib.contextmanager
+    def link(self, connection: Any, timeout: float) -> Iterator["PostgresLink"]:
+        connection.exec_driver_sql("SET TRANSACTION READ ONLY")
+        connection.exec_driver_sql("SET LOCAL DateStyle = ISO; SET LOCAL IntervalStyle = postgres")
+        connection.exec_driver_sql("SET LOCAL extra_float_digits = 3")
+        link = PostgresLink(self, connection.connection.driver_connection)
+        # So that a query ends when this process is killed. A server before 14, or on Windows, has no such setting.
+        with contextlib.suppress(ServerError):
+            link.rows("SELECT set_config('client_connection_check_interval', '500', true)")
+        connection.exec_driver_sql(f"SET LOCAL statement_timeout = {max(1, round(timeout * 1000))}")
+        yield link
+
+    def close(self) -> None:
+        """It holds nothing."""
+
+
+class PostgresLink:
+    def __init__(self, dialect: Postgres, connection: Any) -> None:
+        self.dialect = dialect
+        self.zone = str(connection.info.timezone)
+        self._connection = connection
+
+    def rows(self, statement: str) -> list[Sequence[Any]]:
+        import psycopg
+
         try:
-            with server.transaction():
-                shows = functools.partial(is_unhidden, unhide, f"{database}.{part(schema, name)}")
-                table = _table(server, (schema, name), estimate, own, shows)
+            with self._connection.transaction(), self._connection.cursor() as cursor:
+                _allow_infinity(cursor)
+                return list(cursor.execute(statement))
+        except psycopg.errors.QueryCanceled as error:
+            raise TimedOut(str(error)) from None
+        except psycopg.errors.DivisionByZero as error:
+            raise DividedByZero(str(error)) from None
         except psycopg.Error as error:
-            unread.append(f"{part(schema, name)} gave an error: {error.diag.message_primary}")
-            continue
-        for key in own["foreign_keys"]:
-            targets = dict(zip(key["constrained_columns"], key["referred_columns"], strict=True))
-            for column in table["columns"]:
-                if column["name"] in targets:
-                    referred = part(key["referred_schema"], key["referred_table"])
-                    column["references"] = [referred, targets[column["name"]]]
-        tables.append(table | {"part": part(schema, name), "comment": own["table_comment"]["text"] or "", "path": ""})
-    return {"kind": "database", "tables": tables, "text": "", "unread": unread}
+            raise ServerError(error.diag.message_primary or str(error)) from None
+
+    def tables(self) -> list[StoredTable]:
+        tables = {}
+        for number, schema, name, is_default, estimate, comment, may_read in self.rows(_RELATIONS):
+            tables[number] = StoredTable(schema, name, bool(is_default), estimate, comment or "", may_read)
+        references = {}
+        for number, name, *target in self.rows(_KEYS):
+            if target[0]:
+                references[number, name] = target
+            elif number in tables:
+                tables[number].key.append(name)
+        for number, name, declared, base, comment, collation in self.rows(_COLUMNS.format(relations=_RELATIONS)):
+            column = self._column(name, declared, base, collation)
+            column = replace(column, comment=comment or "", references=references.get((number, name), ()))
+            if number in tables:
+                tables[number].columns.append(column)
+        return list(tables.values())
+
+    def cancel(self) -> None:
+        self._connection.cancel_safe(timeout=2)
+
+    def _column(self, name: str, declared: str, base: str, collation: int) -> StoredColumn:
+        """Enums, JSON and the rest are the text that they would be in a file."""
+        kind, reading = _TYPES.get(base, ("text", _AS_TEXT))
+        family = ""
+        if base in ("text", "varchar"):
+            family = f"text {collation}"
+        elif base == "uuid":
+            family = "uuid"
+        elif base.startswith("_") and base not in _TYPES:
+            kind, reading = "other", "CAST({0} AS TEXT[])"
+        if kind == "text" and self._connection.info.parameter_status("server_encoding") != "UTF8":
+            kind = "other"  # its bytes are in another order than DuckDB's
+        return StoredColumn(name, declared, kind, reading, family)
 
 
-def fetch(server: Any, text: str, most: int) -> tuple[list[str], list[Any], int]:
-    """The names of the columns, the first rows, and how many there are in all."""
-    found = server.execute(f"SELECT * FROM ({text}) AS result LIMIT {most + 1}")
-    columns = [column.name for column in found.description]
-    rows = found.fetchall()
-    total = len(rows)
-    if total > most:
-        total = server.execute(f"SELECT count(*) FROM ({text}) AS result").fetchone()[0]
-    return columns, rows, total
+def _allow_infinity(cursor: Any) -> None:
+    """Python has no date `infinity`, which often ends a period that is still open."""
+    from psycopg.pq import Format
+
+    for name in ("date", "timestamp", "timestamptz"):
+        loader = cursor.adapters.get_loader(cursor.adapters.types[name].oid, Format.TEXT)
+        cursor.adapters.register_loader(name, _bounded(loader, name))
 
 
-def with_side_effects(server: Any, functions: Sequence[str]) -> list[str]:
-    """A read-only transaction still lets a function end other sessions, or reach another server.
+def _bounded(loader: Any, name: str) -> type:
+    from psycopg.adapt import Loader
 
-    `table_to_xml` and its kin read a table whole, secret columns included.
-    """
-    if not functions:
-        return []
-    query = """SELECT DISTINCT proname::text FROM pg_proc
-        WHERE lower(proname) = ANY(%s) AND (provolatile = 'v' OR proname ~ '_to_xml')"""
-    lowered = [name.lower() for name in functions]
-    return [name for (name,) in server.execute(query, [lowered])]
+    ends: dict[bytes, Any] = {b"infinity": datetime.date.max, b"-infinity": datetime.date.min}
+    if name != "date":
+        zone = datetime.UTC if name == "timestamptz" else None
+        noon = datetime.time(12, tzinfo=zone)  # which is within Python's years in any zone
+        ends = {word: datetime.datetime.combine(day, noon) for word, day in ends.items()}
 
+    class Bounded(Loader):
+        def __init__(self, oid: int, context: Any = None) -> None:
+            super().__init__(oid, context)
+            self._usual = loader(oid, context)
 
-def _table(
-    server: Any, place: tuple[str, str], estimate: float, facts: dict[str, Any], shows: Callable[[str], bool]
-) -> dict[str, Any]:
-    import psycopg
-    from psycopg import sql
+        def load(self, data: Any) -> Any:
+            return ends.get(bytes(data)) or self._usual.load(data)
 
-    def first(query: str) -> list[Any]:
-        """A view may be too slow to look into, and can be queried all the same."""
-        try:
-            with server.transaction():
-                return list(server.execute(sql.SQL(query).format(sql.Identifier(*place))))
-        except psycopg.errors.QueryCanceled:
-            notes.append("it is too slow to describe, so its rows are not counted")
-            return []
-
-    notes: list[str] = []
-    sample = first(f"SELECT * FROM {{}} LIMIT {SAMPLE + 1}")
-    columns, sample, withheld = _without_secrets(facts["columns"], sample, shows)
-    key = facts["pk_constraint"]
-    rows, is_sampled = len(sample), len(sample) > SAMPLE or bool(notes)
-    if len(sample) > SAMPLE:
-        counted = first("SELECT count(*) FROM {}") if estimate <= MOST_COUNTED else []
-        if counted:
-            rows = counted[0][0]
-        else:
-            rows = max(rows, round(estimate))
-            notes.append("its number of rows is the server's estimate")
-        notes.append(f"gaps and distinct values are counted in its first {SAMPLE:,} rows")
-    described = []
-    for index, declared in enumerate(columns):
-        column = _column(declared, [row[index] for row in sample], is_sampled)
-        if key["constrained_columns"] == [column["name"]]:
-            column["distinct"] = rows
-        described.append(column)
-    return {
-        "rows": rows,
-        "columns": described,
-        "first_rows": _as_csv(columns, sample[:3]),
-        "notes": notes,
-        "is_sampled": is_sampled,
-        "withheld": withheld,
-    }
-
-
-def _as_csv(columns: list[Any], rows: list[Any]) -> str:
-    text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerow([column["name"] for column in columns])
-    for row in rows:
-        writer.writerow([str(cell)[:40] for cell in row])
-    return text.getvalue().strip()
-
-
-def _without_secrets(
-    columns: list[Any], sample: list[Any], shows: Callable[[str], bool]
-) -> tuple[list[Any], list[Any], list[str]]:
-    """The other columns, their cells, and the names of the secret ones."""
-    kept, withheld = [], []
-    for place, column in enumerate(columns):
-        values = [row[place] for row in sample if row[place] is not None][:SAMPLED_VALUES]
-        if holds_secrets(column["name"], values) and not shows(column["name"]):
-            withheld.append(column["name"])
-        else:
-            kept.append(place)
-    rows = [[row[place] for place in kept] for row in sample]
-    return [columns[place] for place in kept], rows, withheld
-
-
-def _column(declared: Any, cells: list[Any], is_sampled: bool) -> dict[str, Any]:
-    present = [cell for cell in cells if cell is not None]
-    kind = _TYPES.get(type(present[0]).__name__, "text") if present else "text"
-    distinct = sorted({str(cell)[:80] for cell in present} if kind == "text" else set(present))
-    column = {
-        "name": declared["name"],
-        "type": kind,
-        "declared": str(declared["type"]),
-        "comment": declared["comment"] or "",
-        "missing": len(cells) - len(present),
-        "distinct": len(distinct),
-        "example": str(present[0])[:80] if present else "",
-    }
-    if is_sampled:
-        if kind == "text" and len(distinct) <= FEW_VALUES:
-            column["seen"] = distinct
-        return column
-    if distinct and kind in ("int", "float", "datetime"):
-        column["range"] = as_json([distinct[0], distinct[-1]])
-    if len(distinct) <= FEW_VALUES:
-        column["values"] = as_json(distinct)
-    if kind in ("int", "text"):
-        column["sketch"] = distinct[:SKETCH]
-    return column
+    return Bounded

@@ -33,6 +33,7 @@ async def answered(runner: Runner, rows: int, timeout: float, target: Path | Non
         warnings.insert(0, "A division by zero gave no number, and is shown as a gap.")
     columns = tuple(runner.query.labels(found["columns"]))
     table = described(runner.query, ResultTable(columns, tuple(map(tuple, found["rows"])), found["total_rows"]))
+    table = replace(table, server_query=found.get("server_query", ""))
     return Outcome(
         as_message(table), table=table, warnings=tuple(warnings), check="disputed" if warnings else "unchecked"
     )
@@ -45,7 +46,7 @@ async def explained(runner: Runner, outcome: Outcome, table: ResultTable, url_en
     return replace(
         outcome,
         output=as_message(table, whose),
-        table=replace(table, server_query=runner.statement if query.database else ""),
+        table=table,
         sources=tuple(Source(name, each.path, each.part, url_env) for name, each in query.tables.items()),
         whole=as_data(table, whose),
         is_cut=len(table.rows) < table.total_rows,

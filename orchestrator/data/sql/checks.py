@@ -10,8 +10,8 @@ from sqlglot.optimizer.scope import Scope
 
 from orchestrator.core.answer import cell_text
 from orchestrator.data.sql.mistaken import (
-    constants_for_groups,
     constants_for_columns,
+    constants_for_groups,
     lists_of_another_kind,
     outer_columns,
 )

@@ -15,7 +15,7 @@ from sqlglot.optimizer.scope import Scope, traverse_scope
 
 from orchestrator.data.catalogue import Catalogue
 from orchestrator.data.sql.completion import complete_names
-from orchestrator.data.sql.withheld import leave_out_withheld, refuse_withheld
+from orchestrator.data.sql.withheld import refuse_withheld
 from orchestrator.data.tables import Column, Table
 from orchestrator.errors import StepError, UnknownName
 from orchestrator.text import one_line
@@ -162,29 +162,6 @@ class Query:
         right = " and of ".join(holders[:3])
         wrong = " or ".join(table.name for table in looked_in)
         return StepError(f"{name} is a column of {right}, not of {wrong}. {listed}")
-
-    def for_server(self, tree: exp.Expr) -> str:
-        """`tree` comes from `self.tree`, whose names are in lower case. The server wants them as they were made."""
-        tree = tree.copy()
-        for scope in traverse_scope(tree):
-            for node in scope.columns:
-                source = scope.sources.get(node.table)
-                if not isinstance(source, exp.Table) or source.name not in self.tables:
-                    continue
-                column = self.tables[source.name].column(node.name)
-                if column:
-                    node.set("this", exp.to_identifier(column.name, quoted=True))
-        for place in list(tree.find_all(exp.Table)):
-            table = self.tables.get(place.name)
-            if table:
-                schema, _, name = table.part.rpartition(".")
-                place.set("this", exp.to_identifier(name, quoted=True))
-                place.set("db", exp.to_identifier(schema, quoted=True) if schema else None)
-                if table.withheld:
-                    leave_out_withheld(place, table)
-        for rounding in list(tree.find_all(exp.Round)):  # there, only a numeric can be rounded to some decimals
-            rounding.set("this", exp.cast(rounding.this, "decimal"))
-        return tree.sql("postgres", comments=False)
 
     def _complete_grouping(self) -> None:
         """Other databases let a query group by a table's key and list its other columns. DuckDB wants them named."""

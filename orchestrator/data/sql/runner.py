@@ -28,7 +28,7 @@ class Runner:
 
     @property
     def statement(self) -> str:
-        return self.query.for_server(self.query.tree) if self.query.database else self.query.text
+        return self.query.text
 
     def readings_of(self, table: Table) -> list[FileReading]:
         return [reading for reading in self.read if (reading.path, reading.part) == (table.path, table.part)]
@@ -37,8 +37,6 @@ class Runner:
         """None if it cannot be run, as a subquery that refers to its outer query cannot."""
         if self.was_late:
             return None
-        found = await self.execute(
-            self.query.for_server(tree) if self.query.database else tree.sql("duckdb"), rows, None
-        )
+        found = await self.execute(tree.sql("duckdb"), rows, None)
         self.was_late = found.get("is_late", False)
         return found.get("rows")

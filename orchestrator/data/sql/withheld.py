@@ -23,12 +23,3 @@ def refuse_withheld(tree: exp.Expr, tables: Collection[Table]) -> None:
         columns = [name for name in table.withheld if name.lower() in named]
         if columns:
             raise StepError(f"In {table.place}, {why_withheld(table.origin, columns)}.")
-
-
-def leave_out_withheld(place: exp.Table, table: Table) -> None:
-    """On a server the columns exist, and `*` or the name of a whole row would reach them."""
-    alias = place.args.get("alias") or exp.TableAlias(this=place.this.copy())
-    joins = place.args.get("joins")
-    source = exp.Table(this=place.this.copy(), db=place.args.get("db"))
-    columns = [exp.column(column.name, quoted=True) for column in table.columns]
-    place.replace(exp.Subquery(this=exp.select(*columns).from_(source), alias=alias, joins=joins))
