@@ -62,7 +62,13 @@ def set_up(arguments: Namespace) -> tuple[Team, Path]:
 
 
 def carry_out(
-    arguments: Namespace, team: Team, workspace: Path, lines: Iterator[Item | BadLine], total: int
+    arguments: Namespace,
+    team: Team,
+    workspace: Path,
+    lines: Iterator[Item | BadLine],
+    total: int,
+    *,
+    is_test: bool = False,
 ) -> tuple[Results, int]:
     """Do what is still to be done. Also returns how many lines could not be used."""
     requests, sessions, screen, done = absolute(arguments.requests), absolute(arguments.sessions), Screen(), 0
@@ -89,7 +95,7 @@ def carry_out(
             runner = RayRunner(arguments.ray, team, workspace, sessions, arguments.jobs, mode)
         else:
             runner = LocalRunner(team, report, mode)
-        freshness = Freshness(workspace, {worker.name: worker for worker in workers})
+        freshness = Freshness(workspace, {worker.name: worker for worker in workers}, doubts_databases=is_test)
         work = Batch(runner, results, sessions, workspace, arguments.retry_failed, on_line, freshness)
         try:
             return results, background.run(work.run(lines, arguments.jobs))

@@ -25,7 +25,7 @@ def evaluate(arguments: Namespace) -> int:
     lines = list(read_cases(path, json.dumps(setup, sort_keys=True, default=asdict)))
     if not lines:
         raise UsageError(f'{path} has no cases. Write each as {{"request": "...", "expect": {{"contains": "..."}}}}.')
-    results, unusable = carry_out(arguments, team, workspace, iter(lines), len(lines))
+    results, unusable = carry_out(arguments, team, workspace, iter(lines), len(lines), is_test=True)
     report = score([line for line in lines if isinstance(line, Item)], results.path, results.stale) | {
         "bad_lines": unusable
     }

@@ -53,6 +53,8 @@ def team_to_continue(config: Configured) -> Team:
     if config.team_source in shipped() or Path(config.team_source).is_file():
         return replace(load_team(config.team_source), model=config.model, base_url=config.base_url)
     team = recorded_team(config)
+    if team.file.databases:
+        raise TeamError(f"The team file {team.source} is gone, and its databases are not taken on trust. Pass --team.")
     workers = {}
     for name, entry in team.file.workers.items():
         options = entry.options

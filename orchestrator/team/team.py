@@ -123,6 +123,9 @@ class Team:
             options = options | {"sandbox": "none"}  # nothing will run, and that sandbox may not work here
         if not self.is_shipped:  # those are checked by the tests, which spares start-up the validator
             self.document.check(["workers", name], options, worker_schema(kind))
+        if self.file.databases:
+            shared = {name: entry.model_dump() for name, entry in self.file.databases.items()}
+            options = options | {"databases": shared | options.get("databases", {})}
         try:
             worker = kind(name, options, self.folder)
             _ = worker.card, worker.secrets

@@ -13,6 +13,7 @@ from orchestrator.core.roles import DEFAULT_MODEL, Role
 from orchestrator.engine.worker import Worker
 from orchestrator.models.spec import ModelEntry
 
+_NAME = r"^[A-Za-z_]\w*$"
 _NamedModel = Annotated[
     ModelEntry, BeforeValidator(lambda entry: {"model": entry} if isinstance(entry, str) else entry)
 ]
@@ -27,6 +28,10 @@ class PlannerRole(Role):
 class Skills:
     folder: str = ""
     save_score: int | None = field(default=None, metadata={"ge": 1, "le": 10})
+
+
+class DatabaseEntry(BaseModel, extra="forbid", frozen=True):
+    url_env: str = Field(pattern=_NAME)
 
 
 class WorkerEntry(BaseModel, extra="allow", frozen=True):
@@ -55,6 +60,7 @@ class TeamFile(BaseModel, extra="forbid", frozen=True):
     limits: Limits = Limits()
     prompts: str | None = None
     unhide: list[str] = []
+    databases: dict[str, DatabaseEntry] = Field({}, json_schema_extra={"propertyNames": {"pattern": _NAME}})
 
 
 @with_config(extra="forbid")

@@ -19,7 +19,8 @@ SETUP = f"""
     CREATE TABLE people (id int PRIMARY KEY, name text, tier tier, password text, tags text[], ref uuid);
     INSERT INTO people VALUES (1, 'Ana', 'gold', '{SECRET}', ['a'], uuid()), (2, 'Bo', NULL, 'x', NULL, NULL);
     CREATE TABLE bills (payer int REFERENCES people, total decimal(10, 2), due date, at_time timestamptz, paid bool);
-    INSERT INTO bills VALUES (1, 10.25, '2026-01-02', now(), true), (1, 5, NULL, NULL, NULL), (NULL, 1, NULL, NULL, NULL);
+    INSERT INTO bills VALUES (1, 10.25, '2026-01-02', now(), true), (1, 5, NULL, NULL, NULL),
+        (NULL, 1, NULL, NULL, NULL);
     COMMENT ON TABLE bills IS 'One for each visit'; COMMENT ON COLUMN bills.total IS 'In euros';
     CREATE SCHEMA old; CREATE TABLE old.bills AS SELECT 7 AS total;
     CREATE VIEW large AS SELECT * FROM bills WHERE total > 6;

@@ -10,12 +10,15 @@ from typing import Any
 
 from orchestrator.core.mentions import files_named
 from orchestrator.core.state import Turn
+from orchestrator.data.readers.kinds import LOG_ENDINGS
 from orchestrator.engine.worker import Worker
 from orchestrator.session.batch.files import Item
 from orchestrator.transcript.file import FILE_NAME
 from orchestrator.transcript.load import load
 
 _SETTINGS = ("ORCHESTRATOR.md", "ORCHESTRATOR.yaml")  # they bear on every answer in their folder
+_DATABASE = "a database"
+_UNKNOWN = "unknown"  # no digest equals it
 _ABSENT = "absent"
 _UNSETTLED = "changed while it was read"
 
@@ -34,6 +37,8 @@ class Basis:
 class Freshness:
     workspace: Path  # for the requests that name none
     workers: Mapping[str, Worker]
+    # No cheap question shows that a server's rows are unchanged. So a test is run again, while a batch keeps its work.
+    doubts_databases: bool = False
 
     def basis_of(self, item: Item, session: Path) -> Basis:
         """Of a session that has just ended."""
@@ -47,15 +52,17 @@ class Freshness:
         read = {}
         for name in sorted(names):
             path = self._path(item, name)
-            read[name] = _digest(path)
+            read[name] = _with_logs(path)
             # With side effects, the change may well be the request's own.
             if not side_effects and _changed_after(path, turns[0].opening.at):
                 read[name] = _UNSETTLED
+        if self.doubts_databases and any(map(self._may_rest_on_database, turns)):
+            read[_DATABASE] = _UNKNOWN
         return Basis(read, side_effects)
 
     def changed(self, item: Item, read: Mapping[str, str]) -> list[str]:
         names = {*read, *_listed(item)} if read else ()
-        return sorted(name for name in names if _digest(self._path(item, name)) != read.get(name))
+        return sorted(name for name in names if _with_logs(self._path(item, name)) != read.get(name))
 
     def _path(self, item: Item, name: str) -> Path:
         first, _, rest = name.partition("/")
@@ -77,6 +84,14 @@ class Freshness:
                 yield from (name for name in turn.known_files if name in action.outcome.value)
             if action.outcome:
                 yield from (source.path for source in action.outcome.sources if source.path)
+
+    def _may_rest_on_database(self, turn: Turn) -> bool:
+        """A turn that used no file may have answered from the catalogue, or found the server down."""
+        for action in turn.actions:
+            if action.outcome and any(source.url_env for source in action.outcome.sources):
+                return True
+        has_database = any(worker.options.get("databases") for worker in self.workers.values())
+        return has_database and not set(self._names_read(turn)).difference(_SETTINGS)
 
     def _has_side_effects(self, turn: Turn) -> bool:
         for run in turn.jobs.finished.values():
@@ -116,6 +131,12 @@ def _changed_after(path: Path, start: float) -> bool:
         return path.stat().st_ctime > start
     except OSError:
         return False
+
+
+def _with_logs(path: Path) -> str:
+    """A database's latest rows may be in its log alone."""
+    logs = [_digest(Path(f"{path}{ending}")) for ending in LOG_ENDINGS]
+    return _digest(path) + "".join(log for log in logs if log != _ABSENT)
 
 
 def _digest(path: Path) -> str:
