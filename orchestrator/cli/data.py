@@ -13,7 +13,8 @@ from orchestrator.core.events import Progress
 from orchestrator.data import notes
 from orchestrator.data.catalogue import Catalogue
 from orchestrator.data.profiling import catalogue_of
-from orchestrator.data.workspace import scan
+from orchestrator.data.workspace import listing_of
+from orchestrator.sandbox.folders import Folders
 from orchestrator.session.api import absolute
 from orchestrator.session.setup import with_databases
 from orchestrator.team.overrides import Overrides
@@ -40,9 +41,11 @@ def show_catalogue(screen: Screen, team: Team, workspace: Path, sessions: Path) 
     workers = [team.make_worker(name) for name, entry in team.file.workers.items() if "databases" in entry.options]
 
     async def read(report: Callable[[Progress], None]) -> Catalogue:
-        listing = scan(workspace, sessions, team.file.unhide)
+        listing = await listing_of(Folders(workspace, sessions, sessions, tuple(team.file.unhide)))
         try:
-            return await with_databases(await catalogue_of(listing, report), workers, listing, report)
+            catalogue = await with_databases(await catalogue_of(listing, report), workers, listing, report)
+            catalogue.check()
+            return catalogue
         finally:
             for worker in workers:
                 await worker.close()

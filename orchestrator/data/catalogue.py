@@ -4,12 +4,15 @@ import json
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import PurePosixPath
 from typing import Any
 
+from orchestrator.core.events.table_rule import TableRule
+from orchestrator.data.folder_file import FolderFile
+from orchestrator.data.folder_file.applying import check_names, with_entries, with_joins
 from orchestrator.data.joins import Join, find_joins
 from orchestrator.data.readers.doubts import Doubt
 from orchestrator.data.readers.withholding import why_withheld
@@ -23,6 +26,8 @@ class Catalogue:
     profiles: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     databases: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     credentials: Mapping[str, str] = field(default_factory=dict)  # hidden files, with why. No prompt names them
+    folder_file: FolderFile = field(default_factory=FolderFile)
+    rules: Sequence[TableRule] = ()  # that file's tables, traced to their files
 
     @cached_property
     def tables(self) -> list[Table]:
@@ -35,11 +40,16 @@ class Catalogue:
                 table = table_from(found, database)
                 words = [database, *table.part.split(".")]
                 tables.append(replace(table, name=".".join(map(_plain, words))))
-        return tables
+        return with_entries(tables, self.folder_file, self.rules)
 
     @cached_property
     def joins(self) -> list[Join]:
-        return find_joins(self.tables)
+        return with_joins(find_joins(self.tables), self.tables, self.folder_file)
+
+    def check(self) -> None:
+        """Raises TeamError if ORCHESTRATOR.yaml names what is not here. The databases must be here already."""
+        is_down = any(profile.get("is_down") for profile in self.databases.values())
+        check_names(self.folder_file, self.rules, self.tables, is_whole=not is_down)
 
     @property
     def documents(self) -> list[str]:
@@ -94,12 +104,17 @@ def _table_dict(table: Table) -> dict[str, Any]:
         described["part"] = table.part
     if table.comment:
         described["comment"] = table.comment
+    if table.description:
+        described["description"] = table.description
+    conditions = [rule.where for rule in table.rules if rule.where]
+    if conditions:
+        described["where"] = conditions[0] if len(conditions) == 1 else " AND ".join(map("({})".format, conditions))
     reasons = [doubt.why for doubt in table.doubts]
     return described | {
         "rows": table.rows,
         "notes": [sentence(note) for note in (*table.notes, *reasons)],
         "doubts": [_doubt_dict(doubt) for doubt in table.doubts],
-        "columns": [_column_dict(column) for column in table.columns],
+        "columns": [_column_dict(table, column) for column in table.columns],
     }
 
 
@@ -108,7 +123,7 @@ def _doubt_dict(doubt: Doubt) -> dict[str, Any]:
     return {"why": sentence(doubt.why), "columns": list(doubt.columns), "rows": list(doubt.rows), "others": others}
 
 
-def _column_dict(column: Column) -> dict[str, Any]:
+def _column_dict(table: Table, column: Column) -> dict[str, Any]:
     described: dict[str, Any] = {
         "name": column.name,
         "type": column.type,
@@ -124,6 +139,12 @@ def _column_dict(column: Column) -> dict[str, Any]:
         described["scale"] = column.scale
     if column.comment:
         described["comment"] = column.comment
+    if column.description:
+        described["description"] = column.description
+    if column.is_private:
+        described["private"] = True
+    if table.sql_of(column):
+        described["sql"] = table.sql_of(column)
     return described
 
 

@@ -4,9 +4,11 @@ import functools
 import hashlib
 import json
 import os
-from dataclasses import asdict
+from dataclasses import asdict, fields
 from pathlib import Path
+from typing import Any
 
+from orchestrator.core.events.table_rule import TableRule
 from orchestrator.data.readers.withholding import RULES_FILE, Rules
 from orchestrator.sandbox.listing import Listing
 from orchestrator.sandbox.package import Package
@@ -16,7 +18,14 @@ _NOT_FOR_SCRIPTS = ("for_code.py", "peek.py", "profile.py", "sealing.py", "serve
 
 
 def rules_for(listing: Listing) -> Rules:
-    return Rules(str(listing.root), listing.unhide, read=[asdict(reading) for reading in listing.read])
+    read = [asdict(reading) for reading in listing.read]
+    tables = [vars_of(rule) for rule in listing.tables if rule.places and rule.bears_on_reading]
+    return Rules(str(listing.root), listing.unhide, read=read, tables=tables)
+
+
+def vars_of(rule: TableRule) -> dict[str, Any]:
+    """Without the deep copy that `asdict` makes, which is slow for a table of many files."""
+    return {each.name: getattr(rule, each.name) for each in fields(rule)}
 
 
 def readers_for(listing: Listing) -> Package:
@@ -24,6 +33,10 @@ def readers_for(listing: Listing) -> Package:
     rules = rules_for(listing)
     if listing.sealed is not None:
         rules.sealed = {os.path.realpath(listing.root / name): str(place) for name, place in listing.sealed.items()}
+        # Stand-ins have the rules in them already, and a rule's SQL may name a private value.
+        private = {place for rule in listing.tables if rule.private for place in rule.places}
+        rules.tables = [rule | {"places": sorted(set(rule["places"]) - private)} for rule in rules.tables]
+        rules.tables = [rule for rule in rules.tables if rule["places"]]
     return Package(_READERS, {RULES_FILE: json.dumps(asdict(rules))})
 
 

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from orchestrator.core.events import Progress
+from orchestrator.data import folder_file
 from orchestrator.data.cache import profiles_folder, remove_old_profiles
 from orchestrator.data.catalogue import Catalogue
 from orchestrator.data.documents import is_document
@@ -58,7 +59,8 @@ async def catalogue_of(
         await asyncio.to_thread(remove_old_profiles)
     profiles = {name: entry.profile or _unread(NOT_YET) for name, entry in entries.items()}
     beyond = {name: _unread(f"only {MOST_FILES:,} files are catalogued") for name in data[MOST_FILES:]}
-    return Catalogue(beyond | profiles, credentials=listing.credentials)
+    file = await asyncio.to_thread(folder_file.load, listing.root)
+    return Catalogue(beyond | profiles, credentials=listing.credentials, folder_file=file, rules=listing.tables)
 
 
 def kept_profile(file: Path, listing: Listing) -> Profile | None:

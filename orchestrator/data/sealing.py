@@ -1,4 +1,4 @@
-"""Before generated code runs: find the files that have secret columns, which it must not open."""
+"""Before generated code runs: find the files that have secret or private columns, which it must not open."""
 
 import asyncio
 import contextlib
@@ -54,23 +54,30 @@ def _is_examined(place: Path) -> bool:
 def _places(listing: Listing) -> dict[Path, Path]:
     """Each file that may have a secret column, with the folder for its stand-in."""
     versions = {}
+    rules = rules_for(listing)
     for name in listing.files():
         file = listing.root / name
         with contextlib.suppress(OSError):
             version = _version(file)
-            if _is_suspect(file, version) and not is_unhidden(listing.unhide, name) and not _is_clear(file, listing):
+            if rules.private_of(file) or _may_have_secrets(name, version, listing):
                 versions[file] = version
     if not versions:
         return {}
     cache = workspace_cache(listing.root)
     if cache is None:
         raise StepError("The files cannot be checked for secrets, as the cache folder cannot be written to.")
-    parent = cache / f"stand-ins-{_digest(listing.unhide)}"
-    rules = rules_for(listing)
+    # Code can read the whole folder, so it must hold no stand-in that was made under looser rules.
+    private = [(rule.table, rule.private) for rule in listing.tables if rule.private]
+    parent = cache / f"stand-ins-{_digest((listing.unhide, listing.hide, private))}"
     places = {}
     for file, version in versions.items():
-        places[file] = parent / f"{_digest(str(file))}.{_digest((version, rules.settled_of(file)))}"
+        places[file] = parent / f"{_digest(str(file))}.{_digest((version, rules.bearing_on(file)))}"
     return places
+
+
+def _may_have_secrets(name: str, version: tuple[int, ...], listing: Listing) -> bool:
+    file = listing.root / name
+    return _is_suspect(file, version) and not is_unhidden(listing.unhide, name) and not _is_clear(file, listing)
 
 
 def _version(file: Path) -> tuple[int, ...]:
@@ -145,7 +152,7 @@ def _with_seals(listing: Listing, places: dict[Path, Path]) -> Listing:
     stand_ins: dict[str, Path] = {}
     for file, place in places.items():
         account = json.loads((place / ACCOUNT).read_bytes())
-        if account["withheld"] or account["why"]:
+        if account["withheld"] or account["why"] or account.get("private"):
             name = file.resolve().relative_to(listing.root.resolve()).as_posix()
             if name not in stand_ins or not file.is_symlink():
                 stand_ins[name] = place

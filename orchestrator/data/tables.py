@@ -5,8 +5,12 @@ from dataclasses import dataclass, replace
 from pathlib import PurePath
 from typing import Any
 
+from orchestrator.core.events.table_rule import TableRule
 from orchestrator.data.readers.doubts import Doubt, OtherReading
 from orchestrator.data.readers.kinds import TABLE_SUFFIXES
+from orchestrator.text import one_line
+
+LONGEST_DESCRIPTION = 500  # characters that a model is shown
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,6 +28,14 @@ class Column:
     comment: str = ""
     seen: Sequence[str] = ()  # the few values of a sample, which may not be all
     unit: str = ""  # "%", "fraction" for a percentage that is held as one, a currency or a measure
+    description: str = ""  # from ORCHESTRATOR.yaml
+    is_private: bool = False  # no model may see its values, so none is held here
+
+    @property
+    def meaning(self) -> str:
+        """What ORCHESTRATOR.yaml says of it, on one line for a model."""
+        words = one_line(self.description, LONGEST_DESCRIPTION)
+        return "; ".join(filter(None, [words, "private" if self.is_private else ""]))
 
     @property
     def scale(self) -> str:
@@ -49,6 +61,18 @@ class Table:
     is_sampled: bool = False  # its columns are described from its first rows
     doubts: Sequence[Doubt] = ()
     withheld: Sequence[str] = ()  # the names of its secret columns, which are not among `columns`
+    description: str = ""  # from ORCHESTRATOR.yaml
+    rules: Sequence[TableRule] = ()  # the entries there that bear on it
+
+    @property
+    def places(self) -> tuple[tuple[str, str], ...]:
+        """Each file that its rows come from, with the sheet or table there."""
+        return ((self.path, self.part),) if self.path else ()
+
+    @property
+    def meaning(self) -> str:
+        """What ORCHESTRATOR.yaml says of it, on one line for a model."""
+        return one_line(self.description, LONGEST_DESCRIPTION)
 
     @property
     def origin(self) -> str:
@@ -70,6 +94,10 @@ class Table:
     @property
     def is_in_database(self) -> bool:
         return any(column.declared is not None for column in self.columns)
+
+    def sql_of(self, column: Column) -> str:
+        """It is empty unless the column is a computed one."""
+        return next((text for rule in self.rules for name, text in rule.computed if name == column.name), "")
 
     def is_key(self, column: Column) -> bool:
         return column.distinct == self.rows > 0

@@ -24,7 +24,7 @@ def overview(catalogue: Catalogue, request: str, room: int, picker: Picker) -> O
     """For the Planner: the tables nearest to the request, in about `room` characters. It blocks."""
     tables = catalogue.tables
     summaries = {table: _summary(table, room // 3) for table in tables}
-    size = sum(len(summary.source) + len(summary.columns) + 30 for summary in summaries.values())
+    size = sum(len(summary.source) + len(summary.columns + summary.meanings) + 30 for summary in summaries.values())
     named = files_named(request, list(catalogue.profiles))
     if size > room:
         tables = nearest_tables(tables, request, max(1, len(tables) * room // size), picker, first=named)
@@ -79,16 +79,28 @@ def _notes(name: str, profile: Mapping[str, Any], tables: Sequence[Table]) -> It
     if tables and profile.get("withheld"):
         columns = ", ".join(map(repr, profile["withheld"]))
         yield f"{name}: only read_table and sql can read it, and they leave out the secret {columns}."
+    private = [repr(column.name) for table in tables for column in table.columns if column.is_private]
+    if private:
+        yield f"{name}: only read_table and sql can read it, and they leave out the private {', '.join(private)}."
 
 
 def table_view(table: Table) -> dict[str, Any]:
+    """As generated code gets it, which is without its private columns."""
+    columns = [column for column in table.columns if not column.is_private]
     return {
         "name": table.part,
         "row_count": table.rows,
         "rows": table.first_rows,
-        "columns": [_column_view(table, column) for column in table.columns[:MOST_COLUMNS]],
-        "more_columns": max(0, len(table.columns) - MOST_COLUMNS),
+        "columns": [_column_view(table, column) for column in columns[:MOST_COLUMNS]],
+        "more_columns": max(0, len(columns) - MOST_COLUMNS),
+        "meanings": _meanings(table, columns),
     }
+
+
+def _meanings(table: Table, columns: Sequence[Column]) -> str:
+    """The descriptions from ORCHESTRATOR.yaml, on one line."""
+    described = [f"{column.name!r}: {column.meaning}" for column in columns if column.meaning]
+    return " ".join(f"{text.rstrip('.')}." for text in (table.meaning, *described) if text)
 
 
 def joins_among(catalogue: Catalogue, tables: Collection[Table]) -> list[str]:
@@ -118,7 +130,9 @@ def _values(column: Column) -> list[str]:
 def _summary(table: Table, room: int) -> TableSummary:
     names = tuple(one_line(column.name, 40) for column in table.columns[:MOST_COLUMNS])
     columns = one_line(", ".join(map(_described, table.columns)), room)
-    return TableSummary(table.source, table.part, table.rows, names, columns)
+    return TableSummary(
+        table.source, table.part, table.rows, names, columns, one_line(_meanings(table, table.columns), room)
+    )
 
 
 def _described(column: Column) -> str:

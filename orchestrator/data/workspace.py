@@ -4,13 +4,15 @@ import asyncio
 from collections.abc import Sequence
 from pathlib import Path
 
+from orchestrator.data import folder_file
 from orchestrator.data.credentials import why_credential
 from orchestrator.data.readers.withholding import is_unhidden
+from orchestrator.data.table_rules import with_rules
 from orchestrator.sandbox.folders import Folders
 from orchestrator.sandbox.listing import Listing, walk
 
 
-def scan(root: Path, sessions: Path, unhide: Sequence[str] = ()) -> Listing:
+def scan(root: Path, sessions: Path, unhide: Sequence[str] = (), hide: Sequence[str] = ()) -> Listing:
     """It blocks."""
 
     def why_hidden(path: str, name: str) -> str | None:
@@ -19,11 +21,12 @@ def scan(root: Path, sessions: Path, unhide: Sequence[str] = ()) -> Listing:
             return None
         return why
 
-    return walk(root, sessions, why_hidden, unhide)
+    return walk(root, sessions, why_hidden, unhide, hide)
 
 
 async def listing_of(folders: Folders) -> Listing:
-    """As it is now."""
-    listing = await asyncio.to_thread(scan, folders.workspace, folders.sessions, folders.unhide)
+    """As it is now, under its ORCHESTRATOR.yaml. Raises TeamError for a mistake in that."""
+    file = await asyncio.to_thread(folder_file.load, folders.workspace)
+    listing = await asyncio.to_thread(scan, folders.workspace, folders.sessions, folders.unhide, file.hide)
     listing.read = folders.read
-    return listing
+    return await with_rules(listing, file)

@@ -12,7 +12,6 @@ from typing import Any, ClassVar
 from orchestrator.core.events import Outcome, Source
 from orchestrator.core.mentions import is_named
 from orchestrator.core.syntax import statements_in
-from orchestrator.data.catalogue import Catalogue
 from orchestrator.data.package import readers_for
 from orchestrator.data.profiling import catalogue_of
 from orchestrator.data.sealing import refusals_in, sealed
@@ -95,7 +94,7 @@ class Sandbox:
         seen = await self._kernel_in(folders).look(own)
         named = [name for name in files if name not in own]
         catalogue = await catalogue_of(await listing_of(folders), step.embedder.report, named=named, only_named=True)
-        catalogue = Catalogue({**catalogue.profiles, **seen["files"]})
+        catalogue = replace(catalogue, profiles={**catalogue.profiles, **seen["files"]})
         for variable in seen["variables"]:
             variable["table"] = variable["table"] and table_view(table_from(variable["table"]))
         text = f"{step.task}\n{step.request}"

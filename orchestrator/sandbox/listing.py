@@ -1,14 +1,18 @@
 """Which of the user's files models and code may see."""
 
+import fnmatch
 import os
 import re
+import unicodedata
 from collections import deque
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from orchestrator.core.events import FileReading
+from orchestrator.core.events.table_rule import TableRule
 
+FOLDER_FILE = "ORCHESTRATOR.yaml"  # it binds models and their code, so they neither see nor change it
 MOST_ENTRIES = 300_000  # folders beyond this many entries go unread, and so stay hidden
 
 _PRIVATE = re.compile(r"\..*|.*\.(env|pem|p12|pfx)|id_(rsa|dsa|ecdsa|ed25519)|node_modules", re.IGNORECASE | re.DOTALL)
@@ -35,6 +39,8 @@ class Listing:
     hidden: list[str] = field(default_factory=list)
     unhide: tuple[str, ...] = ()  # the team's key
     read: tuple[FileReading, ...] = ()  # how the user has settled that files are read
+    hide: tuple[str, ...] = ()  # the folder file's key
+    tables: tuple[TableRule, ...] = ()  # what that file says of each table
     credentials: dict[str, str] = field(default_factory=dict)  # the files that are hidden as such, each with why
     # For generated code: the files that are listed but cannot be opened, each with the folder of its stand-in.
     sealed: Mapping[str, Path] | None = None
@@ -47,6 +53,9 @@ class Listing:
             if f"{name.rpartition('/')[0]}/".lstrip("/") in folders:  # or it is in a hidden folder already
                 _hide(listing, name)
         return listing
+
+    def hides(self, name: str) -> bool:
+        return is_folder_file(name) or is_hidden_by(self.hide, name)
 
     def files(self) -> list[str]:
         return [
@@ -73,14 +82,38 @@ def is_private(path: str) -> bool:
     return any(_PRIVATE.fullmatch(part) for part in path.split("/"))
 
 
+def is_folder_file(path: str) -> bool:
+    """In any case, as some file systems know none."""
+    return path.casefold() == FOLDER_FILE.casefold()
+
+
+def is_hidden_by(patterns: Sequence[str], path: str) -> bool:
+    """Whether a pattern names the path, its last part, or a folder above it. A folder's path ends in a slash."""
+    if not patterns:
+        return False
+    parts = _folded(path).split("/")
+    names = {"/".join(parts[:count]) for count in range(1, len(parts) + 1)} | set(filter(None, parts))
+    for pattern in map(_folded, patterns):
+        spellings = (pattern, pattern.replace("**/", ""))
+        if any(spelling in names or fnmatch.filter(names, spelling) for spelling in spellings):
+            return True
+    return False
+
+
+def _folded(path: str) -> str:
+    return unicodedata.normalize("NFC", path).casefold()
+
+
 def is_outside(name: str, root: Path) -> bool:
     """Whether it is the path of a file that exists, and lies outside `root`."""
     path = os.path.realpath(root / os.path.expanduser(name.replace("\0", "")))
     return os.path.isfile(path) and not Path(path).is_relative_to(root)
 
 
-def walk(root: Path, sessions: Path, why_hidden: WhyHidden, unhide: Sequence[str] = ()) -> Listing:
-    listing = Listing(root, why_hidden, unhide=tuple(unhide))
+def walk(
+    root: Path, sessions: Path, why_hidden: WhyHidden, unhide: Sequence[str] = (), hide: Sequence[str] = ()
+) -> Listing:
+    listing = Listing(root, why_hidden, unhide=tuple(unhide), hide=tuple(hide))
     queue, budget = deque([""]), MOST_ENTRIES
     while queue:
         path = queue.popleft()
@@ -91,7 +124,9 @@ def walk(root: Path, sessions: Path, why_hidden: WhyHidden, unhide: Sequence[str
         folder = listing.folders[path] = Folder()
         for entry in entries or ():
             budget -= 1
-            if entry.is_symlink():
+            if listing.hides(path + entry.name + ("/" if entry.is_dir() else "")):
+                _hide_named(listing, entry, path + entry.name)
+            elif entry.is_symlink():
                 # A link is only as readable as what it points to, so there is nothing to hide.
                 if not _PRIVATE.fullmatch(entry.name) and _points_to_visible_file(Path(entry.path), listing, sessions):
                     folder.files.append(entry.name)
@@ -139,7 +174,7 @@ def _points_to_visible_file(link: Path, listing: Listing, sessions: Path) -> boo
     if not target.is_relative_to(root) or (sessions != root and target.is_relative_to(sessions)):
         return False
     name = target.relative_to(root).as_posix()
-    if not target.is_file() or is_private(name):
+    if not target.is_file() or is_private(name) or listing.hides(name):
         return False
     return not listing.why_hidden(str(target), name)
 
@@ -154,6 +189,12 @@ def _hide_folder(listing: Listing, path: str) -> None:
         listing.hidden = [hidden for hidden in listing.hidden if not hidden.startswith(f"{parent_path}/")]
         _hide_folder(listing, parent_path)
     else:
+        _hide(listing, path)
+
+
+def _hide_named(listing: Listing, entry: os.DirEntry[str], path: str) -> None:
+    """A link is only left out of the list: what it points to is visible or hidden under its own name."""
+    if not entry.is_symlink():
         _hide(listing, path)
 
 

@@ -67,7 +67,7 @@ class Policy:
     def reach(self) -> set[object]:
         """Rules cannot be changed once they apply. A process must be replaced when this gains a member."""
         # It is told of these once, when it starts.
-        rules = frozenset((self.listing.sealed or {}).items()), repr(self.listing.read)
+        rules = frozenset((self.listing.sealed or {}).items()), repr(self.listing.read), repr(self.listing.tables)
         if self.kind == "none":
             return {rules}
         root = self.listing.root

@@ -10,7 +10,7 @@ import shutil
 import uuid
 from collections.abc import Collection, Mapping
 
-from orchestrator.sandbox.listing import is_private
+from orchestrator.sandbox.listing import is_folder_file, is_private
 from orchestrator.sandbox.policy import Policy
 from orchestrator.transcript.checkpoints import copy_whole
 
@@ -18,6 +18,8 @@ from orchestrator.transcript.checkpoints import copy_whole
 def may_change(policy: Policy, name: str) -> bool:
     listing = policy.listing
     path = listing.root / name
+    if any(map(is_folder_file, name.split("/"))) or listing.hides(name):
+        return False
     if is_private(name) or any(f"{name}/".startswith(f"{hidden}/") for hidden in listing.hidden):
         return False
     return path.parent.resolve() == path.parent and any(path.is_relative_to(folder) for folder in policy.writable)

@@ -17,7 +17,7 @@ from orchestrator.engine.executor import Executor
 from orchestrator.engine.planner.picks import with_picks
 from orchestrator.models.calls import window_of
 from orchestrator.sandbox.listing import is_outside
-from orchestrator.session.setup import with_databases
+from orchestrator.session.setup import check_folder_file, with_databases
 from orchestrator.transcript.partials import sweep
 
 MOST_FILES_LISTED = 100
@@ -28,6 +28,7 @@ async def opening_of(executor: Executor, message: str, *, at_planner: bool, with
     state, folders, picker, show = executor.state, executor.folders, executor.picker(), executor.recorder.show
     await asyncio.to_thread(sweep)
     listing = await listing_of(folders)
+    await check_folder_file(listing, executor.workers.values(), show)
     files = listing.files()
     opening = TurnStarted(
         message=message,

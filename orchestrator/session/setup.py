@@ -1,11 +1,15 @@
 """What a user should know before asking: the models, what confines code, and the databases."""
 
+import asyncio
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
 from orchestrator.core.events import Progress
+from orchestrator.data import folder_file
 from orchestrator.data.catalogue import Catalogue
+from orchestrator.data.profiling import catalogue_of
 from orchestrator.engine.worker import Worker
+from orchestrator.errors import TeamError
 from orchestrator.plugin.data import Data
 from orchestrator.plugin.sandbox import WORKSPACE, Sandbox
 from orchestrator.sandbox.listing import Listing
@@ -78,3 +82,16 @@ async def with_databases(
         if isinstance(data, Data):
             catalogue = replace(catalogue, databases={**catalogue.databases, **await data.databases(listing, report)})
     return catalogue
+
+
+async def check_folder_file(listing: Listing, workers: Iterable[Worker], report: Callable[[Progress], None]) -> None:
+    """Raises TeamError for its joins, and its tables that no file has. The listing has checked the rest."""
+    file = await asyncio.to_thread(folder_file.load, listing.root)
+    if not file.joins and all(rule.places for rule in listing.tables):
+        return
+    paths = [path for rule in listing.tables for path, _ in rule.places]
+    catalogue = await with_databases(await catalogue_of(listing, report, named=paths), workers, listing, report)
+    try:
+        catalogue.check()
+    except TeamError:  # the name may be in a large file that is not read yet
+        replace(await catalogue_of(listing, report), databases=catalogue.databases).check()

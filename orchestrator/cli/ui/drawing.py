@@ -146,6 +146,8 @@ def catalogue(found: Mapping[str, Any]) -> RenderableType:
         parts.append(
             Text.assemble(plain(table["name"], "bold"), plain(f"  {counted(table['rows'], 'row')} in {place}"))
         )
+        if "description" in table:
+            parts.append(plain(f"  {one_line(table['description'], 500)}"))
         grid = Table.grid(padding=(0, 0, 0, 2), pad_edge=True)
         for column in table["columns"]:
             facts = [f"{column['distinct']:,} distinct"]
@@ -157,6 +159,12 @@ def catalogue(found: Mapping[str, Any]) -> RenderableType:
                 facts.append(column["scale"])
             if column["missing"]:
                 facts.append(f"{column['missing']:,} missing")
+            if "private" in column:
+                facts.append("private")
+            if "sql" in column:
+                facts.append(f"= {one_line(column['sql'], 300)}")
+            if "description" in column:
+                facts.append(one_line(column["description"], 500))
             grid.add_row(plain(one_line(column["name"], 40)), Text(column["type"], "dim"), plain("; ".join(facts)))
         parts += [grid, *(plain(f"  ! {note}", "yellow") for note in table["notes"]), ""]
     sections = {

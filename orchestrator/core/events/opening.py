@@ -19,6 +19,7 @@ class TableSummary:
     rows: int
     names: tuple[str, ...]  # of its columns
     columns: str  # the same with their types, ranges and values
+    meanings: str = ""  # what ORCHESTRATOR.yaml says of it and of its columns
 
 
 @dataclass(frozen=True, slots=True)

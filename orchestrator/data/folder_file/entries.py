@@ -1,13 +1,15 @@
 """What ORCHESTRATOR.yaml says, as values."""
 
+import fnmatch
 import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, NoReturn
 
 from orchestrator.data.yaml_file import Document, Place
+from orchestrator.sandbox.listing import FOLDER_FILE
 
-NAME = "ORCHESTRATOR.yaml"
+NAME = FOLDER_FILE
 FORMAT = 1
 
 
@@ -32,6 +34,10 @@ class TableEntry:
     def place(self) -> tuple[str, str]:
         return ("tables", self.name)
 
+    def has_file(self, path: str) -> bool:
+        """As in a shell, `*` stays within one folder, and `**/` is any folders."""
+        return any(_fits(folded(path).split("/"), folded(pattern).split("/")) for pattern in self.files)
+
 
 @dataclass(frozen=True, slots=True)
 class JoinEntry:
@@ -41,6 +47,10 @@ class JoinEntry:
     column: str
     target: str
     key: str
+
+    @property
+    def ends(self) -> tuple[tuple[str, str], tuple[str, str]]:
+        return (self.table, self.column), (self.target, self.key)
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,6 +79,15 @@ class FolderFile:
     def fail(self, place: Place, problem: str) -> NoReturn:
         """Raises TeamError with the line of `place`, such as `("tables", "orders", "where")`."""
         self.document.fail(place, problem)
+
+
+def _fits(parts: list[str], patterns: list[str]) -> bool:
+    if not parts or not patterns:
+        return parts == patterns
+    if patterns[0] == "**":
+        return len(patterns) == 1 or _fits(parts, patterns[1:]) or _fits(parts[1:], patterns)
+    is_same = parts[0] == patterns[0] or fnmatch.fnmatchcase(parts[0], patterns[0])
+    return is_same and _fits(parts[1:], patterns[1:])
 
 
 def folded(text: str) -> str:

@@ -2,7 +2,7 @@
 
 import contextlib
 import sqlite3
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from . import documents, stored
+from . import documents, shaping, stored
 from .files import Locked, Refused, encoding_of, start_of, text_of
 from .kinds import DATABASE_KINDS, TABLE_SUFFIXES
 from .summary import Summary
 from .tables import batches, delimited, duckdb_files, records, sources
 from .tables.reading import Reading
-from .withholding import Screen, Withheld, plain_start
+from .withholding import RULES, Screen, Withheld, plain_start
 
 FEW_VALUES = 20
 LONGEST_VALUE = 80  # characters
@@ -37,6 +37,8 @@ def describe(file: Path, cache: Path | None = None) -> dict[str, Any]:
         kind = sources.kind_of(file)
         may_be_prose = kind == "delimited" and suffix not in TABLE_SUFFIXES and (suffix == ".txt" or not is_document)
         is_large_table = not may_be_prose and not is_document and batches.suits(file)
+        if RULES.private_of(file):  # its text would show them
+            may_be_prose = is_document = False
         if cache and is_large_table and (table := _in_batches(file, cache)):
             found |= {"kind": "table", "tables": [table], "withheld": table["withheld"]}
         elif may_be_prose and delimited.is_regular(file):
@@ -51,10 +53,16 @@ def describe(file: Path, cache: Path | None = None) -> dict[str, Any]:
     except Locked as why:
         found |= {"tables": [], "unread": [str(why)], "is_locked": True}
     except Refused as why:
-        found["unread"].append(str(why))
+        _add_refusal(found, "", why)
     except (OSError, MemoryError) as error:
         found["unread"].append(getattr(error, "strerror", None) or "it is too large for the memory allowed")
     return found
+
+
+def _add_refusal(found: dict[str, Any], part: str, why: Refused) -> None:
+    found["unread"].append(f"in {part!r}, {why}" if part else str(why))
+    if isinstance(why, shaping.Misfit):
+        found["misfit"] = {"place": why.place, "problem": why.problem}
 
 
 def _add_document(file: Path, kind: str, found: dict[str, Any], screen: Screen) -> None:
@@ -77,10 +85,11 @@ def _add_tables(file: Path, kind: str, found: dict[str, Any], screen: Screen) ->
             try:
                 frame = read(reading := Reading())
             except Refused as why:
-                found["unread"].append(f"in {part!r}, {why}" if part else str(why))
+                _add_refusal(found, part, why)
                 continue
-            if len(frame) or kind != "excel":
-                found["tables"].append(describe_table(frame, reading.units) | {"part": part} | _account_of(reading))
+            if len(frame) or kind != "excel" or RULES.tables_of(file, part):
+                table = describe_table(frame, reading.units, reading.private)
+                found["tables"].append(table | {"part": part} | _account_of(reading))
     if not found["text"]:
         found["kind"] = kind if kind in (*DATABASE_KINDS, "excel") else "table"
     if kind == "sqlite":
@@ -93,7 +102,7 @@ def _add_tables(file: Path, kind: str, found: dict[str, Any], screen: Screen) ->
 
 def _in_batches(file: Path, cache: Path) -> dict[str, Any] | None:
     summary, reading = Summary(SKETCH), Reading()
-    frames = Screen.of(file).batches(batches.frames(file, reading), reading)
+    frames = stored.in_batches(file, reading)
     try:
         stored.keep(stored.place_of(cache, str(file), ""), map(summary.add, frames))
     except (batches.Irregular, OSError):
@@ -105,8 +114,8 @@ def _in_batches(file: Path, cache: Path) -> dict[str, Any] | None:
     ]
     return {
         "rows": summary.rows,
-        "columns": _with_units(columns, reading.units),
-        "first_rows": _first_rows(first),
+        "columns": _without_values(_with_units(columns, reading.units), reading.private),
+        "first_rows": _first_rows(first.drop(columns=reading.private)),
         "part": "",
         **_account_of(reading),
     }
@@ -127,9 +136,19 @@ def _with_units(columns: list[dict[str, Any]], units: Mapping[str, str]) -> list
     return columns
 
 
-def describe_table(frame: Any, units: Mapping[str, str] | None = None) -> dict[str, Any]:
-    columns = [_column(name, values) for name, values in frame.items()]
-    return {"rows": len(frame), "columns": _with_units(columns, units or {}), "first_rows": _first_rows(frame)}
+def _without_values(columns: list[dict[str, Any]], private: Sequence[str]) -> list[dict[str, Any]]:
+    for column in columns:
+        if column["name"] in map(str, private):
+            column["is_private"] = True
+            for key in ("example", "range", "values", "sketch"):
+                column.pop(key, None)
+    return columns
+
+
+def describe_table(frame: Any, units: Mapping[str, str] | None = None, private: Sequence[str] = ()) -> dict[str, Any]:
+    columns = _with_units([_column(name, values) for name, values in frame.items()], units or {})
+    first_rows = _first_rows(frame.head(SHOWN_ROWS).drop(columns=list(private)))
+    return {"rows": len(frame), "columns": _without_values(columns, private), "first_rows": first_rows}
 
 
 def _first_rows(frame: Any) -> str:

@@ -10,13 +10,12 @@ from concurrent import futures
 from pathlib import Path
 from typing import Any
 
-from . import cells, stored, zones
+from . import cells, duck, stored, zones
 from .files import need
 from .tables import add_notes, take_notes
 
 MOST_ROWS = 1_000_000  # of a result that is passed on
 MOST_COUNTED = 10_000_000  # rows of any result
-MEMORY = 2  # GB for DuckDB's work and its own copies of tables
 LARGEST_RESULT = 1  # GB
 _BATCH = 20_000  # rows
 _PAUSE = 0.1  # seconds
@@ -26,17 +25,6 @@ SOURCES: dict[str, tuple[str, str]] = {}  # each table's file, and its sheet or 
 _loaded: dict[str, tuple[str, bool]] = {}  # by name: the version, and whether DuckDB has its own copy
 _notes: dict[str, list[str]] = {}  # by table, to repeat to each step that queries it
 _zones: dict[str, dict[str, str]] = {}  # by table and column
-# In this order, as the last two rule out the others. With no temporary folder, nothing spills onto the disk.
-_SETTINGS = {
-    "memory_limit": f"'{MEMORY}GB'",
-    "temp_directory": "''",
-    "autoinstall_known_extensions": "false",
-    "autoload_known_extensions": "false",
-    "python_enable_replacements": "false",
-    "allowed_configs": "['TimeZone']",
-    "enable_external_access": "false",
-    "lock_configuration": "true",
-}
 _ADVICE = "Check that each join has a key, and filter or add up the rows in the query."
 
 
@@ -141,7 +129,9 @@ def _within_memory() -> Iterator[None]:
         if not (isinstance(error, MemoryError) or str(error).startswith("Out of Memory Error")):
             raise
         _free_memory()
-        raise QueryTooLarge(f"The query needs more memory than the {MEMORY} GB that it may use. {_ADVICE}") from None
+        raise QueryTooLarge(
+            f"The query needs more memory than the {duck.MEMORY} GB that it may use. {_ADVICE}"
+        ) from None
 
 
 def _free_memory() -> None:
@@ -153,10 +143,7 @@ def _free_memory() -> None:
 
 @functools.cache
 def _database() -> Any:
-    database = need("duckdb", "duckdb").connect()
-    for name, value in _SETTINGS.items():
-        database.execute(f"SET {name} = {value}")
-    return database
+    return duck.connect()
 
 
 def _one_select(query: str) -> str:

@@ -1,4 +1,4 @@
-"""Look for secret columns in a file, and write its stand-in if it has any."""
+"""Look for secret and private columns in a file, and write its stand-in if it has any."""
 
 from pathlib import Path
 from typing import Any
@@ -7,7 +7,7 @@ from . import documents, stand_ins
 from .files import Locked, Refused
 from .tables import delimited, sources
 from .tables.reading import Reading
-from .withholding import PLAIN_DOCUMENTS, Screen, Withheld
+from .withholding import PLAIN_DOCUMENTS, RULES, Screen, Withheld
 
 SAMPLED_ROWS = 1000
 
@@ -15,20 +15,22 @@ SAMPLED_ROWS = 1000
 def examine(file: Path, folder: Path) -> dict[str, Any]:
     """The file's account, as `stand_ins` reads it."""
     screen = Screen.of(file)
+    private = RULES.private_of(file)
     parts: dict[str, Any] = {}
     try:
-        if _is_prose(file):
+        if _is_prose(file) and not private:
             documents.pages_of(file)  # which refuses one with such a table
             return {"withheld": [], "parts": {}, "why": ""}
         with sources.opened(file, screen=screen) as readers:
             for read in readers.values():
                 _attempt(read, Reading(nrows=SAMPLED_ROWS))
-            for number, (part, read) in enumerate(readers.items() if screen.columns else ()):
+            for number, (part, read) in enumerate(readers.items() if screen.columns or private else ()):
                 reading = Reading()
                 frame, why = _attempt(read, reading)
                 if not why:
-                    stand_ins.keep(folder, number, frame)
+                    stand_ins.keep(folder, number, frame.drop(columns=reading.private))
                 parts[part] = {"notes": reading.remarks(), "withheld": reading.withheld, "why": why}
+                parts[part]["private"] = reading.private
                 parts[part]["others"] = [] if why else _keep_others(read, reading, folder, number)
     except Withheld as refusal:
         return {"withheld": refusal.columns, "parts": {}, "why": str(refusal)}
@@ -36,7 +38,7 @@ def examine(file: Path, folder: Path) -> dict[str, Any]:
         return {"withheld": [], "parts": {}, "why": str(refusal), "is_locked": True}
     except Refused:
         pass
-    return {"withheld": screen.columns, "parts": parts, "why": "", "kind": sources.kind_of(file)}
+    return {"withheld": screen.columns, "private": private, "parts": parts, "why": "", "kind": sources.kind_of(file)}
 
 
 def _is_prose(file: Path) -> bool:
@@ -61,7 +63,7 @@ def _keep_others(read: Any, usual: Reading, folder: Path, number: int) -> list[d
         # Under another header, a secret column may not be known for one.
         if not why and reading.withheld == usual.withheld:
             name = f"{number}-{len(others)}"
-            stand_ins.keep(folder, name, frame)
+            stand_ins.keep(folder, name, frame.drop(columns=reading.private))
             others.append({"options": options, "name": name, "notes": reading.remarks()})
     return others
 

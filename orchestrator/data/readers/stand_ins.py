@@ -70,6 +70,7 @@ def _read(folder: Path, part: str, reading: Any) -> Any:
     chosen = _chosen([usual, *parts[part].get("others", ())], reading)
     reading.notes += chosen["notes"]
     reading.withheld, reading.is_unusual = parts[part]["withheld"], True
+    reading.private = parts[part]["private"]
     return _read_parquet(folder / f"{chosen['name']}.parquet").iloc[: reading.nrows]
 
 
@@ -82,12 +83,12 @@ def _chosen(kept: list[dict[str, Any]], reading: Any) -> dict[str, Any]:
                 return each
     offered = [f"{name}={value!r}" for each in kept for name, value in each["options"].items()]
     advice = f"Pass just one of {', '.join(offered)}, or none" if offered else "Leave out the options"
-    raise Refused(f"it has a secret column, so it is read only in the ways that its notes offer. {advice}")
+    raise Refused(f"it has a secret or private column, so it is read only in the ways that its notes offer. {advice}")
 
 
-def with_options(frame: Any, options: dict[str, Any]) -> Any:
+def with_options(frame: Any, options: dict[str, Any], why: str = "it has a secret or private column") -> Any:
     """As pandas would have read it, for the options that still make sense."""
     options = {key: value for key, value in options.items() if key not in _SPELLING}
     if others := sorted(options.keys() - _SELECTING):
-        raise Refused(f"it has a secret column, so it is read in one way only. Leave out {', '.join(others)}")
+        raise Refused(f"{why}, so it is read in one way only. Leave out {', '.join(others)}")
     return _read_csv(io.StringIO(frame.to_csv(index=False)), **options) if options else frame

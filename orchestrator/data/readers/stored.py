@@ -9,7 +9,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from .files import need
+from . import shaping
+from .duck import as_arrow
 from .kinds import LOG_ENDINGS
 from .tables import batches, read_table
 from .tables.reading import Reading
@@ -25,7 +26,7 @@ def version_of(path: str, part: str) -> str:
     stamps = [os.stat(file) for file in (path, *logs)]
     # `cp -p` keeps the size and the time of modification, but no program can set the time of change.
     identity = [(each.st_ino, each.st_size, each.st_mtime_ns, each.st_ctime_ns) for each in stamps]
-    return _digest(identity, path, part, *RULES.settled_of(path))
+    return _digest(identity, path, part, *RULES.settled_of(path), *RULES.tables_of(path), RULES.shows_private)
 
 
 def place_of(cache: Path, path: str, part: str) -> Path:
@@ -33,7 +34,7 @@ def place_of(cache: Path, path: str, part: str) -> Path:
 
 
 def read(path: str, part: str, **options: Any) -> Any:
-    return _as_arrow(read_table(path, part or None, **options))
+    return as_arrow(read_table(path, part or None, **options))
 
 
 def kept(cache: Path, path: str, part: str) -> Any:
@@ -45,12 +46,17 @@ def kept(cache: Path, path: str, part: str) -> Any:
         if not place.exists() and batches.suits(Path(path)):
             with contextlib.suppress(batches.Irregular):
                 file, reading = Path(path), Reading()
-                keep(place, Screen.of(file).batches(batches.frames(file, reading), reading))
+                keep(place, in_batches(file, reading))
         if not place.exists():
             keep(place, [read_table(path, part or None)])
     except OSError:  # a full disk costs only time
         return read(path, part)
     return dataset.dataset(place, parquet.read_schema(place / _SCHEMA))
+
+
+def in_batches(file: Path, reading: Reading) -> Iterable[Any]:
+    """The rows that `read_table` gives, in parts. Raises Irregular, even after the last."""
+    return shaping.batches(file, Screen.of(file).batches(batches.frames(file, reading), reading), reading)
 
 
 def keep(place: Path, frames: Iterable[Any]) -> None:
@@ -65,7 +71,7 @@ def keep(place: Path, frames: Iterable[Any]) -> None:
     partial.mkdir()
     try:
         types: dict[str, Any] = {}
-        for number, table in enumerate(map(_as_arrow, frames)):
+        for number, table in enumerate(map(as_arrow, frames)):
             columns = {}
             for name, column in zip(table.column_names, table.columns, strict=True):
                 columns[name] = column if column.null_count < len(column) or not len(column) else pa.nulls(len(column))
@@ -84,21 +90,6 @@ def _wider(one: Any, other: Any) -> Any:
 
     narrowest_first = [pa.null(), pa.int64(), pa.date32()]
     return max(one, other, key=lambda kind: [*narrowest_first, kind].index(kind))
-
-
-def _as_arrow(frame: Any) -> Any:
-    pa = need("pyarrow", "pyarrow")
-    columns = {}
-    for name, values in frame.items():
-        try:
-            column = pa.array(values, from_pandas=True)
-        except (pa.ArrowException, OverflowError):  # values of several kinds
-            column = pa.array(values.astype("string"), from_pandas=True)
-        if values.dtype.kind == "M":
-            is_date = values.dt.tz is None and (values.isna() | (values == values.dt.normalize())).all()
-            column = column.cast(pa.date32() if is_date else pa.timestamp("us", column.type.tz), safe=False)
-        columns[str(name)] = column.cast(pa.string()) if pa.types.is_null(column.type) else column
-    return pa.table(columns)
 
 
 def _digest(*parts: Any) -> str:

@@ -1,9 +1,11 @@
 """What this process must keep back, and the screen that takes secret columns out of a file's tables."""
 
 import fnmatch
+import functools
 import json
 import os
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -12,6 +14,7 @@ from typing import Any
 from .files import Refused, encoding_of
 from .secret_names import is_innocent, is_secret, secret_headings, secret_keys
 
+FOLDER_FILE = "ORCHESTRATOR.yaml"
 RULES_FILE = "withholding.json"  # the host writes it beside this module
 ACCOUNT = "account.json"  # in a stand-in's folder: what is `withheld`, each of the `parts` with its notes, and `why`
 SAMPLED_VALUES = 200
@@ -27,6 +30,9 @@ class Rules:
     sealed: dict[str, str] | None = None
     # How the user has settled that tables are read, each with its `path`, `part`, `words` and `options`.
     read: Sequence[dict[str, Any]] = ()
+    # What ORCHESTRATOR.yaml says of tables, each entry with the fields of a `TableRule`.
+    tables: Sequence[dict[str, Any]] = ()
+    shows_private: bool = True  # if not, private columns are left out
 
     def name_of(self, file: str | os.PathLike[str]) -> str:
         real, root = Path(file).resolve(), Path(self.root).resolve()
@@ -37,9 +43,21 @@ class Rules:
         real = os.path.realpath(file) if self.read else ""
         return [entry for entry in reversed(self.read) if os.path.realpath(Path(self.root, entry["path"])) == real]
 
+    def tables_of(self, file: str | os.PathLike[str], part: str | None = None) -> list[dict[str, Any]]:
+        """The entries of `tables` for a file or one of its parts. Of their places, each has only the `parts` here."""
+        found = []
+        for entry in self.tables:
+            parts = _parts_by_file(self.root, tuple(map(tuple, entry["places"]))).get(os.path.realpath(file), [])
+            if parts and (part is None or part in parts or "" in parts):
+                found.append({**entry, "places": (), "parts": parts})
+        return found
+
+    def private_of(self, file: str | os.PathLike[str]) -> list[str]:
+        return [column for entry in self.tables_of(file) for column in entry["private"]]
+
     def bearing_on(self, file: str | os.PathLike[str]) -> list[Any]:
         """What is kept of a file is good only while this stays the same."""
-        return [*self._shown_of(file), *self.settled_of(file)]
+        return [*self._shown_of(file), *self.settled_of(file), *self.tables_of(file)]
 
     def _shown_of(self, file: str | os.PathLike[str]) -> list[str]:
         """The entries of `unhide` that bear on a file."""
@@ -47,6 +65,15 @@ class Rules:
             return []
         name = self.name_of(file)
         return [entry for entry in self.unhide if _matches(name, entry) or _matches(name, entry.rpartition(":")[0])]
+
+
+@functools.lru_cache(maxsize=256)
+def _parts_by_file(root: str, places: tuple[tuple[str, str], ...]) -> dict[str, list[str]]:
+    """By each file's real path."""
+    parts: dict[str, list[str]] = {}
+    for path, part in places:
+        parts.setdefault(os.path.realpath(Path(root, path)), []).append(part)
+    return parts
 
 
 def _given_rules() -> Rules:
@@ -76,13 +103,25 @@ def why_withheld(source: str, columns: Sequence[str]) -> str:
     return f"{what} withheld as secret. If that is a mistake, add `unhide: {entries}` to the team file"
 
 
+def why_private(columns: Sequence[str]) -> str:
+    return f"{FOLDER_FILE} keeps {', '.join(map(repr, columns))} private, for the user's eyes only"
+
+
+def same_name(one: object, other: object) -> bool:
+    """Whether two names of a column differ at most in case and spacing."""
+    first, second = (unicodedata.normalize("NFC", str(name)).casefold().split() for name in (one, other))
+    return first == second
+
+
 def account_in(stand_in: Path) -> dict[str, Any]:
     return dict(json.loads((stand_in / ACCOUNT).read_bytes()))
 
 
 def why_sealed(name: str, stand_in: Path) -> str:
     account = account_in(stand_in)
-    why = account["why"] or why_withheld(name, account["withheld"])
+    why = account["why"]
+    if not why:
+        why = why_withheld(name, account["withheld"]) if account["withheld"] else why_private(account["private"])
     advice = f" In Python, read_table({name!r}) and sql() give the rest of it." if account["parts"] else ""
     return f"{name} cannot be opened: {why}.{advice}"
 
@@ -152,20 +191,8 @@ class Screen:
             return frame
         self.columns += [name for name in withheld if name not in self.columns]
         reading.withheld, reading.is_unusual = withheld, True
-
-        def tells(text: str) -> bool:
-            quoted = re.findall(r"""['"]([^'"]+)['"]""", text)
-            return any(repr(name) in text or _holds_any(frame[name], quoted) for name in names)
-
-        reading.notes[:] = [_without_lost_cells(note) for note in reading.notes if not tells(note)]
-        doubts = []
-        for doubt in reading.doubts:
-            if doubt.columns and set(doubt.columns) <= set(withheld):
-                continue
-            if tells(doubt.with_options()):
-                doubt = replace(doubt, why="a part of it may be misread, and the reason would show a secret", others=())
-            doubts.append(doubt)
-        reading.doubts[:] = doubts
+        reading.doubts[:] = [doubt for doubt in reading.doubts if not doubt.columns or set(doubt.columns) - {*withheld}]
+        keep_out_of_remarks(frame, names, reading)
         if names and len(names) == len(frame.columns):
             raise Withheld(self.source, withheld)
         return frame.drop(columns=names)
@@ -196,6 +223,23 @@ class Screen:
 
     def _shows(self, column: str) -> bool:
         return is_unhidden(self.unhide, self.source, column)
+
+
+def keep_out_of_remarks(frame: Any, names: Sequence[Any], reading: Any) -> None:
+    """Take from the notes and doubts of `reading` whatever could show a value of these columns."""
+
+    def tells(text: str) -> bool:
+        quoted = re.findall(r"""['"]([^'"]+)['"]""", text)
+        return any(repr(name) in text or _holds_any(frame[name], quoted) for name in names)
+
+    reading.notes[:] = [_without_lost_cells(note) for note in reading.notes if not tells(note)]
+    doubts = []
+    for doubt in reading.doubts:
+        if tells(doubt.with_options()) or set(doubt.columns) & set(names):
+            others = [other for other in doubt.others if not tells(other.words)]
+            doubt = replace(doubt, why="a part of it may be misread, and the reason would show a secret", others=others)
+        doubts.append(doubt)
+    reading.doubts[:] = doubts
 
 
 def _holds_any(values: Any, quoted: Sequence[str]) -> bool:

@@ -51,7 +51,9 @@ def schema_view(catalogue: Catalogue, question: str, earlier: str, room: int, pi
 
 def _size_of(table: Table) -> int:
     """About how many characters it takes in a prompt."""
-    return 30 + sum(len(column.name) + 22 for column in table.columns[:MOST_COLUMNS])
+    return (
+        30 + len(table.meaning) + sum(len(column.name + column.meaning) + 22 for column in table.columns[:MOST_COLUMNS])
+    )
 
 
 def _with_joined(tables: list[Table], catalogue: Catalogue) -> list[Table]:
@@ -67,7 +69,7 @@ def _table(table: Table) -> dict[str, Any]:
         "name": ".".join(map(_name, table.name.split("."))),
         "source": one_line(table.source, 100),
         "rows": table.rows,
-        "comment": one_line(table.comment, 200),
+        "comment": table.meaning or one_line(table.comment, 200),
         "columns": [_column(table, column) for column in table.columns[:MOST_COLUMNS]],
         "more_columns": max(0, len(table.columns) - MOST_COLUMNS),
     }
@@ -82,8 +84,15 @@ def _column(table: Table, column: Column) -> dict[str, Any]:
         "range": list(column.range),
         "scale": column.scale,
         "example": literal(one_line(column.example, 30)) if column.example else "",
-        "comment": one_line(column.comment, 120),
+        "comment": _comment(table, column),
     }
+
+
+def _comment(table: Table, column: Column) -> str:
+    computed = table.sql_of(column)
+    if computed and not (column.description or column.is_private):
+        return f"= {one_line(computed, 200)}"
+    return column.meaning or one_line(column.comment, 120)
 
 
 def _type_of(column: Column) -> str:

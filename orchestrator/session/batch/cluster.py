@@ -18,9 +18,11 @@ from typing import Any
 
 from orchestrator.core.result import Result
 from orchestrator.data.sealing import sealed
-from orchestrator.data.workspace import scan
+from orchestrator.data.workspace import listing_of, scan
 from orchestrator.errors import OrchestratorError, UsageError
 from orchestrator.models.spec import KEY_VARIABLE
+from orchestrator.sandbox.folders import Folders
+from orchestrator.sandbox.listing import FOLDER_FILE
 from orchestrator.session.batch.running import LocalRunner, Mode, overall
 from orchestrator.team.team import Team
 from orchestrator.text import last_line, one_line, some
@@ -227,9 +229,13 @@ class _Actor:
 
 async def files_to_ship(workspace: Path, sessions: Path, unhide: Sequence[str]) -> tuple[list[str], list[str]]:
     """Those that generated code could open, and the visible ones that it could not, for their secret columns."""
-    listing = await sealed(await asyncio.to_thread(scan, workspace, sessions, unhide))
+    listing = await listing_of(Folders(workspace, sessions, sessions, tuple(unhide)))
+    if any(rule.private and rule.places for rule in listing.tables):
+        raise UsageError(f"Files with columns that {FOLDER_FILE} makes private are sent nowhere. Run without --ray.")
+    listing = await sealed(listing)
     closed = {(workspace / name).resolve() for name in listing.hidden if not (workspace / name).is_symlink()}
-    names, kept_back = [], []
+    names = [FOLDER_FILE] if (workspace / FOLDER_FILE).exists() else []
+    kept_back = []
     for name in listing.files():
         if (workspace / name).resolve() in closed:
             kept_back.append(name)

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from ..files import Refused, check_zip, existing, text_of
-from ..withholding import PLAIN_DOCUMENTS, RULES, Screen
+from ..withholding import PLAIN_DOCUMENTS, RULES, Screen, why_private
 from . import open_document, pdf, slides, web_page, word
 
 LARGEST_DOCUMENT = 200_000_000  # bytes
@@ -41,6 +41,8 @@ def read_text(path: str | os.PathLike[str]) -> str:
 def pages_of(file: Path) -> list[tuple[int | None, str]]:
     if file.stat().st_size > LARGEST_DOCUMENT:
         raise Refused(f"it is over {LARGEST_DOCUMENT:,} bytes. Split it")
+    if RULES.private_of(file):
+        raise Refused(f"{why_private(RULES.private_of(file))}. Query its tables instead")
     pages = pages_in(file.read_bytes(), file.suffix.lower())
     # No such file is examined before generated code runs, so one that it can open may still hold a secret.
     screen = Screen(RULES.name_of(file), RULES.unhide) if file.suffix.lower() in _PACKED else Screen.of(file)

@@ -12,7 +12,7 @@ import pandas as pd
 from .. import stand_ins
 from ..files import Refused, existing
 from ..kinds import DATABASE_KINDS
-from ..withholding import RULES, why_withheld
+from ..withholding import FOLDER_FILE, RULES, why_private, why_withheld
 from . import pandas_options, settled, sources
 from .reading import Parts, Reading
 
@@ -73,7 +73,7 @@ def patch_pandas() -> None:
     def unsealed(original: Any) -> Any:
         @functools.wraps(original)
         def read(*arguments: Any, **options: Any) -> Any:
-            if len(arguments) == 1 and stand_ins.folder_of(arguments[0]):
+            if len(arguments) == 1 and (stand_ins.folder_of(arguments[0]) or _has_rules(arguments[0])):
                 return read_table(arguments[0], **options)
             return original(*arguments, **options)
 
@@ -81,6 +81,10 @@ def patch_pandas() -> None:
 
     pd.read_csv, pd.read_excel = unsealed(careful(_read_csv)), unsealed(careful(_read_excel))
     pd.read_json, pd.read_parquet = unsealed(pd.read_json), unsealed(pd.read_parquet)
+
+
+def _has_rules(path: object) -> bool:
+    return isinstance(path, str | os.PathLike) and bool(RULES.tables_of(path))
 
 
 def _are_plain(options: dict[str, Any]) -> bool:
@@ -111,6 +115,8 @@ def _reported(file: Path, reading: Reading) -> Iterator[None]:
     _notes.update(dict.fromkeys(f"{file.name}: {note}." for note in reading.remarks()))
     if reading.withheld:
         _notes[f"{file.name}: {why_withheld(RULES.name_of(file), reading.withheld)}."] = None
+    if reading.private and (RULES.sealed or not RULES.shows_private):
+        _notes[f"{file.name}: {why_private(reading.private)}."] = None
 
 
 def _read(file: Path, sheet: str | int | None, reading: Reading) -> Any:
@@ -140,10 +146,13 @@ def _with_pandas(file: Path, sheet: str | int | None, reading: Reading, options:
     kind = sources.kind_of(file)
     if stand_ins.folder_of(file):
         return stand_ins.with_options(_read(file, sheet, reading), options)
-    if kind not in ("excel", "delimited", "archive"):
-        return _as_pandas_reads(file, sheet, reading, options)
-    if pandas_options.settle(options, reading):
+    has_cells = kind in ("excel", "delimited", "archive")
+    if has_cells and pandas_options.settle(options, reading):
         return pandas_options.applied(_read(file, sheet, reading), options, reading)
+    if _has_rules(file):
+        return stand_ins.with_options(_read(file, sheet, reading), options, f"{FOLDER_FILE} has rules for it")
+    if not has_cells:
+        return _as_pandas_reads(file, sheet, reading, options)
     if reading.header_line is not None:
         raise ValueError(f"header_line does not go with all of {', '.join(options)}. Use skiprows or header instead")
     return pandas_options.cleaned(_as_pandas_reads(file, sheet, reading, options), reading)

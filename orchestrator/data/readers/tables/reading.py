@@ -34,6 +34,7 @@ class Reading:
     doubts: list[Doubt] = field(default_factory=list)
     units: dict[str, str] = field(default_factory=dict)  # by column: "%", "fraction", a currency or a measure
     withheld: list[str] = field(default_factory=list)  # the secret columns that were left out
+    private: list[str] = field(default_factory=list)  # the columns whose values no model may see
     is_unusual: bool = False  # pandas alone would read it otherwise
 
     def note(self, text: str, *, changes_reading: bool = True) -> None:

@@ -14,6 +14,8 @@ from ..withholding import Screen
 from . import tidy
 from .reading import Parts, Reading
 
+_read_parquet = pd.read_parquet  # before the kernel wraps it
+
 
 def connect(file: Path) -> sqlite3.Connection:
     real = file.resolve()
@@ -38,7 +40,7 @@ def in_database(database: sqlite3.Connection) -> Parts:
 
 def from_parquet(file: Path, reading: Reading) -> Any:
     need("pyarrow", "pyarrow")
-    return pd.read_parquet(file).iloc[: reading.nrows]
+    return _read_parquet(file).iloc[: reading.nrows]
 
 
 def in_json(file: Path, encoding: str | None, screen: Screen) -> Parts:

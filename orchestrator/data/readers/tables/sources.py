@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
-from .. import stand_ins
+from .. import shaping, stand_ins
 from ..files import DECOMPRESSORS, Refused, check_expansion, check_zip, has, start_of
 from ..kinds import TABLE_KINDS, TABLE_SUFFIXES, kind_by
 from ..withholding import Screen, account_in, plain_start
@@ -59,7 +59,12 @@ def opened(file: Path, encoding: str | None = None, screen: Screen | None = None
 
 def _read_part(file: Path, part: str, read: Callable[[Reading], Any], screen: Screen, reading: Reading) -> Any:
     settled.apply(file, part, reading)
-    return screen.table(read(reading), reading)
+
+    @_refusing()
+    def screened(reading: Reading) -> Any:
+        return screen.table(read(reading), reading)
+
+    return shaping.read(file, part, screened, reading)
 
 
 def _delimited(file: Path, screen: Screen, reading: Reading) -> Any:

@@ -77,9 +77,13 @@ def _line(table: Table, names: Names, room: int) -> str:
     columns = table.columns[:MOST_COLUMNS]
     described = ", ".join(names.of_column(table, column) + _facts(table, column, names) for column in columns)
     if len(described) > room:
-        described = ", ".join(names.of_column(table, column) for column in columns)
-    comment = f" ({one_line(table.comment, 120)})" if table.comment else ""
+        described = ", ".join(names.of_column(table, column) + _in_brackets(column.meaning) for column in columns)
+    comment = _in_brackets(table.meaning or one_line(table.comment, 120))
     return f"{names.of_table(table)}{comment}: {described}"
+
+
+def _in_brackets(text: str) -> str:
+    return f" ({text})" if text else ""
 
 
 def _facts(table: Table, column: Column, names: Names) -> str:
@@ -88,11 +92,10 @@ def _facts(table: Table, column: Column, names: Names) -> str:
             target = names.of_table(join.target)
             key = names.of_column(join.target, join.key)
             if key == names.of_column(table, column):
-                return f" -> {target}"
-            return f" -> {target}.{key}"
-    facts = [_contents(table, column), column.scale, one_line(column.comment, 80)]
-    known = "; ".join(filter(None, facts))
-    return f" ({known})" if known else ""
+                return f" -> {target}{_in_brackets(column.meaning)}"
+            return f" -> {target}.{key}{_in_brackets(column.meaning)}"
+    facts = [_contents(table, column), column.scale, column.meaning or one_line(column.comment, 80)]
+    return _in_brackets("; ".join(filter(None, facts)))
 
 
 def _contents(table: Table, column: Column) -> str:
