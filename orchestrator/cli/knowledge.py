@@ -7,12 +7,17 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
 
+from orchestrator import background
 from orchestrator.cli.ui.screen import Screen
 from orchestrator.cli.ui.view import working
 from orchestrator.core.events import Notice, Progress
 from orchestrator.data.documents import documents_in, why_secret
+from orchestrator.data.package import rules_for
+from orchestrator.data.workspace import listing_of
 from orchestrator.errors import UsageError
 from orchestrator.models.embeddings import Embedder
+from orchestrator.sandbox.folders import Folders
+from orchestrator.sandbox.listing import FOLDER_FILE
 from orchestrator.session.api import absolute
 from orchestrator.team.loading import load_team
 from orchestrator.text import one_line
@@ -21,15 +26,34 @@ from orchestrator.workers.knowledge import search as searching
 from orchestrator.workers.knowledge.index import Index
 
 
+async def _kept_back(files: list[Path]) -> dict[str, str]:
+    """Those that the ORCHESTRATOR.yaml of a folder above them keeps from models, each with why."""
+    real = {file: file.resolve() for file in files}
+    kept_back = {}
+    for folder in {folder for path in real.values() for folder in path.parents}:
+        if not (folder / FOLDER_FILE).exists():
+            continue
+        listing = await listing_of(Folders(folder, folder / "sessions", folder / "sessions"))
+        rules = rules_for(listing)
+        for file, path in real.items():
+            if path.is_relative_to(folder) and listing.hides(path.relative_to(folder).as_posix()):
+                kept_back[str(file)] = f"{folder / FOLDER_FILE} hides it"
+            elif rules.private_of(path):
+                kept_back[str(file)] = f"{folder / FOLDER_FILE} gives it private columns"
+    return kept_back
+
+
 def ingest(arguments: Namespace) -> int:
     screen, paths = Screen(), [absolute(path) for path in arguments.paths]
     team, files = load_team(arguments.team), documents_in(paths)
     if not files:
         screen.note("There is no document there: no PDF, Word, PowerPoint, OpenDocument, HTML or text file.", "yellow")
-    secret = {}
+    secret = background.run(_kept_back(files))
+    for name, reason in secret.items():
+        screen.note(f"Skipped {name}: {reason}.", "yellow")
     for file in files:
         why = why_secret(file, team.file.unhide)
-        if why:
+        if why and str(file) not in secret:
             secret[str(file)] = why
             screen.note(f"Skipped {file}: {why}.", "yellow")
     files = [file for file in files if str(file) not in secret]

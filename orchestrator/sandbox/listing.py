@@ -1,6 +1,7 @@
 """Which of the user's files models and code may see."""
 
 import fnmatch
+import hashlib
 import os
 import re
 import unicodedata
@@ -56,6 +57,14 @@ class Listing:
 
     def hides(self, name: str) -> bool:
         return is_folder_file(name) or is_hidden_by(self.hide, name)
+
+    def rules_mark(self, name: str) -> str:
+        """Differs after any change to how ORCHESTRATOR.yaml has the file read. It is empty if that says nothing."""
+        own = []
+        for rule in self.tables:
+            if rule.bears_on_reading and any(path == name for path, _ in rule.places):
+                own.append(replace(rule, places=(), day=""))
+        return hashlib.sha256(ascii(own).encode()).hexdigest()[:8] if own else ""
 
     def files(self) -> list[str]:
         return [

@@ -6,6 +6,7 @@ Folders are real and only files are links, so that walking the tree works and ne
 import asyncio
 import contextlib
 import errno
+import functools
 import os
 import shutil
 import time
@@ -17,6 +18,7 @@ from orchestrator.core.events import Checkpoint, Outcome
 from orchestrator.sandbox.backups import Backups, Entry, Version, described, short_name, version_of
 from orchestrator.sandbox.copies import Copies
 from orchestrator.sandbox.disk import DiskWatch
+from orchestrator.sandbox.folder_file import FolderFileGuard
 from orchestrator.sandbox.identity import identity_of
 from orchestrator.sandbox.policy import Policy
 from orchestrator.sandbox.write_back import may_change, write_back
@@ -83,6 +85,8 @@ class WorkingDirectory:
         earlier = await asyncio.to_thread(self._keep)
         disk = await asyncio.to_thread(DiskWatch, [self.folder, *policy.opened()], policy.disk)
         exposed = [*policy.opened(), *([policy.listing.root] if policy.kind == "none" else [])]
+        if policy.kind == "none":
+            run = functools.partial(self._guarded, run)
         if not exposed:
             outcome = await run(disk)
         else:
@@ -110,6 +114,14 @@ class WorkingDirectory:
         ]
         self.set_aside = {}
         return replace(outcome, warnings=(*notes, *outcome.warnings), checkpoint=checkpoint)
+
+    async def _guarded(self, run: Callable[[DiskWatch], Awaitable[Outcome]], disk: DiskWatch) -> Outcome:
+        guard = FolderFileGuard(self._policy.listing.root, self.folder.parent)
+        try:
+            outcome = await run(disk)
+        finally:
+            error = guard.restore()
+        return replace(outcome, error=error, failure="read_only") if error else outcome
 
     def _written(self) -> list[str]:
         return sorted(name for name, mark in self.own_files().items() if self._before.get(name) != mark)

@@ -8,6 +8,7 @@ from pathlib import Path
 from orchestrator.core.mentions import is_named
 from orchestrator.errors import StorageError
 from orchestrator.sandbox.backups import Backups
+from orchestrator.sandbox.listing import is_folder_file
 from orchestrator.transcript.checkpoints import CheckpointStore, copy_whole, digest_of
 from orchestrator.transcript.load import Recording
 
@@ -40,6 +41,8 @@ def copy_artifacts(recording: Recording, output: Path) -> Iterator[tuple[Path, P
 
 def _must_be_kept(recording: Recording, name: str, path: Path) -> bool:
     """Whether there is a file at `path` that is, or may be, one of the user's inputs."""
+    if is_folder_file(path.name):  # it would bind that folder, and code must never write one
+        return True
     if not path.exists():
         return False
     if was_read(recording, path):

@@ -8,7 +8,7 @@ import pytest
 from orchestrator.data import folder_file
 from orchestrator.data.folder_file import NAME, JoinEntry
 from orchestrator.data.folder_file.expressions import rule_of
-from orchestrator.errors import StorageError, TeamError
+from orchestrator.errors import TeamError
 from orchestrator.sandbox.listing import is_hidden_by
 
 FORMAT_1 = (Path(__file__).parent / "fixtures" / "folder-file-1.yaml").read_text()
@@ -134,8 +134,6 @@ def test_a_link_is_neither_read_nor_written(tmp_path):
     with pytest.raises(TeamError, match="link"):
         folder_file.add_join(tmp_path / "workspace", "a.b = c.d")
     assert not (tmp_path / "elsewhere.yaml").exists()
-    with pytest.raises(StorageError):
-        folder_file.add_join(tmp_path / "absent", "a.b = c.d")
 
 
 @pytest.mark.parametrize(

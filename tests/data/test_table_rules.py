@@ -90,3 +90,40 @@ def test_what_does_not_fit_the_tables_is_an_error_with_its_line(shop, old, new, 
     with pytest.raises(TeamError, match=f"ORCHESTRATOR.yaml:{line}: .*{words}") as raised:
         shop.session("Echo").ask("@Echo hello")
     assert not leaks_in(raised.value)
+
+
+def test_code_is_told_of_a_variable_from_before_an_edit(shop, server):
+    session = shop.session("Coder", limits={"attempts": 1})
+    read = "df = read_table('orders_2026-09.csv')\nprint(len(df))"
+    server.say(python(read), python("print(len(df))"), python(read))
+    assert session.ask("@Coder count").message.strip() == "3"
+    edit_folder_file(shop, "status <> 'test'", "status = 'test'")
+    assert session.ask("@Coder again").message.strip() == "1"
+
+
+WRITES = {
+    "direct": "open({root!r} + '/ORCHESTRATOR.yaml', 'w').write('hide: []')",
+    "written back": "open('ORCHESTRATOR.yaml', 'w').write('hide: []')",
+    "moved": "import os; os.rename('sales.csv', 'ORCHESTRATOR.yaml')",
+}
+
+
+@pytest.mark.parametrize(("kind", "before"), [("auto", None), ("none", "hide: [hr]\n")])
+def test_code_cannot_write_or_make_the_file(home, server, kind, before):
+    path = home.workspace / "ORCHESTRATOR.yaml"
+    if before:
+        path.write_text(before)
+    coder = {"type": "code", "sandbox": kind, "writable": ["{workspace}"]}
+    session = home.session(workers={"Coder": coder}, approve=True, limits={"attempts": 1})
+    for way, code in WRITES.items():
+        server.say(python(code.format(root=str(home.workspace))))
+        session.ask(f"@Coder {way}")
+        assert (path.read_text() if path.exists() else None) == before, way
+    assert len(server.requests) == len(WRITES) and (home.workspace / "sales.csv").exists()
+
+
+def test_a_hidden_document_is_not_ingested(home):
+    (home.workspace / "ORCHESTRATOR.yaml").write_text("hide: [review.md]")
+    (home.workspace / "review.md").write_text("Ann is to be promoted.")
+    counts = json.loads(home.cli("ingest", ".", "--json").stdout)
+    assert counts["added"] == 0 and "hides it" in str(counts["skipped"])

@@ -9,8 +9,6 @@ import copy
 import hashlib
 import io
 import os
-import secrets
-import shutil
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -23,6 +21,7 @@ from orchestrator.data.yaml_file import Loader
 from orchestrator.errors import StorageError
 from orchestrator.models.hub import cache_folder
 from orchestrator.text import well_formed
+from orchestrator.transcript.file import write_whole
 
 Check = Callable[[FolderFile], object] | None
 _Change = Callable[[Any], None]
@@ -141,17 +140,7 @@ def _changed(text: str, change: _Change) -> str:
 def _replace(path: Path, text: str) -> None:
     if path.exists() and not os.access(path, os.W_OK):
         raise PermissionError("it is read-only")
-    partial = path.with_name(f".{NAME}.{secrets.token_hex(4)}.partial")
-    try:
-        with partial.open("x", encoding="utf-8", newline="") as file:
-            file.write(text)
-            file.flush()
-            os.fsync(file.fileno())
-        if path.exists():
-            shutil.copymode(path, partial)
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+    write_whole(path, text.encode())
 
 
 def _mapping_at(root: Any, *names: str) -> Any:

@@ -13,11 +13,11 @@ from typing import Any
 from orchestrator.core.events import Outcome, ResultTable, Source
 from orchestrator.errors import StepError
 from orchestrator.sandbox.capture import Capture
-from orchestrator.sandbox.copies import Copies, stamp_of
+from orchestrator.sandbox.copies import Copies
 from orchestrator.sandbox.disk import DiskWatch
 from orchestrator.sandbox.folders import Folders
 from orchestrator.sandbox.kernel.connection import Connection, KernelLost
-from orchestrator.sandbox.kernel.origins import Names, after_cell, outdated, used_by
+from orchestrator.sandbox.kernel.origins import Names, after_cell, outdated, stamp_in, used_by
 from orchestrator.sandbox.listing import Listing
 from orchestrator.sandbox.policy import Policy
 from orchestrator.sandbox.workdir import WorkingDirectory
@@ -50,7 +50,7 @@ class Kernel:
     async def open(self, listing: Listing, variables: str | None) -> Opened:
         """Make sure of a process that sees today's workspace and, unless it is None, holds `variables`."""
         async with self._opening:
-            folders = self._folders
+            self._listing = listing
             policy = self._policy(listing)
             await asyncio.to_thread(self._workdir.mirror, policy)
             try:
@@ -67,7 +67,7 @@ class Kernel:
                     raise StepError(str(error)) from None
                 raise
             changed: dict[str, list[str]] = {name: [] for name in self._workdir.set_aside}
-            changed |= await asyncio.to_thread(outdated, self._manifest(), folders.workspace)
+            changed |= await asyncio.to_thread(outdated, self._manifest(), listing)
             return Opened(list(dict.fromkeys([*self._workdir.own_files(), *listing.files()])), lost, changed)
 
     async def look(self, files: list[str]) -> dict[str, Any]:
@@ -121,7 +121,7 @@ class Kernel:
                 raise KernelLost(disk.excess)
             read = await asyncio.to_thread(self._in_workspace, cell["opened"])
             used = (*read, *queried, *self._named_in(code))
-            stamps = {name: stamp_of(self._folders.workspace / name, started) for name in used}
+            stamps = {name: stamp_in(self._listing, name, started) for name in used}
             manifest = await self._save(connection)
             manifest["origins"] = after_cell(before, manifest, code, stamps, has_failed=is_late or bool(cell["error"]))
             self._holds = await asyncio.to_thread(self._store.put, manifest)
@@ -162,7 +162,7 @@ class Kernel:
 
     def _outdated_in(self, code: str, manifest: dict[str, Any]) -> list[str]:
         warnings = []
-        for file, names in used_by(code, outdated(manifest, self._folders.workspace)).items():
+        for file, names in used_by(code, outdated(manifest, self._listing)).items():
             warnings.append(f"The code used {some(names)}, from before {file} changed. Ask for it to be read again.")
         return warnings[:5]
 

@@ -2,11 +2,11 @@
 
 import ast
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 from orchestrator.core.syntax import statements_in
 from orchestrator.sandbox.copies import stamp_of
+from orchestrator.sandbox.listing import Listing
 
 Origins = dict[str, dict[str, str]]  # by variable, the stamp that each of its files had when it was read
 
@@ -82,7 +82,12 @@ def used_by(code: str, changed: Mapping[str, Sequence[str]]) -> dict[str, list[s
     return {file: names for file, names in used.items() if names}
 
 
-def outdated(manifest: Mapping[str, Any], workspace: Path) -> dict[str, list[str]]:
+def stamp_in(listing: Listing, name: str, since: int | None = None) -> str:
+    """A file gives another table too when the rules for it change."""
+    return stamp_of(listing.root / name, since) + listing.rules_mark(name)
+
+
+def outdated(manifest: Mapping[str, Any], listing: Listing) -> dict[str, list[str]]:
     """The files that have changed, each with the variables that were made from it before."""
     origins: Origins = manifest.get("origins", {})
     stamps: dict[str, str] = {}
@@ -90,7 +95,7 @@ def outdated(manifest: Mapping[str, Any], workspace: Path) -> dict[str, list[str
     for name, files in origins.items():
         for file, stamp in files.items():
             if file not in stamps:
-                stamps[file] = stamp_of(workspace / file)
+                stamps[file] = stamp_in(listing, file)
             if stamps[file] != stamp:
                 changed.setdefault(file, []).append(name)
     return changed

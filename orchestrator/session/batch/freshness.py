@@ -12,11 +12,12 @@ from orchestrator.core.mentions import files_named
 from orchestrator.core.state import Turn
 from orchestrator.data.readers.kinds import LOG_ENDINGS
 from orchestrator.engine.worker import Worker
+from orchestrator.sandbox.listing import FOLDER_FILE
 from orchestrator.session.batch.files import Item
 from orchestrator.transcript.file import FILE_NAME
 from orchestrator.transcript.load import load
 
-_SETTINGS = ("ORCHESTRATOR.md", "ORCHESTRATOR.yaml")  # they bear on every answer in their folder
+_SETTINGS = ("ORCHESTRATOR.md", FOLDER_FILE)  # they bear on every answer in their folder
 _DATABASE = "a database"
 _UNKNOWN = "unknown"  # no digest equals it
 _ABSENT = "absent"
@@ -72,7 +73,7 @@ class Freshness:
         return (item.workspace or self.workspace) / name
 
     def _names_read(self, turn: Turn) -> Iterator[str]:
-        yield from (name for name in _SETTINGS if name in turn.files)
+        yield from (name for name in _SETTINGS if name in turn.files or name == FOLDER_FILE)  # no turn lists that
         yield from files_named(turn.request, turn.known_files)
         for step in turn.graph.steps.values():
             yield from files_named(step.node.task, turn.known_files)
