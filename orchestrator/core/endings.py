@@ -122,7 +122,7 @@ def _answer(step: StepState) -> TurnEnded:
     if step.outcome.missing:
         return TurnEnded("AdditionalInformation", step.outcome.output)
     if step.outcome.question:
-        return TurnEnded("Clarification", step.outcome.output)
+        return TurnEnded("Clarification", step.outcome.output, lesson=step.outcome.lesson)
     return TurnEnded("Completed", step.outcome.output)
 
 

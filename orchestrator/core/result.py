@@ -242,7 +242,7 @@ def warnings_for(turn: Turn, ending: TurnEnded) -> tuple[str, ...]:
         warnings.append(f"The turn ended before the Planner could act on: {one_line(turn.steers[-1], 200)}")
     if ending.stop != "Completed" and turn.opening.outside and not turn.jobs.steps_started:
         warnings.append(outside_workspace(turn.opening.outside))
-    if ending.stop == "Completed" and not (turn.jobs.steps_started or turn.opening.rerun):
+    if ending.stop == "Completed" and not (turn.jobs.steps_started or turn.opening.rerun or turn.opening.is_consent):
         warnings.append(NOTHING_RAN)
     return (*ending.warnings, *warnings)
 

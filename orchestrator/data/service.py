@@ -89,6 +89,11 @@ class QueryService:
                 profiles[name] = {"tables": [], "unread": [str(why)], "is_down": True}
         return profiles
 
+    async def catalogue(self, asker: Asker, text: str) -> Catalogue:
+        """With the large files that `text` names."""
+        _, catalogue = await self._catalogue(asker, text)
+        return catalogue
+
     async def schema(self, asker: Asker, question: str, earlier: str, room: int, picker: Picker) -> dict[str, Any]:
         """The tables nearest to `question` and to the `earlier` query, in about `room` characters."""
         _, catalogue = await self._catalogue(asker, f"{question}\n{earlier}")

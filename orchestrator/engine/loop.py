@@ -161,6 +161,8 @@ def addressed(state: State) -> ev.Planned | ev.TurnEnded | None:
     if pick:
         return revise(state, [Step(1, as_task(pick.task), pick.worker)], direct=True)
     tag, request = split_tag(state.turn.opening.message)
+    if state.turn.opening.kept:
+        return revise(state, [Step(1, as_task(request), keeper_of(state, tag) or "")], direct=True)
     name = resolve(tag, state.cards) if tag else state.rules.default_agent
     if name is None:
         known = ", ".join(f"@{name}" for name in (*state.cards, PLANNER))
@@ -172,6 +174,15 @@ def addressed(state: State) -> ev.Planned | ev.TurnEnded | None:
     if name == PLANNER:
         return None
     return revise(state, [Step(1, as_task(request), name)], direct=True)
+
+
+def keeper_of(state: State, tag: str | None) -> str | None:
+    """Who would run a kept query for a message with this @name. None if the message is another worker's."""
+    name = resolve(tag, state.cards) if tag else state.rules.default_agent
+    analysts = [card.name for card in state.rules.cards if card.reads == "tables"]
+    if name == PLANNER and not tag and analysts:
+        return analysts[0]
+    return name if name in analysts else None
 
 
 def _given(state: State, steps: tuple[Step, ...]) -> ev.Planned | ev.TurnEnded:

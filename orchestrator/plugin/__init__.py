@@ -3,9 +3,10 @@
 from orchestrator.background import call_off_loop
 from orchestrator.core.checklist import Checklist
 from orchestrator.core.elements import as_text
-from orchestrator.core.events import Check, Message, Outcome, Reading, ResultTable, Token
+from orchestrator.core.events import Check, Lesson, Message, Outcome, Reading, ResultTable, Token
 from orchestrator.core.headings import in_sentence
 from orchestrator.core.json_schema import check_json, object_schema
+from orchestrator.core.lessons import offer_of
 from orchestrator.core.mentions import files_missing, files_named, is_named
 from orchestrator.core.readings import MOST_READINGS
 from orchestrator.core.result import StepResult
@@ -34,6 +35,7 @@ __all__ = [
     "Data",
     "Embedder",
     "Folders",
+    "Lesson",
     "Message",
     "OptionError",
     "OrchestratorError",
@@ -66,6 +68,7 @@ __all__ = [
     "json_in",
     "load",
     "object_schema",
+    "offer_of",
     "one_line",
     "pages_in",
     "parse_python",

@@ -4,9 +4,11 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, ClassVar
 
-from orchestrator.core.events import Outcome, Progress
+from orchestrator.core.events import Lesson, Outcome, Progress
 from orchestrator.core.result import MOST_ROWS
+from orchestrator.data.kept import in_short_form, nearest_kept
 from orchestrator.data.service import Asker, QueryService
+from orchestrator.data.teaching import tried
 from orchestrator.engine.step import StepContext
 from orchestrator.models.relevance import Picker
 from orchestrator.sandbox.folders import Folders
@@ -53,11 +55,24 @@ class Data:
     async def schema(self, step: StepContext, room: int) -> dict[str, Any]:
         """The tables nearest to the step's task, in about `room` characters."""
         question = step.task if step.request in step.task else f"{step.task}\n{step.request}"
-        return await self._service.schema(_asker(step), question, _last_query(step), room, Picker(step.embedder))
+        schema = await self._service.schema(_asker(step), question, _last_query(step), room, Picker(step.embedder))
+        return await self._with_kept(step, schema, is_short=False)
 
     async def outline(self, step: StepContext, room: int) -> dict[str, Any]:
         """The same for a small model: a line for each table, under plain names, and what to make examples of."""
-        return await self._service.outline(_asker(step), step.task, _last_query(step), room, Picker(step.embedder))
+        outline = await self._service.outline(_asker(step), step.task, _last_query(step), room, Picker(step.embedder))
+        return await self._with_kept(step, outline, is_short=True)
+
+    async def shortened(self, step: StepContext, text: str) -> str:
+        """A query as a small model would have written it."""
+        return await in_short_form(self._service, _asker(step), text)
+
+    async def _with_kept(self, step: StepContext, schema: dict[str, Any], *, is_short: bool) -> dict[str, Any]:
+        """With the kept questions that are nearest to the task, as `kept`, where there are any."""
+        if step.kept_query or step.lesson:
+            return schema
+        kept = await nearest_kept(self._service, _asker(step), step.task, Picker(step.embedder), is_short=is_short)
+        return schema | {"kept": kept} if kept else schema
 
     async def query(self, step: StepContext, text: str, timeout: float, *, is_final: bool = True) -> Outcome:
         """Run one SELECT in DuckDB's dialect. If a check objects, the outcome is `disputed`, and its warnings say why.
@@ -74,6 +89,10 @@ class Data:
     async def inspect(self, step: StepContext, text: str) -> dict[str, Any]:
         """Without running it: the query `repaired` with real names and joins, and whether it `filters_nothing`."""
         return await self._service.inspect(_asker(step), text)
+
+    async def try_lesson(self, step: StepContext, lesson: Lesson, timeout: float) -> Outcome:
+        """An outcome that asks the user whether to save it, or whose error says why it will not do."""
+        return await tried(self._service, _asker(step), lesson, timeout)
 
     async def documents(self, step: StepContext) -> list[str]:
         """The workspace's files that may be documents."""

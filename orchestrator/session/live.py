@@ -11,6 +11,7 @@ from typing import Any, Self
 
 from orchestrator.core import events as ev
 from orchestrator.core.addressing import split_tag
+from orchestrator.core.lessons import answer_in
 from orchestrator.core.plan import PLANNER, Step
 from orchestrator.core.result import Result, result_of
 from orchestrator.core.state import State, Turn
@@ -27,6 +28,7 @@ from orchestrator.models.base import Model
 from orchestrator.models.spec import ModelSpec
 from orchestrator.sandbox.backups import Backups
 from orchestrator.sandbox.folders import Folders
+from orchestrator.session.keeping import kept_query_for
 from orchestrator.session.messages import check_message
 from orchestrator.session.opening import opening_of
 from orchestrator.session.picking import is_pick, pick_in
@@ -34,6 +36,7 @@ from orchestrator.session.plans import Plan, read_plan
 from orchestrator.session.recipe import Recipe, recipes
 from orchestrator.session.rerun import Changes, Rerun
 from orchestrator.session.setup import with_databases
+from orchestrator.session.teaching import answered, remembering
 from orchestrator.session.tracing import tracer_for_session
 from orchestrator.session.undo import Undone, undo
 from orchestrator.team.overrides import Overrides
@@ -188,6 +191,8 @@ class LiveSession:
             if plan is not None:
                 raise UsageError("A pick takes no plan. Give /pick by itself.")
             return await self._take_turn(lambda: self._pick_turn(message), observer)
+        if plan is None and self.state.lesson_on_offer and answer_in(message) is not None:
+            return await self._take_turn(lambda: self._consent_turn(message), observer)
         steps = () if plan is None else read_plan(plan, self.state.cards)
         return await self._take_turn(lambda: self._new_turn(message, steps, plan_only), observer)
 
@@ -249,7 +254,17 @@ class LiveSession:
         perform: Callable[[ev.Job], Awaitable[ev.Outcome]],
         conclude: Callable[[ev.TurnEnded], ev.TurnEnded] | None = None,
     ) -> None:
+        conclude = conclude or self._with_pick_saved
         await TurnLoop(self.recorder, self.executor.consult, perform, self._inbox, conclude).run_turn()
+
+    def _with_pick_saved(self, ending: ev.TurnEnded) -> ev.TurnEnded:
+        pick = self.state.turn.opening.pick
+        if pick is None or pick.reading.file is None:
+            return ending
+        ending = remembering(self.folders.workspace, pick.reading.file, ending)
+        if ending.saved:
+            self.recorder.show(ev.Notice("This reading is remembered in ORCHESTRATOR.yaml."))
+        return ending
 
     async def catalogue(self, report: Callable[[ev.Progress], None]) -> Catalogue:
         listing = await listing_of(self.executor.folders)
@@ -297,11 +312,12 @@ class LiveSession:
         return result_of(state.turn, self.folder.name, self.folders.files, state.turn.ending or ending)
 
     async def _new_turn(self, message: str, plan: tuple[Step, ...], plan_only: bool) -> None:
-        if self._warms_up and not (plan or plan_only):
+        kept = "" if plan else kept_query_for(message, self.state, self.folders.workspace)
+        if self._warms_up and not (plan or plan_only or kept):
             self._warm_up(message)
-        if plan or self._starts_at_planner(message):
+        if plan or (self._starts_at_planner(message) and not kept):
             self._inbox.open()
-        await self._open_turn(message, plan=plan, plan_only=plan_only)
+        await self._open_turn(message, plan=plan, plan_only=plan_only, kept=kept)
         await self._run_turn(self.executor.perform)
 
     def _warm_up(self, message: str) -> None:
@@ -314,6 +330,16 @@ class LiveSession:
     async def _pick_turn(self, message: str) -> None:
         await self._open_turn(message, pick=pick_in(message, self.state))
         await self._run_turn(self.executor.perform)
+
+    async def _consent_turn(self, message: str) -> None:
+        """It reads no file, so that a yes can be given again after a fault in the one that it writes to."""
+        lesson, before = self.state.lesson_on_offer, self.state.turn.opening
+        if lesson is None:
+            raise UsageError("Nothing is on offer to be saved.")
+        opening = ev.TurnStarted(message, before.date, before.system, None, before.more_files, notes=before.notes)
+        self.recorder.record(replace(opening, is_consent=True))
+        end_turn(self.recorder, answered(self.folders.workspace, lesson, agrees=bool(answer_in(message))))
+        await self.recorder.commit()
 
     async def _rerun_turn(self) -> None:
         turn, recipe = self.to_rerun[0]
@@ -331,16 +357,17 @@ class LiveSession:
         plan: tuple[Step, ...] = (),
         plan_only: bool = False,
         pick: ev.Pick | None = None,
+        kept: str = "",
     ) -> None:
         state = self.state
         if state.turns and not state.turn.ending:
             close_orphans(self.recorder)
             end_turn(self.recorder, ev.TurnEnded("Interrupted", "This turn did not finish.", forced=True))
-        uses_models = bool(self.roles) and pick is None
+        uses_models = bool(self.roles) and pick is None and not kept
         at_planner = uses_models and self._starts_at_planner(message)
         opening = await opening_of(self.executor, message, at_planner=at_planner, with_skills=uses_models)
         opening = replace(opening, rerun=rerun, plan=plan, plan_only=plan_only, context=self.context, pick=pick)
-        self.recorder.record(opening)
+        self.recorder.record(replace(opening, kept=kept))
         self.context = ""
 
     def _starts_at_planner(self, message: str) -> bool:

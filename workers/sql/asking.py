@@ -31,6 +31,9 @@ class Asking(Protocol):
     def as_recalled(self, query: str) -> str:
         """The reply that follow-ups are shown."""
 
+    async def as_own(self, query: str) -> str:
+        """The same for a query that the model did not write."""
+
     async def completed(self, query: str) -> tuple[str, bool]:
         """The query to run, and whether a filter in it lists all of a column's values."""
 
@@ -67,6 +70,9 @@ class FullAsking:
     def as_recalled(self, query: str) -> str:
         return f"```sql\n{query}\n```"
 
+    async def as_own(self, query: str) -> str:
+        return self.as_recalled(query)
+
     async def completed(self, query: str) -> tuple[str, bool]:
         return query, False
 
@@ -97,13 +103,23 @@ class ShortAsking:
         return Vocabulary.of(self.schema["names"])
 
     def conversation(self, attempt: int) -> list[Message]:
-        return [*_recalled(self.step), self.question]
+        return [*self._examples(), *_recalled(self.step), self.question]
+
+    def _examples(self) -> list[Message]:
+        """Kept questions change with each request, so they come after the part of the prompt that is cached."""
+        messages = []
+        for kept in self.schema.get("kept", ()):
+            messages += [Message("user", kept["ask"]), Message("assistant", kept["sql"])]
+        return messages
 
     def must_vary(self, attempt: int) -> bool:
         return attempt > 0
 
     def as_recalled(self, query: str) -> str:
         return query
+
+    async def as_own(self, query: str) -> str:
+        return str(await self.step.look("short form", partial(self.data.shortened, self.step, query)))
 
     async def scored(self, opening: str) -> Scored:
         grammar = self.vocabulary.grammar(opening)

@@ -5,12 +5,19 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar
 
-from orchestrator.plugin import Data, Folders, Outcome, StepContext, Worker
+from orchestrator.plugin import Data, Folders, Message, Outcome, StepContext, Worker, one_line
 from orchestrator.workers.sql.agreement import by_agreement
 from orchestrator.workers.sql.asking import Asking, ShortAsking, asking_for
 from orchestrator.workers.sql.odds import by_odds
 from orchestrator.workers.sql.readings import with_readings
+from orchestrator.workers.sql.teaching import teach
 from orchestrator.workers.sql.verdict import Trials, Verdict, with_unread
+
+_WAS_KEPT = "The query was kept for this question in ORCHESTRATOR.yaml, and no model was asked."
+_NO_LONGER_RUNS = (
+    "The query that is kept for this question no longer runs, so the model was asked. {cause} "
+    "If the new answer is right, /keep puts its query in the old one's place."
+)
 
 
 class SqlWorker(Worker):
@@ -44,6 +51,26 @@ class SqlWorker(Worker):
         await self.data.close()
 
     async def run(self, step: StepContext) -> Outcome:
+        if step.lesson:
+            return await teach(step, self.data, step.lesson, self._seconds)
+        if step.kept_query:
+            return await self._as_kept(step)
+        return await self._ask_model(step)
+
+    async def _as_kept(self, step: StepContext) -> Outcome:
+        """The user has vouched for the query, which settles the question but not what a file leaves open."""
+        outcome = await self.redo(step, "sql", step.kept_query)
+        if outcome.error:
+            warning = _NO_LONGER_RUNS.format(cause=one_line(outcome.error, 300))
+            step.notify(warning)  # at once, as the model may be slow or out of reach
+            asked = await self._ask_model(step)
+            return replace(asked, warnings=(warning, *asked.warnings))
+        asking = await asking_for(step, self.data)
+        memory = (asking.question, Message("assistant", await asking.as_own(step.kept_query)))
+        of_files = tuple(replace(reading, memory=memory) for reading in outcome.readings if reading.file)
+        return replace(outcome, check="confirmed", how=(*outcome.how, _WAS_KEPT), readings=of_files, memory=memory)
+
+    async def _ask_model(self, step: StepContext) -> Outcome:
         refusal = step.out_of_reach()
         if refusal and "databases" not in self.options:  # a database may be a file that lies elsewhere
             return refusal

@@ -78,6 +78,11 @@ class FileReading:
     part: str  # its sheet or table in that file
     words: str  # a phrase that can follow "Read": "with the day first"
     options: dict[str, Any]  # those of `read_table` that give it
+    table: str = ""  # its name in the catalogue
+
+    def overrules(self, earlier: "FileReading") -> bool:
+        is_same_table = (self.path, self.part) == (earlier.path, earlier.part)
+        return is_same_table and earlier.options.keys() <= self.options.keys()
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,6 +97,17 @@ class Reading:
     warnings: tuple[str, ...] = ()  # what the checks hold against it
     file: FileReading | None = None  # if it is the file that is read otherwise, and not the question
     memory: tuple[Message, ...] = ()  # what its worker is to recall if it is picked
+
+
+@dataclass(frozen=True, slots=True)
+class Lesson:
+    """Something that is to hold in the workspace from now on. It is saved only once the user has agreed to it."""
+
+    kind: Literal["", "note", "column", "filter", "read"] = ""  # empty: it is yet to be made out of the user's words
+    table: str = ""
+    name: str = ""  # of the column, or of the option of `read_table`
+    value: str = ""  # the note, the SQL, or the option's value
+    description: str = ""  # of the column
 
 
 @dataclass(frozen=True)
@@ -122,6 +138,7 @@ class _Course:
 
     steps: tuple[Step, ...] = ()  # fixed steps that take over from here
     question: bool = False  # the output asks the user something, and the task is not done
+    lesson: Lesson | None = None  # the question is whether to save this
     missing: bool = False  # the output says what the data lacks, and the task is not done
     failure: Failure | None = None  # the kind of `error`, if it is one that must not be retried
     line: int | None = None  # where the program failed; the lines above it ran

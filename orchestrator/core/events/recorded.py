@@ -6,7 +6,7 @@ from typing import Any
 from orchestrator.core.events.calls import Message, Token, Usage
 from orchestrator.core.events.jobs import Ending, Item, Job, Verdict
 from orchestrator.core.events.opening import Overview, Pick, Skill
-from orchestrator.core.events.outcome import Outcome
+from orchestrator.core.events.outcome import Lesson, Outcome
 from orchestrator.core.events.rules import Rules
 from orchestrator.core.events.stream import StreamItem
 from orchestrator.core.plan import Node, Step, Stop
@@ -61,6 +61,8 @@ class TurnStarted(_Event):
     plan: tuple[Step, ...] = ()  # the user's own first plan
     context: str = ""  # what was said elsewhere before this message
     pick: Pick | None = None  # the message picks this, and no model has a part in the turn
+    kept: str = ""  # the query that the workspace keeps for this very question
+    is_consent: bool = False  # the message is a yes or a no to the lesson on offer, and code ends the turn
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,6 +95,7 @@ class Planned(_Event):
     direct: bool = False  # addressed to a worker, so that the Planner has no part in this turn
     shown: tuple[int, ...] = ()  # the ids of the steps whose results are the answer, if the Planner named them
     given: bool = False  # by the user
+    lesson: Lesson | None = None  # its one step is to try this on the tables
 
 
 @dataclass(frozen=True, slots=True)
@@ -164,6 +167,8 @@ class TurnEnded(_Event):
     forced: bool = False  # by something that the transcript does not hold: the user, the clock or an outage
     held: bool = False  # the plan has not run, and resuming the turn runs it
     ungrounded: bool = False  # the message gives a figure or a file that no step produced
+    lesson: Lesson | None = None  # the message offers to save this
+    saved: bool = False  # the turn wrote to ORCHESTRATOR.yaml or ORCHESTRATOR.md
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from orchestrator.core import events as ev
 from orchestrator.core.graph import Graph, StepState
+from orchestrator.core.lessons import NOT_SAVED
 from orchestrator.core.plan import PLANNER, QUESTIONS, USER, WorkerCard
 from orchestrator.core.state.jobs import Run
 from orchestrator.core.state.planning import Plans
@@ -38,13 +39,22 @@ class State:
 
     @property
     def file_readings(self) -> tuple[ev.FileReading, ...]:
-        """Those that the user has picked, oldest first. A pick that came to nothing does not count."""
-        picked = []
+        """Those that the user has picked, and that ORCHESTRATOR.yaml did not take, oldest first."""
+        picked: list[ev.FileReading] = []
         for turn in self.turns:
             pick = turn.opening.pick
-            if pick and pick.reading.file and (turn.ending is None or turn.ending.stop == "Completed"):
-                picked.append(pick.reading.file)
+            file = pick.reading.file if pick else None
+            if file and turn.ending and turn.ending.saved:
+                picked = [earlier for earlier in picked if not file.overrules(earlier)]
+            elif file and (turn.ending is None or turn.ending.stop == "Completed"):
+                picked.append(file)
         return tuple(picked)
+
+    @property
+    def lesson_on_offer(self) -> ev.Lesson | None:
+        if self.turns and self.turn.ending:
+            return self.turn.ending.lesson
+        return None
 
     def unreported(self) -> list[ResultsShown]:
         graph = self.turn.graph
@@ -119,6 +129,8 @@ class State:
         turn = Turn(len(self.turns) + 1, event, files or (), graph, catalogue or ev.Overview())
         turn.consultation.given = event.plan
         turn.intent = turn.request
+        if self.lesson_on_offer and not event.is_consent:
+            turn.warnings[NOT_SAVED] = None
         self.turns.append(turn)
         self.dialogue.append(turn)
 
@@ -270,7 +282,7 @@ def _planner_ended(turn: Turn, ending: ev.TurnEnded) -> bool:
 
 def _left_by_question(turn: Turn) -> list[StepState]:
     """The steps that the next turn may build on, if this one ended by asking the user something."""
-    if turn.direct or turn.ending is None or turn.ending.stop not in QUESTIONS:
+    if turn.direct or turn.ending is None or turn.ending.stop not in QUESTIONS or turn.ending.lesson:
         return []
     return [step for step in turn.graph.by_id.values() if _has_result(step) or _was_put_to_user(step)]
 

@@ -35,7 +35,7 @@ _TEXT = {"type": "string"}
 _FILLED = {"type": "string", "minLength": 1}
 _FLAG = {"type": "boolean"}
 _TEXTS = {"type": ["array", "string", "null"], "items": _FILLED}
-_READ = _mapping(
+READ_OPTIONS = _mapping(
     sheet=_FILLED,
     header_line={"type": "integer", "minimum": 0},
     decimal={"enum": [".", ","]},
@@ -47,7 +47,7 @@ _READ = _mapping(
     keep_hidden=_FLAG,
 )
 _COLUMN = _mapping(description=_TEXT, sql=_FILLED, private=_FLAG)
-_TABLE = _mapping(files=_TEXTS, read=_READ, description=_TEXT, where=_FILLED, columns=_named(_COLUMN))
+_TABLE = _mapping(files=_TEXTS, read=READ_OPTIONS, description=_TEXT, where=_FILLED, columns=_named(_COLUMN))
 _SCHEMA = _mapping(
     format={"type": "integer", "minimum": 1},
     tables=_named(_TABLE),

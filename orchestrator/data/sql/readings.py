@@ -16,7 +16,7 @@ from orchestrator.data.sql.runner import Runner
 from orchestrator.data.tables import Table
 from orchestrator.errors import StepError
 
-_IF_PICKED = "If you pick this, the file is read so for the rest of the session."
+_IF_PICKED = "If you pick this, it is remembered in ORCHESTRATOR.yaml."
 
 
 async def with_other_readings(runner: Runner, outcome: Outcome, rows: int, timeout: float) -> Outcome:
@@ -55,7 +55,7 @@ async def _of_file(runner: Runner, table: Table, other: OtherReading, rows: int,
     ) -> dict[str, Any]:
         return await runner.execute(statement, rows, target, {table.name: other.options})
 
-    file = FileReading(table.path, table.part, other.words, dict(other.options))
+    file = FileReading(table.path, table.part, other.words, dict(other.options), table.name)
     reading = await _reading(Runner(runner.query, execute, (*runner.read, file)), rows, timeout)
     if reading is None:
         return None

@@ -75,7 +75,7 @@ def _decision(state: State, call: ModelCalled) -> Decision:
         raise BadReply(CUT_OFF)
     reply = reader_of(call).read(state, call.reply)
     if isinstance(reply, FinalMessage):
-        return TurnEnded(reply.stop, reply.message, reasoning=reply.reasoning)
+        return TurnEnded(reply.stop, reply.message, reasoning=reply.reasoning, lesson=reply.lesson)
 
     limits = state.rules.limits
     most = max(LARGEST_PLAN, limits.steps)
@@ -84,7 +84,8 @@ def _decision(state: State, call: ModelCalled) -> Decision:
     if state.turn.plans.rounds >= limits.rounds:
         return give_up(state.turn, f"The turn reached its limit of {counted(limits.rounds, 'plan')} (limits.rounds).")
     planned = revise(state, reply.steps, reply.reasoning)
-    return replace(planned, init_plan=reply.outline or planned.init_plan, review=reply.review, shown=reply.shown)
+    init_plan = reply.outline or planned.init_plan
+    return replace(planned, init_plan=init_plan, review=reply.review, shown=reply.shown, lesson=reply.lesson)
 
 
 def _warned_of(answer: TurnEnded, unseen: list[int]) -> TurnEnded:

@@ -9,6 +9,7 @@ from orchestrator.engine.planner.picks import workers_shown
 from orchestrator.engine.planner.protocol import FinalMessage, Proposal
 from orchestrator.engine.planner.reader import read_reply
 from orchestrator.engine.planner.schema import dispatch_schema, plan_schema
+from orchestrator.engine.planner.teaching import read_teaching, with_teaching
 from orchestrator.models.base import Request
 from orchestrator.models.templates import as_messages
 
@@ -21,8 +22,12 @@ class JsonPlanner:
     def request(self, state: State, window: int, dropped: int) -> Request:
         profile = self.dialogue.profile
         schema = dispatch_schema(state.cards) if profile.may_dispatch else plan_schema(state.cards)
-        text = self.dialogue.templates.render(profile.planner_template, workers=workers_shown(state), schema=schema)
-        if "init_plan" in text:  # the prompt asks for a whole plan, whichever schema it was offered
+        templates = self.dialogue.templates
+        may_teach = not (profile.may_dispatch or templates.is_overridden(profile.planner_template))
+        if may_teach:
+            schema = with_teaching(schema)
+        text = templates.render(profile.planner_template, workers=workers_shown(state), schema=schema)
+        if "init_plan" in text and not may_teach:  # the prompt asks for a whole plan, whichever schema it was offered
             schema = plan_schema(state.cards)
         instructions = as_messages(text, self.role)
         messages = (*instructions, *self.dialogue.messages(state, window, dropped))
@@ -31,7 +36,7 @@ class JsonPlanner:
     @staticmethod
     def read(state: State, reply: str) -> Proposal | FinalMessage:
         last_id = max(state.turn.graph.by_id, default=0)
-        return read_reply(reply, state.cards, next_id=last_id + 1)
+        return read_teaching(state, reply, last_id + 1) or read_reply(reply, state.cards, next_id=last_id + 1)
 
     @staticmethod
     def is_own_answer(reply: str) -> bool:

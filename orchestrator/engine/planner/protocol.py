@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Protocol
 
+from orchestrator.core.events import Lesson
 from orchestrator.core.plan import Reason, Step
 from orchestrator.core.state import State
 from orchestrator.engine.planner.dialogue import Dialogue
@@ -16,6 +17,7 @@ class Proposal:
     outline: tuple[Step, ...] = ()  # TaskWeaver's init_plan, which is recorded but not run
     review: bool = False
     shown: tuple[int, ...] = ()
+    lesson: Lesson | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,6 +25,7 @@ class FinalMessage:
     stop: Reason
     message: str
     reasoning: str
+    lesson: Lesson | None = None
 
 
 class Planner(Protocol):

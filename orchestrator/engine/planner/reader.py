@@ -20,7 +20,12 @@ _NUMBER = re.compile(r"\d{1,9}")
 
 def read_reply(text: str, workers: Collection[str], next_id: int = 1) -> Proposal | FinalMessage:
     """Raises BadReply. `next_id` numbers a step that is dispatched without an id."""
-    return read_object(json_in(text, (*_KEYS, "response")), workers, next_id)
+    return read_object(object_in(text), workers, next_id)
+
+
+def object_in(text: str) -> dict[str, Any]:
+    """Raises BadReply."""
+    return json_in(text, (*_KEYS, "response"))
 
 
 def read_example(example: Example, workers: Collection[str]) -> Proposal | FinalMessage:

@@ -28,6 +28,8 @@ class StepTask(StepPart):
         self.item: str | None = getattr(turn.graph.part(job), "item", None)
         self.task = fill(node.task, self.request, self.item, self._results_for(node))
         self.inputs = self._inputs_of(node)
+        self.lesson = turn.plans.latest.lesson if turn.plans.latest else None  # to be tried, in place of a task
+        self.kept_query = turn.opening.kept
         self._shortened: set[Input] = set()  # those of which a prompt held only a part
 
     def _results_for(self, node: Node) -> dict[int, str]:

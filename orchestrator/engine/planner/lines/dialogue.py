@@ -30,7 +30,7 @@ class FocusedDialogue(Dialogue):
     def abridged(self, entries: Sequence[Entry]) -> Sequence[Entry]:
         """Results that went straight to the user matter only as what a follow-up refers to, so their start will do."""
         kept: list[Entry] = []
-        for entry in entries:
+        for entry in _without_offers(entries):
             is_answer = isinstance(entry, Closed) and entry.ending.stop == "Completed"
             if is_answer and kept and isinstance(kept[-1], ResultsShown):
                 kept[-1] = ResultsShown(tuple(map(_start_of, kept[-1].steps)))
@@ -45,6 +45,21 @@ class FocusedDialogue(Dialogue):
         if not folder.content:
             return [request]
         return [folder, Message("assistant", self.say("ready").content), request]
+
+
+def _without_offers(entries: Sequence[Entry]) -> list[Entry]:
+    """A lesson's text and the user's yes would be taken for the start of the next request."""
+    kept: list[Entry] = []
+    is_consent = False
+    for entry in entries:
+        if isinstance(entry, Turn):
+            is_consent = entry.opening.is_consent
+        is_offer = isinstance(entry, Closed) and entry.ending.lesson is not None
+        if isinstance(entry, ResultsShown):
+            is_offer = all(step.outcome.lesson for step in entry.steps)
+        if not (is_consent or is_offer):
+            kept.append(entry)
+    return kept
 
 
 def _start_of(step: StepState) -> StepState:

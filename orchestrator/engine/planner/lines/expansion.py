@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from orchestrator.core.endings import give_up, results_of
+from orchestrator.core.events import Lesson
 from orchestrator.core.mentions import files_named
 from orchestrator.core.merging import MOST_STEPS
 from orchestrator.core.plan import USER, Dependency, Step
@@ -11,7 +12,14 @@ from orchestrator.core.state import State
 from orchestrator.data.tables import is_table
 from orchestrator.engine.planner.lines import syntax
 from orchestrator.engine.planner.lines.choices import files_to_look_at, first_id
-from orchestrator.engine.planner.lines.kinds import FORMATTED, OWN_WORDS, absent_files, documents_named, read_kind
+from orchestrator.engine.planner.lines.kinds import (
+    FORMATTED,
+    OWN_WORDS,
+    TEACH,
+    absent_files,
+    documents_named,
+    read_kind,
+)
 from orchestrator.engine.planner.lines.presenting import with_tables
 from orchestrator.engine.planner.lines.roles import roles_in
 from orchestrator.engine.planner.protocol import FinalMessage, Proposal
@@ -25,6 +33,8 @@ def read_lines(state: State, text: str) -> Proposal | FinalMessage:
         return _look(state, files_named(text, files_to_look_at(state)))
     has_format = text.startswith(FORMATTED) or text.rstrip().endswith(syntax.AS_SPECIFIED)
     steps = read_kind(state, text, first_id(state))
+    if steps and text.strip() == TEACH:
+        return Proposal(tuple(steps), "", shown=(steps[0].id,), lesson=Lesson())
     if steps:
         return _proposal(state, steps, _shown_of_kind(state, steps), has_format)
     written, shown = syntax.expand(text)

@@ -15,6 +15,7 @@ OWN_WORDS = "{input}"
 QUERY, LOOKUP, PROGRAM, WRITE = "Query", "Lookup", "Program", "Write"
 CHART, SAVE, RULE = "Chart", "Save", "Rule"
 FORMATTED = "Formatted"  # a program whose result the Planner then puts into the user's format
+TEACH = "Teach"  # the analyst makes a lesson of the user's words
 ASK = "Ask "  # with the name of a worker that has none of the usual parts
 
 _REPLY = re.compile(rf"(\w+|{ASK}[^\s:,]+)(?:: (.+))?")
@@ -34,6 +35,7 @@ def kinds_for(roles: Roles) -> dict[str, Kind]:
         PROGRAM: roles.coder,
         FORMATTED: roles.coder,
         WRITE: roles.writer,
+        TEACH: roles.analyst,
     }
     kinds = {label: Kind(worker) for label, worker in workers.items() if worker}
     presenter = roles.charter or roles.coder
@@ -100,9 +102,9 @@ def _ruled_out(state: State) -> set[str]:
 def _own_words_will_do(label: str, state: State) -> bool:
     """A later message may refer to an earlier one. Only the analyst recalls enough to make that out."""
     turn = state.turn
-    if turn.is_alone:
+    if turn.is_alone or label == TEACH:
         return True
     if turn.opening.context:
         return label == QUERY
     before = state.turns[-2].ending
-    return label == QUERY and not (before and before.stop == "Clarification")
+    return label == QUERY and not (before and before.stop == "Clarification" and not before.lesson)
