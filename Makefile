@@ -30,5 +30,5 @@ lint: .venv/installed-dev
 	touch $@
 
 .venv/installed-dev: .venv/installed
-	$(BIN)/pip install --quiet --editable '.[dev,otel,postgres,ray]'
+	$(BIN)/pip install --quiet --editable '.[dev,mysql,otel,postgres,ray]'
 	touch $@

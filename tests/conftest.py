@@ -10,7 +10,7 @@ from orchestrator.models import local as local_models
 from orchestrator.models.client import ServedModel
 from orchestrator.models.prefixes import Prefixes
 from orchestrator.sandbox.probe import works
-from support import postgres
+from support import mariadb, postgres
 from support.home import Home, with_shop
 from support.in_process import own_imports
 from support.model_server import Server
@@ -69,6 +69,13 @@ def sandbox(request):
 def postgres_port():
     """One server for all. Each module keeps to a database of its own."""
     with postgres.running() as port:
+        yield port
+
+
+@pytest.fixture(scope="session")
+def mariadb_port():
+    """One server for all. Each module keeps to a database of its own."""
+    with mariadb.running() as port:
         yield port
 
 

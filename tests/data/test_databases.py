@@ -11,6 +11,7 @@ import pytest
 from orchestrator import Transcript
 from support.home import until
 from support.model_server import plan, python, sql, step, text_of, word
+from support.servers import query_until_killed
 
 PASSWORD = "s3cret/Pass"
 SETUP = f"""
@@ -29,6 +30,10 @@ SETUP = f"""
     CREATE TABLE events AS SELECT generate_series(1, 150000) AS n;
     CREATE FUNCTION wipe() RETURNS int AS 'DELETE FROM archive.orders RETURNING 1' LANGUAGE sql SECURITY DEFINER;
     CREATE VIEW wiping AS SELECT wipe() AS n;
+    CREATE DOMAIN amount AS int;
+    CREATE TABLE unused (n amount, x numeric, day date, flag bool);
+    CREATE TABLE periods AS SELECT DATE 'infinity' AS until, TIMESTAMPTZ '-infinity' AS since, 'NaN'::numeric AS x,
+        ARRAY[1, 2] AS ns, INTERVAL '2 days' AS span, '10.0.0.1'::inet AS host;
     GRANT USAGE ON SCHEMA sales, archive TO reader;
     GRANT ALL ON ALL TABLES IN SCHEMA public, sales, archive TO reader;
     CREATE TABLE salaries (amount int);
@@ -73,7 +78,11 @@ def test_schemas_views_keys_and_comments_join_the_catalogue(home, url):
         "shop.paid": 2,
         "shop.frozen": 5,
         "shop.events": 150_000,
+        "shop.unused": 0,
+        "shop.periods": 1,
     }
+    (unused,) = [table for table in found["tables"] if table["name"] == "shop.unused"]
+    assert [column["type"] for column in unused["columns"]] == ["int", "float", "datetime", "bool"]
     assert ["shop.orderitems.orderId", "shop.sales.orders.id"] in found["joins"] and "Apples bought" in str(found)
     assert "may not read salaries" in str(found["unread"])
 
@@ -88,6 +97,7 @@ def test_schemas_views_keys_and_comments_join_the_catalogue(home, url):
             "SELECT strftime(min(placed), '%Y-%m'), max(isodow(placed)), max(dayofweek(placed)) FROM shop.sales.orders",
             ["2025-01", 5, 5],
         ),
+        ("SELECT until, ns, span, host FROM shop.periods", ["9999-12-31", [1, 2], "2 days", "10.0.0.1"]),
         ("WITH p AS (SELECT * FROM shop.paid) SELECT count(*) FILTER (a > 0) FROM p", [1]),
     ],
 )
@@ -117,13 +127,23 @@ def test_nothing_changes_and_the_timeout_ends_it_on_the_server(admin, url, ask):
     until(lambda: not admin.execute(active).fetchall())
 
 
+def test_a_killed_process_leaves_no_query_running(admin, url):
+    active = "SELECT 1 FROM pg_stat_activity WHERE usename = 'reader' AND state = 'active' AND query LIKE '%JOIN%t3%'"
+    query_until_killed(lambda: admin.execute(active).fetchall())
+    until(lambda: not admin.execute(active).fetchall())
+
+
 def test_a_join_with_a_file_is_refused_with_the_reason(url, ask):
     assert "cannot join" in ask("SELECT * FROM sales JOIN shop.paid ON amount = a").message
 
 
 @pytest.mark.parametrize(
     ("right", "wrong", "cause"),
-    [("s3cret", "wr0ng-one", "authentication failed"), ("%2F", "@", "%40"), ("postgresql", "oracle", "Only PostgreSQL")],
+    [
+        ("s3cret", "wr0ng-one", "authentication failed"),
+        ("%2F", "@", "%40"),
+        ("postgresql", "oracle", "Only PostgreSQL"),
+    ],
 )
 def test_a_database_out_of_reach_gives_the_cause_and_files_still_work(home, url, ask, monkeypatch, right, wrong, cause):
     monkeypatch.setenv("SHOP_URL", url.replace(right, wrong))

@@ -70,7 +70,7 @@ _PLAIN_TEXTS = ("char", "varchar", "tinytext", "text", "mediumtext", "longtext")
 _OTHER_TEXTS = ("enum", "set", "json", "uuid", "inet4", "inet6")
 # No mode of the server's own is kept, as several change what SQL means. Text is sorted by `max_sort_length` bytes.
 _SESSION = """SET SESSION sql_mode = 'ERROR_FOR_DIVISION_BY_ZERO', lc_time_names = 'en_US', sql_auto_is_null = 0,
-    sql_select_limit = DEFAULT, max_sort_length = 65535, sort_buffer_size = 4194304, max_error_count = 1024"""
+    sql_select_limit = DEFAULT, max_sort_length = 65535, sort_buffer_size = 4194304"""
 _IN_REACH = """(table_schema = DATABASE()
     OR DATABASE() IS NULL AND table_schema NOT IN ('mysql', 'sys', 'information_schema', 'performance_schema'))"""
 _RELATIONS = f"""SELECT table_schema, table_name, DATABASE() IS NOT NULL, table_rows,
@@ -91,6 +91,7 @@ _CUT_SHORT = (1301, 1441, 1916, 1931)  # warnings that a value or the result is 
 @dataclass(frozen=True, slots=True)
 class MySQLDialect:
     is_mariadb: bool
+    mixes_windows = False  # MariaDB may sort the rows once for windows that need different orders
 
     @property
     def title(self) -> str:
@@ -121,7 +122,7 @@ class MySQL:
 
     def settings(self, seconds: int) -> dict[str, Any]:
         """For the driver. `seconds` is the wait for a connection."""
-        return {"connect_timeout": seconds, "charset": "utf8mb4", "local_infile": False}
+        return {"connect_timeout": seconds, "read_timeout": seconds, "charset": "utf8mb4", "local_infile": False}
 
     @contextlib.contextmanager
     def link(self, connection: Any, timeout: float) -> Iterator["MySQLLink"]:
@@ -129,14 +130,17 @@ class MySQL:
         if connection.dialect.server_version_info < ((10, 4) if dialect.is_mariadb else (8, 0, 17)):
             raise ServerError("the server is too old: MySQL 8.0.17, MariaDB 10.4 or a later one is needed")
         if dialect.is_mariadb:
-            limit = f"max_statement_time = {max(0.001, timeout):.3f}"
+            # Its cache would give a subquery's result for 'ann' to 'Ann' too.
+            limit = f"max_statement_time = {max(0.001, timeout):.3f}, optimizer_switch = 'subquery_cache=off'"
+            limit += ", max_error_count = 1024"  # as MySQL has, where few accounts may set it
         else:
             limit = f"max_execution_time = {max(1, round(timeout * 1000))}"
         connection.exec_driver_sql(f"{_SESSION}, {limit}")
         connection.exec_driver_sql("START TRANSACTION READ ONLY")
         _, login = connection.dialect.create_connect_args(connection.engine.url)
-        link = MySQLLink(dialect, connection.connection.driver_connection, login)
-        with self._watchdog.watching(login, link.number):
+        driver = connection.connection.driver_connection
+        link = MySQLLink(dialect, driver, login)
+        with self._watchdog.watching(login, link.number), _waiting_longer(driver, timeout):
             yield link
 
     def close(self) -> None:
@@ -211,6 +215,17 @@ class MySQLLink:
             return table.estimate <= _MOST_SEARCHED and not self.rows(others)
         except ServerError:
             return False
+
+
+@contextlib.contextmanager
+def _waiting_longer(driver: Any, seconds: float) -> Iterator[None]:
+    """PyMySQL has one limit for a server's greeting and for its results, and no public way to change it."""
+    usual = driver._read_timeout
+    driver._read_timeout = usual + seconds
+    try:
+        yield
+    finally:
+        driver._read_timeout = usual
 
 
 def _integer_column(name: str, declared: str, base: str) -> StoredColumn:

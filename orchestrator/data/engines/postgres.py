@@ -55,7 +55,6 @@ _FORMS = {
     "min of bool": "BOOL_AND({0})",
     "max of bool": "BOOL_OR({0})",
     "full join": "FULL JOIN",
-    "window over groups": "",
 }
 _AS_TEXT = '(CAST({0} AS TEXT) COLLATE "C")'
 _TYPES: dict[str, tuple[Kind, str]] = {
@@ -116,6 +115,7 @@ class Postgres:
     advice = "Install the extra `postgres`, or run: pip install 'psycopg[binary]'"
     driver = "postgresql+psycopg"
     forms = _FORMS
+    mixes_windows = True
 
     def name(self, name: str) -> str:
         return '"' + name.replace('"', '""') + '"'

@@ -5,19 +5,28 @@ from dataclasses import replace
 
 import sqlglot
 from sqlglot import exp
+from sqlglot.optimizer.qualify import qualify
 
 from orchestrator.data.engines import Statement
 from orchestrator.data.engines.servers import Dialect, StoredTable
 from orchestrator.data.engines.translation.selects import Scope, Translation
 from orchestrator.data.engines.translation.values import Untranslatable
+from orchestrator.data.sql.query import quoted_name
 from orchestrator.data.tables import Table
 
 
 def tree_of(statement: Statement) -> exp.Expr:
-    """A check is written from its query's tree, so its columns are qualified too."""
+    """With its columns qualified. Raises Untranslatable."""
     if statement.text == statement.query.text:
         return statement.query.tree
-    return sqlglot.parse_one(statement.text, read="duckdb")
+    schema: dict[str, object] = {}
+    for name, table in statement.query.tables.items():
+        schema[quoted_name(name)] = {quoted_name(column.name): "unknown" for column in table.columns}
+    try:
+        tree = sqlglot.parse_one(statement.text, read="duckdb")
+        return qualify(tree, dialect="duckdb", schema=schema, validate_qualify_columns=False)
+    except sqlglot.errors.SqlglotError:
+        raise Untranslatable(statement.text) from None
 
 
 def translated(

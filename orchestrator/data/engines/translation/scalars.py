@@ -1,5 +1,6 @@
 """Literals, arithmetic, text and casts."""
 
+import math
 import re
 from collections.abc import Callable
 from dataclasses import replace
@@ -108,9 +109,26 @@ def _round(context: Context, node: exp.Round) -> Value:
         return Value(value.sql, "int")
     if value.kind == "decimal":
         return Value(f"ROUND({value.sql}, {places})", "decimal")
-    # A server rounds a floating half to the even number, and DuckDB away from zero.
-    scale = 10**places
-    return Value(f"(SIGN({value.sql}) * FLOOR((FLOOR(ABS({value.sql}) * {scale} * 2) + 1) / 2) / {scale})", "float")
+    return Value(_rounded_float(value.sql, 10**places), "float")
+
+
+def _rounded_float(number: str, scale: int) -> str:
+    """DuckDB rounds the exact binary value, and a half away from zero. A server rounds a product, and a half to even.
+
+    The product may land on a half that the number is short of, as 2.675 * 100 does. So its distance from that half
+    is added up from powers of two, in steps that lose no digit.
+    """
+    size = f"ABS({number})"
+    below = f"FLOOR({size} * {scale})"
+    distance = f"-({below} + 0.5)"
+    rest = scale
+    while rest:
+        power = 2 ** round(math.log2(abs(rest)))
+        term = power if rest > 0 else -power
+        distance = f"({distance} + {size} * {term})"
+        rest -= term
+    rounded = f"SIGN({number}) * ({below} + CASE WHEN {distance} >= 0 THEN 1 ELSE 0 END) / {scale}"
+    return f"(CASE WHEN {size} < {2**52 // scale} THEN {rounded} ELSE {number} END)"
 
 
 def _cast(context: Context, node: exp.Cast) -> Value:

@@ -9,6 +9,7 @@ from orchestrator.data.engines.servers import Dialect, Kind, StoredTable, place_
 from orchestrator.data.engines.translation import conditions, scalars, times
 from orchestrator.data.engines.translation.aggregates import AGGREGATES, aggregate
 from orchestrator.data.engines.translation.values import Untranslatable, Value, bounded, form, only, whole_number
+from orchestrator.data.sql.query import own_nodes
 
 _RULES = {**conditions.RULES, **scalars.RULES, **times.RULES}
 _RANKS: dict[type, str] = {exp.RowNumber: "ROW_NUMBER()", exp.Rank: "RANK()", exp.DenseRank: "DENSE_RANK()"}
@@ -226,7 +227,7 @@ class Scope:
 
     def _window(self, node: exp.Window) -> Value:
         only(node, "this", "partition_by", "order", "over")
-        if self.keys is not None and "window over groups" not in self.dialect.forms:
+        if not self.dialect.mixes_windows and (self.keys is not None or _has_other_window(node)):
             raise Untranslatable(node)
         parts = []
         if node.args.get("partition_by"):
@@ -249,9 +250,17 @@ def _selected(select: exp.Select, node: exp.Expr) -> exp.Expr:
     return node
 
 
+def _has_other_window(window: exp.Window) -> bool:
+    for other in own_nodes(window.parent_select):
+        if isinstance(other, exp.Window):
+            if any(other.args.get(key) != window.args.get(key) for key in ("partition_by", "order")):
+                return True
+    return False
+
+
 def _has_aggregate(node: exp.Expr) -> bool:
     """Of its own query, and not just over a window."""
-    for inner in node.walk(prune=lambda each: isinstance(each, exp.Query)):
+    for inner in own_nodes(exp.paren(node)):
         call = inner.parent if isinstance(inner.parent, exp.Filter) else inner
         is_windowed = isinstance(call.parent, exp.Window) and call.arg_key == "this"
         if isinstance(inner, exp.AggFunc) and not is_windowed:
