@@ -1,19 +1,18 @@
 """What is in the workspace: its tables with their columns, its documents, and what could not be read."""
 
 import json
-import re
-import unicodedata
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from pathlib import PurePosixPath
 from typing import Any
 
 from orchestrator.core.events.table_rule import TableRule
 from orchestrator.data.folder_file import FolderFile
 from orchestrator.data.folder_file.applying import check_names, with_entries, with_joins
 from orchestrator.data.joins import Join, find_joins
+from orchestrator.data.naming import plain
+from orchestrator.data.parts.offering import joins_of_parts, parts_named, with_wholes, without_parts
+from orchestrator.data.parts.series import Place, Series, series_among
 from orchestrator.data.readers.doubts import Doubt
 from orchestrator.data.readers.withholding import why_withheld
 from orchestrator.data.tables import Column, Table, table_from
@@ -28,28 +27,48 @@ class Catalogue:
     credentials: Mapping[str, str] = field(default_factory=dict)  # hidden files, with why. No prompt names them
     folder_file: FolderFile = field(default_factory=FolderFile)
     rules: Sequence[TableRule] = ()  # that file's tables, traced to their files
+    series: Sequence[Series] = ()  # the files that may be parts of one table, once they have been compared
+    shown_parts: frozenset[str] = frozenset()  # the names of those that are offered beside their combined table
 
     @cached_property
     def tables(self) -> list[Table]:
+        """Those that are offered: a combined table stands for its parts."""
+        return without_parts(self.every_table, self.shown_parts)
+
+    def for_text(self, text: str) -> "Catalogue":
+        """It also offers the parts that `text` names."""
+        named = parts_named(self.every_table, text) if self.series else None
+        return replace(self, shown_parts=named) if named else self
+
+    def series_of(self, declared: Mapping[str, Sequence[Place]]) -> list[Series]:
+        return series_among(self._of_files(), {source for source, _ in self.unread}, declared)
+
+    def _of_files(self) -> list[Table]:
         tables = []
         for source, profile in self.profiles.items():
             tables += [table_from(found, source) for found in profile["tables"]]
-        tables = _named(tables)
+        return tables
+
+    @cached_property
+    def every_table(self) -> list[Table]:
+        """All that a query may name."""
+        tables = with_wholes(self._of_files(), self.series, self.profiles)
         for database, profile in self.databases.items():
             for found in profile["tables"]:
                 table = table_from(found, database)
                 words = [database, *table.part.split(".")]
-                tables.append(replace(table, name=".".join(map(_plain, words))))
+                tables.append(replace(table, name=".".join(map(plain, words))))
         return with_entries(tables, self.folder_file, self.rules)
 
     @cached_property
     def joins(self) -> list[Join]:
-        return with_joins(find_joins(self.tables), self.tables, self.folder_file)
+        joins = with_joins(find_joins(without_parts(self.every_table)), self.every_table, self.folder_file)
+        return [*joins, *joins_of_parts(joins, self.tables)]
 
     def check(self) -> None:
         """Raises TeamError if ORCHESTRATOR.yaml names what is not here. The databases must be here already."""
         is_down = any(profile.get("is_down") for profile in self.databases.values())
-        check_names(self.folder_file, self.rules, self.tables, is_whole=not is_down)
+        check_names(self.folder_file, self.rules, self.every_table, is_whole=not is_down)
 
     @property
     def documents(self) -> list[str]:
@@ -102,6 +121,8 @@ def _table_dict(table: Table) -> dict[str, Any]:
     described: dict[str, Any] = {"name": table.name, "source": table.source}
     if table.part:
         described["part"] = table.part
+    if table.parts:
+        described["files"] = [{"name": part.name, "source": part.source, "rows": part.rows} for part in table.parts]
     if table.comment:
         described["comment"] = table.comment
     if table.description:
@@ -109,7 +130,7 @@ def _table_dict(table: Table) -> dict[str, Any]:
     conditions = [rule.where for rule in table.rules if rule.where]
     if conditions:
         described["where"] = conditions[0] if len(conditions) == 1 else " AND ".join(map("({})".format, conditions))
-    reasons = [doubt.why for doubt in table.doubts]
+    reasons = [doubt.why_in_whole for doubt in table.doubts]
     return described | {
         "rows": table.rows,
         "notes": [sentence(note) for note in (*table.notes, *reasons)],
@@ -120,7 +141,12 @@ def _table_dict(table: Table) -> dict[str, Any]:
 
 def _doubt_dict(doubt: Doubt) -> dict[str, Any]:
     others = [{"how": sentence(f"read {other.words}"), "read": dict(other.options)} for other in doubt.others]
-    return {"why": sentence(doubt.why), "columns": list(doubt.columns), "rows": list(doubt.rows), "others": others}
+    return {
+        "why": sentence(doubt.why_in_whole),
+        "columns": list(doubt.columns),
+        "rows": list(doubt.rows),
+        "others": others,
+    }
 
 
 def _column_dict(table: Table, column: Column) -> dict[str, Any]:
@@ -146,47 +172,3 @@ def _column_dict(table: Table, column: Column) -> dict[str, Any]:
     if table.sql_of(column):
         described["sql"] = table.sql_of(column)
     return described
-
-
-def _named(tables: list[Table]) -> list[Table]:
-    """Names that clash grow to the left, by the file's stem and then its folders, and at last take its ending."""
-    counts = Counter(table.source for table in tables)
-    choices = [_names_for(table, is_alone=counts[table.source] == 1) for table in tables]
-    for _ in range(max(map(len, choices), default=0)):
-        clashes = Counter(names[0] for names in choices)
-        for names in choices:
-            if clashes[names[0]] > 1 and len(names) > 1:
-                del names[0]
-    clashes = Counter(names[0] for names in choices)
-    taken: set[str] = set()
-    named = []
-    for table, (wanted, *_) in zip(tables, choices, strict=True):
-        if clashes[wanted] > 1:
-            wanted += _plain(PurePosixPath(table.source).suffix)
-        name = _unused(wanted, taken)
-        taken.add(name)
-        named.append(replace(table, name=name))
-    return named
-
-
-def _unused(wanted: str, taken: set[str]) -> str:
-    name = wanted
-    number = 1
-    while name in taken:
-        number += 1
-        name = f"{wanted}_{number}"
-    return name
-
-
-def _names_for(table: Table, *, is_alone: bool) -> list[str]:
-    path = PurePosixPath(table.source)
-    stem = re.sub(r"(\.\w+\.(gz|bz2|xz|zip)|\.\w+)$", "", path.name, flags=re.IGNORECASE)
-    words = [*path.parts[:-1], stem]
-    # A database's table is known by its own name, and a lone sheet by its file's.
-    if not is_alone or table.is_in_database:
-        words.append(PurePosixPath(table.part).stem if path.suffix.lower() == ".zip" else table.part)
-    return [_plain("_".join(words[start:])) for start in reversed(range(len(words)))]
-
-
-def _plain(name: str) -> str:
-    return re.sub(r"[\W_]", "_", unicodedata.normalize("NFC", name).lower())

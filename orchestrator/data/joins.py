@@ -50,9 +50,10 @@ def _declared(tables: Sequence[Table]) -> Iterator[Join]:
 
 
 def _by_values(tables: Sequence[Table]) -> Iterator[Join]:
-    # Tables with the same columns are parts of one, as monthly files are. The first stands for them as a target.
+    # Tables with the same columns are versions of one. A combined one, or else the first, stands for them as a target.
     shapes = {table: _shape_of(table) for table in tables}
     targets = {shapes[table]: table for table in reversed(tables)}
+    targets |= {shapes[table]: table for table in reversed(tables) if table.parts}
     keys = _Keys(targets.values())
     for table in tables:
         for column in table.columns:
@@ -62,7 +63,8 @@ def _by_values(tables: Sequence[Table]) -> Iterator[Join]:
 
 
 def _shape_of(table: Table) -> tuple[str, ...]:
-    return tuple(column.name for column in table.columns)
+    own = table.columns[:-1] if table.parts else table.columns  # the last names each row's file
+    return tuple(column.name for column in own)
 
 
 class _Keys:

@@ -32,7 +32,7 @@ async def with_rules(listing: Listing, file: FolderFile) -> Listing:
     catalogue = await catalogue_of(listing, _quiet, named=paths, only_named=True)
     for rule in listing.tables:
         _check_reading(file, rule, catalogue)
-    check_names(replace(file, joins=()), listing.tables, catalogue.tables, is_whole=False)
+    check_names(replace(file, joins=()), listing.tables, catalogue.every_table, is_whole=False)
     return listing
 
 
@@ -58,7 +58,7 @@ def _places_of(file: FolderFile, entry: TableEntry, plain: Catalogue) -> Places:
         return _places_in_files(file, entry, plain)
     if "sheet" in entry.read:
         file.fail((*entry.place, "read", "sheet"), "It goes with `files`. Otherwise, name the sheet's own table.")
-    for table in plain.tables:
+    for table in plain.every_table:
         if table.name == folded(entry.name):
             return table.places
     # A file that cannot be read until its options are given has no table yet.
@@ -69,9 +69,7 @@ def _places_of(file: FolderFile, entry: TableEntry, plain: Catalogue) -> Places:
 def _places_in_files(file: FolderFile, entry: TableEntry, plain: Catalogue) -> Places:
     names = _matching(entry, list(plain.profiles))
     if not names:
-        file.fail(
-            (*entry.place, "files"), "No visible file matches. Give a path from the workspace: sales/*.csv"
-        )
+        file.fail((*entry.place, "files"), "No visible file matches. Give a path from the workspace: sales/*.csv")
     sheet = entry.read.get("sheet")
     places = []
     for name in names:

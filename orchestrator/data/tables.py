@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 from pathlib import PurePath
 from typing import Any
 
+from orchestrator.core.events import Source
 from orchestrator.core.events.table_rule import TableRule
 from orchestrator.data.readers.doubts import Doubt, OtherReading
 from orchestrator.data.readers.kinds import TABLE_SUFFIXES
-from orchestrator.text import one_line
+from orchestrator.text import counted, one_line
 
 LONGEST_DESCRIPTION = 500  # characters that a model is shown
 
@@ -63,11 +64,22 @@ class Table:
     withheld: Sequence[str] = ()  # the names of its secret columns, which are not among `columns`
     description: str = ""  # from ORCHESTRATOR.yaml
     rules: Sequence[TableRule] = ()  # the entries there that bear on it
+    parts: Sequence["Table"] = ()  # if it combines the tables of several files. Its `path` is then their pattern
 
     @property
     def places(self) -> tuple[tuple[str, str], ...]:
         """Each file that its rows come from, with the sheet or table there."""
+        if self.parts:
+            return tuple((part.path, part.part) for part in self.parts)
         return ((self.path, self.part),) if self.path else ()
+
+    @property
+    def as_source(self) -> Source:
+        return Source(self.name, self.path, self.part, places=self.places if self.parts else ())
+
+    def holder_of(self, file: str) -> "Table":
+        """Its part from this file, or else itself."""
+        return next((part for part in self.parts if part.path == file), self)
 
     @property
     def meaning(self) -> str:
@@ -84,6 +96,8 @@ class Table:
     @property
     def place(self) -> str:
         """As a person would look for it."""
+        if self.parts:
+            return f"{self.source} ({counted(len(self.parts), 'file')})"
         if self.source != self.path:
             return self.name
         return f"{self.part} in {self.source}" if self.part else self.source

@@ -4,12 +4,13 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 from orchestrator.core.events import Overview, TableSummary
-from orchestrator.core.mentions import files_named, is_named
+from orchestrator.core.mentions import MOST_FILES, files_named, is_named
 from orchestrator.data.catalogue import Catalogue
 from orchestrator.data.joins import Join
+from orchestrator.data.readers.parts.names import matches
 from orchestrator.data.tables import Column, Table
 from orchestrator.models.relevance import Picker
-from orchestrator.text import one_line
+from orchestrator.text import counted, one_line
 
 MOST_COLUMNS = 150
 MOST_TABLES = 20  # of one file
@@ -22,6 +23,7 @@ _VALUES_ROOM = 150  # characters for one column's values
 
 def overview(catalogue: Catalogue, request: str, room: int, picker: Picker) -> Overview:
     """For the Planner: the tables nearest to the request, in about `room` characters. It blocks."""
+    catalogue = catalogue.for_text(request)
     tables = catalogue.tables
     summaries = {table: _summary(table, room // 3) for table in tables}
     size = sum(len(summary.source) + len(summary.columns + summary.meanings) + 30 for summary in summaries.values())
@@ -50,9 +52,8 @@ def _openings(catalogue: Catalogue, request: str, picker: Picker) -> Iterator[st
 def file_views(catalogue: Catalogue, names: Sequence[str], task: str, picker: Picker) -> dict[str, Any]:
     """For a worker: each of these files in detail, and the joins among them. It blocks."""
     files, shown = [], []
-    for name in names:
-        profile = catalogue.profiles[name]
-        tables = [table for table in catalogue.tables if table.source == name]
+    for name, tables in _tables_by_name(catalogue, names).items():
+        profile = _profile_of(catalogue, name, tables)
         nearest = nearest_tables(tables, task, MOST_TABLES, picker)
         view = {
             "name": name,
@@ -67,13 +68,32 @@ def file_views(catalogue: Catalogue, names: Sequence[str], task: str, picker: Pi
     return {"files": files, "joins": joins_among(catalogue, shown)}
 
 
+def _tables_by_name(catalogue: Catalogue, names: Sequence[str]) -> dict[str, list[Table]]:
+    """A pattern stands for the combined tables among its files, and for the first few of the others."""
+    files = [name for name in names if name in catalogue.profiles]
+    for pattern in [name for name in names if name not in files]:
+        matched = [table for table in catalogue.tables if any(matches(file, pattern) for file, _ in table.places)]
+        matched.sort(key=lambda table: not table.parts)
+        files += [table.source for table in matched[:MOST_FILES]]
+    return {name: [table for table in catalogue.every_table if table.source == name] for name in files}
+
+
+def _profile_of(catalogue: Catalogue, name: str, tables: Sequence[Table]) -> Mapping[str, Any]:
+    if name in catalogue.profiles:
+        return catalogue.profiles[name]
+    kind = catalogue.profiles[tables[0].parts[0].source]["kind"]
+    return {"kind": kind, "text": "", "unread": [], "withheld": tables[0].withheld}
+
+
 def _notes(name: str, profile: Mapping[str, Any], tables: Sequence[Table]) -> Iterator[str]:
+    if tables and tables[0].parts:
+        yield f"read_table({name!r}) reads these {counted(len(tables[0].parts), 'file')} as one table."
     for table in tables:
         for note in table.notes:
             yield f"{name}: {note}."
     for table in tables:
         for doubt in table.doubts:
-            yield f"{name}: {doubt.with_options()}."
+            yield f"{doubt.file or name}: {doubt.with_options()}."
     for why in profile["unread"]:
         yield f"{name} could not be read: {why}."
     if tables and profile.get("withheld"):

@@ -22,6 +22,11 @@ class Doubt:
     is_about_days: bool = False  # the instants are certain, and only their calendar days and hours are not
     is_about_order: bool = False  # each text is certain, and only its size or place in time is not
     spares_sums: bool = False  # the column's plain sum is certain, and only each row's share is not
+    file: str = ""  # in a table of several files, the one that it is about, and that `others` read
+
+    @property
+    def why_in_whole(self) -> str:
+        return f"in {self.file}, {self.why}" if self.file else self.why
 
     def with_options(self) -> str:
         sentences = [self.why]

@@ -10,7 +10,7 @@ import warnings
 from pathlib import Path
 from typing import Any
 
-from . import documents, profile, queries, sealing
+from . import comparing, documents, profile, queries, sealing
 from .files import Refused
 
 
@@ -18,6 +18,8 @@ def _do(job: str, given: dict[str, Any], cache: Path) -> Any:
     match job:
         case "describe":
             return profile.describe(Path(given["path"]), cache)
+        case "compare":
+            return comparing.compare(cache=cache, **given)
         case "examine":
             return sealing.examine(Path(given["path"]), Path(given["folder"]))
         case "pages":

@@ -24,6 +24,7 @@ class StepHistory(StepPart):
         self.direct = turn.direct  # whether the user addressed a worker, and not the Planner
         self.default_agent = self._state.rules.default_agent
         self.skills = turn.opening.skills
+        self.today = turn.opening.date  # as it was recorded, such as "Monday 2026-11-02"
         self.notes = turn.opening.notes
         self.context = turn.opening.context
         self.steers = tuple(turn.steers)

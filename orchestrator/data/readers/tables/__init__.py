@@ -12,6 +12,8 @@ import pandas as pd
 from .. import stand_ins
 from ..files import Refused, existing
 from ..kinds import DATABASE_KINDS
+from ..parts import frames
+from ..parts.names import is_pattern
 from ..withholding import FOLDER_FILE, RULES, why_private, why_withheld
 from . import pandas_options, settled, sources
 from .reading import Parts, Reading
@@ -37,9 +39,17 @@ def read_table(
 ) -> Any:
     """Read a table from a file. `sheet` names a sheet, or one of the file's tables.
 
+    A pattern such as `orders_*.csv` reads the files that match as one table, with the added column `file`.
     The named options settle what a file leaves open. `header_line` counts from 1, and is 0 if there is no header.
     Any other option is one of pandas.
     """
+    if is_pattern(os.fspath(path)) and not os.path.exists(path):
+        named: dict[str, Any] = {"nrows": nrows, "decimal": decimal, "dayfirst": dayfirst, "encoding": encoding}
+        named |= {"keep_totals": keep_totals, "latest_year": latest_year, "fill_merged": fill_merged}
+        named |= {"keep_hidden": keep_hidden, "header_line": header_line}
+        frame, notes = frames.read_all(os.fspath(path), functools.partial(read_table, sheet=sheet, **named, **options))
+        add_notes(notes)
+        return frame.iloc[:nrows]
     file = existing(Path(path))
     for alias in ("sheet_or_table", "table", "sheet_name"):
         sheet = options.pop(alias, sheet)
