@@ -4,8 +4,8 @@ import functools
 import os
 import re
 
+from orchestrator.core.identity import identity_of
 from orchestrator.data.readers.secret_names import PASSWORD, folded, words_of
-from orchestrator.sandbox.identity import identity_of
 
 START = 4096  # bytes that are looked at
 

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from orchestrator.core.events import Progress
+from orchestrator.core.identity import identity_of
 from orchestrator.data import folder_file
 from orchestrator.data.cache import profiles_folder, remove_old_profiles
 from orchestrator.data.catalogue import Catalogue
@@ -21,7 +22,6 @@ from orchestrator.data.pool import Pool
 from orchestrator.data.reader_process import FILE_SECONDS, Access, ReaderDied
 from orchestrator.data.readers.kinds import LOG_ENDINGS
 from orchestrator.data.tables import is_table
-from orchestrator.sandbox.identity import identity_of
 from orchestrator.sandbox.listing import Listing
 from orchestrator.transcript.file import write_whole
 

@@ -10,6 +10,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
+from orchestrator.core.identity import identity_of
 from orchestrator.data.cache import workspace_cache
 from orchestrator.data.package import rules_for
 from orchestrator.data.pool import reader_for
@@ -20,7 +21,6 @@ from orchestrator.data.readers.secret_names import SAMPLED_LINES, may_name_secre
 from orchestrator.data.readers.withholding import ACCOUNT, PLAIN_DOCUMENTS, is_unhidden, plain_start, why_sealed
 from orchestrator.data.tables import is_table
 from orchestrator.errors import StepError
-from orchestrator.sandbox.identity import identity_of
 from orchestrator.sandbox.listing import Listing
 
 _DELIMITED = (".csv", ".tsv", ".tab", ".psv")

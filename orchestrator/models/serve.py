@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from orchestrator.core.events import Notice, Progress
+from orchestrator.core.identity import version_of
 from orchestrator.errors import ModelError
 from orchestrator.models import checkpoints, hub, llama_program
 
@@ -59,7 +60,7 @@ def main(source: str, name: str, context: str, use: str) -> None:
         path = Path(name) if source == "file" else checkpoints.fetch_model(name, report)
         setup = _setup_for(path, int(context), is_long_job=use == "long")
         server = _start_program(program, setup) if program else _start_packaged(setup)
-        identity = f"{_identity_of(path)}:{server.build}"
+        identity = f"{path}:{version_of(path.stat())}:{server.build}"
     except ModelError as error:
         tell(error=str(error))
     except OSError as error:
@@ -143,13 +144,7 @@ def _start_program(program: Path, setup: _Setup) -> _Server:
     for name, value in options.items():
         arguments += [name, str(value)]
     process, url = llama_program.start(program, arguments, setup.key)
-    return _Server(url, f"{_identity_of(program)}:{has_gpu}", process, process.wait)
-
-
-def _identity_of(path: Path) -> str:
-    """A file that is replaced can keep its size and its time of modification, but not its time of change."""
-    status = path.stat()
-    return f"{path}:{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}:{status.st_ino}"
+    return _Server(url, f"{program}:{version_of(program.stat())}:{has_gpu}", process, process.wait)
 
 
 if __name__ == "__main__":

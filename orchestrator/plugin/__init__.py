@@ -5,6 +5,7 @@ from orchestrator.core.checklist import Checklist
 from orchestrator.core.elements import as_text
 from orchestrator.core.events import Check, Lesson, Message, Outcome, Reading, ResultTable, Token
 from orchestrator.core.headings import in_sentence
+from orchestrator.core.identity import version_of
 from orchestrator.core.json_schema import check_json, object_schema
 from orchestrator.core.lessons import offer_of
 from orchestrator.core.mentions import files_missing, files_named, is_named
@@ -73,4 +74,5 @@ __all__ = [
     "pages_in",
     "parse_python",
     "read_steps",
+    "version_of",
 ]

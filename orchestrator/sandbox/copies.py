@@ -13,7 +13,7 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
-from orchestrator.sandbox.identity import identity_of
+from orchestrator.core.identity import version_of
 from orchestrator.transcript.checkpoints import digest_of
 from orchestrator.transcript.file import write_whole
 
@@ -29,7 +29,7 @@ def stamp_of(path: Path, since: int | None = None) -> str:
         return ""
     if since is not None and since < status.st_ctime_ns <= time.time_ns():
         return "unknown"
-    return " ".join(map(str, identity_of(status)))
+    return version_of(status)
 
 
 class Copies:

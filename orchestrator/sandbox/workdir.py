@@ -15,11 +15,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from orchestrator.core.events import Checkpoint, Outcome
+from orchestrator.core.identity import identity_of
 from orchestrator.sandbox.backups import Backups, Entry, Version, described, short_name, version_of
 from orchestrator.sandbox.copies import Copies
 from orchestrator.sandbox.disk import DiskWatch
 from orchestrator.sandbox.folder_file import FolderFileGuard
-from orchestrator.sandbox.identity import identity_of
 from orchestrator.sandbox.policy import Policy
 from orchestrator.sandbox.write_back import may_change, write_back
 from orchestrator.text import some

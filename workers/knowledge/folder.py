@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePath
 
-from orchestrator.plugin import Data, Embedder, StepContext, Unreadable, files_named
+from orchestrator.plugin import Data, Embedder, StepContext, Unreadable, files_named, version_of
 from orchestrator.workers.knowledge.index import Index
 from orchestrator.workers.knowledge.reading import READER, Passage, split
 from orchestrator.workers.knowledge.search import search
@@ -119,9 +119,7 @@ def _all_named(text: str, documents: list[str]) -> list[str]:
 
 
 def _version(file: Path) -> str:
-    """A copy can keep a file's size and its time of change, but not the rest."""
-    stamp = file.stat()
-    return f"{READER} {stamp.st_size} {stamp.st_mtime_ns} {stamp.st_ctime_ns} {stamp.st_ino}"
+    return f"{READER} {version_of(file.stat())}"
 
 
 def _nearest(question: str, embedder: Embedder, index: Index, room: int) -> list[Sentence]:

@@ -24,7 +24,7 @@ _SCHEMA = "_schema"  # a dataset skips files whose names begin so
 def version_of(path: str, part: str) -> str:
     logs = filter(os.path.exists, (path + ending for ending in LOG_ENDINGS))
     stamps = [os.stat(file) for file in (path, *logs)]
-    # `cp -p` keeps the size and the time of modification, but no program can set the time of change.
+    # As in `core/identity.py`, which the sandbox and exported scripts do not have.
     identity = [(each.st_ino, each.st_size, each.st_mtime_ns, each.st_ctime_ns) for each in stamps]
     return _digest(identity, path, part, *RULES.settled_of(path), *RULES.tables_of(path), RULES.shows_private)
 
