@@ -3,6 +3,7 @@
 import json
 from argparse import Namespace
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 from orchestrator import background
@@ -14,9 +15,9 @@ from orchestrator.data import notes
 from orchestrator.data.catalogue import Catalogue
 from orchestrator.data.profiling import catalogue_of
 from orchestrator.data.workspace import listing_of
+from orchestrator.plugin.data import Data
 from orchestrator.sandbox.folders import Folders
 from orchestrator.session.api import absolute
-from orchestrator.session.setup import with_databases
 from orchestrator.team.overrides import Overrides
 from orchestrator.team.team import Team
 
@@ -38,17 +39,20 @@ def add_note(screen: Screen, workspace: Path, text: str) -> None:
 
 
 def show_catalogue(screen: Screen, team: Team, workspace: Path, sessions: Path) -> None:
-    workers = [team.make_worker(name) for name, entry in team.file.workers.items() if "databases" in entry.options]
+    databases = {name: entry.model_dump() for name, entry in team.file.databases.items()}
+    for name, entry in team.file.workers.items():
+        if "databases" in entry.options:
+            databases |= team.make_worker(name).options["databases"]
+    data = Data({"databases": databases})
 
     async def read(report: Callable[[Progress], None]) -> Catalogue:
         listing = await listing_of(Folders(workspace, sessions, sessions, tuple(team.file.unhide)))
         try:
-            catalogue = await with_databases(await catalogue_of(listing, report), workers, listing, report)
+            catalogue = replace(await catalogue_of(listing, report), databases=await data.databases(listing, report))
             catalogue.check()
             return catalogue
         finally:
-            for worker in workers:
-                await worker.close()
+            await data.close()
 
     with working(screen) as report:
         catalogue = background.run(read(report)).to_dict()

@@ -9,7 +9,7 @@ import importlib
 import secrets
 import shutil
 import tempfile
-from collections.abc import Callable, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING, Any
@@ -36,6 +36,8 @@ from orchestrator.transcript.checkpoints import CheckpointStore
 
 if TYPE_CHECKING:
     from orchestrator.data.sql.runner import Runner
+
+Rows = tuple[Outcome, Path]  # a query's columns and sources, and the file of its rows
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,6 +89,7 @@ class QueryService:
                 profiles[name] = await self._profile_of(database, listing, report)
             except StepError as why:
                 profiles[name] = {"tables": [], "unread": [str(why)], "is_down": True}
+            profiles[name] = profiles[name] | {"url_env": database.url_env}
         return profiles
 
     async def catalogue(self, asker: Asker, text: str) -> Catalogue:
@@ -125,10 +128,25 @@ class QueryService:
             store = CheckpointStore(asker.folders.session)
             table = replace(table, stored=await asyncio.to_thread(store.put_file, target))
             target.unlink()
-        database = runner.query.database
-        url_env = self._databases[database].url_env if database else ""
-        outcome = await explained(runner, outcome, table, url_env)
+        outcome = await explained(runner, _as_asked(outcome, text), table)
         return await with_other_readings(runner, outcome, rows, timeout)
+
+    @contextlib.asynccontextmanager
+    async def rows(self, asker: Asker, text: str, timeout: float) -> AsyncIterator[Rows | None]:
+        """The file lasts for the block. None is for a query that names no database's table. Raises StepError."""
+        from orchestrator.data.sql.answer import stored_whole
+        from orchestrator.data.sql.query import names_database
+
+        _, catalogue = await self._catalogue(asker, text)
+        if not names_database(text, catalogue):
+            yield None
+            return
+        target = self._own_folder() / secrets.token_hex(8)
+        try:
+            runner = await self._runner(asker, text, timeout, shows_private=False)
+            yield _as_asked(await stored_whole(runner, target), text), target
+        finally:
+            target.unlink(missing_ok=True)
 
     async def rival(self, asker: Asker, text: str, chosen: str, rows: int, timeout: float) -> Outcome:
         """Its `readings` hold that of `text`, with how it differs from the query `chosen`, unless it does not run."""
@@ -211,7 +229,8 @@ class QueryService:
         profile = catalogue.profiles[path]
         return {**profile, "tables": [table | {"path": path} for table in profile["tables"]]}
 
-    async def _runner(self, asker: Asker, text: str, timeout: float) -> "Runner":
+    async def _runner(self, asker: Asker, text: str, timeout: float, *, shows_private: bool = True) -> "Runner":
+        from orchestrator.data.engines.combined import CombinedEngine
         from orchestrator.data.sql.query import Query
         from orchestrator.data.sql.runner import Runner
 
@@ -220,7 +239,8 @@ class QueryService:
             if profile.get("is_down") and is_named(name, text.replace(".", " ")):
                 raise StepError(f"The database {name} cannot be used: {profile['unread'][0]}.")
         query = Query(text, catalogue)
-        engine = self._engine_for(query.database, listing)
+        files = FileEngine(listing, self._outside())
+        engine: Engine = CombinedEngine(self._databases, files, shows_private) if self._databases else files
 
         async def execute(
             statement: str, rows: int, target: Path | None = None, options: Mapping[str, Any] | None = None
@@ -228,11 +248,6 @@ class QueryService:
             return await engine.run(Statement(statement, query, rows, timeout, target, options or {}))
 
         return Runner(query, execute, asker.folders.read)
-
-    def _engine_for(self, database: str | None, listing: Listing) -> Engine:
-        if database:
-            return self._databases[database]
-        return FileEngine(listing, self._outside())
 
     def _outside(self) -> list[Path]:
         """The files of the SQLite databases, which may lie beyond the workspace."""
@@ -247,6 +262,11 @@ class QueryService:
         if self._folder is None:
             self._folder = Path(tempfile.mkdtemp(prefix="orchestrator-")).resolve()
         return self._folder
+
+
+def _as_asked(outcome: Outcome, text: str) -> Outcome:
+    """An exported program finds a plan by its query as it was written."""
+    return replace(outcome, server_plans=tuple(replace(plan, asked=text) for plan in outcome.server_plans))
 
 
 def _stem(name: str) -> str:

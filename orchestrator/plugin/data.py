@@ -1,13 +1,15 @@
 """The catalogue's tables and documents as a worker uses them: read-only, and through checked queries."""
 
 from collections.abc import Callable, Mapping
+from contextlib import AbstractAsyncContextManager
 from pathlib import Path
 from typing import Any, ClassVar
 
 from orchestrator.core.events import Lesson, Outcome, Progress
 from orchestrator.core.result import MOST_ROWS
+from orchestrator.data.catalogue import Catalogue
 from orchestrator.data.kept import in_short_form, nearest_kept
-from orchestrator.data.service import Asker, QueryService
+from orchestrator.data.service import Asker, QueryService, Rows
 from orchestrator.data.teaching import tried
 from orchestrator.engine.step import StepContext
 from orchestrator.models.relevance import Picker
@@ -35,6 +37,7 @@ class Data:
 
     def __init__(self, options: Mapping[str, Any]) -> None:
         databases = options.get("databases", {})
+        self.database_names = tuple(databases)
         self._service = QueryService({name: entry["url_env"] for name, entry in databases.items()})
 
     @property
@@ -81,6 +84,13 @@ class Data:
         """
         rows = max(MOST_ROWS, step.most_forks)
         return await self._service.query(_asker(step), text, rows, timeout, is_final=is_final)
+
+    async def catalogue(self, step: StepContext) -> Catalogue:
+        return await self._service.catalogue(_asker(step), step.task)
+
+    def rows(self, step: StepContext, text: str, timeout: float) -> AbstractAsyncContextManager[Rows | None]:
+        """For generated code: all rows of a query that names a database's table, without private columns."""
+        return self._service.rows(_asker(step), text, timeout)
 
     async def rival(self, step: StepContext, text: str, chosen: str, timeout: float) -> Outcome:
         """An outcome whose `readings` hold `text` as a rival to the query `chosen`. They are empty if it fails."""

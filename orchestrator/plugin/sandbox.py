@@ -21,6 +21,8 @@ from orchestrator.data.workspace import listing_of
 from orchestrator.engine.step import StepContext
 from orchestrator.errors import OptionError, StepError
 from orchestrator.models.relevance import Picker
+from orchestrator.plugin.data import Data
+from orchestrator.plugin.server_queries import ServerQueries, database_views
 from orchestrator.sandbox.folders import Folders
 from orchestrator.sandbox.kernel.kernel import Kernel, Opened
 from orchestrator.sandbox.kernel.origins import used_by
@@ -57,6 +59,7 @@ class Sandbox:
         self._caps = {name: options[name] for name in ("memory", "processes", "disk") if name in options}
         self._folder, self._functions = folder, [dict(function) for function in functions]
         self._python = python_at(self._path(options["python"])) if "python" in options else own_python()
+        self.data = Data(options)  # the team's databases, which `sql` reaches through this process
         self._kernel: Kernel | None = None
         self._workdir: WorkingDirectory | None = None  # for shell commands; the kernel has its own
 
@@ -98,6 +101,9 @@ class Sandbox:
         for variable in seen["variables"]:
             variable["table"] = variable["table"] and table_view(table_from(variable["table"]))
         text = f"{step.task}\n{step.request}"
+        if self.data.database_names:
+            whole = await self.data.catalogue(step)
+            seen |= await asyncio.to_thread(database_views, whole, text, Picker(step.embedder))
         return seen | await asyncio.to_thread(file_views, catalogue, files, text, Picker(step.embedder))
 
     async def outdated_in(self, step: StepContext, code: str) -> dict[str, list[str]]:
@@ -114,8 +120,16 @@ class Sandbox:
             opened = await self.open_kernel(step.folders, step.saved_variables)
             sources = await self._offer_tables(step, code)
             queried = [source.path for source in sources if source.path]
-            outcome = await self._kernel_in(step.folders).run(step.turn, code, timeout, queried)
-            return replace(outcome, warnings=(*opened.warnings, *outcome.warnings), sources=sources)
+            kernel = self._kernel_in(step.folders)
+            asked = ServerQueries(self.data, step, kernel, timeout)
+            answer = asked.answer if self.data.database_names else None
+            outcome = await kernel.run(step.turn, code, timeout, queried, answer)
+            return replace(
+                outcome,
+                warnings=(*opened.warnings, *outcome.warnings),
+                sources=tuple(dict.fromkeys([*sources, *asked.sources])),
+                server_plans=tuple(dict.fromkeys(asked.plans)),
+            )
 
         return await step.act("python", code, execute)
 
@@ -136,6 +150,7 @@ class Sandbox:
             await self._kernel.close()
         if self._workdir:
             await asyncio.to_thread(self._workdir.clear)
+        await self.data.close()
 
     async def _offer_tables(self, step: StepContext, code: str) -> tuple[Source, ...]:
         """Only what the code names is prepared. Returns the tables that it may query."""
@@ -148,8 +163,9 @@ class Sandbox:
             tables = (await catalogue_of(listing, step.embedder.report, named=named)).tables
             sources = [Source(table.name, table.path, table.part) for table in tables]
         texts = {each.variable: each.result for each in step.inputs if each.variable in names - results.keys()}
-        if sources or results or texts:
-            await self._kernel_in(step.folders).offer(sources, results, texts)
+        has_servers = bool(self.data.database_names)
+        if sources or results or texts or has_servers:
+            await self._kernel_in(step.folders).offer(sources, results, texts, has_servers=has_servers)
         return tuple(source for source in sources if source.name in code.lower())
 
     def _kernel_in(self, folders: Folders) -> Kernel:

@@ -79,7 +79,7 @@ async def with_databases(
 ) -> Catalogue:
     for worker in workers:
         data = getattr(worker, "data", None)
-        if isinstance(data, Data):
+        if isinstance(data, Data) and not catalogue.databases.keys() >= set(data.database_names):
             catalogue = replace(catalogue, databases={**catalogue.databases, **await data.databases(listing, report)})
     return catalogue
 

@@ -118,7 +118,7 @@ def test_a_large_table_is_not_pulled_over(url, ask):
 
 
 def test_nothing_changes_and_the_timeout_ends_it_on_the_server(admin, url, ask):
-    for function in ("wipe()", "pg_catalog.pg_sleep(600)"):
+    for function in ("wipe()", "pg_catalog.pg_advisory_lock(1)"):
         result = ask(f"SELECT {function} FROM shop.paid")
         assert not result.tables and function.partition("(")[0].rpartition(".")[2] in result.message
     assert "timed out" in ask("SELECT count(*) FROM shop.events a, shop.events b", timeout=0.5).message
@@ -131,10 +131,6 @@ def test_a_killed_process_leaves_no_query_running(admin, url):
     active = "SELECT 1 FROM pg_stat_activity WHERE usename = 'reader' AND state = 'active' AND query LIKE '%JOIN%t3%'"
     query_until_killed(lambda: admin.execute(active).fetchall())
     until(lambda: not admin.execute(active).fetchall())
-
-
-def test_a_join_with_a_file_is_refused_with_the_reason(url, ask):
-    assert "cannot join" in ask("SELECT * FROM sales JOIN shop.paid ON amount = a").message
 
 
 @pytest.mark.parametrize(
@@ -155,7 +151,7 @@ def test_a_database_out_of_reach_gives_the_cause_and_files_still_work(home, url,
 
 def test_the_coder_gets_the_result_and_never_the_password(home, server, url):
     server.say(plan(step(1, "paid", "Analyst"), step(2, "use it", after=[1])), sql("SELECT a, placed FROM shop.paid"))
-    server.say(python("import os\nprint(result1.a.sum(), 'SHOP_URL' in os.environ)"), word("ok"))
+    server.say(python("import os\nprint(float(result1.a.sum()), 'SHOP_URL' in os.environ)"), word("ok"))
     result = home.session("Coder", workers=analyst()).ask("go")
     script = Transcript(result.session).export("py")
     assert result.plan[1].result == "4.0 False" and "shop, 'paid', 2 rows" in text_of(server.requests[0])

@@ -42,6 +42,9 @@ class CodeWorker(ProgramWorker):
     def __init__(self, name: str, options: Mapping[str, Any], folder: Path) -> None:
         self._helpers = read_helpers(options.get("functions", ()), folder)
         super().__init__(name, options, folder, [asdict(helper) for helper in self._helpers])
+        self.data = self.sandbox.data
+        self.secrets = self.data.secrets
+        self.is_portable = self.is_portable and not self.data.database_names
         if options.get("only_functions") and not self._helpers:
             raise OptionError(["only_functions"], "There are no `functions` to keep to. List some.")
         if self._helpers and "description" not in options:

@@ -1,6 +1,7 @@
 """What a transcript is made of. Field names are the file format: see docs/reference/transcripts.md first."""
 
 from orchestrator.core.events.calls import Message, Token, Usage
+from orchestrator.core.events.fetches import Fetch, ServerPlan
 from orchestrator.core.events.jobs import READS, Ending, Item, Job, Verdict
 from orchestrator.core.events.opening import Overview, Pick, Skill, TableSummary
 from orchestrator.core.events.outcome import (
@@ -55,6 +56,7 @@ __all__ = [
     "Ending",
     "Event",
     "Failure",
+    "Fetch",
     "FileReading",
     "Item",
     "Job",
@@ -72,6 +74,7 @@ __all__ = [
     "ReplyRejected",
     "ResultTable",
     "Rules",
+    "ServerPlan",
     "SessionStarted",
     "Signal",
     "Skill",

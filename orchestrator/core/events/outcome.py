@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from orchestrator.core.events.calls import Message
+from orchestrator.core.events.fetches import ServerPlan
 from orchestrator.core.headings import as_words, names_a_code
 from orchestrator.core.plan import Step
 
@@ -150,6 +151,7 @@ class _Evidence:
 
     table: ResultTable | None = None
     sources: tuple[Source, ...] = ()
+    server_plans: tuple[ServerPlan, ...] = ()
     check: Check = "unchecked"
     how: tuple[str, ...] = ()  # what was computed from what, in plain words
     readings: tuple[Reading, ...] = ()  # likeliest first

@@ -9,11 +9,11 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from orchestrator.data.engines import Statement, arrow, description
+from orchestrator.data.engines import Statement, description
 from orchestrator.data.engines.mysql import MySQL
 from orchestrator.data.engines.postgres import Postgres
 from orchestrator.data.engines.servers import Dialect, DividedByZero, Link, ServerError, StoredTable, TimedOut
-from orchestrator.data.readers import cells
+from orchestrator.data.readers import cells, server_rows
 from orchestrator.data.tables import Table
 from orchestrator.errors import StepError
 from orchestrator.text import one_line
@@ -41,6 +41,7 @@ class Database:
 
     def __init__(self, name: str, url_env: str) -> None:
         self.name, self.url_env = name, url_env
+        self.zone = "UTC"  # in which the server counts days
         self._server: Postgres | MySQL | None = None
         self._engine: Any = None
         self._dialect: Dialect | None = None
@@ -75,6 +76,7 @@ class Database:
 
         def read(link: Link) -> dict[str, Any]:
             stored = link.tables()
+            self.zone = link.zone
             found = description.describe(link, stored, self.name, unhide)
             self._dialect, self._stored = link.dialect, {table.part: table for table in stored}
             return found | {"unread": [self._cause(why) for why in found["unread"]]}
@@ -86,6 +88,10 @@ class Database:
                 raise StepError(self._cause(error)) from None
             self._unhide, self._profile = unhide, (time.monotonic(), found)
         return self._profile[1]
+
+    def has_zone(self, table: Table, column: str) -> bool:
+        stored = self._stored[table.part].column(column)
+        return stored is not None and stored.kind == "zoned"
 
     def obstacle(self, node: "exp.Expr", tables: Mapping[str, Table]) -> str | None:
         """The first construct that keeps `node` from running here with DuckDB's meaning, if there is one.
@@ -124,7 +130,7 @@ class Database:
 
         def read(link: Link) -> Any:
             rows = link.rows(translation.first(most + 1))
-            return arrow.table_of(rows, translation.names, translation.kinds, link.zone)
+            return server_rows.table_of(rows, translation.names, translation.kinds, link.zone)
 
         try:
             return await self._within_transaction(timeout, read)
@@ -252,7 +258,7 @@ def _result(link: Link, translation: "Translation", statement: Statement) -> dic
         rows = rows[: statement.rows]
         total = link.rows(f"SELECT count(*) FROM ({translation.text}) AS result")[0][0]
     numbers = [str(number) for number in range(len(translation.kinds))]
-    table = arrow.table_of(rows, numbers, translation.kinds, link.zone)
+    table = server_rows.table_of(rows, numbers, translation.kinds, link.zone)
     if statement.target and total <= most:
         parquet.write_table(table, statement.target)
     first = [column.to_pylist() for column in table.slice(0, statement.rows).columns]

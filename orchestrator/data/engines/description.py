@@ -5,9 +5,9 @@ import io
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from orchestrator.data.engines.arrow import typed
 from orchestrator.data.engines.servers import Link, ServerError, StoredColumn, StoredTable, TimedOut, place_of
 from orchestrator.data.readers.cells import as_json
+from orchestrator.data.readers.server_rows import typed
 from orchestrator.data.readers.withholding import SAMPLED_VALUES, holds_secrets, is_unhidden
 
 PROFILE_SECONDS = 5  # for each statement

@@ -1,8 +1,9 @@
 """The engine for the workspace's files: DuckDB, in a reader process."""
 
 import asyncio
+import secrets
 import shutil
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,8 +21,9 @@ class FileEngine:
     listing: Listing
     outside: Sequence[Path]  # files of databases that lie beyond the workspace
 
-    async def run(self, statement: Statement) -> dict[str, Any]:
-        async with self._reader(statement.timeout) as reader:
+    async def run(self, statement: Statement, fetched: Mapping[str, Any] | None = None) -> dict[str, Any]:
+        """`fetched` has the rows of servers' tables, as Arrow."""
+        async with self._reader(statement.timeout) as reader, _handed(reader, fetched or {}) as places:
             written = reader.folder / "result.parquet"
             found: dict[str, Any] = await reader.do(
                 "query",
@@ -31,6 +33,7 @@ class FileEngine:
                 timeout=statement.timeout,
                 target=str(written) if statement.target else None,
                 options=statement.options,
+                fetched=places,
             )
             if found.get("is_late") or found.get("is_too_large"):
                 reader.retire()
@@ -61,7 +64,30 @@ class FileEngine:
         for join in query.catalogue.joins:
             if join.table.name in query.tables and join.target.path:
                 tables[join.target.name] = join.target
-        return {name: (str(self.listing.root / table.path), table.part) for name, table in tables.items()}
+        return {name: (str(self.listing.root / table.path), table.part) for name, table in tables.items() if table.path}
+
+
+@asynccontextmanager
+async def _handed(reader: ReaderProcess, tables: Mapping[str, Any]) -> AsyncIterator[dict[str, str]]:
+    """Each table's file, which is gone before another conversation borrows the reader."""
+    places = {name: reader.folder / f"{secrets.token_hex(8)}.arrow" for name in tables}
+    try:
+        for name, place in places.items():
+            await asyncio.to_thread(_write, tables[name], place)
+        yield {name: str(place) for name, place in places.items()}
+    finally:
+        for place in places.values():
+            place.unlink(missing_ok=True)
+
+
+def _write(table: Any, place: Path) -> None:
+    from pyarrow import feather
+
+    try:
+        with place.open("xb") as file:
+            feather.write_feather(table, file, compression="uncompressed")
+    except OSError as error:
+        raise StepError(f"The server's rows could not be set down for the query: {error.strerror or error}.") from None
 
 
 async def _hand_over(reader: ReaderProcess, written: Path, target: Path) -> None:

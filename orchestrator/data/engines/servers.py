@@ -2,10 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, Protocol
+from typing import Any, Protocol
 
-# `zoned` is a timestamp with a time zone. What is `other` can be fetched and counted, but not compared, on a server.
-Kind = Literal["int", "decimal", "float", "text", "bool", "date", "timestamp", "zoned", "null", "other"]
+from orchestrator.data.readers.server_rows import Kind as Kind
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,7 +9,7 @@ from typing import Any
 
 import pandas as pd
 
-from . import documents, queries, stand_ins, tables
+from . import documents, queries, servers, stand_ins, tables
 from .files import start_of
 from .peek import look
 from .stand_ins import READ_EVENT
@@ -30,9 +30,17 @@ def set_up() -> dict[str, Any]:
     return {"read_table": tables.read_table, "read_text": documents.read_text, "sql": queries.sql}
 
 
-def offer(namespace: dict[str, Any], sources: dict[str, Any], results: dict[str, Any], texts: dict[str, str]) -> None:
+def offer(
+    namespace: dict[str, Any],
+    sources: dict[str, Any],
+    results: dict[str, Any],
+    texts: dict[str, str],
+    has_servers: bool,
+) -> None:
     """Give the code the tables that `sql` may name, and earlier steps' results with their column names."""
     queries.SOURCES.update(sources)
+    if has_servers:
+        servers.ask_host = namespace["get_ipython"]().kernel.raw_input
     namespace.update(texts)
     for name, (path, columns) in results.items():
         frame = pd.read_parquet(path, to_pandas_kwargs={"date_as_object": False})

@@ -10,7 +10,7 @@ from concurrent import futures
 from pathlib import Path
 from typing import Any
 
-from . import cells, duck, stored, zones
+from . import cells, duck, servers, stored, zones
 from .files import need
 from .tables import add_notes, take_notes
 
@@ -25,6 +25,7 @@ SOURCES: dict[str, tuple[str, str]] = {}  # each table's file, and its sheet or 
 _loaded: dict[str, tuple[str, bool]] = {}  # by name: the version, and whether DuckDB has its own copy
 _notes: dict[str, list[str]] = {}  # by table, to repeat to each step that queries it
 _zones: dict[str, dict[str, str]] = {}  # by table and column
+_held: dict[str, dict[str, str]] = {}  # the same, for the tables that were fetched from servers
 _ADVICE = "Check that each join has a key, and filter or add up the rows in the query."
 
 
@@ -36,7 +37,8 @@ def sql(query: str) -> Any:
     """The result of a DuckDB query over the workspace's tables, as a DataFrame."""
     # Or DuckDB's allocator keeps the addresses that it has freed, and they count against the program's own memory.
     os.environ.setdefault("DUCKDB_JE_MALLOC_CONF", "retain:false")
-    with _within_memory():
+    query, fetched = servers.planned(query)
+    with _within_memory(), _holding(fetched):
         _load_named(query, None, {})
         table = _fetch_until_interrupted(query)
         return _database().from_arrow(table).df()
@@ -50,20 +52,23 @@ def run(
     timeout: float,
     target: str | None,
     options: dict[str, Any],
+    fetched: dict[str, str] | None = None,
 ) -> Any:
     """For the host: the first `rows` as JSON, or an error. All of them are written to `target`.
 
     `options` has those of `read_table`, by the name of each table that is to be read in another way.
+    `fetched` has an Arrow file by the name of each table on a server.
     """
     import duckdb
     import pyarrow as pa
-    from pyarrow import parquet
+    from pyarrow import feather, parquet
 
     SOURCES.clear()
     SOURCES.update(sources)
     alarm = threading.Timer(timeout, _database().interrupt)
     try:
-        with _within_memory():
+        held = {name: feather.read_table(path, memory_map=True) for name, path in (fetched or {}).items()}
+        with _within_memory(), _holding(held):
             _load_named(query, cache, options)
             alarm.start()
             table, total = _fetch(query, MOST_ROWS if target else rows)
@@ -152,6 +157,24 @@ def _one_select(query: str) -> str:
     return query
 
 
+@contextlib.contextmanager
+def _holding(fetched: dict[str, Any]) -> Iterator[None]:
+    """A server's rows last for one query, as the next may come from a conversation that has no right to them."""
+    try:
+        for name, table in fetched.items():
+            _held[name] = zones.of_columns(table.schema)
+            _copy_in(name, table)
+        yield
+    finally:
+        while _held:
+            _database().execute(f'DROP TABLE IF EXISTS "{_held.popitem()[0]}"; DROP VIEW IF EXISTS _incoming')
+
+
+def _copy_in(name: str, table: Any) -> None:
+    _database().register("_incoming", table)
+    _database().execute(f'CREATE TABLE "{name}" AS FROM _incoming; DROP VIEW _incoming')
+
+
 def _load_named(query: str, cache: Path | None, options: dict[str, Any]) -> None:
     names = [name for name in dict.fromkeys(re.findall(r"\w+(?:\.\w+)*", query.lower())) if name in SOURCES]
     earlier_notes = take_notes()
@@ -168,8 +191,7 @@ def _load_named(query: str, cache: Path | None, options: dict[str, Any]) -> None
             _loaded[name] = version, False
         else:
             table = stored.read(path, part, **options.get(name, {}))
-            _database().register("_incoming", table)
-            _database().execute(f'CREATE TABLE "{name}" AS FROM _incoming; DROP VIEW _incoming')
+            _copy_in(name, table)
             _loaded[name] = version, True
         _zones[name] = zones.of_columns(table.schema)
         _notes[name] = take_notes()
@@ -180,8 +202,8 @@ def _load_named(query: str, cache: Path | None, options: dict[str, Any]) -> None
 def _set_zone(query: str, tables: list[str]) -> None:
     """So that a time's day is the one written, whatever the machine's zone."""
     columns: dict[str, str] = {}
-    for table in tables:
-        for column, zone in _zones[table].items():
+    for own in (*_held.values(), *(_zones[table] for table in tables)):  # a server has filtered in its own zone
+        for column, zone in own.items():
             columns.setdefault(column, zone)
     chosen = zones.for_query(query, columns)
     if chosen:

@@ -35,23 +35,48 @@ async def answered(runner: Runner, rows: int, timeout: float, target: Path | Non
     table = described(runner.query, ResultTable(columns, tuple(map(tuple, found["rows"])), found["total_rows"]))
     table = replace(table, server_query=found.get("server_query", ""))
     return Outcome(
-        as_message(table), table=table, warnings=tuple(warnings), check="disputed" if warnings else "unchecked"
+        as_message(table),
+        table=table,
+        warnings=tuple(warnings),
+        check="disputed" if warnings else "unchecked",
+        server_plans=(found["plan"],) if "plan" in found else (),
     )
 
 
-async def explained(runner: Runner, outcome: Outcome, table: ResultTable, url_env: str) -> Outcome:
-    """With its sources and its `how`. `url_env` is that of its server, if it ran on one."""
-    query = runner.query
+async def stored_whole(runner: Runner, target: Path) -> Outcome:
+    """For a program, which gets every row or an error, and no checks. Raises StepError."""
+    found = await runner.execute(runner.statement, 0, target)
+    if found.get("is_late"):
+        raise StepError("The query timed out. Raise the worker's `timeout` to allow more.")
+    if "error" in found:
+        raise _fault_of(runner.query, found["error"])
+    if not target.exists():
+        raise StepError(f"The query gives {found['total_rows']:,} rows, which is too many. Filter or add them up.")
+    columns = tuple(runner.query.labels(found["columns"]))
+    table = ResultTable(columns, (), found["total_rows"])
+    return Outcome(table=table, sources=_sources_of(runner), server_plans=(found["plan"],))
+
+
+async def explained(runner: Runner, outcome: Outcome, table: ResultTable) -> Outcome:
+    """With its sources and its `how`."""
     whose = await names_behind(runner, table.rows)
     return replace(
         outcome,
         output=as_message(table, whose),
         table=table,
-        sources=tuple(Source(name, each.path, each.part, url_env) for name, each in query.tables.items()),
+        sources=_sources_of(runner),
         whole=as_data(table, whose),
         is_cut=len(table.rows) < table.total_rows,
         how=(*await how(runner), *_how_read(runner)),
     )
+
+
+def _sources_of(runner: Runner) -> tuple[Source, ...]:
+    sources = []
+    for name, table in runner.query.tables.items():
+        url_env = runner.query.catalogue.databases.get(table.source, {}).get("url_env", "")
+        sources.append(Source(name, table.path, table.part, url_env))
+    return tuple(sources)
 
 
 def _how_read(runner: Runner) -> list[str]:

@@ -57,7 +57,7 @@ def _bearer_of_code(query: Query, select: exp.Select, value: Any) -> exp.Select 
             continue
         key = Field("named", join.target, column)
         names = _names(key)
-        is_in_reach = join.target.name in query.tables or (join.target.path and not query.database)
+        is_in_reach = join.target.name in query.tables or join.target.path
         if names and is_in_reach:
             table = exp.table_(join.target.name, quoted=True, alias=key.alias)
             return exp.select(*names).from_(table).where(key.node.eq(value))

@@ -5,7 +5,6 @@ import logging
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import sqlglot
@@ -61,18 +60,6 @@ class Query:
             raise self.wrong_column() or StepError(f"{one_line(str(error), 300)}.") from None
         self._scope_of = {id(scope.expression): scope for scope in self.scopes}
         self._complete_grouping()
-
-    @cached_property
-    def database(self) -> str | None:
-        """The server that it must run on."""
-        servers = {table.source for table in self.tables.values() if not table.path}
-        if servers and len({table.source for table in self.tables.values()}) > 1:
-            places = " and ".join(dict.fromkeys(table.source for table in self.tables.values()))
-            raise StepError(
-                f"One query cannot join {places}: a server's tables are not copied here, nor files to a server. "
-                "Query one, then filter the other by its result."
-            )
-        return next(iter(servers), None)
 
     @property
     def aliases(self) -> set[str]:
@@ -196,7 +183,7 @@ class Query:
             table = _table_named(name, known)
             self.tables[table.name] = table
             if "." in table.name:  # DuckDB is given it under one name, dots included
-                is_rewritten |= bool(table.path)
+                is_rewritten = True
                 alias = node.args.get("alias") or exp.TableAlias(this=exp.to_identifier(node.name))
                 for key, value in {"catalog": None, "db": None, "alias": alias}.items():
                     node.set(key, value)
@@ -206,6 +193,25 @@ class Query:
             column.set("catalog", None)
         if is_rewritten:
             self.text = self._written.sql("duckdb")
+
+
+def names_database(text: str, catalogue: Catalogue) -> bool:
+    """Whether a query is about a database's table, or is meant to be."""
+    try:
+        tree = sqlglot.parse_one(text, read="duckdb")
+    except (sqlglot.errors.SqlglotError, RecursionError):
+        return False
+    local = {named.alias.lower() for named in tree.find_all(exp.CTE)}
+    local.update(table.name for table in catalogue.tables)
+    remote = {table.name for table in catalogue.tables if table.source in catalogue.databases}
+    databases = {name.lower() for name in catalogue.databases}
+    for node in tree.find_all(exp.Table):
+        name = ".".join(part.name for part in node.parts).lower()
+        if "." in name and name.partition(".")[0] in databases:
+            return True
+        if name not in local and any(other.endswith(f".{name}") for other in remote):
+            return True
+    return False
 
 
 def select_of(scope: Scope) -> exp.Select:

@@ -70,7 +70,7 @@ async def _reading(runner: Runner, rows: int, timeout: float) -> Reading | None:
         table = outcome.table
         if table is None:
             return None
-        outcome = await explained(runner, outcome, table, "")
+        outcome = await explained(runner, outcome, table)
     except StepError:
         return None
     return Reading(runner.query.text, outcome.output, table, outcome.how, warnings=outcome.warnings)

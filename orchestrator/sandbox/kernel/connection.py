@@ -2,10 +2,11 @@
 
 import ast
 import asyncio
+import contextlib
 import json
 import os
 import secrets
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from typing import Any
 
 from orchestrator.sandbox.package import GUEST_PACKAGE
@@ -16,6 +17,7 @@ from orchestrator.text import clip, last_line
 GRACE = 2.0  # seconds that interrupted code has to stop
 CALL_TIMEOUT = 120.0
 
+_END_OF_INPUT = "\x04"
 _RUNTIME = f"__import__('{GUEST_PACKAGE}.runtime').runtime"
 _ARGUMENTS = (
     "--IPKernelApp.log_level=CRITICAL",
@@ -23,6 +25,8 @@ _ARGUMENTS = (
     "--HistoryManager.enabled=False",
     "--InteractiveShellApp.ignore_cwd=True",
 )
+
+Answer = Callable[[str], Awaitable[str]]  # to a question that running code puts to the host
 
 
 class KernelLost(Exception):
@@ -54,19 +58,22 @@ class Connection:
         await process.start(command, {"MPLBACKEND": f"module://{GUEST_PACKAGE}.charts"})
         self._client = AsyncKernelClient()
         self._client.load_connection_info(details)
-        self._client.start_channels(iopub=False, stdin=False, hb=False)
+        self._client.start_channels(iopub=False, stdin=True, hb=False)
         try:
             await self._evaluate(f"{_RUNTIME}.set_up()")
             await self.finish("", startup.append)
         except KernelLost as lost:
             raise KernelLost(f"The kernel did not start. {lost} {last_line(''.join(startup))}") from None
 
-    async def run(self, code: str, output: Callable[[str], None], timeout: float | None) -> bool:
+    async def run(
+        self, code: str, output: Callable[[str], None], timeout: float | None, answer: Answer | None = None
+    ) -> bool:
         """Returns False if the code had to be interrupted. Raises KernelLost. Follow with `finish`."""
         self.process.on_output = output
-        request = self._client.execute(code, allow_stdin=False, stop_on_error=False)
+        request = self._client.execute(code, allow_stdin=answer is not None, stop_on_error=False)
         try:
-            await self._reply(request, timeout)
+            async with self._answering(request, answer):
+                await self._reply(request, timeout)
         except (TimeoutError, asyncio.CancelledError) as stopped:
             self._client.control_channel.send(self._client.session.msg("interrupt_request", {}))
             try:
@@ -110,6 +117,37 @@ class Connection:
         if client:
             client.stop_channels()
             await self.process.kill()
+
+    @contextlib.asynccontextmanager
+    async def _answering(self, request: str, answer: Answer | None) -> AsyncIterator[None]:
+        """Jupyter's channel for typed input carries the questions, so the sandbox needs no other opening."""
+        client = self._client
+
+        async def serve(answer: Answer) -> None:
+            while True:
+                message = await client.get_stdin_msg()
+                if message["parent_header"].get("msg_id") != request:
+                    continue
+                reply = _END_OF_INPUT
+                try:
+                    if not message["content"].get("password"):
+                        reply = await answer(str(message["content"].get("prompt")))
+                except Exception:
+                    client.input(_END_OF_INPUT)  # or the code waits until its time is up
+                    raise
+                client.input(reply)
+
+        if answer is None:
+            yield
+            return
+        serving = asyncio.create_task(serve(answer))
+        try:
+            yield
+        finally:
+            serving.cancel()
+            await asyncio.wait([serving])
+        if not serving.cancelled():
+            serving.result()
 
     async def _evaluate(self, expression: str, timeout: float = CALL_TIMEOUT) -> str:
         if self._client is None:

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import os
+import secrets
 import shutil
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -16,7 +17,7 @@ from orchestrator.sandbox.capture import Capture
 from orchestrator.sandbox.copies import Copies
 from orchestrator.sandbox.disk import DiskWatch
 from orchestrator.sandbox.folders import Folders
-from orchestrator.sandbox.kernel.connection import Connection, KernelLost
+from orchestrator.sandbox.kernel.connection import Answer, Connection, KernelLost
 from orchestrator.sandbox.kernel.origins import Names, after_cell, outdated, stamp_in, used_by
 from orchestrator.sandbox.listing import Listing
 from orchestrator.sandbox.policy import Policy
@@ -78,7 +79,12 @@ class Kernel:
             raise StepError(f"Could not look at {', '.join(files) or 'the variables'}. {lost}") from None
 
     async def offer(
-        self, sources: Sequence[Source], results: Mapping[str, ResultTable], texts: Mapping[str, str]
+        self,
+        sources: Sequence[Source],
+        results: Mapping[str, ResultTable],
+        texts: Mapping[str, str],
+        *,
+        has_servers: bool = False,
     ) -> None:
         """Follows `open`. Gives `sql` its tables, and makes a variable of each result."""
         assert self._connection is not None
@@ -91,17 +97,30 @@ class Kernel:
             given[name] = str(folder / name), table.columns
         try:
             places = {source.name: (source.path, source.part) for source in sources}
-            await self._connection.call("offer", sources=places, results=given, texts=texts)
+            await self._connection.call("offer", sources=places, results=given, texts=texts, has_servers=has_servers)
         except KernelLost as lost:
             raise StepError(str(lost)) from None
 
-    async def run(self, turn: int, code: str, timeout: float | None, queried: Sequence[str] = ()) -> Outcome:
-        """Follows `open`. `queried` are the files that the code may read through `sql`."""
+    async def hand(self, file: Path) -> str:
+        """Where the running code finds a copy of `file`."""
+        assert self._connection is not None
+        # The code may have put a link in any place that it can guess.
+        place = self._connection.process.scratch / secrets.token_hex(16)
+        with file.open("rb") as original, place.open("xb") as copy:
+            await asyncio.to_thread(shutil.copyfileobj, original, copy)
+        return str(place)
+
+    async def run(
+        self, turn: int, code: str, timeout: float | None, queried: Sequence[str] = (), answer: Answer | None = None
+    ) -> Outcome:
+        """Follows `open`. `queried` are the files that the code may read through `sql`, and `answer` serves that."""
         return await self._workdir.watch(
-            turn, lambda disk: self._run(code, timeout, queried, disk), lambda: self._holds
+            turn, lambda disk: self._run(code, timeout, queried, disk, answer), lambda: self._holds
         )
 
-    async def _run(self, code: str, timeout: float | None, queried: Sequence[str], disk: DiskWatch) -> Outcome:
+    async def _run(
+        self, code: str, timeout: float | None, queried: Sequence[str], disk: DiskWatch, answer: Answer | None
+    ) -> Outcome:
         assert self._connection is not None
         connection, capture = self._connection, Capture(self._folders.session)
         cell: dict[str, Any] = {}
@@ -112,7 +131,7 @@ class Kernel:
         await asyncio.to_thread(disk.add, connection.process.scratch)
         connection.process.disk = disk
         try:
-            if is_late := not await connection.run(code, capture.add, timeout):
+            if is_late := not await connection.run(code, capture.add, timeout, answer):
                 error = f"Timed out after {timeout:g} s (the worker's `timeout`)."
             cell = await connection.finish(code, capture.add)
             connection.process.disk = None

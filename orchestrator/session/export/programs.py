@@ -10,6 +10,7 @@ from typing import Any
 
 from orchestrator.core.events import ResultTable
 from orchestrator.core.graph import StepState
+from orchestrator.core.state import Turn
 from orchestrator.core.syntax import statements_in
 from orchestrator.data.package import sources_for_scripts
 from orchestrator.session.export import charts
@@ -54,6 +55,7 @@ with tempfile.TemporaryDirectory() as _folder:
 _READERS = (
     "from _readers.documents import read_text",
     "from _readers.queries import SOURCES, sql",
+    "from _readers.servers import PLANS as _plans",
     "from _readers.tables import patch_pandas, read_table",
     "from _readers.withholding import RULES as _rules",
 )
@@ -153,12 +155,13 @@ def _queries(step: StepState, by_item: Mapping[str | None, list[RecordedAction]]
     for item, actions in by_item.items():
         if actions and (table := outcomes[item].table):
             reading = f"sql({actions[-1].text!r})"
-            if table.server_query:
+            is_read_directly = table.server_query and not outcomes[item].server_plans
+            if is_read_directly:
                 url = f"os.environ[{outcomes[item].sources[0].url_env!r}]"
                 reading = f"pd.read_sql(sqlalchemy.text({table.server_query.replace(':', _COLON)!r}), {url})"
             name = step.node.variable
             code = f"{name} = {reading}.set_axis({list(table.columns)!r}, axis=1)\n{name}"
-            yield f"import sqlalchemy\n{code}" if table.server_query else code
+            yield f"import sqlalchemy\n{code}" if is_read_directly else code
 
 
 def _setup(recording: Recording, cells: list[Cell]) -> str:
@@ -174,12 +177,15 @@ def _setup(recording: Recording, cells: list[Cell]) -> str:
             "# Files are read from the current folder, or if they are not there, from the session's workspace.\n"
             f"if not any(map(os.path.exists, {inputs!r})):\n    os.chdir({state.config.workspace!r})"
         )
-    if sources or re.search(r"read_(table|text|csv|excel)", code):
+    plans = _server_plans(state.turns)
+    if sources or plans or re.search(r"read_(table|text|csv|excel)", code):
         parts.append(_carried("_readers", sources_for_scripts(), _READERS) + "\npatch_pandas()")
         unhide = recorded_team(state.config).file.unhide
         parts.append(f"_rules.unhide = {unhide!r}  # other secret columns are left out")
     if sources:
         parts.append(f"SOURCES.update({sources!r})  # for sql(), which needs duckdb and pyarrow")
+    if plans:
+        parts.append(f"_plans.update({plans!r})  # what sql() fetches, which needs sqlalchemy and the server's driver")
     if charts.CALL in code:
         parts += [_carried("_drawing", charts.sources(), charts.IMPORTS), charts.DRAW]
     if "save_table(" in code:
@@ -191,6 +197,15 @@ def _setup(recording: Recording, cells: list[Cell]) -> str:
             loader = f"run_path({str(file)!r})" if file.is_file() else f"run_module({module!r})"
             parts.append(f"import runpy\nglobals().update({{k: v for k, v in runpy.{loader}.items() if k[0] != '_'}})")
     return "\n\n".join(parts)
+
+
+def _server_plans(turns: Sequence[Turn]) -> dict[str, Any]:
+    plans = {}
+    for turn in turns:
+        for action in turn.actions:
+            for plan in action.outcome.server_plans if action.outcome else ():
+                plans[plan.asked] = asdict(plan)
+    return plans
 
 
 def _carried(package: str, sources: Mapping[str, str], imports: Sequence[str]) -> str:

@@ -1,9 +1,10 @@
 """A server's rows as Arrow. A column's type follows from its kind, so one that is empty has it too."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Literal
 
-from orchestrator.data.engines.servers import Kind
+# `zoned` is a timestamp with a time zone. What is `other` can be fetched and counted, but not compared, on a server.
+Kind = Literal["int", "decimal", "float", "text", "bool", "date", "timestamp", "zoned", "null", "other"]
 
 _DIGITS = 38  # the most that DuckDB's decimals have
 _MOST_PLACES = 12  # Places add up in a product, so a column with more would soon overflow.
