@@ -152,6 +152,8 @@ ON_THE_SERVER = _of_each_order(r"""
     SELECT id FROM orders o WHERE qty = (SELECT max(qty) FROM orders WHERE who = o.who);
     WITH sums AS (SELECT name, sum(qty) AS n FROM orders GROUP BY 1) SELECT * FROM sums WHERE name = 'ann';
     WITH a (k) AS (SELECT who FROM orders), b AS (SELECT DISTINCT k FROM a) SELECT count(*) FROM a JOIN b USING (k);
+    WITH ranked AS (SELECT id, total FROM orders ORDER BY total DESC) SELECT id FROM ranked LIMIT 1;
+    SELECT name FROM (SELECT name FROM people ORDER BY name) LIMIT 2;
     SELECT avg(n) FROM (SELECT who, count(*) AS n FROM orders GROUP BY who);
     SELECT * FROM (SELECT id, name FROM orders ORDER BY name DESC LIMIT 3) ORDER BY id;
     SELECT id FROM (SELECT id, row_number() OVER (PARTITION BY who ORDER BY total) AS n FROM orders) WHERE n = 1;
@@ -185,6 +187,7 @@ IN_DUCKDB = _of_each_order(r"""
     SELECT DISTINCT ON (state) state, id FROM orders ORDER BY state, id;
     SELECT state, sum(qty) / sum(sum(qty)) OVER () FROM orders GROUP BY state;
     SELECT o.id, p.id FROM orders o FULL JOIN people p ON who = p.id;
+    SELECT count(*) FROM people a, orders RIGHT JOIN people b ON who = b.id;
     SELECT p.id FROM people p ANTI JOIN orders ON who = p.id;
     SELECT name FROM orders EXCEPT SELECT name FROM people;
     SELECT name FROM people ORDER BY ALL;
@@ -198,6 +201,7 @@ REFUSED = _queries("""
     SELECT name, count(*) FROM orders;
     SELECT name, state FROM orders GROUP BY state;
     SELECT id FROM orders WHERE name = 0;
+    SELECT id FROM orders WHERE 1 < qty < 5;
     SELECT sum(name) FROM orders;
     SELECT name + 1 FROM orders;
     SELECT id FROM orders WHERE day > '2024-02-30';

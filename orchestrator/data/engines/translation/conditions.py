@@ -77,6 +77,8 @@ def _stored_beside(context: Context, column: Value, other: Value) -> str:
 
 def _compared(context: Context, node: exp.Expr, others: list[exp.Expr]) -> list[str]:
     """`node.this` and `others`, as one kind."""
+    if any(isinstance(part, exp.Predicate) for part in (node.this, *others)):  # DuckDB wants brackets in a chain
+        raise Untranslatable(node)
     values = [context.value(other) for other in others]
     is_ascii = all(value.literal is not None and value.literal.isascii() for value in values)
     # Servers differ on the case of other letters, none of which can make a text equal to one in ASCII.

@@ -113,8 +113,15 @@ class Scope:
             return self.named[node.name]
         if not isinstance(node, exp.Subquery):
             raise Untranslatable(node)
-        inner = self._apart().query(node.this)
+        inner = self._source(node.this)
         return f"({inner.text})", inner
+
+    def _source(self, node: exp.Expr) -> Translation:
+        """DuckDB keeps the order of a subquery's rows. MariaDB does so only if it has a LIMIT."""
+        inner = self._apart().query(node)
+        if node.unnest().args.get("order") and inner.limit is None:
+            return replace(inner, limit=_NO_LIMIT)
+        return inner
 
     def _inner(self) -> "Scope":
         return replace(self._apart(), outer=self)
@@ -145,7 +152,7 @@ class Scope:
             only(each, "this", "alias", "materialized")
             if each.alias_column_names or each.alias in scope.named:
                 raise Untranslatable(each)
-            name, inner = f"w{len(scope.named) + 1}", scope._apart().query(each.this)
+            name, inner = f"w{len(scope.named) + 1}", scope._source(each.this)
             parts.append(f"{name} AS ({inner.text})")
             scope = replace(scope, named={**scope.named, each.alias: (name, inner)})
         return scope, f"WITH {', '.join(parts)} "
@@ -178,6 +185,7 @@ class Scope:
         if node.args.get("from_"):
             scope, place = scope.with_table(node.args["from_"].this)
             text = f" FROM {place}"
+        follows_comma = False  # which binds less tightly than the CROSS JOIN that stands for it
         for join in node.args.get("joins") or ():
             only(join, "this", "on", "side", "kind")
             test = join.args.get("on")
@@ -185,6 +193,9 @@ class Scope:
                 raise Untranslatable(f"{join.kind} JOIN")
             if join.side == "FULL" and not isinstance(test, exp.EQ):  # PostgreSQL wants a plain key
                 raise Untranslatable("FULL JOIN")
+            if join.side and (test is None or (follows_comma and join.side != "LEFT")):
+                raise Untranslatable(f"{join.side} JOIN")
+            follows_comma |= test is None
             scope, place = scope.with_table(join.this)
             word = form(self, "full join") if join.side == "FULL" else f"{join.side or 'INNER'} JOIN"
             text += f" {word} {place} ON {conditions.row_filter(scope, test)}" if test else f" CROSS JOIN {place}"
