@@ -14,7 +14,7 @@ from orchestrator.sandbox.listing import Listing
 from orchestrator.sandbox.package import Package
 
 _READERS = Path(__file__).parent / "readers"
-_NOT_FOR_SCRIPTS = ("for_code.py", "peek.py", "profile.py", "sealing.py", "serve.py", "summary.py")
+_NOT_FOR_SCRIPTS = ("comparing.py", "for_code.py", "peek.py", "profile.py", "sealing.py", "serve.py", "summary.py")
 
 
 def rules_for(listing: Listing) -> Rules:

@@ -7,6 +7,7 @@ import json
 import os
 import time
 from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,8 @@ from orchestrator.data.catalogue import Catalogue
 from orchestrator.data.documents import is_document
 from orchestrator.data.notes import NOTES
 from orchestrator.data.package import reader_digest, rules_for
+from orchestrator.data.parts.comparisons import compared
+from orchestrator.data.parts.series import declared_in
 from orchestrator.data.pool import Pool
 from orchestrator.data.reader_process import FILE_SECONDS, Access, ReaderDied
 from orchestrator.data.readers.kinds import LOG_ENDINGS
@@ -60,7 +63,10 @@ async def catalogue_of(
     profiles = {name: entry.profile or _unread(NOT_YET) for name, entry in entries.items()}
     beyond = {name: _unread(f"only {MOST_FILES:,} files are catalogued") for name in data[MOST_FILES:]}
     file = await asyncio.to_thread(folder_file.load, listing.root)
-    return Catalogue(beyond | profiles, credentials=listing.credentials, folder_file=file, rules=listing.tables)
+    catalogue = Catalogue(beyond | profiles, credentials=listing.credentials, folder_file=file, rules=listing.tables)
+    series = await asyncio.to_thread(catalogue.series_of, declared_in(file, listing.tables))
+    versions = {name: entry.version for name, entry in entries.items() if entry.profile}
+    return replace(catalogue, series=await compared(listing, series, versions))
 
 
 def kept_profile(file: Path, listing: Listing) -> Profile | None:
@@ -80,6 +86,10 @@ class _Entry:
             self.profile = _unread(error.strerror or "it cannot be opened")
             return
         self.look_up()
+
+    @property
+    def version(self) -> str:
+        return self._path.stem if self.profile and self.profile["tables"] else ""
 
     def look_up(self) -> None:
         with contextlib.suppress(OSError, ValueError):

@@ -23,6 +23,7 @@ from orchestrator.data.engines import Engine, Statement
 from orchestrator.data.engines.databases import Database
 from orchestrator.data.engines.files import FileEngine
 from orchestrator.data.notes import NOTES
+from orchestrator.data.parts.series import of_series_named
 from orchestrator.data.pool import Pool, reader_for
 from orchestrator.data.profiling import catalogue_of
 from orchestrator.data.tables import is_table
@@ -216,9 +217,11 @@ class QueryService:
         files = [name for name in listing.files() if is_table(name)]
         named = list(files_named(text, files))
         named += [name for name in files if is_named(_stem(name), text)]
+        named += of_series_named(files, text)
         catalogue = await catalogue_of(listing, asker.report, named=named)
         if files and not catalogue.tables:
             catalogue = await catalogue_of(listing, asker.report, named=files)
+        catalogue = catalogue.for_text(text)
         return listing, replace(catalogue, databases=await self.databases(listing, asker.report))
 
     async def _profile_of(self, database: Database, listing: Listing, report: Callable[[Progress], None]) -> Any:

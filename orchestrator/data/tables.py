@@ -1,5 +1,6 @@
 """A table of the catalogue."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import PurePath
@@ -39,6 +40,12 @@ class Column:
         return "; ".join(filter(None, [words, "private" if self.is_private else ""]))
 
     @property
+    def offset(self) -> str:
+        """That of its times from UTC, if they have one."""
+        found = re.search(r"[-+]\d\d:\d\d$", self.example) if self.type == "datetime" else None
+        return found[0] if found else ""
+
+    @property
     def scale(self) -> str:
         """What its numbers mean, in words."""
         if self.unit == "%":
@@ -76,6 +83,10 @@ class Table:
     @property
     def as_source(self) -> Source:
         return Source(self.name, self.path, self.part, places=self.places if self.parts else ())
+
+    def options_for(self, file: str, other: OtherReading) -> dict[str, Any]:
+        """What has a query's engine read it, or its part from this file, in the other way."""
+        return {self.name: {file: other.options} if self.parts else other.options}
 
     def holder_of(self, file: str) -> "Table":
         """Its part from this file, or else itself."""

@@ -2,14 +2,16 @@
 
 import contextlib
 import datetime
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from orchestrator.core.events import Job, Outcome
 from orchestrator.core.mentions import files_named
 from orchestrator.core.state import Turn
+from orchestrator.data.readers.parts.names import matches
 from orchestrator.engine.worker import Worker
-from orchestrator.sandbox.copies import Copies
+from orchestrator.sandbox.copies import Copies, stamp_of
 from orchestrator.sandbox.folders import Folders
 from orchestrator.text import some
 
@@ -18,7 +20,7 @@ MOST_LISTED = 100
 
 def files_read(turn: Turn, job: Job, worker: Worker, outcome: Outcome, workspace: Path) -> tuple[tuple[str, str], ...]:
     """Those that a query used, that code opened or named, or that an answer quoted, each with its last change."""
-    names = [source.path for source in outcome.sources if source.path]
+    names = [file for source in outcome.sources for file in source.files]
     if worker.reads == "documents":
         names += files_named(outcome.output, turn.known_files)
     if worker.runs_code:
@@ -29,6 +31,30 @@ def files_read(turn: Turn, job: Job, worker: Worker, outcome: Outcome, workspace
             changed = datetime.datetime.fromtimestamp((workspace / name).stat().st_mtime)
             dates[name] = changed.astimezone().isoformat(timespec="seconds")
     return tuple(dates.items())
+
+
+def with_stamps(outcome: Outcome, turn: Turn, workspace: Path) -> Outcome:
+    """A new table notes the state of its files. One that is carried on from an earlier step is held against that."""
+    if outcome.table is None:
+        return outcome
+    if not outcome.stamps:
+        files = [file for source in outcome.sources for file in source.files]
+        return replace(outcome, stamps=tuple((file, stamp_of(workspace / file)) for file in files))
+    changed = changed_since(outcome, turn.files, workspace)
+    if not changed:
+        return outcome
+    warning = f"This used a result from before {some(changed)} changed. Ask the question again for today's figures."
+    return replace(outcome, warnings=(warning, *outcome.warnings), check="disputed")
+
+
+def changed_since(outcome: Outcome, files: Sequence[str], workspace: Path) -> list[str]:
+    """The files of its table that have changed, and the patterns that more of today's `files` match."""
+    changed = [file for file, stamp in outcome.stamps if stamp_of(workspace / file) != stamp]
+    for source in outcome.sources:
+        added = set(files).difference(source.files) if source.places else ()
+        if any(matches(file, source.path) for file in added):
+            changed.append(source.path)
+    return changed
 
 
 def _read_by_code(turn: Turn, job: Job, outcome: Outcome) -> list[str]:

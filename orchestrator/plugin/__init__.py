@@ -13,6 +13,7 @@ from orchestrator.core.readings import MOST_READINGS
 from orchestrator.core.result import StepResult
 from orchestrator.core.syntax import parse_python
 from orchestrator.data.documents import pages_in
+from orchestrator.data.parts.series import of_series_named, patterns_named
 from orchestrator.data.spreadsheets import all_rows, as_csv, as_workbook
 from orchestrator.data.tables import is_table
 from orchestrator.engine.importing import load
@@ -69,10 +70,12 @@ __all__ = [
     "json_in",
     "load",
     "object_schema",
+    "of_series_named",
     "offer_of",
     "one_line",
     "pages_in",
     "parse_python",
+    "patterns_named",
     "read_steps",
     "version_of",
 ]

@@ -13,11 +13,14 @@ from orchestrator.core.events import Outcome, Source
 from orchestrator.core.mentions import is_named
 from orchestrator.core.syntax import statements_in
 from orchestrator.data.package import readers_for
+from orchestrator.data.parts.series import has_series, of_series_named
 from orchestrator.data.profiling import catalogue_of
+from orchestrator.data.readers.parts.names import is_pattern, matches
 from orchestrator.data.sealing import refusals_in, sealed
 from orchestrator.data.tables import is_table, table_from
 from orchestrator.data.views import file_views, table_view
 from orchestrator.data.workspace import listing_of
+from orchestrator.engine.provenance import changed_since
 from orchestrator.engine.step import StepContext
 from orchestrator.errors import OptionError, StepError
 from orchestrator.models.relevance import Picker
@@ -85,6 +88,18 @@ class Sandbox:
         """Those of the workspace that programs can see."""
         return (await listing_of(folders)).files()
 
+    async def combined(self, step: StepContext) -> dict[str, str]:
+        """For each file that is a part of a combined table, the pattern that `peek` and `read_table` take for it."""
+        listing = await listing_of(step.folders)
+        files = listing.files()
+        if not has_series(files):
+            return {}
+        named = of_series_named(files, f"{step.task}\n{step.request}")
+        patterns: dict[str, str] = {}
+        for table in (await catalogue_of(listing, step.embedder.report, named=named)).tables:
+            patterns |= {part.source: table.source for part in table.parts}
+        return patterns
+
     async def open_kernel(self, folders: Folders, variables: str | None = None) -> Opened:
         """Start the kernel if need be, and give it a step's `saved_variables`."""
         listing = await sealed(await listing_of(folders))
@@ -93,25 +108,46 @@ class Sandbox:
     async def peek(self, step: StepContext, files: Sequence[str]) -> dict[str, Any]:
         """The catalogue's account of `files` and their joins, and the open kernel's variables and libraries."""
         folders = step.folders
-        own = [name for name in files if not (folders.files / name).is_symlink()]  # the session wrote these
+        patterns = [name for name in files if is_pattern(name) and not os.path.lexists(folders.files / name)]
+        plain = [name for name in files if name not in patterns]
+        own = [name for name in plain if not (folders.files / name).is_symlink()]  # the session wrote these
         seen = await self._kernel_in(folders).look(own)
-        named = [name for name in files if name not in own]
-        catalogue = await catalogue_of(await listing_of(folders), step.embedder.report, named=named, only_named=True)
+        named = [name for name in plain if name not in own]
+        listing = await listing_of(folders)
+        for pattern in patterns:
+            named += [name for name in listing.files() if matches(name, pattern)]
+        # A combined table's name and pattern depend on the other files too.
+        catalogue = await catalogue_of(listing, step.embedder.report, named=named, only_named=not patterns)
         catalogue = replace(catalogue, profiles={**catalogue.profiles, **seen["files"]})
         for variable in seen["variables"]:
             variable["table"] = variable["table"] and table_view(table_from(variable["table"]))
         text = f"{step.task}\n{step.request}"
+        catalogue = catalogue.for_text(" ".join(plain))
         if self.data.database_names:
             whole = await self.data.catalogue(step)
             seen |= await asyncio.to_thread(database_views, whole, text, Picker(step.embedder))
         return seen | await asyncio.to_thread(file_views, catalogue, files, text, Picker(step.embedder))
+
+    async def changed(self, step: StepContext, opened: Opened) -> dict[str, list[str]]:
+        """As `opened.changed`, with the earlier results that the step is given in place of variables of their names."""
+        given = step.table_outcomes
+        changed = {}
+        for file, names in opened.changed.items():
+            kept = [name for name in names if name not in given]
+            if kept or not names:
+                changed[file] = kept
+        files = await self.files(step.folders) if given else []
+        for name, (_, outcome) in given.items():
+            for file in changed_since(outcome, files, step.folders.workspace):
+                changed.setdefault(file, []).append(name)
+        return changed
 
     async def outdated_in(self, step: StepContext, code: str) -> dict[str, list[str]]:
         """The files that have changed, each with the variables from before then that `code` would use."""
 
         async def read() -> dict[str, list[str]]:
             opened = await self.open_kernel(step.folders, step.saved_variables)
-            return used_by(code, opened.changed)
+            return used_by(code, await self.changed(step, opened))
 
         return dict(await step.look("outdated variables", read))
 
@@ -119,7 +155,7 @@ class Sandbox:
         async def execute() -> Outcome:
             opened = await self.open_kernel(step.folders, step.saved_variables)
             sources = await self._offer_tables(step, code)
-            queried = [source.path for source in sources if source.path]
+            queried = [file for source in sources for file in source.files]
             kernel = self._kernel_in(step.folders)
             asked = ServerQueries(self.data, step, kernel, timeout)
             answer = asked.answer if self.data.database_names else None
@@ -160,12 +196,14 @@ class Sandbox:
         if "sql" in names:
             listing = await listing_of(step.folders)
             named = [name for name in filter(is_table, listing.files()) if is_named(Path(name).stem, code)]
-            tables = (await catalogue_of(listing, step.embedder.report, named=named)).tables
-            sources = [Source(table.name, table.path, table.part) for table in tables]
+            named += of_series_named(listing.files(), code)
+            catalogue = await catalogue_of(listing, step.embedder.report, named=named)
+            sources = [table.as_source for table in catalogue.every_table]
         texts = {each.variable: each.result for each in step.inputs if each.variable in names - results.keys()}
+        origins = {name: dict(step.table_outcomes[name][1].stamps) for name in results}
         has_servers = bool(self.data.database_names)
         if sources or results or texts or has_servers:
-            await self._kernel_in(step.folders).offer(sources, results, texts, has_servers=has_servers)
+            await self._kernel_in(step.folders).offer(sources, results, texts, origins, has_servers=has_servers)
         return tuple(source for source in sources if source.name in code.lower())
 
     def _kernel_in(self, folders: Folders) -> Kernel:

@@ -76,7 +76,7 @@ def _names_read(recording: Recording) -> set[str]:
         outcomes = [action.outcome for action in turn.actions if action.outcome]
         outcomes += [step.outcome for step in turn.graph.work()]
         for outcome in outcomes:
-            names.update(source.path for source in outcome.sources if source.path)
+            names.update(file for source in outcome.sources for file in source.files)
             names.update(name for name, _ in outcome.read)
     return names
 

@@ -55,7 +55,7 @@ class ChartWorker(Worker):
         given = _given(step)
         if given is None or given.table is None:
             return Outcome(error=_NO_TABLE)
-        order = await _ask(step, given.table, {source.path for source in given.sources})
+        order = await _ask(step, given.table, {file for source in given.sources for file in source.files})
         return await self.redo(step, "chart", json.dumps(order, ensure_ascii=False))
 
     async def redo(self, step: StepContext, kind: str, text: str) -> Outcome:
@@ -111,6 +111,7 @@ async def _present(step: StepContext, text: str) -> Outcome:
         made,
         table=given.table,
         sources=given.sources,
+        stamps=given.stamps,
         how=given.how,
         check="unchecked" if is_changed else given.check,
         warnings=tuple(warnings),

@@ -1,35 +1,50 @@
 """Choose the files that the coder is shown for a task, and look into them."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
 from pathlib import PurePosixPath
 from typing import Any
 
-from orchestrator.plugin import Sandbox, StepContext, files_missing, files_named, is_named, is_table
+from orchestrator.plugin import (
+    Sandbox,
+    StepContext,
+    files_missing,
+    files_named,
+    is_named,
+    is_table,
+    of_series_named,
+    patterns_named,
+)
 
 _LISTED_FILES = 30
 _MOST_SHOWN = 6
 _RECENT_TURNS = 4
+_PATTERN = re.compile(r"\S*\*\S*")  # whose end may look like the name of a file
 
 
 async def preview(step: StepContext, files: Sequence[str], sandbox: Sandbox) -> dict[str, Any]:
     """The kernel's variables and the catalogue's account of each file that the task names; or else a list of files."""
+    combined = await sandbox.combined(step)
     named = _named_outright(step, files)
     was_asked_for = _was_asked_for(step, named)
     if not named and not (step.inputs and step.tables):
-        named = _tables_named_by_stem(step.task, files)
+        named = _wholes_named(step.task, combined)
+        named += _tables_named_by_stem(step.task, [name for name in files if combined.get(name) not in named])
     if named and not step.direct:
         was_asked_for = True  # the Planner chose from the tables' columns
     in_folder = [] if named else _in_folder_named(step.task, files)
+    in_folder = _as_wholes(in_folder, combined)
+    offered = _as_wholes(files, combined)
     shown = named or in_folder[:1]
     is_chosen = in_folder or step.inputs or was_asked_for
     if step.model_profile.guesses_silently and not is_chosen and all(map(is_table, named)):
-        shown = list(dict.fromkeys([*named, *await _likely_tables(step, files)]))[:_MOST_SHOWN]
+        shown = list(dict.fromkeys([*named, *await _likely_tables(step, offered)]))[:_MOST_SHOWN]
     seen = await sandbox.peek(step, shown)
     listing: list[str] = []
     if not named:
-        listing = await _pick(step, "files", in_folder or files, _LISTED_FILES)
+        listing = await _pick(step, "files", in_folder or offered, _LISTED_FILES)
     return seen | {
-        "missing": files_missing(step.task, files),
+        "missing": files_missing(_PATTERN.sub("", step.task), files),
         "listing": listing,
         "is_sample": bool(in_folder),
         "is_named": bool(named) and shown == named,
@@ -43,7 +58,20 @@ async def _pick(step: StepContext, kind: str, names: Sequence[str], most: int) -
 def _named_outright(step: StepContext, files: Sequence[str]) -> list[str]:
     """By the task, or else by the user's request, or else by the results that the step is given."""
     results = "\n".join(earlier.result[:2000] for earlier in step.inputs)
-    return files_named(step.task, files) or files_named(step.request, files) or files_named(results, files)
+    return _named_in(step.task, files) or _named_in(step.request, files) or files_named(results, files)
+
+
+def _named_in(text: str, files: Sequence[str]) -> list[str]:
+    return [*patterns_named(text, files), *files_named(_PATTERN.sub("", text), files)]
+
+
+def _as_wholes(files: Sequence[str], combined: Mapping[str, str]) -> list[str]:
+    """With one pattern in place of the parts of each combined table."""
+    return list(dict.fromkeys(combined.get(name, name) for name in files))
+
+
+def _wholes_named(text: str, combined: Mapping[str, str]) -> list[str]:
+    return _as_wholes(of_series_named(list(combined), text), combined)[:_MOST_SHOWN]
 
 
 def _tables_named_by_stem(text: str, files: Sequence[str]) -> list[str]:

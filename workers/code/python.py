@@ -150,7 +150,7 @@ class CodeWorker(ProgramWorker):
         topics = {topic: f"{topic} {task.content}" for topic, (task, _) in examples.items()}
         seen |= {
             "lost": opened.lost,
-            "changed": opened.changed,
+            "changed": await self.sandbox.changed(step, opened),
             "helpers": [{"signature": h.signature, "summary": h.summary} for h in self._helpers if h.name in offered],
             "example": "".join(await step.pick("examples", topics, 1, _LEAST_SIMILARITY)),
         }

@@ -14,7 +14,7 @@ from rich.tree import Tree
 from orchestrator.core.events import Outcome, Usage
 from orchestrator.core.offers import explanation, headline
 from orchestrator.core.result import Result, StepResult
-from orchestrator.text import counted, dollars, harmless, last_line, one_line
+from orchestrator.text import counted, dollars, harmless, last_line, one_line, some
 
 _STEPS_ON_SCREEN = 12
 MOST_LINES = 12  # of folded code
@@ -166,6 +166,9 @@ def catalogue(found: Mapping[str, Any]) -> RenderableType:
             if "description" in column:
                 facts.append(one_line(column["description"], 500))
             grid.add_row(plain(one_line(column["name"], 40)), Text(column["type"], "dim"), plain("; ".join(facts)))
+        if "files" in table:
+            names = some([file["name"] for file in table["files"]])
+            parts.append(plain(f"  It combines {names}", "dim"))
         parts += [grid, *(plain(f"  ! {note}", "yellow") for note in table["notes"]), ""]
     sections = {
         "Joins": [" = ".join(join) for join in found["joins"]],

@@ -1,5 +1,6 @@
 """How a job or an action went. `Outcome` joins four parts, and is stored as one flat object."""
 
+import posixpath
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -69,6 +70,18 @@ class Source:
     path: str = ""
     part: str = ""  # its sheet or table in that file
     url_env: str = ""  # in place of a path, the variable that holds its server's URL
+    places: tuple[tuple[str, str], ...] = ()  # of a combined table, whose `path` is a pattern: each file and sheet
+
+    @property
+    def files(self) -> list[str]:
+        if self.places:
+            return [file for file, _ in self.places]
+        return [self.path] if self.path else []
+
+    def for_reader(self, root: str = "") -> tuple[Any, ...]:
+        """Its entry in `SOURCES` of the readers' `queries`."""
+        parts = [(file, posixpath.join(root, file), sheet) for file, sheet in self.places]
+        return (posixpath.join(root, self.path), self.part, *parts)
 
 
 @dataclass(frozen=True, slots=True)
@@ -156,6 +169,7 @@ class _Evidence:
     how: tuple[str, ...] = ()  # what was computed from what, in plain words
     readings: tuple[Reading, ...] = ()  # likeliest first
     read: tuple[tuple[str, str], ...] = ()  # the workspace's files that it used, each with when it was last changed
+    stamps: tuple[tuple[str, str], ...] = ()  # the files of its table, each with a text that any change to it alters
 
 
 @dataclass(frozen=True, kw_only=True)

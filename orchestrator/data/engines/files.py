@@ -57,14 +57,16 @@ class FileEngine:
         except ReaderDied as why:
             raise StepError(f"The files could not be read. The reader stopped: {why}.") from None
 
-    def _sources(self, statement: Statement) -> dict[str, tuple[str, str]]:
+    def _sources(self, statement: Statement) -> dict[str, tuple[Any, ...]]:
         """The query's tables, and those in which its checks may look a key up."""
         query = statement.query
         tables = dict(query.tables)
         for join in query.catalogue.joins:
             if join.table.name in query.tables and join.target.path:
                 tables[join.target.name] = join.target
-        return {name: (str(self.listing.root / table.path), table.part) for name, table in tables.items() if table.path}
+        return {
+            name: table.as_source.for_reader(str(self.listing.root)) for name, table in tables.items() if table.path
+        }
 
 
 @asynccontextmanager

@@ -12,6 +12,7 @@ from typing import Any
 
 from . import cells, duck, servers, stored, zones
 from .files import need
+from .parts.union import union_of
 from .tables import add_notes, take_notes
 
 MOST_ROWS = 1_000_000  # of a result that is passed on
@@ -20,7 +21,8 @@ LARGEST_RESULT = 1  # GB
 _BATCH = 20_000  # rows
 _PAUSE = 0.1  # seconds
 
-SOURCES: dict[str, tuple[str, str]] = {}  # each table's file, and its sheet or table there
+# Each table's file, and its sheet or table there. After those a combined table has each part's name, file and sheet.
+SOURCES: dict[str, tuple[Any, ...]] = {}
 
 _loaded: dict[str, tuple[str, bool]] = {}  # by name: the version, and whether DuckDB has its own copy
 _notes: dict[str, list[str]] = {}  # by table, to repeat to each step that queries it
@@ -179,24 +181,57 @@ def _load_named(query: str, cache: Path | None, options: dict[str, Any]) -> None
     names = [name for name in dict.fromkeys(re.findall(r"\w+(?:\.\w+)*", query.lower())) if name in SOURCES]
     earlier_notes = take_notes()
     for name in names:
-        path, part = SOURCES[name]
-        version = f"{stored.version_of(path, part)} {options.get(name)}"
-        if name in _loaded and _loaded[name][0] == version:
-            continue
-        if name in _loaded:
-            _database().execute(f'DROP {"TABLE" if _loaded.pop(name)[1] else "VIEW"} "{name}"')
-        if cache and name not in options and os.path.getsize(path) > stored.LARGE_FILE:
-            table = stored.kept(cache, path, part)
-            _database().register(name, table)
-            _loaded[name] = version, False
+        path, part, *parts = SOURCES[name]
+        if parts:
+            _load_combined(name, parts, cache, options.get(name, {}))
         else:
-            table = stored.read(path, part, **options.get(name, {}))
-            _copy_in(name, table)
-            _loaded[name] = version, True
-        _zones[name] = zones.of_columns(table.schema)
-        _notes[name] = take_notes()
+            _load(name, path, part, cache, options.get(name))
     add_notes([*earlier_notes, *(note for name in names for note in _notes[name])])
     _set_zone(query, names)
+
+
+def _load(name: str, path: str, part: str, cache: Path | None, options: dict[str, Any] | None) -> None:
+    version = f"{stored.version_of(path, part)} {options}"
+    if _holds(name, version):
+        return
+    if cache and options is None and os.path.getsize(path) > stored.LARGE_FILE:
+        table = stored.kept(cache, path, part)
+        _database().register(name, table)
+        _loaded[name] = version, False
+    else:
+        table = stored.read(path, part, **(options or {}))
+        _copy_in(name, table)
+        _loaded[name] = version, True
+    _zones[name] = zones.of_columns(table.schema)
+    _notes[name] = take_notes()
+
+
+def _load_combined(name: str, parts: list[Any], cache: Path | None, options: dict[str, Any]) -> None:
+    """`options` are by file. A change to one part leaves the others as they are."""
+    files = {}
+    for number, (file, path, part) in enumerate(parts):
+        _load(f"{name} {number}", path, part, cache, options.get(file))
+        files[f"{name} {number}"] = file
+    version = repr([(file, _loaded[table]) for table, file in files.items()])
+    if _holds(name, version):
+        return
+    _database().execute(f'CREATE VIEW "{name}" AS {union_of(_database(), files)}')
+    _loaded[name] = version, False
+    _zones[name], _notes[name] = {}, []
+    for table in files:
+        _zones[name] = _zones[table] | _zones[name]
+        _notes[name] += _notes[table]
+
+
+def _holds(name: str, version: str) -> bool:
+    """Whether DuckDB has this version of the table. Any other is dropped."""
+    if name not in _loaded:
+        return False
+    if _loaded[name][0] == version:
+        return True
+    _, is_copy = _loaded.pop(name)
+    _database().execute(f'DROP {"TABLE" if is_copy else "VIEW"} "{name}"')
+    return False
 
 
 def _set_zone(query: str, tables: list[str]) -> None:

@@ -73,16 +73,18 @@ async def explained(runner: Runner, outcome: Outcome, table: ResultTable) -> Out
 
 def _sources_of(runner: Runner) -> tuple[Source, ...]:
     sources = []
-    for name, table in runner.query.tables.items():
+    for table in runner.query.tables.values():
         url_env = runner.query.catalogue.databases.get(table.source, {}).get("url_env", "")
-        sources.append(Source(name, table.path, table.part, url_env))
+        sources.append(replace(table.as_source, url_env=url_env))
     return tuple(sources)
 
 
 def _how_read(runner: Runner) -> list[str]:
     sentences = []
     for table in runner.query.tables.values():
-        sentences += [f"Read {table.place} {reading.words}." for reading in runner.readings_of(table)]
+        sentences += [
+            f"Read {table.holder_of(reading.path).place} {reading.words}." for reading in runner.readings_of(table)
+        ]
     return sentences
 
 

@@ -1,6 +1,5 @@
 """Which doubts about how its files were read bear on a query's result."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -23,7 +22,6 @@ _EXTREMES = {
     "text": ("''", "chr(1114109)"),
 }
 _UNITS_OF_TIME = ("hour", "minute", "second", "millisecond", "microsecond")
-_OFFSET = re.compile(r"[-+]\d\d:\d\d$")
 
 Result = dict[str, Any]
 
@@ -33,7 +31,7 @@ class Doubts:
     """Those that a result rests on."""
 
     sentences: list[str]
-    other_readings: list[tuple[Table, OtherReading]]  # which change the result
+    other_readings: list[tuple[Table, str, OtherReading]]  # which change the result, each with its doubt's `file`
 
 
 async def doubts_about(runner: Runner) -> Doubts:
@@ -45,7 +43,8 @@ async def doubts_about(runner: Runner) -> Doubts:
     for table, doubt in candidates:
         if doubt.others and not doubt.is_about_days:
             others = await _with_other_results(runner, table, doubt, own)
-            found.other_readings += [(table, other) for other in others if (table, other) not in found.other_readings]
+            readings = [(table, doubt.file, other) for other in others]
+            found.other_readings += [each for each in readings if each not in found.other_readings]
             matters = bool(others)
         else:
             matters = not doubt.rows or await _depends_on_rows(runner, table, doubt, own)
@@ -60,7 +59,7 @@ def possible_causes(query: Query) -> list[str]:
 
 
 def _sentence(table: Table, doubt: Doubt) -> str:
-    return f"In {table.place}, {doubt.why}."
+    return f"In {table.holder_of(doubt.file).place}, {doubt.why}."
 
 
 def _candidates(query: Query) -> Iterator[tuple[Table, Doubt]]:
@@ -78,20 +77,15 @@ def _doubts_about_zones(query: Query, table: Table) -> Iterator[Doubt]:
     offsets: set[str] = set()
     for other in query.tables.values():
         if other is not table:
-            offsets.update(_offset_of(column) for column in other.columns if column.name.lower() in named)
+            offsets.update(column.offset for column in other.columns if column.name.lower() in named)
     for column in table.columns:
-        own = _offset_of(column)
+        own = column.offset
         if own and table.path and offsets - {own, ""}:
             why = (
                 f"column {column.name!r} has another offset from UTC than the times of another table in the query, "
                 "so its days and hours may not be those written"
             )
             yield Doubt(why, [column.name], is_about_days=True)
-
-
-def _offset_of(column: Column) -> str:
-    found = _OFFSET.search(column.example) if column.type == "datetime" else None
-    return found[0] if found else ""
 
 
 def _bears_on(query: Query, table: Table, column: Column, doubt: Doubt) -> bool:
@@ -203,7 +197,7 @@ async def _with_other_results(runner: Runner, table: Table, doubt: Doubt, own: R
     """The readings under which the query gives another result, or does not run."""
     others = []
     for other in doubt.others:
-        theirs = await runner.execute(runner.statement, _MOST_COMPARED, options={table.name: other.options})
+        theirs = await runner.execute(runner.statement, _MOST_COMPARED, options=table.options_for(doubt.file, other))
         if not _are_equal(runner.query, own, theirs):
             others.append(other)
     return others

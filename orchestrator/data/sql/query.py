@@ -171,7 +171,7 @@ class Query:
             self.text = self._written.group_by(*added, copy=False).sql("duckdb")
 
     def _resolve_tables(self) -> None:
-        known = {table.name: table for table in self.catalogue.tables}
+        known = {table.name: table for table in self.catalogue.every_table}
         own = {named.alias.lower() for named in self._written.find_all(exp.CTE)}
         is_rewritten = False
         for node in self._written.find_all(exp.Table):

@@ -28,8 +28,8 @@ async def with_other_readings(runner: Runner, outcome: Outcome, rows: int, timeo
     readings = []
     for peak in peaks:
         readings.append(await _with_total(runner, peak.with_total, rows, timeout))
-    for table, other in doubts.other_readings:
-        readings.append(await _of_file(runner, table, other, rows, timeout))
+    for table, path, other in doubts.other_readings:
+        readings.append(await _of_file(runner, table, path, other, rows, timeout))
     warnings = (*outcome.warnings, *(peak.warning for peak in peaks), *doubts.sentences)
     return replace(outcome, check="disputed", warnings=warnings, readings=tuple(filter(None, readings)))
 
@@ -49,11 +49,15 @@ async def _with_total(runner: Runner, text: str, rows: int, timeout: float) -> R
     return await rival_reading(Runner(query, runner.execute, runner.read), runner.query, rows, timeout)
 
 
-async def _of_file(runner: Runner, table: Table, other: OtherReading, rows: int, timeout: float) -> Reading | None:
+async def _of_file(
+    runner: Runner, whole: Table, path: str, other: OtherReading, rows: int, timeout: float
+) -> Reading | None:
+    table = whole.holder_of(path)
+
     async def execute(
         statement: str, rows: int, target: Path | None = None, options: Mapping[str, Any] | None = None
     ) -> dict[str, Any]:
-        return await runner.execute(statement, rows, target, {table.name: other.options})
+        return await runner.execute(statement, rows, target, whole.options_for(path, other))
 
     file = FileReading(table.path, table.part, other.words, dict(other.options), table.name)
     reading = await _reading(Runner(runner.query, execute, (*runner.read, file)), rows, timeout)

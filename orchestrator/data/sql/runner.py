@@ -31,7 +31,7 @@ class Runner:
         return self.query.text
 
     def readings_of(self, table: Table) -> list[FileReading]:
-        return [reading for reading in self.read if (reading.path, reading.part) == (table.path, table.part)]
+        return [reading for reading in self.read if (reading.path, reading.part) in table.places]
 
     async def probe(self, tree: exp.Expr, rows: int = 1) -> list[list[Any]] | None:
         """None if it cannot be run, as a subquery that refers to its outer query cannot."""

@@ -18,7 +18,7 @@ from orchestrator.sandbox.copies import Copies
 from orchestrator.sandbox.disk import DiskWatch
 from orchestrator.sandbox.folders import Folders
 from orchestrator.sandbox.kernel.connection import Answer, Connection, KernelLost
-from orchestrator.sandbox.kernel.origins import Names, after_cell, outdated, stamp_in, used_by
+from orchestrator.sandbox.kernel.origins import Names, Origins, after_cell, outdated, stamp_in, used_by
 from orchestrator.sandbox.listing import Listing
 from orchestrator.sandbox.policy import Policy
 from orchestrator.sandbox.workdir import WorkingDirectory
@@ -46,6 +46,7 @@ class Kernel:
         self._connection: Connection | None = None
         self._holds = ""  # the checkpoint whose variables the process has
         self._stored: set[str] = set()
+        self._offered: Origins = {}  # of the results that were made variables for the next cell
         self._opening = asyncio.Lock()
 
     async def open(self, listing: Listing, variables: str | None) -> Opened:
@@ -83,11 +84,13 @@ class Kernel:
         sources: Sequence[Source],
         results: Mapping[str, ResultTable],
         texts: Mapping[str, str],
+        origins: Origins,
         *,
         has_servers: bool = False,
     ) -> None:
-        """Follows `open`. Gives `sql` its tables, and makes a variable of each result."""
+        """Follows `open`. Gives `sql` its tables, and makes a variable of each result, which has `origins`."""
         assert self._connection is not None
+        self._offered = origins
         folder, given = self._connection.process.scratch / "results", {}
         for name, table in results.items():
             try:
@@ -96,7 +99,7 @@ class Kernel:
                 raise StepError(f"The {table.total_rows:,} rows of {name} are not kept. Query fewer.") from None
             given[name] = str(folder / name), table.columns
         try:
-            places = {source.name: (source.path, source.part) for source in sources}
+            places = {source.name: source.for_reader() for source in sources}
             await self._connection.call("offer", sources=places, results=given, texts=texts, has_servers=has_servers)
         except KernelLost as lost:
             raise StepError(str(lost)) from None
@@ -126,6 +129,8 @@ class Kernel:
         cell: dict[str, Any] = {}
         error, is_late = None, False
         before, started = self._manifest(), time.time_ns()
+        before = before | {"origins": before.get("origins", {}) | self._offered}
+        self._offered = {}
         warnings = await asyncio.to_thread(self._outdated_in, code, before)
         read: list[str] = []
         await asyncio.to_thread(disk.add, connection.process.scratch)

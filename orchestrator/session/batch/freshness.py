@@ -84,7 +84,7 @@ class Freshness:
             if action.outcome and worker and worker.reads == "documents":  # also those that it did not quote
                 yield from (name for name in turn.known_files if name in action.outcome.value)
             if action.outcome:
-                yield from (source.path for source in action.outcome.sources if source.path)
+                yield from (file for source in action.outcome.sources for file in source.files)
 
     def _may_rest_on_database(self, turn: Turn) -> bool:
         """A turn that used no file may have answered from the catalogue, or found the server down."""

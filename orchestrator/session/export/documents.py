@@ -43,7 +43,8 @@ class TurnSection:
         outcomes = [
             self.turn.graph.part(job).outcome for job in self.turn.jobs.finished if job.key in self.turn.graph.steps
         ]
-        named = {source.path: "" for outcome in outcomes for source in outcome.sources if source.path}
+        sources = [source for outcome in outcomes for source in outcome.sources]
+        named = {file: "" for source in sources for file in source.files}
         return named | {name: date for outcome in outcomes for name, date in outcome.read}
 
 

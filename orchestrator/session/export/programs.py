@@ -54,6 +54,7 @@ with tempfile.TemporaryDirectory() as _folder:
     sys.path.remove(_folder)"""
 _READERS = (
     "from _readers.documents import read_text",
+    "from _readers.parts.frames import with_new_files",
     "from _readers.queries import SOURCES, sql",
     "from _readers.servers import PLANS as _plans",
     "from _readers.tables import patch_pandas, read_table",
@@ -167,9 +168,11 @@ def _queries(step: StepState, by_item: Mapping[str | None, list[RecordedAction]]
 def _setup(recording: Recording, cells: list[Cell]) -> str:
     state = recording.state
     code = "\n".join(cell.text for cell in cells if cell.is_code)
-    outcomes = (action.outcome for turn in state.turns for action in turn.actions if action.outcome)
-    sources = {each.name: (each.path, each.part) for outcome in outcomes for each in outcome.sources if each.path}
-    paths = {path for path, _ in sources.values()}
+    outcomes = [action.outcome for turn in state.turns for action in turn.actions if action.outcome]
+    queried = {each.name: each for outcome in outcomes for each in outcome.sources if each.path}
+    sources = {name: source.for_reader() for name, source in queried.items()}
+    paths = {file for source in queried.values() for file in source.files}
+    paths |= {name for outcome in outcomes for name, _ in outcome.read}
     inputs = sorted({name for turn in state.turns for name in turn.files if name in code} | paths)
     parts = ["import os\n\nimport numpy as np\nimport pandas as pd\n\ndisplay = print"]
     if inputs:
@@ -184,6 +187,8 @@ def _setup(recording: Recording, cells: list[Cell]) -> str:
         parts.append(f"_rules.unhide = {unhide!r}  # other secret columns are left out")
     if sources:
         parts.append(f"SOURCES.update({sources!r})  # for sql(), which needs duckdb and pyarrow")
+    for name in [name for name, source in queried.items() if source.places]:
+        parts.append(f"SOURCES[{name!r}] = with_new_files(read_table, *SOURCES[{name!r}])")
     if plans:
         parts.append(f"_plans.update({plans!r})  # what sql() fetches, which needs sqlalchemy and the server's driver")
     if charts.CALL in code:
