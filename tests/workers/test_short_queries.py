@@ -1,5 +1,8 @@
 """The Analyst with a model that gives probabilities: short queries, their joins, and what makes an answer sure."""
 
+import re
+from datetime import date, timedelta
+
 import pytest
 
 from orchestrator import Transcript
@@ -151,6 +154,17 @@ def test_a_query_that_was_cut_off_never_runs(analyst, server):
     server.say(scored("SELECT COUNT(*) FROM gifts", finish="length"))
     result = analyst.ask("@Analyst go")
     assert (result.stop, result.tables) == ("TaskFailure", ())
+
+
+def test_the_date_is_in_an_example_and_not_beside_the_question(analyst, server):
+    server.say(scored("SELECT SUM(amount) FROM gifts"))
+    analyst.ask("@Analyst Total given?")
+    today = date.fromisoformat(re.search(r"Today is (\S+)\.", str(server.requests[0]["messages"]))[1])
+    last_month = today.replace(day=1) - timedelta(days=1)
+    *earlier, question = [message["content"] for message in server.requests[0]["messages"]]
+    assert abs(today - date.today()) <= timedelta(days=1)
+    assert f"YEAR(given) = {last_month.year} AND MONTH(given) = {last_month.month}" in earlier[-3]
+    assert question == "Total given?"
 
 
 def test_a_follow_up_comes_with_the_question_and_the_query_before_it(analyst, server):

@@ -106,8 +106,10 @@ class ShortAsking:
         return [*self._examples(), *_recalled(self.step), self.question]
 
     def _examples(self) -> list[Message]:
-        """Kept questions change with each request, so they come after the part of the prompt that is cached."""
-        messages = []
+        """The date and the kept questions change often, so they come after the part of the prompt that is saved."""
+        messages: list[Message] = []
+        for exchange in self.step.render_examples("sql/short_today", **self.schema):
+            messages += exchange
         for kept in self.schema.get("kept", ()):
             messages += [Message("user", kept["ask"]), Message("assistant", kept["sql"])]
         return messages

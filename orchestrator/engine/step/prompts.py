@@ -67,9 +67,9 @@ class StepPrompts(StepTask):
             if result[:_START] in prompt and result not in prompt:
                 self._shortened.add(each)
 
-    def render_examples(self, template: str) -> list[tuple[Message, Message]]:
+    def render_examples(self, template: str, **values: Any) -> list[tuple[Message, Message]]:
         """The pairs of turns under the template's lines `--- user` and `--- assistant`."""
-        _, *turns = as_messages(self.render(template))
+        _, *turns = as_messages(self.render(template, **values))
         return list(zip(turns[::2], turns[1::2], strict=True))
 
     async def pick(self, what: str, choices: Mapping[str, str], count: int, least: float = -1) -> list[str]:
