@@ -8,9 +8,14 @@ import pytest
 
 from orchestrator.data.catalogue import Catalogue
 from orchestrator.data.engines import Statement
+from orchestrator.data.engines.combined import CombinedEngine
 from orchestrator.data.engines.databases import Database
+from orchestrator.data.engines.files import FileEngine
+from orchestrator.data.pool import Pool
 from orchestrator.data.readers.cells import as_json
 from orchestrator.data.sql.query import Query
+from orchestrator.data.workspace import listing_of
+from orchestrator.sandbox.folders import Folders
 from support import mariadb
 from support.server_queries import IN_DUCKDB, ON_THE_SERVER, REFUSED, ROWS, TABLES
 
@@ -53,49 +58,91 @@ def reference():
         yield database
 
 
+@pytest.fixture(scope="module")
+def loop():
+    with asyncio.Runner() as runner:
+        yield runner
+
+
+@pytest.fixture(scope="module")
+def files(loop, tmp_path_factory):
+    """The sandboxed DuckDB, over an empty folder."""
+    workspace, sessions = tmp_path_factory.mktemp("workspace"), tmp_path_factory.mktemp("sessions")
+
+    async def hold():
+        return Pool.hold(workspace)
+
+    pool = loop.run(hold())
+    yield FileEngine(loop.run(listing_of(Folders(workspace, sessions / "one", sessions))), ())
+    loop.run(pool.let_go())
+
+
 @pytest.fixture(scope="module", params=["postgres", "mariadb"])
-def database(request):
+def ask(request, loop, files):
+    """The result, and whether the server worked it out."""
     make = postgres_url if request.param == "postgres" else mariadb_url
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("ALIKE_URL", make(request.getfixturevalue(f"{request.param}_port")))
         database = Database("shop", "ALIKE_URL")
-        yield database
+        catalogue = Catalogue(databases={"shop": loop.run(database.profile())})
+
+        def ask(text):
+            query = Query(text, catalogue)
+            found = loop.run(CombinedEngine({"shop": database}, files).run(Statement(query.text, query, 100, 60)))
+            return found, "server_query" in found
+
+        yield ask
         database.close()
-
-
-@pytest.fixture(scope="module")
-def catalogue(database):
-    return Catalogue(databases={"shop": asyncio.run(database.profile())})
 
 
 def comparable(rows, text):
     """A boolean is no number here, and a sum's last digits depend on the order of its rows."""
-    lines = []
-    for row in rows:
-        cells = [f"{cell + 0:.14g}" if type(cell) in (int, float) and abs(cell) < 2**53 else repr(cell) for cell in row]
-        lines.append(cells)
+    lines = [[comparable_cell(cell) for cell in row] for row in rows]
     return lines if "ORDER BY" in text.rpartition(" FROM ")[2] else sorted(lines)
 
 
-def on_server(database, catalogue, text):
-    query = Query(text, catalogue)
-    return asyncio.run(database.run(Statement(query.text, query, 100, 30)))
+def comparable_cell(cell):
+    return f"{cell + 0:.14g}" if type(cell) in (int, float) and abs(cell) < 2**53 else repr(cell)
 
 
-def expected(reference, catalogue, text):
-    completed = Query(text, catalogue).text.replace('"shop.', '"')
-    return comparable(as_json(reference.execute(completed).fetchall()), text)
+def expected(reference, text):
+    return comparable(as_json(reference.execute(text).fetchall()), text)
 
 
 @pytest.mark.parametrize("text", ON_THE_SERVER)
-def test_the_server_gives_what_duckdb_does(reference, database, catalogue, text):
-    found = on_server(database, catalogue, text)
-    assert found.get("server_query"), found
-    assert comparable(found["rows"], text) == expected(reference, catalogue, text), found["server_query"]
+def test_the_server_gives_what_duckdb_does(reference, ask, text):
+    found, is_from_server = ask(text)
+    assert is_from_server, found
+    assert comparable(found["rows"], text) == expected(reference, text), found["server_query"]
+
+
+@pytest.mark.parametrize("text", IN_DUCKDB)
+def test_the_rest_is_worked_out_from_the_servers_rows(reference, ask, text):
+    found, _ = ask(text)
+    assert "rows" in found, found
+    assert comparable(found["rows"], text) == expected(reference, text)
+
+
+@pytest.mark.parametrize("text", REFUSED)
+def test_what_duckdb_refuses_has_no_result_on_a_server(reference, ask, text):
+    with pytest.raises(duckdb.Error):
+        reference.execute(text)
+    assert ask(text)[0]["error"]
 
 
 @pytest.mark.parametrize("places", [0, 1, 2, 3, 6])
-def test_numbers_beside_a_half_round_as_in_duckdb(reference, database, catalogue, places):
+def test_numbers_beside_a_half_round_as_in_duckdb(reference, ask, places):
     near_half = f"((a.id * 7919 + b.id * 613 - 30000) * 10 + 5) / {10 ** (places + 1)}"
     text = f"SELECT round({near_half}, {places}) FROM orders a, orders b ORDER BY a.id, b.id"
-    assert on_server(database, catalogue, text)["rows"] == as_json(reference.execute(text).fetchall())
+    found, is_from_server = ask(text)
+    assert is_from_server and found["rows"] == as_json(reference.execute(text).fetchall())
+
+
+@pytest.mark.parametrize(
+    ("measure", "construct"),
+    [("median(total)", "median(total)"), ("max(strftime(day, '%W'))", "%W"), ("sum(1 / qty)", "division by zero")],
+)
+def test_past_the_row_limit_the_refusal_names_the_construct(ask, monkeypatch, measure, construct):
+    monkeypatch.setattr("orchestrator.data.engines.combined.MOST_COPIED", 5)
+    assert construct in ask(f"SELECT {measure} FROM orders")[0]["error"]
+    assert "rows" in ask(f"SELECT {measure} FROM orders WHERE id < 5")[0]

@@ -144,7 +144,7 @@ ON_THE_SERVER = _of_each_order(r"""
     SELECT p.id, o.id FROM orders o RIGHT JOIN people p ON o.who = p.id AND o.rush;
     SELECT id, code FROM orders JOIN people USING (id);
     SELECT count(*) FROM orders, people WHERE who = people.id;
-    SELECT p.name, count(*) FROM people p JOIN orders ON who = p.id GROUP BY p.id;
+    SELECT p.name, count(*) FROM people p JOIN orders ON who = p.id GROUP BY p.id, p.name;
     SELECT id FROM people WHERE id NOT IN (SELECT who FROM orders);
     SELECT id FROM people WHERE name IN (SELECT name FROM orders);
     SELECT id FROM people p WHERE NOT EXISTS (SELECT 1 FROM orders WHERE who = p.id);

@@ -7,6 +7,7 @@ from typing import Any
 
 from orchestrator.data.engines.servers import DividedByZero, Kind, ServerError, StoredColumn, StoredTable, TimedOut
 from orchestrator.data.engines.watchdog import Watchdog, stop_statements
+from orchestrator.data.readers.server_settings import begin_reading
 
 _FORMS = {
     "float": "CAST({0} AS DOUBLE)",
@@ -68,9 +69,6 @@ _TYPES: dict[str, tuple[Kind, str]] = {
 _INTEGERS = ("tinyint", "smallint", "mediumint", "int", "bigint", "bit")
 _PLAIN_TEXTS = ("char", "varchar", "tinytext", "text", "mediumtext", "longtext")
 _OTHER_TEXTS = ("enum", "set", "json", "uuid", "inet4", "inet6")
-# No mode of the server's own is kept, as several change what SQL means. Text is sorted by `max_sort_length` bytes.
-_SESSION = """SET SESSION sql_mode = 'ERROR_FOR_DIVISION_BY_ZERO', lc_time_names = 'en_US', sql_auto_is_null = 0,
-    sql_select_limit = DEFAULT, max_sort_length = 65535, sort_buffer_size = 4194304"""
 _IN_REACH = """(table_schema = DATABASE()
     OR DATABASE() IS NULL AND table_schema NOT IN ('mysql', 'sys', 'information_schema', 'performance_schema'))"""
 _RELATIONS = f"""SELECT table_schema, table_name, DATABASE() IS NOT NULL, table_rows,
@@ -129,14 +127,11 @@ class MySQL:
         dialect = MySQLDialect(connection.dialect.is_mariadb)
         if connection.dialect.server_version_info < ((10, 4) if dialect.is_mariadb else (8, 0, 17)):
             raise ServerError("the server is too old: MySQL 8.0.17, MariaDB 10.4 or a later one is needed")
+        begin_reading(connection)
         if dialect.is_mariadb:
-            # Its cache would give a subquery's result for 'ann' to 'Ann' too.
-            limit = f"max_statement_time = {max(0.001, timeout):.3f}, optimizer_switch = 'subquery_cache=off'"
-            limit += ", max_error_count = 1024"  # as MySQL has, where few accounts may set it
+            connection.exec_driver_sql(f"SET SESSION max_statement_time = {max(0.001, timeout):.3f}")
         else:
-            limit = f"max_execution_time = {max(1, round(timeout * 1000))}"
-        connection.exec_driver_sql(f"{_SESSION}, {limit}")
-        connection.exec_driver_sql("START TRANSACTION READ ONLY")
+            connection.exec_driver_sql(f"SET SESSION max_execution_time = {max(1, round(timeout * 1000))}")
         _, login = connection.dialect.create_connect_args(connection.engine.url)
         driver = connection.connection.driver_connection
         link = MySQLLink(dialect, driver, login)

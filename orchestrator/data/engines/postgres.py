@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from orchestrator.data.engines.servers import DividedByZero, Kind, ServerError, StoredColumn, StoredTable, TimedOut
+from orchestrator.data.readers.server_settings import begin_reading
 
 _FORMS = {
     "exact": '({0} COLLATE "C")',
@@ -132,9 +133,7 @@ class Postgres:
 
     @contextlib.contextmanager
     def link(self, connection: Any, timeout: float) -> Iterator["PostgresLink"]:
-        connection.exec_driver_sql("SET TRANSACTION READ ONLY")
-        connection.exec_driver_sql("SET LOCAL DateStyle = ISO; SET LOCAL IntervalStyle = postgres")
-        connection.exec_driver_sql("SET LOCAL extra_float_digits = 3")
+        begin_reading(connection)
         link = PostgresLink(self, connection.connection.driver_connection)
         # So that a query ends when this process is killed. A server before 14, or on Windows, has no such setting.
         with contextlib.suppress(ServerError):
