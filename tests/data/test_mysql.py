@@ -158,6 +158,8 @@ def test_a_killed_process_leaves_no_query_running(admin, url):
         ("s3cret", "wr0ng", "Access denied"),
         ("/store", "/other", "Access denied"),
         ("%2F", "@", "%40"),
+        ("/store", "/store?ssl-mode=REQUIRED", "ssl-mode"),
+        ("/store", "/store?ssl_ca=/no/such.pem", "No such file"),
         ("/store", "/store?read_timeout=soon", "soon"),
     ],
 )

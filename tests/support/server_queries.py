@@ -181,9 +181,10 @@ IN_DUCKDB = _of_each_order(r"""
     SELECT median(qty), median(total), quantile_cont(price, 0.9), mode(state) FROM orders;
     SELECT stddev(who), corr(who, id), arg_max(name, qty), count_if(rush), bool_or(rush) FROM orders;
     SELECT string_agg(name, ',' ORDER BY name), list(id ORDER BY id DESC) FROM orders;
+    SELECT id, rowid FROM orders WHERE id > 6 ORDER BY rowid;
     SELECT count(rowid), count(DISTINCT rowid) FROM orders;
     SELECT state, rush, count(*) FROM orders GROUP BY ROLLUP (state, rush);
-    SELECT id FROM orders QUALIFY row_number() OVER (PARTITION BY state ORDER BY id) = 1;
+    SELECT id FROM orders QUALIFY row_number() OVER (PARTITION BY state ORDER BY id) = 1 ORDER BY id;
     SELECT DISTINCT ON (state) state, id FROM orders ORDER BY state, id;
     SELECT state, sum(qty) / sum(sum(qty)) OVER () FROM orders GROUP BY state;
     SELECT o.id, p.id FROM orders o FULL JOIN people p ON who = p.id;

@@ -213,12 +213,21 @@ class Database:
 
         try:
             server = self._open()
-            with self._engine.connect() as connection, server.link(connection, timeout) as link:
+            with self._connect() as connection, server.link(connection, timeout) as link:
                 yield link
         except sqlalchemy.exc.SQLAlchemyError as error:
             original = getattr(error, "orig", None) or error
             cause = self._cause(original.args[-1] if original.args else original)
             raise StepError(f"{cause}. Check the server, and {self.url_env}") from None
+
+    def _connect(self) -> Any:
+        try:
+            return self._engine.connect()
+        except (TypeError, ValueError, OSError) as error:  # PyMySQL takes the URL's options as its arguments
+            raise self._wrong_option(error) from None
+
+    def _wrong_option(self, error: Exception) -> StepError:
+        return StepError(f"{self.url_env} has an option that the driver cannot use: {self._cause(error)}")
 
     def _open(self) -> Postgres | MySQL:
         import sqlalchemy
@@ -237,7 +246,7 @@ class Database:
             except ImportError:
                 raise StepError(f"{server.title} needs a driver. {server.advice}") from None
             except ValueError as error:
-                raise StepError(f"{self.url_env} has an option that is wrong: {self._cause(error)}") from None
+                raise self._wrong_option(error) from None
             self._server = server
             return server
 

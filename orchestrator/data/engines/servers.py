@@ -59,6 +59,10 @@ class Dialect(Protocol):
     def forms(self) -> Mapping[str, str]:
         """Templates of SQL, by their purpose."""
 
+    @property
+    def mixes_windows(self) -> bool:
+        """Whether a window can be trusted beside another, or over groups."""
+
     def name(self, name: str) -> str: ...
 
     def text(self, text: str) -> str:

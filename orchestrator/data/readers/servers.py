@@ -10,6 +10,7 @@ from typing import Any
 
 from .files import need
 from .server_rows import table_of
+from .server_settings import begin_reading
 
 _DRIVERS = {
     "postgresql": "postgresql+psycopg",
@@ -54,7 +55,7 @@ def _fetched(fetch: dict[str, Any]) -> Any:
     engine = sqlalchemy.create_engine(url.set(drivername=_DRIVERS[url.get_backend_name()]))
     try:
         with engine.connect().execution_options(no_parameters=True) as connection:
-            connection.exec_driver_sql("SET TRANSACTION READ ONLY")
+            begin_reading(connection)
             rows = connection.exec_driver_sql(fetch["text"]).fetchall()
     finally:
         engine.dispose()
