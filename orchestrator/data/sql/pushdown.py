@@ -55,10 +55,18 @@ def needs_of(written: exp.Expr, tables: Mapping[str, Table], is_exact: IsExact) 
     for table in tables.values():
         if table.path:
             continue
+        if _numbers_rows(written, table):  # whole, as an index on some columns would give the rows in another order
+            needs.append(Need(table, tuple(column.name for column in table.columns), ()))
+            continue
         rows = _Rows(scopes, table, is_exact)
         uses = [rows.wanted_at(node) for node in tree.find_all(exp.Table) if node.name == table.name]
         needs.append(Need(table, columns_used(written, table), tuple(_any_of(uses))))
     return needs
+
+
+def _numbers_rows(written: exp.Expr, table: Table) -> bool:
+    """DuckDB's `rowid` counts the rows that were fetched."""
+    return not table.column("rowid") and any(node.name.lower() == "rowid" for node in written.find_all(exp.Column))
 
 
 def columns_used(written: exp.Expr, table: Table) -> tuple[str, ...]:
