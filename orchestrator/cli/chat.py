@@ -39,6 +39,7 @@ class Chat:
             "/confirm": (self._confirm, "[on | off] show each plan first, to be run, changed or dropped"),
             "/retry": (self._retry, "[MODEL] take the last turn again, with another model if you name one"),
             "/pick": (self._pick, "N make reading N of the last answer the answer"),
+            "/keep": (self._keep, "[QUESTION] keep the last answer's query, so that its question needs no model"),
             "/back": (self._back, "return to before the last turn, variables included"),
             "/steer": (self._stop, "TEXT during a turn, send this to the Planner, as Tab does"),
             "/data": (self._data, "the tables, joins and documents in the workspace"),
@@ -86,6 +87,10 @@ class Chat:
 
     def _pick(self, number: str) -> None:
         self._say(f"/pick {number}")
+
+    def _keep(self, question: str) -> None:
+        self.screen.result(self.terminal.session.keep(question))
+        self._exit_code = 0
 
     def _typed(self) -> Iterator[str]:
         from orchestrator.cli.ui.editor import Editor

@@ -3,8 +3,6 @@
 import json
 from typing import Any
 
-import yaml
-
 from orchestrator.core.events import Lesson
 
 _ANSWERS = {"yes": True, "y": True, "yes please": True, "no": False, "n": False, "no thanks": False}
@@ -22,12 +20,16 @@ def file_of(lesson: Lesson) -> str:
 
 
 def as_written(lesson: Lesson) -> str:
-    """In a block of code, which a page shows letter for letter."""
     if lesson.kind == "note":
-        language, text = "text", f"- {lesson.value}"
-    else:
-        entry = {"tables": {lesson.table: _keys_of(lesson)}}
-        language, text = "yaml", yaml.safe_dump(entry, sort_keys=False, allow_unicode=True, width=1_000_000).strip()
+        return fenced(f"- {lesson.value}", "text")
+    import yaml
+
+    entry = {"tables": {lesson.table: _keys_of(lesson)}}
+    return fenced(yaml.safe_dump(entry, sort_keys=False, allow_unicode=True, width=1_000_000).strip(), "yaml")
+
+
+def fenced(text: str, language: str) -> str:
+    """In a block of code, which a page shows letter for letter."""
     fence = "```"
     while fence in text:
         fence += "`"

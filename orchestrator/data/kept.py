@@ -45,13 +45,18 @@ def _examples(
 
 
 def _may_be_shown(text: str, catalogue: Catalogue) -> bool:
-    """A query about tables or columns that are gone would teach the model their names."""
+    """One about columns that are gone would teach their names, and one about a private column may hold its values."""
+    from orchestrator.data.folder_file.expressions import names_in
     from orchestrator.data.sql.query import Query
 
     try:
-        return Query(text, catalogue).wrong_column() is None
+        query = Query(text, catalogue)
     except StepError:
         return False
+    private: set[str] = set()
+    for table in query.tables.values():
+        private.update(folded(column.name) for column in table.columns if column.is_private)
+    return query.wrong_column() is None and not private & names_in(query.tree)
 
 
 def _shortened(text: str, catalogue: Catalogue) -> str:

@@ -26,7 +26,10 @@ def scan(root: Path, sessions: Path, unhide: Sequence[str] = (), hide: Sequence[
 
 async def listing_of(folders: Folders) -> Listing:
     """As it is now, under its ORCHESTRATOR.yaml. Raises TeamError for a mistake in that."""
-    file = await asyncio.to_thread(folder_file.load, folders.workspace)
+    return await listing_under(folders, await asyncio.to_thread(folder_file.load, folders.workspace))
+
+
+async def listing_under(folders: Folders, file: folder_file.FolderFile) -> Listing:
     listing = await asyncio.to_thread(scan, folders.workspace, folders.sessions, folders.unhide, file.hide)
     listing.read = folders.read
     return await with_rules(listing, file)

@@ -94,7 +94,7 @@ class Executor:
             return await step.in_time(work(step))
 
         try:
-            if opening.rerun or opening.pick:
+            if opening.rerun or opening.pick or opening.kept:
                 return await attempt(StepContext(self, worker, job))
             outcome, score = await run_with_critic(self, worker, job, attempt)
         finally:

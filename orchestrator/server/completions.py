@@ -26,6 +26,7 @@ from orchestrator.server.files import PICTURES
 from orchestrator.server.histories import Histories
 from orchestrator.server.responses import COMMENT, KEEP_ALIVE, body_as, error_body, event, event_stream, reply
 from orchestrator.session.export.documents import as_prose
+from orchestrator.session.keeping import is_keep
 from orchestrator.session.messages import check_message
 from orchestrator.session.picking import is_pick
 from orchestrator.text import counted
@@ -141,7 +142,8 @@ class Completions:
                 if len(session.messages) != turns:
                     raise UsageError("The session has moved on.")
                 session.add_context("\n".join(f"{each.role.title()}: {each.content}" for each in unknown))
-                return conversation, conversation.start(session, said[-1].content), turns + 1
+                number = turns if is_keep(said[-1].content) else turns + 1  # /keep takes no turn
+                return conversation, conversation.start(session, said[-1].content), number
 
         if known is None:
             return await start_in(await conversations.new(is_attended=False), 0)

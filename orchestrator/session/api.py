@@ -170,6 +170,13 @@ class Session:
         """Make the last answer's reading `n`, counted from 1, the answer. It is a turn with no model call."""
         return self.ask(f"/pick {n}")
 
+    def keep(self, question: str = "") -> Result:
+        """Add the last answer's question, or `question`, and its query to ORCHESTRATOR.yaml. It takes no turn.
+
+        The Result's message shows what was kept.
+        """
+        return self.ask(f"/keep {question}")
+
     def resume(self, *, plan: Plan | None = None, change: str = "", plan_only: bool = False) -> Result:
         """Finish an interrupted turn, or run a held plan. After any other ending, return its result again.
 

@@ -28,7 +28,7 @@ from orchestrator.models.base import Model
 from orchestrator.models.spec import ModelSpec
 from orchestrator.sandbox.backups import Backups
 from orchestrator.sandbox.folders import Folders
-from orchestrator.session.keeping import kept_query_for
+from orchestrator.session.keeping import is_keep, keep, kept_query_for
 from orchestrator.session.messages import check_message
 from orchestrator.session.opening import opening_of
 from orchestrator.session.picking import is_pick, pick_in
@@ -191,6 +191,8 @@ class LiveSession:
             if plan is not None:
                 raise UsageError("A pick takes no plan. Give /pick by itself.")
             return await self._take_turn(lambda: self._pick_turn(message), observer)
+        if is_keep(message):
+            return await self._keep(message)
         if plan is None and self.state.lesson_on_offer and answer_in(message) is not None:
             return await self._take_turn(lambda: self._consent_turn(message), observer)
         steps = () if plan is None else read_plan(plan, self.state.cards)
@@ -243,6 +245,13 @@ class LiveSession:
         self._writer.close()
         if self._is_new and not self.state.turns:
             shutil.rmtree(self.folder, ignore_errors=True)
+
+    async def _keep(self, message: str) -> Result:
+        if self._turn:
+            raise UsageError("This session is in the middle of a turn. Wait for its answer, and keep that.")
+        async with self._one_turn:
+            shown = await asyncio.to_thread(keep, self.scrub(message), self.state, self.folders.workspace)
+        return Result(self.folder.name, "Completed", shown)
 
     def _held_turn(self) -> Turn:
         if not (self.state.turns and self.state.turn.is_held):
@@ -332,13 +341,14 @@ class LiveSession:
         await self._run_turn(self.executor.perform)
 
     async def _consent_turn(self, message: str) -> None:
-        """It reads no file, so that a yes can be given again after a fault in the one that it writes to."""
+        """It starts as the turn before did, so that a yes can be given again after a fault in the folder."""
         lesson, before = self.state.lesson_on_offer, self.state.turn.opening
         if lesson is None:
             raise UsageError("Nothing is on offer to be saved.")
+        ending = await answered(self.folders, lesson, agrees=bool(answer_in(message)))
         opening = ev.TurnStarted(message, before.date, before.system, None, before.more_files, notes=before.notes)
         self.recorder.record(replace(opening, is_consent=True))
-        end_turn(self.recorder, answered(self.folders.workspace, lesson, agrees=bool(answer_in(message))))
+        end_turn(self.recorder, ending)
         await self.recorder.commit()
 
     async def _rerun_turn(self) -> None:

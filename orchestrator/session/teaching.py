@@ -8,13 +8,14 @@ from orchestrator.core.lessons import as_written
 from orchestrator.data import folder_file
 from orchestrator.data.teaching import save
 from orchestrator.errors import OrchestratorError
+from orchestrator.sandbox.folders import Folders
 
 
-def answered(workspace: Path, lesson: Lesson, *, agrees: bool) -> TurnEnded:
+async def answered(folders: Folders, lesson: Lesson, *, agrees: bool) -> TurnEnded:
     if not agrees:
         return TurnEnded("Completed", "Nothing was saved.", forced=True)
     try:
-        file = save(workspace, lesson)
+        file = await save(folders, lesson)
     except OrchestratorError as error:
         message = f"It was not saved. {error}\n\n{as_written(lesson)}\n\nOnce that is mended, reply yes to try again."
         return TurnEnded("TaskFailure", message, forced=True, lesson=lesson)

@@ -1,6 +1,7 @@
 """An unsure answer offers other readings, and the user may pick one."""
 
 import json
+import os
 import subprocess
 import sys
 import threading
@@ -151,7 +152,38 @@ def test_a_picked_reading_of_a_file_holds_for_queries_code_reruns_and_scripts(ho
     assert [float(line.split()[-1]) for line in printed.splitlines() if line[-1].isdigit()] == [10, 10, 20, 20, 20]
 
     server.say(sql(FIRST_VISIT), sql(FIRST_VISIT))
-    assert rows(home.session("Analyst").ask("@Analyst who came first?")) == [[10]]
+    fresh = home.session("Analyst")
+    assert rows(fresh.ask("@Analyst who came first?")) == [[20]]
+    assert "ORCHESTRATOR.yaml" in reading.difference
+    assert not any(table["doubts"] for table in fresh.catalogue()["tables"])
+
+
+def unsure_of_visits(home, server):
+    (home.workspace / "visits.csv").write_text(VISITS)
+    server.default = sql(FIRST_VISIT)
+    session = home.session("Analyst")
+    session.ask("@Analyst who came first?")
+    return session, home.workspace / "ORCHESTRATOR.yaml"
+
+
+@pytest.mark.skipif(os.geteuid() == 0, reason="root can write to any file")
+def test_a_reading_that_cannot_be_written_down_says_so_and_holds_for_the_session(home, server):
+    session, file = unsure_of_visits(home, server)
+    file.write_text("# mine\n")
+    file.chmod(0o444)
+    picked = session.pick(1)
+    assert rows(picked) == [[20]] and "this session only" in picked.warnings[0]
+    assert rows(session.ask("@Analyst again")) == [[20]] and file.read_text() == "# mine\n"
+
+
+def test_a_pick_leaves_a_bad_file_alone_and_can_be_made_once_that_is_mended(home, server):
+    session, file = unsure_of_visits(home, server)
+    file.write_text("tabels: {}\n")
+    with pytest.raises(OrchestratorError, match=r"ORCHESTRATOR\.yaml:1"):
+        session.pick(1)
+    assert file.read_text() == "tabels: {}\n"
+    file.unlink()
+    assert rows(session.pick(1)) == [[20]] and "dayfirst: true" in file.read_text()
 
 
 def test_a_picked_query_still_says_its_doubt_about_a_file(home, server):

@@ -6,8 +6,8 @@ from dataclasses import replace
 import sqlglot
 from sqlglot import exp
 
-from orchestrator.core.events import FileReading, Lesson, Outcome
-from orchestrator.core.lessons import offer_of, options_of
+from orchestrator.core.events import Lesson, Outcome
+from orchestrator.core.lessons import offer_of
 from orchestrator.data.catalogue import Catalogue
 from orchestrator.data.folder_file import TableEntry
 from orchestrator.data.sql.short.names import Names, plain
@@ -65,22 +65,13 @@ async def filter_offer(lesson: Lesson, table: Table, entry: TableEntry, names: N
     return _offer(replace(lesson, table=table.name, name="", value=condition.sql("duckdb")), *findings, *warnings)
 
 
-def file_reading(lesson: Lesson, table: Table) -> FileReading:
-    """Raises StepError."""
+def reading_offer(lesson: Lesson, read_so: Catalogue) -> Outcome:
+    """`read_so` is the catalogue as it would be. Raises StepError."""
+    table = table_meant(lesson, read_so)
     if not table.path:
         raise StepError(f"{table.name} is on a server, and is not read from a file.")
-    return FileReading(table.path, table.part, "", options_of(lesson), table.name)
-
-
-def reading_offer(lesson: Lesson, table: Table, read_so: Catalogue) -> Outcome:
-    """`read_so` is the catalogue as it would be. Raises StepError."""
-    found = [other for other in read_so.tables if other.name == table.name]
-    if not found:
-        reasons = [why for source, why in read_so.unread if source == table.source]
-        raise StepError(" ".join([f"{table.place} cannot be read that way.", *reasons]))
-    columns = some([one_line(column.name, 40) for column in found[0].columns])
-    finding = f"{table.place} then has {counted(found[0].rows, 'row')}, and the columns {columns}."
-    return _offer(replace(lesson, table=table.name), finding)
+    columns = some([one_line(column.name, 40) for column in table.columns])
+    return _offer(lesson, f"{table.place} then has {counted(table.rows, 'row')}, and the columns {columns}.")
 
 
 def _offer(lesson: Lesson, *findings: str) -> Outcome:
@@ -94,11 +85,14 @@ def _expression(text: str, table: Table, names: Names) -> exp.Expr:
     except (sqlglot.errors.SqlglotError, RecursionError):
         parsed = []
     expression = parsed[0] if len(parsed) == 1 else None
-    if not isinstance(expression, exp.Condition | exp.Subquery):
-        raise StepError(f"{one_line(text, 200)} is not one SQL expression about a row of {table.name}.")
+    if not isinstance(expression, exp.Condition) or expression.find(exp.Query, exp.AggFunc, exp.Window):
+        raise StepError(
+            f"{one_line(text, 200)} is not one SQL expression about a single row of {table.name}, "
+            "with no SELECT or aggregate. What needs more can only be a note."
+        )
     for node in expression.find_all(exp.Column):
         column = names.column(table, node.name)
-        if column and node.parent_select is None and node.table.lower() in ("", table.name):
+        if column and node.table.lower() in ("", table.name):
             node.set("this", exp.to_identifier(column.name, quoted=plain(column.name) != column.name.lower()))
             node.set("table", None)
     return expression
@@ -121,7 +115,7 @@ def _keeping_gaps(condition: exp.Expr, table: Table) -> exp.Expr:
         test = node.this if isinstance(node, exp.Not) else node
         excludes = isinstance(node, exp.NEQ) or (isinstance(node, exp.Not) and not isinstance(test, exp.Is))
         excludes = excludes or (isinstance(node, exp.Like | exp.ILike) and bool(node.args.get("negate")))
-        if not excludes or node.find_ancestor(exp.Not, exp.Select):
+        if not excludes or node.find_ancestor(exp.Not):
             return node
         columns = list(test.find_all(exp.Column))
         column = table.column(columns[0].name) if len(columns) == 1 else None
@@ -139,7 +133,7 @@ def _parts(condition: exp.Expr) -> list[exp.Expr]:
 
 
 async def _count(table: Table, condition: exp.Expr, run: Run) -> tuple[int, tuple[str, ...]]:
-    """With the checks' objections. No engine allows a total in a condition, so none gets into a lesson."""
+    """With the checks' objections."""
     source = ".".join(f'"{part}"' for part in table.name.split("."))
     outcome = await run(f"SELECT COUNT(*) FROM {source} WHERE {condition.sql('duckdb')}")
     if outcome.table is None:
