@@ -98,6 +98,7 @@ def test_schemas_views_keys_and_comments_join_the_catalogue(home, url):
             ["2025-01", 5, 5],
         ),
         ("SELECT until, ns, span, host FROM shop.periods", ["9999-12-31", [1, 2], "2 days", "10.0.0.1"]),
+        ("SELECT strftime(min(placed), '%W %d %H') FROM shop.sales.orders WHERE day(placed) = 31", ["04 31 21"]),
         ("WITH p AS (SELECT * FROM shop.paid) SELECT count(*) FILTER (a > 0) FROM p", [1]),
     ],
 )

@@ -8,12 +8,17 @@ from sqlglot import exp
 from orchestrator.data.engines.servers import Dialect, Kind, StoredTable, place_of
 from orchestrator.data.engines.translation import conditions, scalars, times
 from orchestrator.data.engines.translation.aggregates import AGGREGATES, aggregate
-from orchestrator.data.engines.translation.values import Untranslatable, Value, bounded, form, only, whole_number
-from orchestrator.data.sql.query import own_nodes
+from orchestrator.data.engines.translation.clauses import (
+    NO_LIMIT,
+    has_other_window,
+    keys_of_groups,
+    row_count,
+    selected,
+)
+from orchestrator.data.engines.translation.values import Untranslatable, Value, bounded, form, only
 
 _RULES = {**conditions.RULES, **scalars.RULES, **times.RULES}
 _RANKS: dict[type, str] = {exp.RowNumber: "ROW_NUMBER()", exp.Rank: "RANK()", exp.DenseRank: "DENSE_RANK()"}
-_NO_LIMIT = 2**62  # MySQL has no OFFSET without a LIMIT
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,7 +31,7 @@ class Translation:
 
     @property
     def text(self) -> str:
-        return self.first(_NO_LIMIT) if self.offset or self.limit is not None else self.body
+        return self.first(NO_LIMIT) if self.offset or self.limit is not None else self.body
 
     def first(self, rows: int) -> str:
         """MariaDB drops the order of a subquery, so the limit cannot be put around it."""
@@ -86,7 +91,7 @@ class Scope:
             found = scope._union(node)
         else:
             raise Untranslatable(node.key.upper())
-        limit, offset = _row_count(node.args.get("limit")), _row_count(node.args.get("offset"))
+        limit, offset = row_count(node.args.get("limit")), row_count(node.args.get("offset"))
         return replace(found, body=prefix + found.body, limit=limit, offset=offset or 0)
 
     def with_table(self, node: exp.Expr) -> tuple["Scope", str]:
@@ -120,7 +125,7 @@ class Scope:
         """DuckDB keeps the order of a subquery's rows. MariaDB does so only if it has a LIMIT."""
         inner = self._apart().query(node)
         if node.unnest().args.get("order") and inner.limit is None:
-            return replace(inner, limit=_NO_LIMIT)
+            return replace(inner, limit=NO_LIMIT)
         return inner
 
     def _inner(self) -> "Scope":
@@ -161,7 +166,7 @@ class Scope:
         clauses = ("with_", "distinct", "from_", "joins", "where", "group", "having", "order", "limit", "offset")
         only(node, "expressions", *clauses)
         rows, tail = self._rows(node)
-        keys = _group_keys(node)
+        keys = keys_of_groups(node)
         scope = replace(rows, keys=keys)
         if keys:
             tail += " GROUP BY " + ", ".join(rows._key(key) for key in keys)
@@ -229,7 +234,7 @@ class Scope:
         parts = []
         for each in order.expressions:
             only(each, "this", "desc", "nulls_first")
-            node = _selected(select, each.this) if select else each.this
+            node = selected(select, each.this) if select else each.this
             if select and select.args.get("distinct") and node not in [shown.unalias() for shown in select.selects]:
                 raise Untranslatable(order)
             gaps = "gaps first" if each.args.get("nulls_first") else "gaps last"
@@ -238,7 +243,7 @@ class Scope:
 
     def _window(self, node: exp.Window) -> Value:
         only(node, "this", "partition_by", "order", "over")
-        if not self.dialect.mixes_windows and (self.keys is not None or _has_other_window(node)):
+        if not self.dialect.mixes_windows and (self.keys is not None or has_other_window(node)):
             raise Untranslatable(node)
         parts = []
         if node.args.get("partition_by"):
@@ -250,53 +255,3 @@ class Scope:
             return aggregate(self, node.this, window)
         only(node.this)
         return Value(form(self, "int", _RANKS[type(node.this)] + window), "int")
-
-
-def _selected(select: exp.Select, node: exp.Expr) -> exp.Expr:
-    """What `node` stands for, if it is the name of one of the result's columns."""
-    if isinstance(node, exp.Column) and not node.table:
-        named = [each.unalias() for each in select.selects if each.alias_or_name == node.name]
-        if len(named) == 1:
-            return named[0]
-    return node
-
-
-def _has_other_window(window: exp.Window) -> bool:
-    for other in own_nodes(window.parent_select):
-        if isinstance(other, exp.Window):
-            if any(other.args.get(key) != window.args.get(key) for key in ("partition_by", "order")):
-                return True
-    return False
-
-
-def _has_aggregate(node: exp.Expr) -> bool:
-    """Of its own query, and not just over a window."""
-    for inner in own_nodes(exp.paren(node)):
-        call = inner.parent if isinstance(inner.parent, exp.Filter) else inner
-        is_windowed = isinstance(call.parent, exp.Window) and call.arg_key == "this"
-        if isinstance(inner, exp.AggFunc) and not is_windowed:
-            return True
-    return False
-
-
-def _group_keys(select: exp.Select) -> list[exp.Expr] | None:
-    """None if its rows are not grouped, and empty if they are all one group."""
-    group = select.args.get("group")
-    if group is None:
-        return [] if select.args.get("having") or any(map(_has_aggregate, select.selects)) else None
-    only(group, "expressions", "all")
-    if not group.args.get("all"):
-        return [_selected(select, key).unnest() for key in group.expressions]
-    keys = [each.unalias().unnest() for each in select.selects if not _has_aggregate(each)]
-    if not keys and not any(map(_has_aggregate, select.selects)):
-        raise Untranslatable(group)
-    return keys
-
-
-def _row_count(clause: exp.Expr | None) -> int | None:
-    if clause is None:
-        return None
-    count = whole_number(clause.args.get("expression"))
-    if count is None or not 0 <= count < _NO_LIMIT or clause.args.get("limit_options") or clause.args.get("offset"):
-        raise Untranslatable(clause)
-    return count
