@@ -40,7 +40,7 @@ def with_names(tables: list[Table], reserved: Collection[str]) -> list[Table]:
     return named
 
 
-def _unused(wanted: str, taken: set[str]) -> str:
+def _unused(wanted: str, taken: Collection[str]) -> str:
     name = wanted
     number = 1
     while name in taken:

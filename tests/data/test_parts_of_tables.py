@@ -125,6 +125,8 @@ def test_a_label_that_comes_again_each_month_is_no_overlap(folder):
     months = {f"sales_{month}.csv": STOCK.assign(month=month, qty=STOCK.qty * len(month)) for month in ("may", "june")}
     catalogue = folder(months)
     assert (names(catalogue), doubts(catalogue)) == (["sales"], [])
+    catalogue = folder({f"rents_{month}.csv": STOCK.assign(month=month) for month in ("may", "june")})
+    assert names(catalogue) == ["rents"] and "may be counted twice" in doubts(catalogue)[0]
 
 
 @pytest.mark.parametrize(

@@ -65,7 +65,7 @@ def _shared(overlap: Mapping[str, Any], series: Series) -> str:
     shared = counted(overlap["count"], "row")
     if overlap["key"]:
         shared = f"{counted(overlap['count'], 'value')} of {overlap['key']!r}"
-    return f"{series.files[overlap['first']]} and {series.files[overlap['second']]} share {shared}"
+    return f"the files {series.files[overlap['first']]} and {series.files[overlap['second']]} share {shared}"
 
 
 def _is_copy(left_out: Mapping[str, Any]) -> bool:
@@ -74,7 +74,7 @@ def _is_copy(left_out: Mapping[str, Any]) -> bool:
 
 def _notes_on_copies(series: Series) -> Iterator[str]:
     for each in filter(_is_copy, series.comparison.get("left_out", ())):
-        yield f"{series.files[each['number']]} is left out, since the other files hold all of its rows"
+        yield f"the file {series.files[each['number']]} is left out, since the other files hold all of its rows"
 
 
 def _doubts_of_series(series: Series, parts: Sequence[Table], profiles: Mapping[str, Any]) -> Iterator[Doubt]:
@@ -89,7 +89,7 @@ def _doubts_of_series(series: Series, parts: Sequence[Table], profiles: Mapping[
             file = series.files[each["number"]]
             rivals = [part.source for part in parts if name_of(part.source).tokens == name_of(file).tokens]
             rival = rivals[0] if rivals else series.files[each["overlap"]["first"]]
-            yield Doubt(f"{file} is left out as another version of {rival}, though its rows are not the same")
+            yield Doubt(f"the file {file} is left out as another version of {rival}, though its rows are not the same")
 
     by_reason = defaultdict(list)
     for file in series.absent:

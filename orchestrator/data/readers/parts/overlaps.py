@@ -145,20 +145,23 @@ class Comparison:
         return found
 
     def _of_restated_rows(self) -> list[Overlap]:
-        """Rows that come again with only the date of the export changed, or only their amounts."""
+        """Rows that come again with only the date of the export changed, or only their amounts.
+
+        Rows with no date of their own may come again rightly, as rents do each month.
+        """
         tests = []
         unstamped = [column for column in self._columns if column not in self._stamps]
         if self._stamps and len(unstamped) > 1:
-            tests.append(unstamped)
+            tests.append((unstamped, any(column in self._dates for column in unstamped)))
         if not self._key and self._dates:
             labels = [column for column in self._columns if self._all(column, lambda cells: cells.kind != "number")]
             codes = [column for column in self._columns if _is_named_as_key(self._name(column))]
-            tests.append(list(dict.fromkeys([*labels, *codes])))
+            tests.append((list(dict.fromkeys([*labels, *codes])), True))
         found = []
-        for columns in tests:
+        for columns, is_sure in tests:
             for (first, second), count in self._shared(columns).items():
                 if count >= _FEW_ROWS and self._share(first, second, count) >= NEARLY_ALL:
-                    found.append(Overlap(first, second, count, "", True))
+                    found.append(Overlap(first, second, count, "", is_sure))
         return found
 
     @cached_property
