@@ -14,7 +14,7 @@ from orchestrator.engine.config import EngineConfig
 from orchestrator.engine.critic import run_with_critic
 from orchestrator.engine.picking import picked
 from orchestrator.engine.planner.consult import Decision, consult
-from orchestrator.engine.provenance import files_read, with_versions_named
+from orchestrator.engine.provenance import files_read, with_stamps, with_versions_named
 from orchestrator.engine.skills import SkillLibrary
 from orchestrator.engine.step import StepContext
 from orchestrator.engine.worker import Worker, outcome_of
@@ -80,6 +80,7 @@ class Executor:
             outcome = await run(step)
             read = files_read(self.state.turn, job, worker, outcome, self.folders.workspace)
             outcome = replace(outcome, warnings=(*outcome.warnings, *step.warnings), read=read)
+            outcome = with_stamps(outcome, self.state.turn, self.folders.workspace)
             return with_versions_named(outcome, worker, self.folders)
 
         def work(step: StepContext) -> Awaitable[ev.Outcome]:

@@ -23,7 +23,7 @@ def table_meant(lesson: Lesson, catalogue: Catalogue) -> Table:
     table = Names(catalogue).table(lesson.table)
     if table:
         return table
-    in_file = [table for table in catalogue.tables if table.source == lesson.table]
+    in_file = [table for table in catalogue.every_table if table.source == lesson.table]
     if len(in_file) == 1:
         return in_file[0]
     known = [table.name for table in catalogue.tables]
