@@ -1,15 +1,23 @@
 """A server's table in one query with a file or another server, for the Analyst and for generated code."""
 
+import asyncio
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import pandas as pd
 import psycopg
 import pytest
 
 from orchestrator import Transcript
+from orchestrator.data.catalogue import Catalogue
 from orchestrator.data.engines import combined
+from orchestrator.data.engines.databases import Database
+from orchestrator.data.readers.profile import describe
+from orchestrator.data.sql.query import Query
+from orchestrator.data.sql.short.joins import completed
+from orchestrator.data.sql.short.names import Names
 from support.model_server import python, sql, text_of
 
 PASSWORD = "pw-7c1d9e"
@@ -19,7 +27,8 @@ SETUP = f"""
     INSERT INTO orders VALUES (1, 'N1', 10.5, 'paid', '2025-01-31 21:30-05', '{EMAIL}'),
         (2, 'N1', 4, 'test', '2025-02-10 12:00-05', 'qa@test'), (3, 'S1', 20, 'paid', '2025-02-11 12:00-05', 'b@x'),
         (4, 'S2', 1, NULL, NULL, 'c@x');
-    CREATE TABLE visits AS SELECT n, 'N1' AS shop_code FROM generate_series(1, 3000) n;
+    CREATE TABLE visits AS SELECT id, 'N1' AS shop_code FROM generate_series(1, 3000) id;
+    ALTER TABLE visits ADD PRIMARY KEY (id);
     GRANT SELECT ON orders, visits TO joiner;
 """
 TEAM = {
@@ -86,7 +95,7 @@ def test_a_server_joins_a_workbook_with_checks_and_a_script(home, server, ask):
     result = ask(BY_REGION)
     assert result.tables[0]["rows"] == [["North", 10.5], ["South", 20]], result
     assert "crm.orders" in result.how[0] and "shops" in " ".join(result.how)
-    assert "orders.shop_code = shops.shop_code" in text_of(server.requests[0])
+    assert "crm.orders.shop_code = shops.shop_code" in text_of(server.requests[0])
     assert "never holds 'Paid'" in ask(BY_REGION.replace("paid", "Paid")).warnings[0]
 
     twice = ask("SELECT sum(a.amt) AS n FROM crm.orders a JOIN twin.orders b USING (shop_code)")
@@ -99,12 +108,42 @@ def test_a_server_joins_a_workbook_with_checks_and_a_script(home, server, ask):
     assert PASSWORD not in json.dumps(server.requests) + home.transcript().read_text()
 
 
+def test_a_doubt_about_the_file_offers_its_other_reading(home, session, ask):
+    (home.workspace / "calls.csv").write_text("id,day\n1,02/01/2025\n3,01/03/2025\n")
+    result = ask("SELECT amt FROM calls JOIN crm.orders USING (id) ORDER BY day LIMIT 1")
+    assert result.check == "disputed", result.message
+    other = result.readings[0]["tables"][0]["rows"]
+    assert (result.tables[0]["rows"], other) == ([[20]], [[10.5]])
+    assert session.pick(1).tables[0]["rows"] == other
+    again = home.cli("rerun", result.session, "--json")
+    assert again.returncode == 0 and str(other) in again.stdout, again.stderr
+
+
+def test_a_table_of_several_files_joins_a_server(home, ask):
+    (home.workspace / "calls_2026-09.csv").write_text("id,day\n1,2026-09-01\n2,2026-09-02\n")
+    (home.workspace / "calls_2026-10.csv").write_text("id,day\n3,2026-10-01\n4,2026-10-02\n")
+    result = ask("SELECT sum(amt) AS n FROM calls JOIN crm.orders USING (id) WHERE state = 'paid'")
+    assert result.tables and result.tables[0]["rows"] == [[30.5]], result.message
+    assert "30.5" in printed_by_script(result)
+
+
+def test_a_short_query_gets_its_join_to_the_server(url):
+    shops = describe(Path("shops.xlsx"))
+    database = Database("crm", "CRM_URL")
+    catalogue = Catalogue({"shops.xlsx": shops}, {"crm": asyncio.run(database.profile())})
+    database.close()
+    whole = completed("SELECT region, sum(amt) FROM crm_orders GROUP BY 1", Names(catalogue))
+    assert set(Query(whole, catalogue).tables) == {"crm.orders", "shops"}
+    names = Names(catalogue)
+    assert not names.lookups(names.table("shops"))  # a shop has many orders and visits
+
+
 def test_too_many_rows_are_refused_until_a_filter_narrows_them(ask, monkeypatch):
     monkeypatch.setattr(combined, "MOST_COPIED", 2500)
     query = "SELECT count(*) AS n FROM crm.visits JOIN shops USING (shop_code)"
     refusal = ask(query).message
     assert "more than 2,500 rows of crm.visits" in refusal and "Narrow it" in refusal
-    assert ask(f"{query} WHERE n <= 10 OR (n > 2990 AND region = 'North')").tables[0]["rows"] == [[20]]
+    assert ask(f"{query} WHERE id <= 10 OR (id > 2990 AND region = 'North')").tables[0]["rows"] == [[20]]
 
 
 def test_code_queries_a_server_through_the_host(home, server, run):
@@ -130,7 +169,7 @@ tables:
       net: {sql: amt * 2, description: With the fee.}
   shops:
     columns: {boss: {private: true}}
-joins: [crm.visits.n = sales.amount]
+joins: [crm.visits.id = sales.amount]
 """
 
 
@@ -140,7 +179,7 @@ def test_the_folders_rules_hold_on_a_server(home, server, ask, run, where):
     result = ask("SELECT sum(net) AS n FROM crm.orders")
     assert result.tables[0]["rows"] == [[63]], result
     shown = text_of(server.requests[0])
-    assert "One row for each sale" in shown and "With the fee" in shown and "visits.n = sales.amount" in shown
+    assert "One row for each sale" in shown and "With the fee" in shown and "visits.id = sales.amount" in shown
     assert ask(BY_REGION.replace("state = 'paid'", "id < 3")).tables[0]["rows"] == [["North", 10.5]]
 
     whole = run("rows = sql('FROM crm.orders JOIN shops USING (shop_code)')\nprint(len(rows), *rows)")
@@ -151,9 +190,12 @@ def test_the_folders_rules_hold_on_a_server(home, server, ask, run, where):
 
 
 def test_the_teams_databases_are_listed_whatever_its_workers(home):
+    (home.workspace / "calls.csv").write_text("visit_id,minutes\n2700,5\n2700,8\n2900,5\n")
     team = home.team(databases=TEAM["databases"], workers={"Writer": {"type": "llm"}})
     found = json.loads(home.cli("data", "--json", "--team", team).stdout)
     assert ["crm.orders.shop_code", "shops.shop_code"] in found["joins"]
+    assert ["crm.visits.shop_code", "shops.shop_code"] in found["joins"]  # from a sample
+    assert ["calls.visit_id", "crm.visits.id"] in found["joins"]
 
 
 def test_eval_runs_a_case_again_if_it_rests_on_a_server(home, server):

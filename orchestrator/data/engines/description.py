@@ -71,6 +71,8 @@ def _table(link: Link, table: StoredTable, parts: _Parts, origin: str, unhide: S
         facts = _column(column, present, is_sampled) | {"missing": len(cells) - len(present)}
         if table.key == [column.name]:
             facts["distinct"] = rows
+            if is_sampled and column.kind == "int":
+                facts["range"] = _range(link, table, column)
         if column.references:
             schema, name, key = column.references
             facts["references"] = [parts.get((schema, name), f"{schema}.{name}"), key]
@@ -103,6 +105,17 @@ def _count(link: Link, table: StoredTable) -> int:
         return 0
 
 
+def _range(link: Link, table: StoredTable, key: StoredColumn) -> list[int]:
+    """A key's index gives it at once, and it shows which numbers in a file may refer to the table."""
+    name = link.dialect.name(key.name)
+    ends = [key.reading.format(f"{end}({name})") for end in ("MIN", "MAX")]
+    try:
+        (found,) = link.rows(f"SELECT {', '.join(ends)} FROM {place_of(table, link.dialect)}")
+    except TimedOut:
+        return []
+    return [int(end) for end in found if end is not None]
+
+
 def _as_csv(columns: Mapping[str, list[Any]]) -> str:
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
@@ -124,6 +137,8 @@ def _column(stored: StoredColumn, present: list[Any], is_sampled: bool) -> dict[
         "distinct": len(distinct),
         "example": str(present[0])[:80] if present else "",
     }
+    if kind in ("int", "text"):  # even a sample's values can show what it joins
+        column["sketch"] = distinct[:SKETCH]
     if is_sampled:
         if kind == "text" and len(distinct) <= FEW_VALUES:
             column["seen"] = distinct
@@ -132,6 +147,4 @@ def _column(stored: StoredColumn, present: list[Any], is_sampled: bool) -> dict[
         column["range"] = as_json([distinct[0], distinct[-1]])
     if len(distinct) <= FEW_VALUES:
         column["values"] = as_json(distinct)
-    if kind in ("int", "text"):
-        column["sketch"] = distinct[:SKETCH]
     return column

@@ -95,7 +95,9 @@ def lists_of_another_kind(query: Query, scope: Scope) -> Iterator[str]:
             continue
         sought = query.field(test.this)
         listed = query.field(inner.selects[0].unalias())
-        if sought and listed and _share_no_value(sought.column, listed.column):
+        if not (sought and listed) or sought.table.is_sampled or listed.table.is_sampled:
+            continue
+        if _share_no_value(sought.column, listed.column):
             yield f"{sought} and {listed} have no value in common."
 
 

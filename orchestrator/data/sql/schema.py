@@ -35,11 +35,11 @@ def schema_view(catalogue: Catalogue, question: str, earlier: str, room: int, pi
     joins = []
     for join in catalogue.joins:
         if join.table in tables and join.target in tables:
-            joins.append(f"{_path(join.table, join.column)} = {_path(join.target, join.key)}")
+            joins.append(f"{_path(join.table, join.column, tables)} = {_path(join.target, join.key, tables)}")
     equations = []
     for table, column, value in matches:
         if table in tables:
-            equations.append(f"{_path(table, column.name)} = {literal(value)}")
+            equations.append(f"{_path(table, column.name, tables)} = {literal(value)}")
     return {
         "tables": [*map(_table, tables)],
         "more_tables": len(catalogue.tables) - len(tables),
@@ -145,8 +145,12 @@ def _is_inside_any(span: Span, others: Sequence[Span]) -> bool:
     return any(other != span and other[0] <= start and end <= other[1] for other in others)
 
 
-def _path(table: Table, column: str) -> str:
-    return f"{_name(table.name.rpartition('.')[2])}.{_name(column)}"
+def _path(table: Table, column: str, shown: Sequence[Table]) -> str:
+    """With its database's name only where another table has the same short one."""
+    words = table.name.split(".")
+    if sum(other.name.rpartition(".")[2] == words[-1] for other in shown) == 1:
+        words = words[-1:]
+    return ".".join(map(_name, [*words, column]))
 
 
 def _name(name: str) -> str:

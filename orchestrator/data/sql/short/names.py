@@ -9,6 +9,7 @@ from functools import cached_property
 from sqlglot.dialects.duckdb import DuckDB
 
 from orchestrator.data.catalogue import Catalogue
+from orchestrator.data.engines.description import SAMPLE
 from orchestrator.data.joins import Join
 from orchestrator.data.tables import Column, Table
 
@@ -120,4 +121,5 @@ def _is_unique(table: Table, name: str) -> bool:
     column = table.column(name)
     if column is None:
         return False
-    return table.is_sampled or table.rows == 0 or column.distinct + column.missing == table.rows
+    counted = column.distinct + column.missing
+    return counted == table.rows or table.rows == 0 or (table.is_sampled and counted >= SAMPLE)
