@@ -198,6 +198,8 @@ class Graph:
         return moved
 
     def _why_not_fork(self, source: StepState, count: int) -> str | None:
+        if source.outcome.table and not source.outcome.table.columns:
+            return f"The result of step {source.node.id} is private, so no step can be given its rows."
         if source.outcome.table:
             count = source.outcome.table.total_rows
         if count > self._most_children:

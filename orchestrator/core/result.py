@@ -9,6 +9,7 @@ from orchestrator.core.events import Check, Item, Outcome, Pick, ResultTable, Tu
 from orchestrator.core.graph import UNSUCCESSFUL, Status, StepState
 from orchestrator.core.mentions import outside_workspace
 from orchestrator.core.plan import QUESTIONS, USER, Link, Step, Stop, fill
+from orchestrator.core.privacy import ending_for_user, has_private, turn_for_user
 from orchestrator.core.readings import offered_by
 from orchestrator.core.state import Turn
 from orchestrator.text import last_line, one_line
@@ -74,10 +75,16 @@ class Result:
     how: tuple[str, ...] = ()
     readings: tuple[ReadingResult, ...] = ()  # likeliest first
     parts: tuple[Part, ...] = field(default=(), compare=False, repr=False)  # for display, and not part of the JSON
+    _safe: "Result | None" = field(default=None, compare=False, repr=False)
+
+    @property
+    def for_models(self) -> "Result":
+        """Without what came from private columns."""
+        return self._safe or self
 
     def to_dict(self) -> dict[str, Any]:
         """Plain JSON values."""
-        data = asdict(replace(self, parts=()), dict_factory=_plain)
+        data = asdict(replace(self, parts=(), _safe=None), dict_factory=_plain)
         del data["parts"]
         data["usage"] = asdict(self.usage)
         data["artifacts"] = [str(path) for path in self.artifacts]
@@ -99,7 +106,16 @@ def _plain(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def result_of(turn: Turn, session: str, files: Path, ending: TurnEnded | None = None) -> Result:
+    """For the user."""
     ending = ending or turn.ending or TurnEnded("Interrupted", "This turn did not finish.")
+    safe = _result_of(turn, session, files, ending)
+    if not has_private(turn):
+        return safe
+    ending = ending_for_user(turn, ending, _outcomes(_basis(turn)))
+    return replace(_result_of(turn_for_user(turn), session, files, ending), _safe=safe)
+
+
+def _result_of(turn: Turn, session: str, files: Path, ending: TurnEnded) -> Result:
     outcomes = _outcomes(_basis(turn))
     tables = _tables_of(outcomes)
     how: list[str] = []

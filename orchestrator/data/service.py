@@ -23,6 +23,7 @@ from orchestrator.data.engines import Engine, Statement
 from orchestrator.data.engines.databases import Database
 from orchestrator.data.engines.files import FileEngine
 from orchestrator.data.notes import NOTES
+from orchestrator.data.package import rules_for
 from orchestrator.data.parts.series import of_series_named
 from orchestrator.data.pool import Pool, reader_for
 from orchestrator.data.profiling import catalogue_of
@@ -114,6 +115,7 @@ class QueryService:
     async def query(self, asker: Asker, text: str, rows: int, timeout: float, *, is_final: bool) -> Outcome:
         """The outcome's table holds the first `rows`. Only a final query is stored whole, and explained."""
         from orchestrator.data.sql.answer import answered, explained
+        from orchestrator.data.sql.private import for_models
         from orchestrator.data.sql.readings import with_other_readings
 
         target = self._own_folder() / secrets.token_hex(8) if is_final else None
@@ -122,15 +124,15 @@ class QueryService:
             outcome = await answered(runner, rows, timeout, target)
         except StepError as error:
             return Outcome(error=str(error), missing=isinstance(error, UnknownName) and not is_final)
-        if target is None or outcome.table is None:
-            return outcome
         table = outcome.table
-        if target.exists():
-            store = CheckpointStore(asker.folders.session)
-            table = replace(table, stored=await asyncio.to_thread(store.put_file, target))
-            target.unlink()
-        outcome = await explained(runner, _as_asked(outcome, text), table)
-        return await with_other_readings(runner, outcome, rows, timeout)
+        if target and table:
+            if target.exists():
+                store = CheckpointStore(asker.folders.session)
+                table = replace(table, stored=await asyncio.to_thread(store.put_file, target))
+                target.unlink()
+            outcome = await explained(runner, _as_asked(outcome, text), table)
+            outcome = await with_other_readings(runner, outcome, rows, timeout)
+        return await asyncio.to_thread(for_models, runner.query, outcome, asker.folders.session)
 
     @contextlib.asynccontextmanager
     async def rows(self, asker: Asker, text: str, timeout: float) -> AsyncIterator[Rows | None]:
@@ -151,6 +153,7 @@ class QueryService:
 
     async def rival(self, asker: Asker, text: str, chosen: str, rows: int, timeout: float) -> Outcome:
         """Its `readings` hold that of `text`, with how it differs from the query `chosen`, unless it does not run."""
+        from orchestrator.data.sql.private import reading_for_models
         from orchestrator.data.sql.query import Query
         from orchestrator.data.sql.readings import rival_reading
 
@@ -160,7 +163,7 @@ class QueryService:
         except StepError:
             return Outcome()
         reading = await rival_reading(runner, beside, rows, timeout)
-        return Outcome(readings=(reading,) if reading else ())
+        return Outcome(readings=(reading_for_models(beside, reading),) if reading else ())
 
     async def inspect(self, asker: Asker, text: str) -> dict[str, Any]:
         from orchestrator.data.sql.query import Query
@@ -179,7 +182,9 @@ class QueryService:
 
     async def documents(self, folders: Folders) -> list[str]:
         listing = await self._listing(folders)
-        return [name for name in listing.files() if is_document(name) and name != NOTES]
+        rules = rules_for(listing)
+        names = [name for name in listing.files() if is_document(name) and name != NOTES]
+        return [name for name in names if not rules.private_of(listing.root / name)]
 
     async def pages(self, folders: Folders, name: str) -> list[tuple[int | None, str]]:
         listing = await self._listing(folders)
@@ -234,6 +239,7 @@ class QueryService:
 
     async def _runner(self, asker: Asker, text: str, timeout: float, *, shows_private: bool = True) -> "Runner":
         from orchestrator.data.engines.combined import CombinedEngine
+        from orchestrator.data.sql.private import with_safe_error
         from orchestrator.data.sql.query import Query
         from orchestrator.data.sql.runner import Runner
 
@@ -248,7 +254,8 @@ class QueryService:
         async def execute(
             statement: str, rows: int, target: Path | None = None, options: Mapping[str, Any] | None = None
         ) -> dict[str, Any]:
-            return await engine.run(Statement(statement, query, rows, timeout, target, options or {}))
+            found = await engine.run(Statement(statement, query, rows, timeout, target, options or {}))
+            return with_safe_error(query, found)
 
         return Runner(query, execute, asker.folders.read)
 

@@ -17,7 +17,7 @@ async def picked(worker: Worker, step: StepContext, pick: Pick) -> Outcome:
     if outcome.error or outcome.table is None:
         return outcome
     warnings = list(outcome.warnings)
-    if _has_changed(reading.table, outcome.table):
+    if _has_changed(reading.table.for_user, outcome.table.for_user):
         warnings.append(_CHANGED)
     if pick.left_undone:
         tasks = ", ".join(f'"{one_line(task, 60)}"' for task in pick.left_undone)

@@ -61,7 +61,8 @@ def _server(conversations: Conversations) -> Server[Any]:
             if call.name != _ASK.name:
                 raise OrchestratorError(f"There is no tool {call.name}. The only one is {_ASK.name}.")
             check_json(arguments := call.arguments or {}, _ARGUMENTS)
-            result = (await _ask(conversations, context, arguments["request"], arguments.get("session"))).to_dict()
+            answer = await _ask(conversations, context, arguments["request"], arguments.get("session"))
+            result = answer.for_models.to_dict()  # the client is a model
         except OrchestratorError as error:
             return types.CallToolResult(content=[types.TextContent(type="text", text=str(error))], is_error=True)
         texts = result["message"], json.dumps(result, ensure_ascii=False)  # some clients show only the text

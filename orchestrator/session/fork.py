@@ -79,7 +79,7 @@ def _stored_by(finished: list[ev.ActionFinished], store: CheckpointStore) -> tup
     files: dict[str, str] = {}
     for event in finished:
         if event.outcome.table:
-            digests.add(event.outcome.table.stored)
+            digests.update((event.outcome.table.stored, event.outcome.table.for_user.stored))
         checkpoint = event.outcome.checkpoint
         if checkpoint:
             files = store.get(checkpoint.files) or {}

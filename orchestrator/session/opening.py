@@ -38,6 +38,7 @@ async def opening_of(executor: Executor, message: str, *, at_planner: bool, with
         more_files=max(0, len(files) - MOST_FILES_LISTED),
         skills=await asyncio.to_thread(executor.library.relevant_to, message, picker) if with_skills else (),
         notes=notes_in(listing),
+        tables=tuple(rule for rule in listing.tables if rule.bears_on_reading),
         outside=tuple(name for name in paths_in(message) if is_outside(name, folders.workspace)),
     )
     if at_planner:

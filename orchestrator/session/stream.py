@@ -121,6 +121,6 @@ def message_so_far(reply: str) -> str:
 
 def result_so_far(outcome: ev.Outcome) -> str:
     """The start of a table that an action gave, to show while its step is still checking it."""
-    if not outcome.table or outcome.check == "disputed":
+    if not outcome.table or outcome.table.private or outcome.check == "disputed":
         return ""
     return "\n".join(outcome.output.split("\n")[:_LINES_SO_FAR])

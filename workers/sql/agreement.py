@@ -87,7 +87,7 @@ async def _attempt(trials: Trials, asking: Asking, number: int, earlier: list[At
             break
         amend = step.render("sql/amend", problems=[outcome.error] if outcome.error else outcome.warnings)
         conversation += [Message("assistant", text), Message("user", amend)]
-    first_rows, last_rows = (table.total_rows if (table := tried[n].outcome.table) else 0 for n in (0, -1))
+    first_rows, last_rows = (table.for_user.total_rows if (table := tried[n].outcome.table) else 0 for n in (0, -1))
     if step.model_profile.imitates and 0 < first_rows < last_rows - _MOST_TIED:
         return tried[0]  # told of a tie, it drops the LIMIT and gives the whole table
     return max(reversed(tried), key=lambda attempt: attempt.rank)

@@ -133,7 +133,7 @@ def _weight(attempt: Attempt, probability: float) -> float:
         return probability * _IF_EMPTY
     if outcome.check != "disputed":
         return probability
-    has_content = any(cell for row in outcome.table.rows for cell in row)
+    has_content = any(cell for row in outcome.table.for_user.rows for cell in row)
     return probability * (_IF_OBJECTED if has_content else _IF_EMPTY)
 
 

@@ -75,6 +75,7 @@ def agree(one: Attempt, other: Attempt) -> bool:
 
 def same_result(first: ResultTable, second: ResultTable) -> bool:
     """Columns may have other names and another order, and one result may have columns to spare."""
+    first, second = first.for_user, second.for_user
     if first.total_rows != second.total_rows:
         return False
     narrow, wide = sorted((_columns(first.rows), _columns(second.rows)), key=len)

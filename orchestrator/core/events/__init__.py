@@ -11,6 +11,7 @@ from orchestrator.core.events.outcome import (
     FileReading,
     Lesson,
     Outcome,
+    Private,
     Reading,
     ResultTable,
     Source,
@@ -39,6 +40,7 @@ from orchestrator.core.events.recorded import (
 )
 from orchestrator.core.events.rules import Limits, Rules
 from orchestrator.core.events.stream import Notice, Progress, Signal, Streamed, StreamItem
+from orchestrator.core.events.table_rule import TableRule
 
 __all__ = [
     "ENGINE",
@@ -69,6 +71,7 @@ __all__ = [
     "Overview",
     "Pick",
     "Planned",
+    "Private",
     "Progress",
     "Reading",
     "ReplyRejected",
@@ -84,6 +87,7 @@ __all__ = [
     "StepStarted",
     "StreamItem",
     "Streamed",
+    "TableRule",
     "TableSummary",
     "Token",
     "TurnEnded",

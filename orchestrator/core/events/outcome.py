@@ -36,6 +36,12 @@ class ResultTable:
     labels: tuple[str, ...] = ()  # for each column, what its expression means; empty where its name says so
     forms: tuple[Form, ...] = ()  # for each column
     is_ordered: bool = True  # the order of its rows was asked for
+    private: "Private | None" = field(default=None, repr=False)  # set if private columns were taken out of it
+
+    @property
+    def for_user(self) -> "ResultTable":
+        """With its private columns, which no model or generated code may be given."""
+        return self.private.table if self.private else self
 
     @property
     def headings(self) -> tuple[str, ...]:
@@ -60,6 +66,16 @@ class ResultTable:
 
     def form_of(self, index: int) -> Form:
         return self.forms[index] if self.forms else ""
+
+
+@dataclass(frozen=True, slots=True)
+class Private:
+    """A query's result as only the user may see it."""
+
+    stand_in: str  # the output that everybody else gets
+    output: str
+    table: ResultTable
+    warnings: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

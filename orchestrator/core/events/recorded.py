@@ -9,6 +9,7 @@ from orchestrator.core.events.opening import Overview, Pick, Skill
 from orchestrator.core.events.outcome import Lesson, Outcome
 from orchestrator.core.events.rules import Rules
 from orchestrator.core.events.stream import StreamItem
+from orchestrator.core.events.table_rule import TableRule
 from orchestrator.core.plan import Node, Step, Stop
 
 FORMAT = 1
@@ -60,6 +61,7 @@ class TurnStarted(_Event):
     outside: tuple[str, ...] = ()  # files that the message names, and that are outside the workspace
     plan: tuple[Step, ...] = ()  # the user's own first plan
     context: str = ""  # what was said elsewhere before this message
+    tables: tuple[TableRule, ...] = ()  # the entries of ORCHESTRATOR.yaml that bear on how files are read
     pick: Pick | None = None  # the message picks this, and no model has a part in the turn
     kept: str = ""  # the query that the workspace keeps for this very question
     is_consent: bool = False  # the message is a yes or a no to the lesson on offer, and code ends the turn

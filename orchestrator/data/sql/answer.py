@@ -1,9 +1,12 @@
 """From a query to its outcome: the rows, what the checks found, and how it was worked out."""
 
+import json
 from dataclasses import replace
 from pathlib import Path
 
-from orchestrator.core.events import Outcome, ResultTable, Source
+from orchestrator.core.events import Outcome, ResultTable, Source, TableRule
+from orchestrator.data.folder_file.entries import NAME, folded
+from orchestrator.data.folder_file.expressions import names_in
 from orchestrator.data.sql.checks import bad_joins, findings
 from orchestrator.data.sql.display import as_data, as_message
 from orchestrator.data.sql.doubts import possible_causes
@@ -13,6 +16,7 @@ from orchestrator.data.sql.names import names_behind
 from orchestrator.data.sql.query import Query
 from orchestrator.data.sql.ranges import constants_out_of_range
 from orchestrator.data.sql.runner import Runner
+from orchestrator.data.tables import Table
 from orchestrator.errors import StepError
 from orchestrator.text import one_line
 
@@ -85,7 +89,27 @@ def _how_read(runner: Runner) -> list[str]:
         sentences += [
             f"Read {table.holder_of(reading.path).place} {reading.words}." for reading in runner.readings_of(table)
         ]
+        for rule in table.rules:
+            sentences += _how_ruled(runner.query, table, rule)
+    return list(dict.fromkeys(sentences))
+
+
+def _how_ruled(query: Query, table: Table, rule: TableRule) -> list[str]:
+    sentences = []
+    if rule.read:
+        options = ", ".join(f"{name}: {json.dumps(value)}" for name, value in rule.read.items())
+        sentences.append(f"Read {table.place} with {options}, as {NAME} says.")
+    if rule.where:
+        sentences.append(f"The filter in {NAME} keeps only the rows of {table.place} where {_on_one_line(rule.where)}.")
+    used = names_in(query.tree)
+    for name, text in rule.computed:
+        if folded(name) in used:
+            sentences.append(f"{NAME} defines {name} as {_on_one_line(text)}.")
     return sentences
+
+
+def _on_one_line(text: str) -> str:
+    return " ".join(line.strip() for line in text.strip().splitlines())
 
 
 def _fault_of(query: Query, error: str) -> StepError:

@@ -68,6 +68,8 @@ def _names(field: Field) -> list[exp.Column]:
     """The first other columns of its table that tell its rows apart in words."""
     names = []
     for column in field.table.columns:
+        if column.is_private:
+            continue
         if column.type == "text" and field.table.is_key(column) and column is not field.column:
             names.append(replace(field, column=column).node)
     return names[:2]

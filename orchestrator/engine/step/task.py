@@ -81,7 +81,7 @@ class StepTask(StepPart):
             offered = with_table[-1:]
         tables = {}
         for step in offered:
-            if step.outcome.table:
+            if step.outcome.table and step.outcome.table.columns:  # one that is all private has none
                 task = fill(step.node.task, turn.request, None, {})
                 tables[step.node.variable] = (task, step.outcome)
         return tables

@@ -72,5 +72,5 @@ def _last_table(recording: Recording) -> ResultTable:
     for turn in reversed(recording.state.turns):
         tables = [step.outcome.table for step in turn.graph.work() if step.outcome.table]
         if tables:
-            return tables[-1]
+            return tables[-1].for_user
     raise UsageError("No query in this session gave a table. Ask a question about your tables first.")

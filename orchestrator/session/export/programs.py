@@ -110,8 +110,13 @@ def _introduction(recording: Recording) -> str:
 def _cells(recording: Recording) -> Iterator[Cell]:
     guards = Guards(Path(recording.state.config.workspace))
     variables: list[tuple[ResultTable | None, str]] = []  # each query's table, and what the program calls it
+    rules: list[dict[str, Any]] = []
     for turn, recipe in recipes(recording.state.turns):
         yield Cell(f"Turn {turn.number}: {turn.opening.message}")
+        now = [asdict(rule) for rule in turn.opening.tables if rule.places]
+        if recipe and now != rules:
+            rules = now
+            yield Cell(f"_rules.tables = {rules!r}  # what ORCHESTRATOR.yaml said", is_code=True)
         pick = turn.opening.pick
         if pick and pick.reading.file and recipe:
             setting = f"_rules.read = [*_rules.read, {asdict(pick.reading.file)!r}]"
@@ -124,6 +129,9 @@ def _cells(recording: Recording) -> Iterator[Cell]:
             if guard:
                 yield Cell(guard, is_code=True)
             code = [action.text for actions in by_item.values() for action in actions if action.kind == "python"]
+            if any(rule["private"] for rule in rules):
+                is_query = any(action.kind == "sql" for action in all_actions(by_item))
+                yield Cell(f"_rules.shows_private = {is_query}  # only queries have private columns", is_code=True)
             if any(action.kind == "chart" for action in all_actions(by_item)):
                 code = list(_charts(step, by_item, variables))
             elif step.outcome.table or any(child.outcome.table for child in step.children or ()):
@@ -161,7 +169,9 @@ def _queries(step: StepState, by_item: Mapping[str | None, list[RecordedAction]]
                 url = f"os.environ[{outcomes[item].sources[0].url_env!r}]"
                 reading = f"pd.read_sql(sqlalchemy.text({table.server_query.replace(':', _COLON)!r}), {url})"
             name = step.node.variable
-            code = f"{name} = {reading}.set_axis({list(table.columns)!r}, axis=1)\n{name}"
+            code = f"{name} = {reading}.set_axis({list(table.for_user.columns)!r}, axis=1)\n{name}"
+            if table.private:
+                code = f"{code.removesuffix(name)}display({name})\n{name} = {name}[{list(table.columns)!r}]"
             yield f"import sqlalchemy\n{code}" if is_read_directly else code
 
 
@@ -181,7 +191,7 @@ def _setup(recording: Recording, cells: list[Cell]) -> str:
             f"if not any(map(os.path.exists, {inputs!r})):\n    os.chdir({state.config.workspace!r})"
         )
     plans = _server_plans(state.turns)
-    if sources or plans or re.search(r"read_(table|text|csv|excel)", code):
+    if sources or plans or re.search(r"read_(table|text|csv|excel)|_rules\.", code):
         parts.append(_carried("_readers", sources_for_scripts(), _READERS) + "\npatch_pandas()")
         unhide = recorded_team(state.config).file.unhide
         parts.append(f"_rules.unhide = {unhide!r}  # other secret columns are left out")
