@@ -111,12 +111,12 @@ def result_of(turn: Turn, session: str, files: Path, ending: TurnEnded | None = 
     safe = _result_of(turn, session, files, ending)
     if not has_private(turn):
         return safe
-    ending = ending_for_user(turn, ending, _outcomes(_basis(turn)))
+    ending = ending_for_user(turn, ending, _outcomes(basis_of(turn)))
     return replace(_result_of(turn_for_user(turn), session, files, ending), _safe=safe)
 
 
 def _result_of(turn: Turn, session: str, files: Path, ending: TurnEnded) -> Result:
-    outcomes = _outcomes(_basis(turn))
+    outcomes = _outcomes(basis_of(turn))
     tables = _tables_of(outcomes)
     how: list[str] = []
     for outcome in outcomes:
@@ -141,7 +141,7 @@ def _result_of(turn: Turn, session: str, files: Path, ending: TurnEnded) -> Resu
 
 def picks_of(turn: Turn) -> list[Pick]:
     """What the user may pick, in the order of the result's `readings`."""
-    return offered_by(turn, _basis(turn))
+    return offered_by(turn, basis_of(turn))
 
 
 def _reading_result(pick: Pick) -> ReadingResult:
@@ -164,7 +164,7 @@ def _as_json(table: ResultTable) -> dict[str, Any]:
     return {"columns": list(table.columns), "rows": rows, "total_rows": table.total_rows}
 
 
-def _basis(turn: Turn) -> list[StepState]:
+def basis_of(turn: Turn) -> list[StepState]:
     """The finished steps that the answer rests on: those of the latest plan, and all that they built on."""
     plan, steps = turn.plans.latest, turn.graph.steps
     if plan is None:
@@ -196,7 +196,7 @@ def _outcomes(steps: list[StepState]) -> list[Outcome]:
 
 def _check(turn: Turn, ending: TurnEnded) -> Check:
     """One disputed step taints the answer. To be confirmed, all that it ends with must be."""
-    steps = _basis(turn)
+    steps = basis_of(turn)
     if any(outcome.check == "disputed" for outcome in _outcomes(steps)):
         return "disputed"
     if ending.stop != "Completed" or ending.ungrounded:

@@ -5,7 +5,7 @@ from pathlib import Path
 from orchestrator.core.addressing import split_tag
 from orchestrator.core.graph import StepState
 from orchestrator.core.lessons import fenced
-from orchestrator.core.result import _basis
+from orchestrator.core.result import basis_of
 from orchestrator.core.state import State, Turn
 from orchestrator.data import folder_file
 from orchestrator.engine.loop import keeper_of
@@ -63,7 +63,7 @@ def _last_query(state: State) -> tuple[Turn, StepState, str]:
         raise UsageError("There is no query to keep. To save what was proposed, reply yes.")
     if turn.ending is None or turn.ending.stop != "Completed":
         raise UsageError("The last turn gave no answer, so there is no query to keep.")
-    steps = _basis(turn)
+    steps = basis_of(turn)
     found = []
     for step in steps:
         found += [(step, query) for query in queries_of(turn, step)]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from orchestrator.core.graph import StepState
 from orchestrator.core.plan import QUESTIONS, fill
-from orchestrator.core.result import _basis
+from orchestrator.core.result import basis_of
 from orchestrator.core.state import Turn
 from orchestrator.data.sql.keeping import carried_over
 
@@ -46,7 +46,7 @@ def question_of(turns: Sequence[Turn], turn: Turn, step: StepState) -> str:
 def _is_part_of_more(turn: Turn, step: StepState) -> bool:
     """Whether the request also asked for something that the query does not give, such as a chart."""
     used = {step.node.key, *(link.key for link in step.node.links)}
-    return any(other.node.key not in used and not other.outcome.missing for other in _basis(turn))
+    return any(other.node.key not in used and not other.outcome.missing for other in basis_of(turn))
 
 
 def _turn_before(turns: Sequence[Turn], turn: Turn) -> Turn | None:

@@ -102,6 +102,16 @@ def test_a_kept_query_needs_the_approval_that_a_models_does(shop, server):
     assert (result.stop, result.tables, server.requests) == ("TaskFailure", (), [])
 
 
+def test_what_a_kept_query_finds_in_a_private_column_reaches_the_user_alone(shop, server):
+    query = 'SELECT "Product name" FROM products WHERE stock = 1'
+    keep_by_hand(shop, {"What is low?": query}, tables={"products": {"columns": {"Product name": {"private": True}}}})
+    session = shop.session("Analyst")
+    assert "Ivy" in session.ask("What is low?").message
+    server.say(plan(step(1, "Count", "Analyst")), sql(COUNT), sql(COUNT), word("Three."))
+    session.ask("And how many orders?")
+    assert not any("Ivy" in text_of(request) for request in server.requests)
+
+
 def test_a_follow_up_is_written_out_and_a_new_question_is_not(shop, server):
     session = shop.session("Analyst")
     ask(session, server, "How many orders?", COUNT)

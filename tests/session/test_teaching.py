@@ -69,6 +69,16 @@ def test_a_reading_option_is_tried_first_and_the_chat_takes_the_yes(home, server
     assert yaml.safe_load(file.read_text())["tables"] == {"x": {"read": {"header_line": 4}}}
 
 
+def test_a_rule_about_a_private_column_is_offered_without_its_counts(home, server, file):
+    file.write_text("tables: {orders: {columns: {refund: {private: true}}}}\n")
+    server.say(teach("filter", "refund = 0"))
+    session = home.session("Analyst")
+    offer = session.ask("from now on")
+    assert offer.stop == "Clarification" and "leaves out" not in offer.message
+    session.ask("yes")
+    assert "refund = 0" in file.read_text() and "private: true" in file.read_text()
+
+
 def test_only_a_plain_yes_as_the_next_message_saves(home, server, file):
     session, notes = home.session("Writer"), home.workspace / "ORCHESTRATOR.md"
     note = teach("note", "Our year starts in April.")
@@ -111,7 +121,8 @@ def test_a_yes_never_rewrites_a_bad_file_and_can_be_given_again(home, server, fi
     assert (refused.stop, file.read_text()) == (
         "TaskFailure",
         "tables: [\n",
-    ) and "ORCHESTRATOR.yaml:" in refused.message
+    )
+    assert "ORCHESTRATOR.yaml:" in refused.message
     file.write_text("# mine\n")
     assert session.ask("yes").stop == "Completed"
     assert "# mine" in file.read_text() and "id > 1" in file.read_text()

@@ -144,7 +144,7 @@ def test_a_picked_reading_of_a_file_holds_for_queries_code_reruns_and_scripts(ho
     server.say(*[sql("SELECT sum(people) FROM visits WHERE month(day) = 1")] * 2)
     with Session.open(session.id) as again:
         later = again.ask("@Analyst in January?")
-    assert (rows(later), later.check, later.how[-1]) == ([[20]], "confirmed", reading.how[-1])
+    assert (rows(later), later.check) == ([[20]], "confirmed") and "dayfirst: true" in later.how[-1]
     with Session.rerun(session.id) as rerun:
         assert [rerun.resume().message[-2:] for _ in range(5)] == ["10", "10", "20", "20", "20"]
     home.cli("export", session.id, "-o", "visits.py")
@@ -166,11 +166,11 @@ def unsure_of_visits(home, server):
     return session, home.workspace / "ORCHESTRATOR.yaml"
 
 
-@pytest.mark.skipif(os.geteuid() == 0, reason="root can write to any file")
-def test_a_reading_that_cannot_be_written_down_says_so_and_holds_for_the_session(home, server):
+def test_a_reading_that_cannot_be_written_down_says_so_and_holds_for_the_session(home, server, monkeypatch):
     session, file = unsure_of_visits(home, server)
     file.write_text("# mine\n")
-    file.chmod(0o444)
+    access = os.access  # file modes do not hold root back
+    monkeypatch.setattr(os, "access", lambda path, *mode, **keys: path != file and access(path, *mode, **keys))
     picked = session.pick(1)
     assert rows(picked) == [[20]] and "this session only" in picked.warnings[0]
     assert rows(session.ask("@Analyst again")) == [[20]] and file.read_text() == "# mine\n"

@@ -44,9 +44,10 @@ async def column_offer(lesson: Lesson, table: Table, entry: TableEntry, names: N
     is_filled = exp.paren(expression).is_(exp.null()).not_()
     filled, warnings = await _count(table, is_filled, run)
     rows, _ = await _count(table, exp.true(), run)
-    if rows and not filled:
+    if rows and filled == 0:
         raise StepError(f"{lesson.value} has no value in any row of {table.name}.")
-    findings.append(f"It has a value in {filled:,} of the {counted(rows, 'row')}.")
+    if rows and filled:
+        findings.append(f"It has a value in {filled:,} of the {counted(rows, 'row')}.")
     return _offer(replace(lesson, table=table.name, name=name, value=expression.sql("duckdb")), *findings, *warnings)
 
 
@@ -55,9 +56,11 @@ async def filter_offer(lesson: Lesson, table: Table, entry: TableEntry, names: N
     condition = _keeping_gaps(_expression(lesson.value, table, names), table)
     kept, warnings = await _count(table, condition, run)
     rows, _ = await _count(table, exp.true(), run)
-    if rows and not kept:
+    if rows and kept == 0:
         raise StepError(f"No row of {table.name} meets {lesson.value}.")
-    findings = [f"Every query then leaves out {rows - kept:,} of the {counted(rows, 'row')} of {table.name}."]
+    findings = []
+    if rows and kept:
+        findings.append(f"Every query then leaves out {rows - kept:,} of the {counted(rows, 'row')} of {table.name}.")
     if entry.where:
         earlier = _expression(entry.where, table, names)
         condition = exp.and_(*dict.fromkeys([*_parts(earlier), *_parts(condition)]))
@@ -132,10 +135,11 @@ def _parts(condition: exp.Expr) -> list[exp.Expr]:
     return list(condition.flatten()) if isinstance(condition, exp.And) else [condition]
 
 
-async def _count(table: Table, condition: exp.Expr, run: Run) -> tuple[int, tuple[str, ...]]:
-    """With the checks' objections."""
+async def _count(table: Table, condition: exp.Expr, run: Run) -> tuple[int | None, tuple[str, ...]]:
+    """With the checks' objections. There is no count where it rests on a private column, as models see the offer."""
     source = ".".join(f'"{part}"' for part in table.name.split("."))
     outcome = await run(f"SELECT COUNT(*) FROM {source} WHERE {condition.sql('duckdb')}")
     if outcome.table is None:
         raise StepError(outcome.error or outcome.output)
-    return int(outcome.table.rows[0][0]), outcome.warnings
+    rows = outcome.table.rows
+    return int(rows[0][0]) if rows else None, outcome.warnings
