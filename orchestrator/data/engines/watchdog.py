@@ -51,7 +51,7 @@ def stop_statements(login: dict[str, Any], numbers: Iterable[int]) -> None:
     """Every account may stop its own."""
     import pymysql
 
-    settings = login | {"connect_timeout": _SECONDS, "read_timeout": _SECONDS}
+    settings: dict[str, Any] = login | {"connect_timeout": _SECONDS, "read_timeout": _SECONDS}
     with pymysql.connect(**settings) as connection, connection.cursor() as cursor:
         for number in numbers:
             with contextlib.suppress(pymysql.OperationalError):  # it has ended

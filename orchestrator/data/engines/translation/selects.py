@@ -100,7 +100,7 @@ class Scope:
         if node.alias_column_names or node.alias_or_name in self.sources:
             raise Untranslatable(node)
         alias = f"t{self._source_count() + 1}"
-        columns = {}
+        columns: dict[str, Value] = {}
         if isinstance(node, exp.Table) and node.name in self.tables and node.name not in self.named:
             place = place_of(self.tables[node.name], self.dialect)
             for column in self.tables[node.name].columns:
@@ -216,7 +216,7 @@ class Scope:
         word = "UNION" if node.args.get("distinct") else "UNION ALL"
         body = f"SELECT * FROM (SELECT * FROM ({left.text}) AS a {word} SELECT * FROM ({right.text}) AS b) AS u"
         if node.args.get("order"):
-            columns = {}
+            columns: dict[str, Value] = {}
             for number, (name, kind) in enumerate(zip(left.names, left.kinds, strict=True), 1):
                 columns.setdefault(name.lower(), Value(f"u.c{number}", kind))
             body += " " + replace(self._apart(), sources={"": columns})._order(node.args["order"])
