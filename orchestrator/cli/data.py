@@ -16,7 +16,7 @@ from orchestrator.data.catalogue import Catalogue
 from orchestrator.data.profiling import catalogue_of
 from orchestrator.data.workspace import listing_of
 from orchestrator.plugin.data import Data
-from orchestrator.sandbox.folders import Folders
+from orchestrator.sandbox.folders import Folders, url_envs_in
 from orchestrator.session.api import absolute
 from orchestrator.team.overrides import Overrides
 from orchestrator.team.team import Team
@@ -46,7 +46,8 @@ def show_catalogue(screen: Screen, team: Team, workspace: Path, sessions: Path) 
     data = Data({"databases": databases})
 
     async def read(report: Callable[[Progress], None]) -> Catalogue:
-        listing = await listing_of(Folders(workspace, sessions, sessions, tuple(team.file.unhide)))
+        folders = Folders(workspace, sessions, sessions, tuple(team.file.unhide), databases=url_envs_in(databases))
+        listing = await listing_of(folders)
         try:
             catalogue = replace(await catalogue_of(listing, report), databases=await data.databases(listing, report))
             catalogue.check()

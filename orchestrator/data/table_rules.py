@@ -1,35 +1,42 @@
 """Trace the tables that ORCHESTRATOR.yaml names to their files, and hold its entries against those."""
 
+import contextlib
 import functools
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
 from orchestrator.core.events import Progress
 from orchestrator.core.events.table_rule import TableRule
 from orchestrator.data.catalogue import Catalogue
+from orchestrator.data.engines.databases import Database
 from orchestrator.data.folder_file import FolderFile, TableEntry
-from orchestrator.data.folder_file.applying import check_names
+from orchestrator.data.folder_file.applying import check_names, tables_named
 from orchestrator.data.folder_file.entries import folded
 from orchestrator.data.profiling import catalogue_of
 from orchestrator.data.tables import is_table
+from orchestrator.errors import StepError
 from orchestrator.sandbox.listing import Listing
 
 Places = tuple[tuple[str, str], ...]
 
 
-async def with_rules(listing: Listing, file: FolderFile) -> Listing:
-    """Raises TeamError. A name that no file has may be a database's, which `Catalogue.check` goes into."""
+async def with_rules(listing: Listing, file: FolderFile, databases: Sequence[tuple[str, str]] = ()) -> Listing:
+    """Raises TeamError. A name that no file has may be a server's, which `Catalogue.check` goes into."""
     if not file.tables:
         return listing
     from orchestrator.data.folder_file.expressions import rule_of  # sqlglot is slow to import
 
     rules = [rule_of(file, entry) for entry in file.tables]
     places = await _places(listing, file)
+    outside = _database_files(databases) if not all(places.values()) else {}
+    beside = [Path(f"{path}{ending}") for path in outside.values() for ending in ("", "-wal", "-shm")]
+    beside = list(filter(Path.exists, beside))
+    places |= await _places_in_databases(listing, [name for name in places if not places[name]], outside, beside)
     listing = replace(listing, tables=tuple(replace(rule, places=places[rule.table]) for rule in rules))
     paths = [path for rule in listing.tables for path, _ in rule.places]
-    catalogue = await catalogue_of(listing, _quiet, named=paths, only_named=True)
+    catalogue = await catalogue_of(listing, _quiet, named=paths, only_named=True, outside=beside)
     for rule in listing.tables:
         _check_reading(file, rule, catalogue)
     check_names(replace(file, joins=()), listing.tables, catalogue.every_table, is_whole=False)
@@ -50,6 +57,32 @@ async def _places(listing: Listing, file: FolderFile) -> dict[str, Places]:
     if any(not found and "." not in name for name, found in places.items()):
         plain = await catalogue_of(listing, _quiet)
         places = {entry.name: _places_of(file, entry, plain) for entry in file.tables}
+    return places
+
+
+def _database_files(databases: Sequence[tuple[str, str]]) -> dict[str, str]:
+    """Of those that have no server, by name."""
+    files = {}
+    for name, url_env in databases:
+        with contextlib.suppress(StepError):
+            path = Database(name, url_env).file
+            if path:
+                files[name] = str(path)
+    return files
+
+
+async def _places_in_databases(
+    listing: Listing, names: Sequence[str], files: dict[str, str], outside: Sequence[Path]
+) -> dict[str, Places]:
+    if not files:
+        return {}
+    plain = await catalogue_of(listing, _quiet, named=files.values(), only_named=True, outside=outside)
+    tables = Catalogue(databases={name: plain.profiles[path] for name, path in files.items()}).tables
+    places: dict[str, Places] = {}
+    for name in names:
+        found = tables_named(name, tables)
+        if len(found) == 1:
+            places[name] = ((files[found[0].source], found[0].part),)
     return places
 
 

@@ -32,4 +32,4 @@ async def listing_of(folders: Folders) -> Listing:
 async def listing_under(folders: Folders, file: folder_file.FolderFile) -> Listing:
     listing = await asyncio.to_thread(scan, folders.workspace, folders.sessions, folders.unhide, file.hide)
     listing.read = folders.read
-    return await with_rules(listing, file)
+    return await with_rules(listing, file, folders.databases)

@@ -27,7 +27,7 @@ from orchestrator.errors import StorageError, UsageError
 from orchestrator.models.base import Model
 from orchestrator.models.spec import ModelSpec
 from orchestrator.sandbox.backups import Backups
-from orchestrator.sandbox.folders import Folders
+from orchestrator.sandbox.folders import Folders, url_envs_in
 from orchestrator.session.keeping import is_keep, keep, kept_query_for
 from orchestrator.session.messages import check_message
 from orchestrator.session.opening import opening_of
@@ -94,7 +94,8 @@ class LiveSession:
         self.roles = [] if rerun_of else roles  # those that may call a model
         team.check_models(self.roles)
         self.folder, self.team = folder, team
-        self.folders = Folders(workspace, folder, folder.parent, tuple(team.file.unhide))
+        databases = url_envs_in(*(worker.options.get("databases", {}) for worker in workers.values()))
+        self.folders = Folders(workspace, folder, folder.parent, tuple(team.file.unhide), databases=databases)
         self._writer, self.state = opened or (transcript.Writer(folder), State())
         keys = (os.environ.get(team.spec_of(role).api_key_env or "", "") for role in roles)
         self._writer.secrets = transcript.all_secrets(

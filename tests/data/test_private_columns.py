@@ -4,7 +4,10 @@ import json
 import subprocess
 import sys
 
+import pandas as pd
+import psycopg
 import pytest
+import sqlalchemy
 
 from orchestrator.data.catalogue import Catalogue
 from orchestrator.data.readers import profile
@@ -142,3 +145,29 @@ def test_hints_errors_and_rivals_do_not_show_it(shop, server):
     server.say(word("Fine."))
     session.ask("Thanks")
     assert not leaks_in(server.requests)
+
+
+@pytest.mark.parametrize("kind", ["sqlite", "postgres"])
+def test_the_rules_hold_for_a_database(home, server, monkeypatch, request, kind):
+    url = f"sqlite:///{home.root / 'far.db'}"
+    if kind == "postgres":
+        address = f"admin:admin@127.0.0.1:{request.getfixturevalue('postgres_port')}"
+        with psycopg.connect(f"postgresql://{address}/postgres", autocommit=True) as connection:
+            connection.execute("CREATE DATABASE ruled")
+        url = f"postgresql+psycopg://{address}/ruled"
+    rows = pd.DataFrame({"qty": [1, 2, 50], "email": ["zq7ann", "zq7bob", "zq7cy"]})
+    engine = sqlalchemy.create_engine(url)
+    rows.to_sql("buyers", engine, index=False)
+    engine.dispose()
+    monkeypatch.setenv("FAR_URL", url)
+    (home.workspace / "ORCHESTRATOR.yaml").write_text(
+        "tables: {far.buyers: {where: qty < 9, columns: {email: {private: true}, twice: {sql: qty * 2}}}}"
+    )
+    session = home.session(
+        workers={"Analyst": {"type": "sql", "attempts": 1}}, databases={"far": {"url_env": "FAR_URL"}}
+    )
+    server.say(sql("SELECT email, twice FROM far.buyers ORDER BY qty"), word("Fine."))
+    result = session.ask("@Analyst list")
+    assert result.tables[0]["rows"] == [["zq7ann", 2], ["zq7bob", 4]] and "qty < 9" in " ".join(result.how)
+    session.ask("Thanks")
+    assert not leaks_in((server.requests, session.catalogue()))

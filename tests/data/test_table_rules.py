@@ -48,6 +48,8 @@ import subprocess
 name = 'orders_2026-09.csv'
 for frame in (read_table(name), pd.read_csv(name), pd.read_csv('link.csv'), sql('FROM orders_2026_09')):
     assert (len(frame), frame.net.sum()) == (3, 35) and not {'email', 'domain'} & set(frame)
+whole = sql('FROM orders')
+assert (len(whole), whole.net.sum(), whole.file.nunique()) == (4, 42, 2) and 'email' not in whole
 for path in (name, 'link.csv', 'hr/wages.csv', 'pay.csv', 'ORCHESTRATOR.yaml'):
     print(subprocess.run(['cat', path, ROOT + '/' + path], capture_output=True).stdout)
 for options in ({}, {'usecols': ['twice']}, {'dtype': {'region': str}}, {'sep': ',', 'chunksize': None}):
