@@ -11,6 +11,7 @@ import pytest
 from orchestrator import ScriptedModel
 from orchestrator.cli.arguments import build, parse
 from orchestrator.core.json_schema import check_json
+from orchestrator.data import folder_file
 from orchestrator.engine.planner.reader import read_reply
 from orchestrator.models.pool import Pool
 from orchestrator.models.scripted import ScriptedClient
@@ -29,6 +30,10 @@ def blocks(language):
 
 @pytest.mark.parametrize("text", blocks("yaml"))
 def test_team_files_load(home, monkeypatch, text):
+    if re.search(r"^(tables|questions):", text, re.M):
+        Path(folder_file.NAME).write_text(text)
+        assert folder_file.load(Path.cwd()) != folder_file.FolderFile()
+        return
     shutil.copytree(ROOT / "examples/plugin", ".", dirs_exist_ok=True)
     for name in re.findall(r"\$\{(\w+)\}", text):
         monkeypatch.setenv(name, "value")

@@ -24,7 +24,7 @@ def test_format_1_opens_whole(tmp_path):
     orders = file.table("Orders")
     assert (orders.files, orders.read) == (("orders_*.csv",), {"header_line": 3, "dayfirst": True})
     assert orders.columns[0].description == "In euros, before tax."
-    assert file.joins == (JoinEntry("refunds", "ref", "orders_2026_09", "order_id"),)
+    assert file.joins == (JoinEntry("refunds", "ref", "orders", "order_id"),)
     assert file.hide == ("hr/*",)
     assert file.question("which  region sold THE most?").sql.startswith("SELECT region")
     rule = rule_of(file, orders)
@@ -102,7 +102,7 @@ def test_an_edit_keeps_comments_and_the_rest(tmp_path):
     folder_file.keep_question(tmp_path, "WHICH region sold the most?", "SELECT 'a: b',\n  2")
     folder_file.set_read(tmp_path, "orders", {"decimal": ","})
     folder_file.set_table(tmp_path, "refunds", description="no")
-    folder_file.add_join(tmp_path, "Refunds.ref=orders_2026_09.order_id")
+    folder_file.add_join(tmp_path, "Refunds.ref=orders.order_id")
     after, text = folder_file.load(tmp_path), (tmp_path / NAME).read_text()
     assert "# What we know about the shop." in text and "# one file a month" in text
     assert [kept.sql for kept in after.questions] == ["SELECT 'a: b',\n  2"]

@@ -19,12 +19,12 @@ def shop(home):
 
 def test_data_shows_the_tables_as_the_file_has_them(shop):
     found = json.loads(shop.cli("data", "--json").stdout)
-    table = next(table for table in found["tables"] if table["name"] == "orders_2026_09")
+    table = next(table for table in found["tables"] if table["name"] == "orders")
     columns = {column["name"]: column for column in table["columns"]}
-    assert (table["rows"], table["where"]) == (3, "status <> 'test'")
+    assert (table["rows"], table["where"]) == (4, "status <> 'test'")
     assert columns["amt"]["description"] == "In euros, before tax." and columns["net"]["range"] == [0, 20]
     assert columns["email"]["private"] and columns["domain"]["private"]
-    assert ["refunds.ref", "orders_2026_09.order_id"] in found["joins"]
+    assert ["refunds.ref", "orders.order_id"] in found["joins"]
     shown = shop.cli("data").stdout
     assert "One row for each line" in shown and "Revenue after returns" in " ".join(shown.split())
     assert not leaks_in(found) and "wages" not in f"{found}{shown}"
