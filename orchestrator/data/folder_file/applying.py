@@ -53,7 +53,7 @@ def _described(table: Table, entry: TableEntry) -> Table:
 
 def _on_server(table: Table, rule: TableRule) -> Table:
     """No reader has seen it, so its computed columns are known only by their SQL."""
-    from orchestrator.data.sql.ruled import type_of
+    from orchestrator.data.folder_file.expressions import type_of  # sqlglot is slow to import
 
     private = set(map(folded, rule.private))
     columns = list(table.columns)
@@ -130,7 +130,7 @@ def _check_column(file: FolderFile, place: Sequence[str | int], name: str, table
 
 
 def _check_server_sql(file: FolderFile, entry: TableEntry, table: Table) -> None:
-    from orchestrator.data.sql.ruled import columns_in
+    from orchestrator.data.folder_file.expressions import columns_in
 
     texts = {(*entry.place, "columns", column.name, "sql"): column.sql for column in entry.columns}
     for place, text in {**texts, (*entry.place, "where"): entry.where}.items():

@@ -2,17 +2,21 @@
 
 import datetime
 import graphlib
+from collections.abc import Sequence
 
 import sqlglot
 from sqlglot import exp
+from sqlglot.optimizer.annotate_types import annotate_types
 
 from orchestrator.core.events.table_rule import TableRule
 from orchestrator.data.folder_file.entries import FolderFile, TableEntry, folded
+from orchestrator.data.tables import Column
 from orchestrator.data.yaml_file import Place
 
 LONGEST = 5000  # characters
 _BEYOND_THE_ROW = (exp.Query, exp.Table, exp.AggFunc, exp.Window, exp.Unnest, exp.Explode)
 _UNNAMED = (exp.Star, exp.Columns, exp.PositionalColumn, exp.Placeholder, exp.Parameter)
+_SQL_TYPES = {"int": "bigint", "float": "double", "bool": "boolean", "datetime": "timestamp", "text": "text"}
 _CLOCKS = {"current_date", "current_timestamp", "now", "today", "localtimestamp", "get_current_timestamp", "age"}
 
 
@@ -80,3 +84,27 @@ def _in_order(file: FolderFile, entry: TableEntry, trees: dict[str, exp.Expr]) -
 
 def _asks_for_day(text: str) -> bool:
     return any(token.text.lower() in _CLOCKS for token in sqlglot.tokenize(text, read="duckdb"))
+
+
+def spelled_out(text: str, meanings: dict[str, exp.Expr]) -> exp.Expr:
+    def meaning_of(node: exp.Expr) -> exp.Expr:
+        return meanings.get(folded(node.name), node).copy() if isinstance(node, exp.Column) else node
+
+    return sqlglot.parse_one(text, read="duckdb").transform(meaning_of)
+
+
+def columns_in(text: str) -> list[str]:
+    return [node.name for node in sqlglot.parse_one(text, read="duckdb").find_all(exp.Column)]
+
+
+def type_of(text: str, columns: Sequence[Column]) -> str:
+    """As the catalogue calls it."""
+    typed: dict[str, exp.Expr] = {folded(each.name): exp.cast(exp.null(), _SQL_TYPES[each.type]) for each in columns}
+    tree = annotate_types(spelled_out(text, typed), dialect="duckdb")
+    kinds = {
+        "int": exp.DataType.INTEGER_TYPES,
+        "bool": {exp.DataType.Type.BOOLEAN},
+        "datetime": exp.DataType.TEMPORAL_TYPES,
+        "text": exp.DataType.TEXT_TYPES,
+    }
+    return next((kind for kind, types in kinds.items() if tree.is_type(*types)), "float")

@@ -1,18 +1,15 @@
 """A server's table under the filter and the computed columns of ORCHESTRATOR.yaml."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 
-import sqlglot
 from sqlglot import exp
-from sqlglot.optimizer.annotate_types import annotate_types
 
 from orchestrator.data.folder_file.entries import folded
+from orchestrator.data.folder_file.expressions import spelled_out
 from orchestrator.data.sql.pushdown import columns_used
-from orchestrator.data.tables import Column, Table
+from orchestrator.data.tables import Table
 from orchestrator.errors import StepError
-
-_SQL_TYPES = {"int": "bigint", "float": "double", "bool": "boolean", "datetime": "timestamp", "text": "text"}
 
 
 def is_shaped(table: Table) -> bool:
@@ -56,35 +53,11 @@ def _rows_of(source: exp.Table, table: Table) -> exp.Select:
     conditions = []
     for rule in table.rules:
         for name, text in rule.computed:
-            meanings[folded(name)] = exp.paren(_spelled_out(text, meanings))
+            meanings[folded(name)] = exp.paren(spelled_out(text, meanings))
         if rule.where:
-            conditions.append(_spelled_out(rule.where, meanings))
+            conditions.append(spelled_out(rule.where, meanings))
     selects = []
     for column in table.columns:
         meaning = meanings[folded(column.name)]
         selects.append(meaning if isinstance(meaning, exp.Column) else meaning.as_(column.name, quoted=True))
     return exp.select(*selects).from_(source).where(*conditions)
-
-
-def _spelled_out(text: str, meanings: dict[str, exp.Expr]) -> exp.Expr:
-    def meaning_of(node: exp.Expr) -> exp.Expr:
-        return meanings.get(folded(node.name), node).copy() if isinstance(node, exp.Column) else node
-
-    return sqlglot.parse_one(text, read="duckdb").transform(meaning_of)
-
-
-def columns_in(text: str) -> list[str]:
-    return [node.name for node in sqlglot.parse_one(text, read="duckdb").find_all(exp.Column)]
-
-
-def type_of(text: str, columns: Sequence[Column]) -> str:
-    """As the catalogue calls it."""
-    typed: dict[str, exp.Expr] = {folded(each.name): exp.cast(exp.null(), _SQL_TYPES[each.type]) for each in columns}
-    tree = annotate_types(_spelled_out(text, typed), dialect="duckdb")
-    kinds = {
-        "int": exp.DataType.INTEGER_TYPES,
-        "bool": {exp.DataType.Type.BOOLEAN},
-        "datetime": exp.DataType.TEMPORAL_TYPES,
-        "text": exp.DataType.TEXT_TYPES,
-    }
-    return next((kind for kind, types in kinds.items() if tree.is_type(*types)), "float")
