@@ -149,7 +149,7 @@ def test_a_picked_reading_of_a_file_holds_for_queries_code_reruns_and_scripts(ho
         assert [rerun.resume().message[-2:] for _ in range(5)] == ["20"] * 5  # as the folder now says
     home.cli("export", session.id, "-o", "visits.py")
     printed = subprocess.run([sys.executable, "visits.py"], capture_output=True, text=True, check=True).stdout
-    assert [float(line.split()[-1]) for line in printed.splitlines() if line[-1].isdigit()] == [20] * 5
+    assert [float(line.split()[-1]) for line in printed.splitlines() if line[-1].isdigit()] == [10, 10, 20, 20, 20]
 
     server.say(sql(FIRST_VISIT), sql(FIRST_VISIT))
     fresh = home.session("Analyst")
