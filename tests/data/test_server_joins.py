@@ -112,7 +112,7 @@ def test_a_doubt_about_the_file_offers_its_other_reading(home, session, ask):
     (home.workspace / "calls.csv").write_text("id,day\n1,02/01/2025\n3,01/03/2025\n")
     result = ask("SELECT amt FROM calls JOIN crm.orders USING (id) ORDER BY day LIMIT 1")
     assert result.check == "disputed", result.message
-    other = result.readings[0]["tables"][0]["rows"]
+    other = result.readings[0].tables[0]["rows"]
     assert (result.tables[0]["rows"], other) == ([[20]], [[10.5]])
     assert session.pick(1).tables[0]["rows"] == other
     again = home.cli("rerun", result.session, "--json")
@@ -178,6 +178,7 @@ def test_the_folders_rules_hold_on_a_server(home, server, ask, run, where):
     (home.workspace / "ORCHESTRATOR.yaml").write_text(RULES % where)
     result = ask("SELECT sum(net) AS n FROM crm.orders")
     assert result.tables[0]["rows"] == [[63]], result
+    assert "ORCHESTRATOR.yaml" in " ".join(result.how)
     shown = text_of(server.requests[0])
     assert "One row for each sale" in shown and "With the fee" in shown and "visits.id = sales.amount" in shown
     assert ask(BY_REGION.replace("state = 'paid'", "id < 3")).tables[0]["rows"] == [["North", 10.5]]
@@ -185,6 +186,10 @@ def test_the_folders_rules_hold_on_a_server(home, server, ask, run, where):
     whole = run("rows = sql('FROM crm.orders JOIN shops USING (shop_code)')\nprint(len(rows), *rows)")
     assert whole.message == "3 id shop_code amt state placed net region"
     assert run("print(sql('SELECT email FROM crm.orders'))").stop == "TaskFailure"
+    assert ask("SELECT email FROM crm.orders WHERE id = 1").tables[0]["rows"] == [[EMAIL]]
+    ask("SELECT CAST(email AS int) FROM crm.orders JOIN shops USING (shop_code)")
+    ask("SELECT count(*) FROM crm.orders WHERE email = 'ana@example'")
+    ask("SELECT count(*) FROM crm.orders")
     assert EMAIL not in json.dumps(server.requests)
     assert "63" in printed_by_script(result)
 

@@ -202,7 +202,7 @@ def names_database(text: str, catalogue: Catalogue) -> bool:
     except (sqlglot.errors.SqlglotError, RecursionError):
         return False
     local = {named.alias.lower() for named in tree.find_all(exp.CTE)}
-    local.update(table.name for table in catalogue.tables)
+    local.update(table.name for table in catalogue.every_table)
     remote = {table.name for table in catalogue.tables if table.source in catalogue.databases}
     databases = {name.lower() for name in catalogue.databases}
     for node in tree.find_all(exp.Table):
