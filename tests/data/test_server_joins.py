@@ -119,12 +119,15 @@ def test_a_doubt_about_the_file_offers_its_other_reading(home, session, ask):
     assert again.returncode == 0 and str(other) in again.stdout, again.stderr
 
 
-def test_a_table_of_several_files_joins_a_server(home, ask):
+def test_a_table_of_several_files_joins_a_server(home, ask, run):
     (home.workspace / "calls_2026-09.csv").write_text("id,day\n1,2026-09-01\n2,2026-09-02\n")
     (home.workspace / "calls_2026-10.csv").write_text("id,day\n3,2026-10-01\n4,2026-10-02\n")
     result = ask("SELECT sum(amt) AS n FROM calls JOIN crm.orders USING (id) WHERE state = 'paid'")
     assert result.tables and result.tables[0]["rows"] == [[30.5]], result.message
     assert "30.5" in printed_by_script(result)
+    (home.workspace / "ORCHESTRATOR.yaml").write_text("tables: {calls: {columns: {day: {private: true}}}}")
+    columns = run("print(*sql('FROM calls_2026_09 JOIN crm.visits USING (id)'))").message
+    assert columns == "id shop_code"
 
 
 def test_a_short_query_gets_its_join_to_the_server(url):

@@ -61,7 +61,7 @@ class CombinedEngine:
     async def _run(self, statement: Statement) -> dict[str, Any]:
         tree = sqlglot.parse_one(statement.text, read="duckdb")
         named = {node.name for node in tree.find_all(exp.Table)}
-        tables = {table.name: table for table in statement.query.catalogue.tables if table.name in named}
+        tables = {table.name: table for table in statement.query.catalogue.every_table if table.name in named}
         ruled = under_rules(tree, tables, shows_private=self.shows_private)
         if ruled != tree:
             tree, statement = ruled, replace(statement, text=ruled.sql("duckdb"))
