@@ -59,10 +59,10 @@ def _text(text: str, privates: list[Private]) -> str:
 
 
 def _warnings(warnings: Iterable[str], privates: list[Private]) -> tuple[str, ...]:
-    reasons = []
+    reasons: list[str] = []
     for private in privates:
         reasons += private.warnings
-    shown = []
+    shown: list[str] = []
     for warning in warnings:
         shown += reasons if warning == OBJECTION and reasons else [warning]
     return tuple(dict.fromkeys(shown))

@@ -132,8 +132,8 @@ def _check_column(file: FolderFile, place: Sequence[str | int], name: str, table
 def _check_server_sql(file: FolderFile, entry: TableEntry, table: Table) -> None:
     from orchestrator.data.folder_file.expressions import columns_in
 
-    texts = {(*entry.place, "columns", column.name, "sql"): column.sql for column in entry.columns}
-    for place, text in {**texts, (*entry.place, "where"): entry.where}.items():
+    texts = [([*entry.place, "columns", column.name, "sql"], column.sql) for column in entry.columns]
+    for place, text in [*texts, ([*entry.place, "where"], entry.where)]:
         for name in columns_in(text) if text else ():
             _check_column(file, place, name, [replace(table, withheld=())])
     for column in entry.columns:

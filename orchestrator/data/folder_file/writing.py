@@ -165,7 +165,7 @@ def _set(mapping: Any, values: Mapping[str, Any]) -> None:
             mapping[key] = _scalar(value) if isinstance(value, str) else value
 
 
-def _scalar(text: str) -> str:
+def _scalar(text: str) -> Any:
     """Quoted where the loader would take it for something else, as it does `no`."""
     from ruamel.yaml.scalarstring import DoubleQuotedScalarString, LiteralScalarString
 

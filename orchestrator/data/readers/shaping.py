@@ -74,7 +74,7 @@ def _shaped(frame: Any, file: Path, rules: list[Rule], reading: Any) -> Any:
     has_private = any(rule["private"] for rule in rules)
     for rule in rules:
         for column, expression in rule["computed"]:
-            place = ("tables", rule["table"], "columns", column, "sql")
+            place = ["tables", rule["table"], "columns", column, "sql"]
             if any(same_name(column, other) for other in (*frame, *reading.withheld)):
                 raise Misfit(place, f"{name} has a column of this name. Give the computed one another")
             frame[column] = _evaluated(frame, name, expression, place, has_private=has_private).set_axis(frame.index)
@@ -84,7 +84,7 @@ def _shaped(frame: Any, file: Path, rules: list[Rule], reading: Any) -> Any:
     is_kept = np.ones(len(frame), bool)
     for rule in rules:
         if rule["where"]:
-            place = ("tables", rule["table"], "where")
+            place = ["tables", rule["table"], "where"]
             holds = _evaluated(frame, name, rule["where"], place, has_private=has_private, is_condition=True)
             is_kept &= holds.fillna(False).to_numpy(bool)
             condition = "" if has_private else f" ({rule['where']})"
