@@ -14,6 +14,7 @@ MOST_TIES = 3
 
 class LlmWorker(Worker):
     description = "Writes, rewrites, translates and summarises the text that it is given. It cannot open files."
+    gives_only_text = True
     repeatable = True
     supports_dry_run = True
 

@@ -1,6 +1,6 @@
 """Group the steps of an `init_plan` that one worker can do in one go."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from orchestrator.core.plan import Step, WorkerCard
 
@@ -9,17 +9,19 @@ MOST_STEPS = 6
 MOST_CHARACTERS = 2000
 
 
-def merge(steps: Sequence[Step], cards: Mapping[str, WorkerCard]) -> list[list[Step]]:
+def merge(steps: Sequence[Step], cards: Mapping[str, WorkerCard], show: Collection[int] = ()) -> list[list[Step]]:
     """Split `steps`, which are in topological order, into runs of neighbours.
 
     Contracting neighbours in a topological order cannot create a cycle.
     """
-    named = {step_id for step in steps for step_id in step.named_steps()}
+    named = {step_id for step in steps for step_id in step.named_steps()}.union(show)
     gates = _gates(steps)
 
     def mergeable(step: Step) -> bool:
         card = cards.get(step.send_to)
-        return card is not None and not card.single_call and step.for_each is None and step.id not in named
+        if card is None or card.single_call or card.output is not None or step.id in named:
+            return False
+        return step.for_each is None and step.output is None and step.run is None and not step.when
 
     def joins(group: list[Step], step: Step) -> bool:
         first = group[0]

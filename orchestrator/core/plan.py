@@ -4,9 +4,9 @@ import heapq
 import re
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from graphlib import CycleError, TopologicalSorter
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 from orchestrator.errors import BadReply
 
@@ -20,7 +20,34 @@ Stop = Reason | Literal["Interrupted"]
 REASONS: tuple[Reason, ...] = get_args(Reason)
 QUESTIONS: tuple[Reason, ...] = ("Clarification", "AdditionalInformation")
 
-_PLACEHOLDER = re.compile(r"\{(input|item|result:(\d{1,9}))\}")
+Schema = dict[str, Any]  # a JSON Schema
+When = dict[str, list[Any]]  # for each field, written as "2.kind", the values that let a step run
+
+FIELD = re.compile(r"(\d{1,9})\.([^{}\n]+)")
+_PLACEHOLDER = re.compile(r"\{(input|item|result:(\d{1,9})(?:\.([^{}\n]+))?)\}")
+
+
+@dataclass(frozen=True, slots=True)
+class Field:
+    """One field of a step's typed result, or one column of its table."""
+
+    step: int
+    name: str
+
+    def __str__(self) -> str:
+        return f"{self.step}.{self.name}"
+
+
+def conditions_in(when: When | None) -> dict[Field, list[Any]]:
+    conditions = {}
+    for written, values in (when or {}).items():
+        step, _, name = written.partition(".")
+        conditions[Field(int(step), name)] = values
+    return conditions
+
+
+def fields_in(task: str) -> list[Field]:
+    return [Field(int(match[2]), match[3]) for match in _PLACEHOLDER.finditer(task) if match[3]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,10 +64,13 @@ class Step:
     task: str
     send_to: str
     depends_on: tuple[Dependency, ...] = ()
-    for_each: int | None = None
+    for_each: int | str | None = None  # a step's id, or a pattern of file names
+    output: Schema | None = field(default=None, hash=False)
+    when: When | None = field(default=None, hash=False)
+    run: str | None = None  # the query, program or chart that stands in for a model's. Only an operator writes it
 
     def prerequisites(self) -> dict[int, Kind]:
-        """Every step that this one waits for, including those that only `for_each` or `{result:N}` names."""
+        """Every step that this one waits for, including those that only `for_each`, `when` or a task names."""
         kinds: dict[int, Kind] = dict.fromkeys(self.named_steps(), "sequential")
         for dependency in self.depends_on:
             if kinds.get(dependency.step) != "interactive":
@@ -49,7 +79,17 @@ class Step:
 
     def named_steps(self) -> list[int]:
         named = [int(match[2]) for match in _PLACEHOLDER.finditer(self.task) if match[2]]
-        return named if self.for_each is None else [self.for_each, *named]
+        named += [tested.step for tested in conditions_in(self.when)]
+        return [self.for_each, *named] if isinstance(self.for_each, int) else named
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    """Steps that a person wrote, with what holds for them all."""
+
+    steps: tuple[Step, ...] = ()
+    show: tuple[int, ...] = ()  # the ids of those whose results are the answer, with no Planner call
+    params: dict[str, Any] = field(default_factory=dict, hash=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,6 +111,11 @@ class Node:
     tasks: tuple[str, ...]
     links: tuple[Link, ...] = ()
     for_each: int | None = None  # a key
+    pattern: str = ""  # it forks over the files that match this
+    output: Schema | None = field(default=None, hash=False)  # the step's own, or else its worker's
+    when: When | None = field(default=None, hash=False)  # by the ids of its links
+    run: str | None = None
+    params: dict[str, Any] = field(default_factory=dict, hash=False)  # those of its plan
 
     def __post_init__(self) -> None:
         if not self.ids or len(self.ids) != len(self.tasks):
@@ -79,6 +124,10 @@ class Node:
     @property
     def id(self) -> int:
         return self.ids[0]
+
+    @property
+    def is_fork(self) -> bool:
+        return self.for_each is not None or bool(self.pattern)
 
     @property
     def variable(self) -> str:
@@ -105,6 +154,8 @@ class WorkerCard:
     repeatable: bool = False  # may be run again after a crash left its outcome unknown
     reads: Literal["", "tables", "documents"] = ""  # the part of the catalogue that it answers questions from
     presents: bool = False  # takes its prerequisite's table, and draws or saves it
+    output: Schema | None = field(default=None, hash=False)  # what its results must fit
+    gives_only_text: bool = False  # without `output`, its results have no fields
 
     @property
     def summary(self) -> str:
@@ -154,14 +205,19 @@ def as_task(words: str) -> str:
     return "{input}" if "{" in words else words
 
 
-def fill(task: str, message: str, item: str | None, results: Mapping[int, str]) -> str:
-    """Replace the placeholders in one pass, so that text inside a result is never taken for one."""
+def fill(task: str, message: str, item: str | None, results: Mapping[Any, str]) -> str:
+    """Replace the placeholders in one pass, so that text inside a result is never taken for one.
+
+    `results` has a step's whole result under its id, and a part of it under a `Field`.
+    """
 
     def value(match: re.Match[str]) -> str:
         if match[1] == "input":
             return message
         if match[1] == "item":
             return match[0] if item is None else item
+        if match[3]:
+            return results.get(Field(int(match[2]), match[3]), match[0])
         return results.get(int(match[2]), match[0])
 
     return _PLACEHOLDER.sub(value, task)

@@ -1,7 +1,7 @@
 """Fit a new `init_plan` onto what a turn has already done, and merge what is left to run."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import asdict, replace
 from itertools import count
 from typing import Any, get_args
@@ -15,7 +15,15 @@ from orchestrator.core.state import State
 from orchestrator.errors import BadReply
 
 
-def revise(state: State, init_plan: Sequence[Step], reasoning: str = "", *, direct: bool = False) -> Planned:
+def revise(
+    state: State,
+    init_plan: Sequence[Step],
+    reasoning: str = "",
+    *,
+    direct: bool = False,
+    show: Collection[int] = (),
+    params: Mapping[str, Any] | None = None,
+) -> Planned:
     """Raises BadReply if the steps are no valid graph, or if none of them could start."""
     known = state.turn.graph.by_id
     ended = {step_id for step_id, step in known.items() if step.status != "pending"}
@@ -35,9 +43,9 @@ def revise(state: State, init_plan: Sequence[Step], reasoning: str = "", *, dire
                 passed[step.id] = step
         fresh[step.id] = step
 
-    groups = merge(list(fresh.values()), state.cards)
+    groups = merge(list(fresh.values()), state.cards, show)
     keys = _assign_keys(groups, known, state.next_key)
-    plan = _validated(state, [_node(group, keys, known) for group in groups])
+    plan = _validated(state, [_node(group, keys, known) for group in groups], params or {})
     running = set(keys.values())
     for node in plan:
         kept += [link.key for link in node.links if link.key not in running]
@@ -55,13 +63,20 @@ def _can_start(node: Node, unfinished: set[int]) -> bool:
 
 def hand_over(state: State, key: int) -> Planned:
     """The fixed steps that a step came back with, merged like any others."""
-    steps = state.turn.graph.steps[key].outcome.steps
-    groups = merge(in_order(steps), state.cards)
+    outcome = state.turn.graph.steps[key].outcome
+    groups = merge(in_order(outcome.steps), state.cards, outcome.show)
     keys = _assign_keys(groups, {}, state.next_key)
-    return Planned(steps, _validated(state, [_node(group, keys, {}) for group in groups]), takes_over=key)
+    plan = _validated(state, [_node(group, keys, {}) for group in groups], outcome.params)
+    return Planned(outcome.steps, plan, takes_over=key)
 
 
-def _validated(state: State, plan: Sequence[Node]) -> tuple[Node, ...]:
+def _validated(state: State, nodes: Sequence[Node], params: Mapping[str, Any]) -> tuple[Node, ...]:
+    """With what each step takes from its plan and its worker."""
+    plan = []
+    for node in nodes:
+        card = state.cards.get(node.send_to)
+        output = card.output if card and node.output is None else node.output
+        plan.append(replace(node, output=output, params=dict(params)))
     check_json(json.loads(json.dumps(plan, default=asdict)), _merged_plan_schema(state.cards))
     return tuple(plan)
 
@@ -76,6 +91,11 @@ def _merged_plan_schema(workers: Iterable[str]) -> dict[str, Any]:
         tasks=parts | {"items": {"type": "string"}},
         links={"type": "array", "items": object_schema(key=number, id=number, kind={"enum": list(get_args(Kind))})},
         for_each={"type": ["integer", "null"]},
+        pattern={"type": "string"},
+        output={"type": ["object", "null"]},
+        when={"type": ["object", "null"]},
+        run={"type": ["string", "null"]},
+        params={"type": "object"},
     )
     return {"type": "array", "items": node}
 
@@ -83,7 +103,7 @@ def _merged_plan_schema(workers: Iterable[str]) -> dict[str, Any]:
 def _unchanged(step: Step, before: StepState) -> bool:
     node = before.node
     tasks = (node.tasks[node.ids.index(step.id)], node.task)
-    source = next((link.id for link in node.links if link.key == node.for_each), None)
+    source = next((link.id for link in node.links if link.key == node.for_each), node.pattern or None)
     return (step.send_to, step.for_each) == (node.send_to, source) and step.task.split() in map(str.split, tasks)
 
 
@@ -144,5 +164,9 @@ def _node(group: Sequence[Step], keys: dict[int, int], known: dict[int, StepStat
         ids=tuple(step.id for step in group),
         tasks=tuple(step.task for step in group),
         links=tuple(links.values()),
-        for_each=None if first.for_each is None else links[first.for_each].key,
+        for_each=links[first.for_each].key if isinstance(first.for_each, int) else None,
+        pattern=first.for_each if isinstance(first.for_each, str) else "",
+        output=first.output,
+        when=first.when,
+        run=first.run,
     )

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from orchestrator.core import events as ev
 from orchestrator.core.addressing import resolve, split_tag
 from orchestrator.core.endings import give_up
-from orchestrator.core.plan import PLANNER, USER, Step, as_task
+from orchestrator.core.plan import PLANNER, USER, Plan, Step, as_task
 from orchestrator.core.replan import revise
 from orchestrator.core.result import warnings_for
 from orchestrator.core.schedule import Consult, Start, Wait, decide
@@ -185,11 +185,14 @@ def keeper_of(state: State, tag: str | None) -> str | None:
     return name if name in analysts else None
 
 
-def _given(state: State, steps: tuple[Step, ...]) -> ev.Planned | ev.TurnEnded:
+def _given(state: State, plan: Plan) -> ev.Planned | ev.TurnEnded:
+    steps = plan.steps
     try:
-        planned = replace(revise(state, steps), given=True)
+        planned = replace(revise(state, steps, show=plan.show, params=plan.params), given=True)
     except BadReply as error:
         return ev.TurnEnded("TaskFailure", f"The plan cannot be run. {error}")
+    if plan.show:
+        return replace(planned, shown=plan.show, is_final=True)
     if state.rules.review == "always":
         return planned
     work = [step for step in steps if step.send_to != USER]

@@ -25,6 +25,7 @@ class Worker:
     writes = False
     reads: Literal["", "tables", "documents"] = ""
     presents = False
+    gives_only_text = False
     repeatable = False
     uses_model = True
     acts = False  # reaches outside only through `StepContext.act`, where approval and timeout then apply
@@ -46,7 +47,8 @@ class Worker:
     @property
     def card(self) -> WorkerCard:
         traits = self.serial, self.single_call, self.runs_code, self.writes, self.repeatable, self.reads
-        return WorkerCard(self.name, self.description, *traits, presents=self.presents)
+        card = WorkerCard(self.name, self.description, *traits, presents=self.presents)
+        return replace(card, output=self.options.get("output"), gives_only_text=self.gives_only_text)
 
     @property
     def is_safe_to_repeat(self) -> bool:

@@ -151,6 +151,7 @@ class _Product:
     warnings: tuple[str, ...] = ()
     whole: str = field(default="", kw_only=True)  # all of the output, where `output` is shortened for display
     is_cut: bool = field(default=False, kw_only=True)  # part of the output is kept nowhere
+    data: Any = field(default=None, kw_only=True)  # the typed result, as JSON values
 
     @property
     def value(self) -> str:
@@ -167,6 +168,8 @@ class _Course:
     """What it means for the rest of the turn."""
 
     steps: tuple[Step, ...] = ()  # fixed steps that take over from here
+    show: tuple[int, ...] = ()  # the ids of those among them whose results stand for this step's
+    params: dict[str, Any] = field(default_factory=dict, hash=False)  # of those steps
     question: bool = False  # the output asks the user something, and the task is not done
     lesson: Lesson | None = None  # the question is whether to save this
     missing: bool = False  # the output says what the data lacks, and the task is not done

@@ -10,7 +10,7 @@ from orchestrator.core.events.outcome import Lesson, Outcome
 from orchestrator.core.events.rules import Rules
 from orchestrator.core.events.stream import StreamItem
 from orchestrator.core.events.table_rule import TableRule
-from orchestrator.core.plan import Node, Step, Stop
+from orchestrator.core.plan import Node, Schema, Step, Stop
 
 FORMAT = 1
 ENGINE = 2  # rises when a replay can no longer work out the decisions that the one before took
@@ -65,6 +65,9 @@ class TurnStarted(_Event):
     pick: Pick | None = None  # the message picks this, and no model has a part in the turn
     kept: str = ""  # the query that the workspace keeps for this very question
     is_consent: bool = False  # the message is a yes or a no to the lesson on offer, and code ends the turn
+    show: tuple[int, ...] = ()  # of `plan`
+    params: dict[str, Any] = field(default_factory=dict)  # of `plan`
+    output: Schema | None = None  # what the turn's `data` must fit
 
 
 @dataclass(frozen=True, slots=True)
@@ -98,6 +101,7 @@ class Planned(_Event):
     shown: tuple[int, ...] = ()  # the ids of the steps whose results are the answer, if the Planner named them
     given: bool = False  # by the user
     lesson: Lesson | None = None  # its one step is to try this on the tables
+    is_final: bool = False  # its author gave `shown`, so the turn ends with no Planner call, however the steps go
 
 
 @dataclass(frozen=True, slots=True)
@@ -171,6 +175,7 @@ class TurnEnded(_Event):
     ungrounded: bool = False  # the message gives a figure or a file that no step produced
     lesson: Lesson | None = None  # the message offers to save this
     saved: bool = False  # the turn wrote to ORCHESTRATOR.yaml or ORCHESTRATOR.md
+    data: Any = None  # the answer in the shape of the turn's `output`
 
 
 @dataclass(frozen=True, slots=True)
@@ -179,6 +184,8 @@ class TurnResumed(_Event):
 
     plan: tuple[Step, ...] = ()  # the user's, in place of the held one
     hold: bool = False  # whatever plan comes of this is held again
+    show: tuple[int, ...] = ()  # of `plan`. With neither of these, those of the held plan still hold
+    params: dict[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, slots=True)

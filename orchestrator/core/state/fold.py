@@ -6,7 +6,7 @@ from dataclasses import replace
 from orchestrator.core import events as ev
 from orchestrator.core.graph import Graph, StepState
 from orchestrator.core.lessons import NOT_SAVED
-from orchestrator.core.plan import PLANNER, QUESTIONS, USER, WorkerCard
+from orchestrator.core.plan import PLANNER, QUESTIONS, USER, Plan, WorkerCard
 from orchestrator.core.state.jobs import Run
 from orchestrator.core.state.planning import Plans
 from orchestrator.core.state.turn import Closed, Entry, ResultsShown, Turn
@@ -127,7 +127,8 @@ class State:
                 inherited = _left_by_question(before)
         graph = Graph(self.rules.limits.forks, inherited)
         turn = Turn(len(self.turns) + 1, event, files or (), graph, catalogue or ev.Overview())
-        turn.consultation.given = event.plan
+        if event.plan:
+            turn.give(Plan(event.plan, event.show, event.params))
         turn.intent = turn.request
         if self.lesson_on_offer and not event.is_consent:
             turn.warnings[NOT_SAVED] = None
@@ -151,7 +152,7 @@ class State:
         turn.ending = None
         if event.plan:
             self._forget_plan()
-            turn.consultation.given = event.plan
+            turn.give(Plan(event.plan, event.show, event.params))
 
     def _steered(self, event: ev.Steered) -> None:
         turn = self.turn

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from orchestrator.core import events as ev
-from orchestrator.core.plan import Step
+from orchestrator.core.plan import Plan
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,7 +32,7 @@ class Consultation:
 
     reply: ev.ModelCalled | None = None  # the Planner's: yet to be acted on, or the one that ended the turn
     complaints: list[str] = field(default_factory=list)  # about replies that could not be used
-    given: tuple[Step, ...] = ()  # a plan of the user's that is yet to be taken up
+    given: Plan | None = None  # a plan of the user's that is yet to be taken up
     is_steered: bool = False  # the user has added to the request
 
     def reject(self, complaint: str) -> None:

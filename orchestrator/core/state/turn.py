@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from orchestrator.core import events as ev
 from orchestrator.core.addressing import split_tag
 from orchestrator.core.graph import Graph, StepState
-from orchestrator.core.plan import USER, Step, fill
+from orchestrator.core.plan import USER, Plan, Step, fill
 from orchestrator.core.state.jobs import Action, Jobs
 from orchestrator.core.state.planning import Consultation, Plans
 from orchestrator.core.state.repetition import Repetition
@@ -27,6 +27,7 @@ class Turn:
     restated: str = ""  # shown to a small Planner in place of the message
 
     # How it is planned:
+    written: Plan = field(default_factory=Plan)  # the latest that the user gave
     plans: Plans = field(default_factory=Plans)
     consultation: Consultation = field(default_factory=Consultation)
     planned_in: dict[int, int] = field(default_factory=dict)  # the round, by key
@@ -85,6 +86,13 @@ class Turn:
     def collect(self, outcome: ev.Outcome) -> None:
         self.artifacts.update(dict.fromkeys(outcome.artifacts))
         self.warnings.update(dict.fromkeys(outcome.warnings))
+
+    def give(self, plan: Plan) -> None:
+        """An edit of the steps alone keeps the parameters, and shows those steps that are left."""
+        ids = {step.id for step in plan.steps}
+        still_shown = tuple(step_id for step_id in self.written.show if step_id in ids)
+        self.written = Plan(plan.steps, plan.show or still_shown, plan.params or self.written.params)
+        self.consultation.given = self.written
 
     def take_up(self, plan: ev.Planned) -> None:
         self.graph.revise(plan.plan, plan.kept)

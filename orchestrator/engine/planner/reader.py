@@ -2,13 +2,15 @@
 
 import re
 from collections.abc import Collection, Iterable
+from dataclasses import replace
 from typing import Any
 
 from orchestrator.core.json_schema import check_json
 from orchestrator.core.plan import PLANNER, USER, Dependency, Kind, Step, in_order
 from orchestrator.core.roles import Example
+from orchestrator.engine.planner.branching import output_in, run_in, when_in
 from orchestrator.engine.planner.protocol import FinalMessage, Proposal
-from orchestrator.engine.planner.schema import IN_PROCESS, STOPS, plan_schema
+from orchestrator.engine.planner.schema import IN_PROCESS, STOPS, plan_schema, written_step_schema
 from orchestrator.errors import BadReply
 from orchestrator.models.json_reply import json_in
 
@@ -60,19 +62,38 @@ def read_object(reply: dict[str, Any], workers: Collection[str], next_id: int = 
     if stop != IN_PROCESS and message:
         return FinalMessage(stop, message, reasoning)
     if steps and stop in (IN_PROCESS, "Completed"):
-        return Proposal(tuple(map(_typed, steps)), reasoning, outline, review=reply.get("then") == PLANNER)
+        typed = tuple(map(_typed, steps, listed))
+        return Proposal(typed, reasoning, outline, review=reply.get("then") == PLANNER)
     if stop == IN_PROCESS:
         raise BadReply("`stop` is InProcess, but no worker is given a step. Give one, or end with a reason code.")
     raise BadReply(f"`stop` is {stop}, but the `message` for the user is empty.")
 
 
-def read_steps(listed: list[Any], workers: Collection[str], finished: Collection[int] = ()) -> tuple[Step, ...]:
-    """Steps that a person wrote, as in an `init_plan`. Raises BadReply unless they are a valid graph."""
-    steps = [_normal_step(step, workers) for step in listed]
-    check_json(steps, plan_schema(workers)["properties"]["init_plan"])
-    typed = tuple(map(_typed, steps))
-    in_order(typed, finished)
-    return typed
+def read_steps(
+    listed: list[Any], workers: Collection[str], finished: Collection[int] = (), *, may_run: bool = False
+) -> tuple[Step, ...]:
+    """Steps that a person wrote, as in an `init_plan`. Raises BadReply unless they are a valid graph.
+
+    `may_run` is for the operator's own steps, which alone may hold `run`.
+    """
+    steps = tuple(read_step(written, workers, may_run=may_run) for written in listed)
+    in_order(steps, finished)
+    return steps
+
+
+def read_step(written: Any, workers: Collection[str], *, may_run: bool = False) -> Step:
+    """One of the steps of `read_steps`. Raises BadReply."""
+    normal = _normal_step(written, workers)
+    try:
+        check_json(normal, written_step_schema(workers))
+    except BadReply as error:
+        raise BadReply(str(error).replace("In the reply: ", "In a step: ")) from None
+    step = _typed(normal, written)
+    if written.get("run") is None:
+        return step
+    if not may_run:
+        raise BadReply(f"Step {step.id} holds `run`, which only a plan file or a program's own plan may.")
+    return replace(step, run=run_in(written["run"], step.id))
 
 
 def _normal_reply(reply: dict[str, Any], steps: Any, recipient: str, workers: Collection[str]) -> dict[str, Any]:
@@ -170,11 +191,14 @@ def _id(value: Any) -> Any:
     return value
 
 
-def _typed(step: dict[str, Any]) -> Step:
+def _typed(step: dict[str, Any], written: dict[str, Any]) -> Step:
+    """It never takes `run`, so no model's plan can hold that."""
     if not step["task"].strip() and step["send_to"] != USER:
         raise BadReply(f"Step {step['id']} has an empty task.")
     edges = tuple(Dependency(edge["step"], edge["kind"]) for edge in step["depends_on"])
-    return Step(step["id"], _without_annotations(step["task"]), step["send_to"], edges, step["for_each"])
+    output = output_in(written.get("output"), step["id"])
+    when = when_in(written.get("when"), step["id"])
+    return Step(step["id"], _without_annotations(step["task"]), step["send_to"], edges, step["for_each"], output, when)
 
 
 def _is_prose(plan: Any) -> bool:

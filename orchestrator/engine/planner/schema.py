@@ -14,15 +14,24 @@ _TEXT = {"type": "string"}
 
 
 def plan_schema(workers: Iterable[str]) -> dict[str, Any]:
+    steps = _list_of(_step_schema(workers, {"type": ["integer", "null"]}))
+    return object_schema(plan_reasoning=_TEXT, stop=_one_of(STOPS), init_plan=steps, message=_TEXT)
+
+
+def written_step_schema(workers: Iterable[str]) -> dict[str, Any]:
+    """A person's step may also fork over files."""
+    return _step_schema(workers, {"type": ["integer", "string", "null"]})
+
+
+def _step_schema(workers: Iterable[str], for_each: dict[str, Any]) -> dict[str, Any]:
     dependency = object_schema(step={"type": "integer"}, kind=_one_of(KINDS))
-    step = object_schema(
+    return object_schema(
         id={"type": "integer"},
         send_to=_one_of([*workers, USER]),
         task=_TEXT,
         depends_on=_list_of(dependency),
-        for_each={"type": ["integer", "null"]},
+        for_each=for_each,
     )
-    return object_schema(plan_reasoning=_TEXT, stop=_one_of(STOPS), init_plan=_list_of(step), message=_TEXT)
 
 
 def dispatch_schema(workers: Iterable[str]) -> dict[str, Any]:
