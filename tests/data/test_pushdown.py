@@ -128,5 +128,5 @@ def some_query(chance):
 
 def test_random_joins_and_filters_keep_their_results(database):
     chance = random.Random(2)
-    needs = [assert_same(database, some_query(chance)) for _ in range(150)]
+    needs = [assert_same(database, some_query(chance)) for _ in range(220)]
     assert sum(bool(need.conditions) for need in needs) > 40
