@@ -14,6 +14,8 @@ from orchestrator.text import counted, one_line
 
 LONGEST_DESCRIPTION = 500  # characters that a model is shown
 
+SAMPLE = 2000  # the first rows of a server's table, from which it is described
+
 
 @dataclass(frozen=True, slots=True)
 class Column:

@@ -9,9 +9,9 @@ from orchestrator.data.engines.servers import Link, ServerError, StoredColumn, S
 from orchestrator.data.readers.cells import as_json
 from orchestrator.data.readers.server_rows import typed
 from orchestrator.data.readers.withholding import SAMPLED_VALUES, holds_secrets, is_unhidden
+from orchestrator.data.tables import SAMPLE
 
 PROFILE_SECONDS = 5  # for each statement
-SAMPLE = 2000  # rows
 MOST_COUNTED = 2_000_000  # rows; above this, the server's own estimate is given
 FEW_VALUES = 20
 SKETCH = 256

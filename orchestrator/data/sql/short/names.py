@@ -9,9 +9,8 @@ from functools import cached_property
 from sqlglot.dialects.duckdb import DuckDB
 
 from orchestrator.data.catalogue import Catalogue
-from orchestrator.data.engines.description import SAMPLE
 from orchestrator.data.joins import Join
-from orchestrator.data.tables import Column, Table
+from orchestrator.data.tables import SAMPLE, Column, Table
 
 LONGEST_PATH = 3  # joins
 _LONGEST_NAME = 40  # characters
