@@ -89,7 +89,7 @@ def series_among(
         by_file[table.source].append(table)
     files = sorted({*by_file, *filter(is_table, unread)})
 
-    found = []
+    found: list[Series] = []
     settled: set[str] = set()
     for name, places in declared.items():
         settled.update(file for file, _ in places)
@@ -143,7 +143,7 @@ def _with_like_columns(files: Sequence[list[Table]], *, may_differ: bool) -> lis
             return have_columns_of_one_table(_headings(one), _headings(other))
         return _headings(one) == _headings(other)
 
-    twins = set()
+    twins: set[Table] = set()
     for tables in files:
         twins.update(one for one in tables if any(one is not other and fit(one, other) for other in tables))
     groups: list[list[Table]] = []
@@ -168,7 +168,7 @@ def _with_roles(tables: Sequence[Table], words: Sequence[str]) -> Series:
     """For each period, the file with the plainest name comes first."""
     names = {table: name_of(table.source) for table in tables}
     ordered = sorted(tables, key=lambda table: (names[table].is_version, names[table].is_download))
-    periods = set()
+    periods: set[object] = set()
     roles = []
     for table in ordered:
         name = names[table]
