@@ -1,16 +1,21 @@
 """The one event loop on which every session runs, so that kernels and connections outlast a call from plain code."""
 
 import asyncio
+import contextlib
 import inspect
+import itertools
 import threading
 from collections.abc import Awaitable, Callable, Coroutine, Iterator
 from concurrent.futures import CancelledError, Future, wait
 from typing import Any, Generic, TypeVar
 
+from orchestrator.errors import UsageError
+
 _T = TypeVar("_T")
 _ENGINE = "orchestrator"
 _loops: dict[str, asyncio.AbstractEventLoop] = {}
 _starting = threading.Lock()
+_waiting: set[str] = set()  # the threads that wait for a session, by name
 
 
 def loop(name: str = _ENGINE) -> asyncio.AbstractEventLoop:
@@ -19,6 +24,32 @@ def loop(name: str = _ENGINE) -> asyncio.AbstractEventLoop:
             _loops[name] = asyncio.new_event_loop()
             threading.Thread(target=_loops[name].run_forever, name=name, daemon=True).start()
     return _loops[name]
+
+
+def is_on_loop() -> bool:
+    return threading.current_thread().name == _ENGINE
+
+
+@contextlib.contextmanager
+def blocking() -> Iterator[None]:
+    """Around a wait for the loop. On the loop's own thread it would never end, so there it is refused."""
+    if is_on_loop():
+        raise UsageError(
+            "This call would block the event loop that it waits for. In a worker's `run`, await `ask_async` or "
+            "`stream_async`, or make the call through `asyncio.to_thread`."
+        )
+    name = threading.current_thread().name
+    _waiting.add(name)
+    try:
+        yield
+    finally:
+        _waiting.discard(name)
+
+
+def _loop_for_functions() -> asyncio.AbstractEventLoop:
+    """An async function that waits for a session of its own holds up its loop, so that session's get another."""
+    names = (f"functions-{number}" for number in itertools.count())
+    return loop(next(name for name in names if name not in _waiting))
 
 
 async def call_off_loop(function: Callable[..., Any], /, *arguments: Any, **named: Any) -> Any:
@@ -34,7 +65,7 @@ async def call_off_loop(function: Callable[..., Any], /, *arguments: Any, **name
     value = call() if inspect.iscoroutinefunction(function) else await _in_thread(call)
     if not inspect.isawaitable(value):
         return value
-    return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(_without_exit(value), loop("functions")))
+    return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(_without_exit(value), _loop_for_functions()))
 
 
 async def _without_exit(work: Awaitable[_T]) -> _T:
@@ -86,7 +117,7 @@ class Task(Generic[_T]):
         # The garbage collector may close a stream on the loop's own thread, where waiting would never end.
         if not self.ended.done():
             self.cancel()
-            if threading.current_thread().name != _ENGINE:
+            if not is_on_loop():
                 wait([self.ended])
 
     def _end(self, task: asyncio.Task[_T]) -> None:
@@ -99,8 +130,11 @@ class Task(Generic[_T]):
 def run(work: Coroutine[Any, Any, _T]) -> _T:
     """Wait for `work`. On Ctrl-C, cancel it and let it clean up first."""
     task = Task[_T]()
-    task.start(work)
-    try:
-        return task.ended.result()
-    finally:
-        task.cancel_and_wait()
+    if is_on_loop():
+        work.close()  # it is about to be refused
+    with blocking():
+        task.start(work)
+        try:
+            return task.ended.result()
+        finally:
+            task.cancel_and_wait()

@@ -8,6 +8,7 @@ import io
 import os
 import shutil
 from collections.abc import AsyncGenerator, Awaitable, Callable, Generator
+from concurrent.futures import Future
 from pathlib import Path
 from typing import Any, Self
 
@@ -26,6 +27,7 @@ from orchestrator.session.plans import Plan, as_yaml
 from orchestrator.session.setup import describe
 from orchestrator.session.stream import Deliver, Item, TakeTurn, Watcher, iterate, iterate_async
 from orchestrator.session.undo import Undone
+from orchestrator.team.loading import TeamSource
 from orchestrator.team.overrides import Overrides
 from orchestrator.text import clip
 from orchestrator.transcript.file import FILE_NAME
@@ -38,13 +40,15 @@ Approve = bool | Callable[[Approval], Answer | Awaitable[Answer]]
 class Session:
     """A conversation with a team about the files in `workspace`, recorded in a new folder under `sessions`.
 
+    `team` is a file, the name of a shipped team, or a mapping with a file's keys.
+
     `approve` answers the workers that ask first: True approves everything, and a function is given each Approval and
     returns True, False, "always" or a correction.
     """
 
     def __init__(
         self,
-        team: PathLike | None = None,
+        team: TeamSource | None = None,
         *,
         model: str | ScriptedModel | None = None,
         base_url: str | None = None,
@@ -59,7 +63,7 @@ class Session:
     def open(
         cls,
         id: PathLike,
-        team: PathLike | None = None,
+        team: TeamSource | None = None,
         *,
         model: str | ScriptedModel | None = None,
         base_url: str | None = None,
@@ -75,7 +79,7 @@ class Session:
     def rerun(
         cls,
         id: PathLike,
-        team: PathLike | None = None,
+        team: TeamSource | None = None,
         *,
         workspace: PathLike | None = None,
         sessions: PathLike = "sessions",
@@ -102,7 +106,7 @@ class Session:
     ) -> None:
         self._script, self._approve = model if isinstance(model, ScriptedModel) else None, approve
         self._pool = Pool(self._script)
-        self._closed = False
+        self._closing: Future[None] | None = None
         self._live = make(Services(self._pool.get, _approver_for(approve)))
         atexit.register(self.close)
 
@@ -248,7 +252,7 @@ class Session:
         """Start the model and the kernel in the background. `report` gets notices and progress between turns."""
 
         def warm_up() -> None:
-            if not self._closed:
+            if not self._closing:
                 self._live.observer_between_turns = report
                 self._live.executor.warm_up(is_idle=True)
 
@@ -271,11 +275,17 @@ class Session:
         return self._live.scrub(text)
 
     def close(self) -> None:
-        """Stop the kernel, and any local model that no other session uses. The transcript stays."""
-        if not self._closed:
-            self._closed = True
-            atexit.unregister(self.close)
-            background.submit(self._close()).result()
+        """Stop the kernel, and any local model that no other session uses. The transcript stays.
+
+        A worker's `run` must not block, so there it returns at once, and the kernel stops a moment later.
+        """
+        closing = self._start_closing()
+        if not background.is_on_loop():
+            closing.result()
+
+    async def aclose(self) -> None:
+        """`close`, for any event loop."""
+        await asyncio.shield(asyncio.wrap_future(self._start_closing()))
 
     def __enter__(self) -> Self:
         return self
@@ -283,12 +293,26 @@ class Session:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.aclose()
+
+    def _start_closing(self) -> Future[None]:
+        if self._closing is None:
+            self._closing = background.submit(self._close())
+        return self._closing
+
     async def _close(self) -> None:
-        await self._live.close()
-        await self._pool.close()
+        try:
+            await self._live.close()
+            await self._pool.close()
+        finally:
+            atexit.unregister(self.close)  # only now, so that an exit waits for the end of this
 
     def _open(self) -> LiveSession:
-        if self._closed:
+        if self._closing:
             raise UsageError(f"Session {self.id} is closed. Open it again, or start a new one.")
         return self._live
 
@@ -313,7 +337,7 @@ def absolute(path: PathLike) -> Path:
 
 
 def _overrides(
-    team: PathLike | None, model: str | ScriptedModel | None, base_url: str | None, workspace: PathLike | None
+    team: TeamSource | None, model: str | ScriptedModel | None, base_url: str | None, workspace: PathLike | None
 ) -> Overrides:
     name = SCRIPTED if isinstance(model, ScriptedModel) else model
     return Overrides(team, name, base_url, None if workspace is None else absolute(workspace))

@@ -38,12 +38,13 @@ def iterate(take_turn: TakeTurn) -> Generator[Item | Result, None, None]:
     items: queue.SimpleQueue[Item | None] = queue.SimpleQueue()
     turn = background.Task[Result]()
     turn.ended.add_done_callback(lambda _: items.put(None))
-    turn.start(take_turn(items.put))
-    try:
-        yield from iter(items.get, None)
-        yield turn.ended.result()
-    finally:
-        turn.cancel_and_wait()
+    with background.blocking():
+        turn.start(take_turn(items.put))
+        try:
+            yield from iter(items.get, None)
+            yield turn.ended.result()
+        finally:
+            turn.cancel_and_wait()
 
 
 def iterate_async(take_turn: TakeTurn) -> AsyncGenerator[Item | Result, None]:

@@ -1,41 +1,105 @@
 """Load a team from its file or from a transcript, and check all that can be checked without importing its code."""
 
+import json
 import os
 import re
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from orchestrator.core.addressing import resolve
 from orchestrator.core.events import Configured
 from orchestrator.core.plan import CRITIC, PLANNER, USER
 from orchestrator.core.roles import DEFAULT_MODEL
 from orchestrator.data import yaml_file
-from orchestrator.data.yaml_file import Document
+from orchestrator.data.yaml_file import Document, Place
 from orchestrator.engine.planner.reader import read_example
 from orchestrator.errors import BadReply, TeamError, did_you_mean
 from orchestrator.models import templates
+from orchestrator.team.extending import laid_over
 from orchestrator.team.registry import reaches_outside
-from orchestrator.team.team import Team, shipped
+from orchestrator.team.team import Team, folder_of, shipped
 from orchestrator.team.team_file import team_schema
 
+TeamSource = str | os.PathLike[str] | Mapping[str, Any]
 DEFAULT_TEAM = "default"
+MAPPING = "<mapping>"  # the source of a team that a program gave
 _NAME = re.compile(r"[^\W\d][\w-]{0,63}")
 
 
-def load_team(name: str | os.PathLike[str] | None) -> Team:
-    """A team file, or a shipped team by name. Nothing that it names is imported yet."""
-    name = os.fspath(name or DEFAULT_TEAM)
-    path = Path(os.path.expanduser(name))
-    if not path.is_file() and name in shipped():
-        return Team(name, yaml_file.read(shipped()[name]), {})
-    if not path.exists():
-        nearby = [*shipped(), *(str(file) for file in path.parent.glob("*.y*ml"))]
+def load_team(given: TeamSource | None) -> Team:
+    """A team file, a shipped team by name, or what a file would hold. Nothing that it names is imported yet."""
+    if isinstance(given, Mapping):
+        return _team_in(MAPPING, Document("the team", _as_plain(given)))
+    name = os.fspath(given or DEFAULT_TEAM)
+    source = _find(name, Path())
+    return _team_in(source, yaml_file.read(shipped().get(source, Path(os.path.expanduser(name)))))
+
+
+def _team_in(source: str, document: Document) -> Team:
+    team = Team(source, _extended(source, document, ()), {})
+    if team.is_shipped:
+        return team
+    _check(team)
+    return replace(team, templates=_own_templates(team))
+
+
+def _find(name: str, folder: Path) -> str:
+    """The name of a shipped team, or a file's absolute path."""
+    path = folder / os.path.expanduser(name)
+    if not os.path.isfile(path) and name in shipped():
+        return name
+    if not os.path.exists(path):
+        nearby = [*shipped(), *(os.path.join(os.path.dirname(name), file.name) for file in path.parent.glob("*.y*ml"))]
         raise TeamError(
             f"There is no team {name!r}.{did_you_mean(name, nearby)} Give a file, or one of: {', '.join(shipped())}."
         )
-    team = Team(str(path.resolve()), yaml_file.read(path), {})
-    _check(team)
-    return replace(team, templates=_own_templates(team))
+    return str(path.resolve())
+
+
+def _read(source: str) -> Document:
+    return yaml_file.read(shipped().get(source, Path(source)))
+
+
+def _named_at(document: Document, place: Place, name: Any, folder: Path, chain: Sequence[str]) -> str:
+    """The source of the team that a key names. `chain` holds those that led to this key."""
+    document.check(place, name, {"type": "string", "minLength": 1})
+    try:
+        source = _find(name, folder)
+    except TeamError as error:
+        document.fail(place, str(error))
+    if source in chain:
+        circle = " -> ".join(Path(each).name for each in (*chain[chain.index(source) :], source))
+        document.fail(place, f"These teams form a cycle: {circle}. Remove one of its links.")
+    return source
+
+
+def _extended(source: str, document: Document, chain: Sequence[str]) -> Document:
+    if not isinstance(document.data, dict) or "extends" not in document.data:
+        return document
+    chain, folder = (*chain, source), folder_of(source)
+    keys = dict(document.data)
+    base_source = _named_at(document, ["extends"], keys.pop("extends"), folder, chain)
+    base = _extended(base_source, _read(base_source), chain)
+    base.check([], base.data, {"type": "object", "properties": {"workers": {"type": "object"}}})
+    return laid_over(base, folder_of(base_source), replace(document, data=keys), folder)
+
+
+def _as_plain(team: Mapping[str, Any]) -> Any:
+    """A copy that a transcript can hold."""
+
+    def plain(value: Any) -> Any:
+        if isinstance(value, Mapping):
+            return dict(value)
+        if isinstance(value, os.PathLike):
+            return os.fspath(value)
+        raise TypeError(f"{value!r} is no text, number, list or mapping")
+
+    try:
+        return json.loads(json.dumps(team, default=plain, allow_nan=False))
+    except (TypeError, ValueError) as error:
+        raise TeamError(f"A team holds only what YAML can: {error}. Name code as file.py:name.") from None
 
 
 def recorded_team(config: Configured) -> Team:
@@ -53,13 +117,14 @@ def team_to_continue(config: Configured) -> Team:
     if config.team_source in shipped() or Path(config.team_source).is_file():
         return replace(load_team(config.team_source), model=config.model, base_url=config.base_url)
     team = recorded_team(config)
+    gone = "The team came from a program" if team.source == MAPPING else f"The team file {team.source} is gone"
     if team.file.databases:
-        raise TeamError(f"The team file {team.source} is gone, and its databases are not taken on trust. Pass --team.")
+        raise TeamError(f"{gone}, and its databases are not taken on trust. Pass --team.")
     workers = {}
     for name, entry in team.file.workers.items():
         options = entry.options
         if reaches_outside(options):
-            raise TeamError(f"The team file {team.source} is gone, and {name} is not taken on trust. Pass --team.")
+            raise TeamError(f"{gone}, and {name} is not taken on trust. Pass --team.")
         loosened = {"sandbox", "network", "writable", "python", *(() if options.get("approve") else ["approve"])}
         workers[name] = {key: value for key, value in options.items() if key not in loosened}
     data = team.document.data | {"workers": workers, "skills": {}, "unhide": []}

@@ -1,12 +1,11 @@
 """Which team, model and workspace a session uses, from what the user names and what the session had."""
 
-import os
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from orchestrator.core.events import Configured
 from orchestrator.errors import UsageError
-from orchestrator.team.loading import load_team, team_to_continue
+from orchestrator.team.loading import TeamSource, load_team, team_to_continue
 from orchestrator.team.team import Team
 
 
@@ -14,7 +13,7 @@ from orchestrator.team.team import Team
 class Overrides:
     """What the user asked for. None leaves a thing as the session has it, or at its default."""
 
-    team: str | os.PathLike[str] | Team | None = None
+    team: TeamSource | Team | None = None
     model: str | None = None
     base_url: str | None = None
     workspace: Path | None = None

@@ -20,6 +20,7 @@ from orchestrator.models import spec as specs
 from orchestrator.models import templates
 from orchestrator.models.prices import cost_of, is_own
 from orchestrator.models.spec import ModelEntry, ModelSpec
+from orchestrator.team.extending import Layered, keeps_its_folder
 from orchestrator.team.registry import worker_class
 from orchestrator.team.team_file import TeamFile, worker_schema
 
@@ -44,8 +45,12 @@ class Team:
 
     @property
     def folder(self) -> Path:
-        """Paths are relative to the team file. A shipped team has no folder of the user's, so it takes the current."""
-        return self.moved_to or (Path(self.source).parent if Path(self.source).is_absolute() else Path.cwd())
+        return self.moved_to or folder_of(self.source)
+
+    def _folder_for(self, name: str) -> Path:
+        if keeps_its_folder(self.file.workers[name].type) and isinstance(self.document, Layered) and not self.moved_to:
+            return self.document.folders.get(name, self.folder)
+        return self.folder
 
     def with_model(self, model: str | None, base_url: str | None) -> "Team":
         if base_url and not model:
@@ -127,7 +132,7 @@ class Team:
             shared = {name: entry.model_dump() for name, entry in self.file.databases.items()}
             options = options | {"databases": shared | options.get("databases", {})}
         try:
-            worker = kind(name, options, self.folder)
+            worker = kind(name, options, self._folder_for(name))
             _ = worker.card, worker.secrets
         except SandboxError:
             raise
@@ -181,6 +186,11 @@ class Team:
             yield
         except (TeamError, UsageError) as error:
             self.document.fail(place, str(error))
+
+
+def folder_of(source: str) -> Path:
+    """Paths are relative to the team file. A team that has no file of the user's takes the current folder."""
+    return Path(source).parent if Path(source).is_absolute() else Path.cwd()
 
 
 @cache

@@ -49,6 +49,7 @@ class WorkerEntry(BaseModel, extra="allow", frozen=True):
 
 
 class TeamFile(BaseModel, extra="forbid", frozen=True):
+    extends: str | None = None  # laid under the other keys as the file is read
     workers: dict[str, WorkerEntry] = Field(min_length=1)
     models: dict[str, _NamedModel] = {}
     planner: PlannerRole = PlannerRole()
