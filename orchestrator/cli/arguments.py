@@ -25,6 +25,7 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "--plan": {"metavar": "FILE", "help": "run the steps in this JSON or YAML file as the first plan"},
     "--confirm": {"action": "store_true", "help": "show each turn's plan, to be run, changed or dropped"},
 }
+_SETTING: dict[str, Any] = {"metavar": "NAME=VALUE", "action": "append", "default": []}
 _LIVE = ("--team", "--model", "--base-url", "--workspace", "--sessions", "--json", "--yes")
 
 
@@ -56,7 +57,9 @@ def build() -> argparse.ArgumentParser:
     )
     planning = ("--plan", "--plan-only", "--confirm")
     run = command("run", "turns:run", "take one turn, then exit", *_LIVE, "--session", "--output", *planning)
-    run.add_argument("request", metavar="REQUEST", type=_typed_text, help="what you want, in plain words")
+    summary = "what you want, in plain words; with --plan it may be left out"
+    run.add_argument("request", metavar="REQUEST", nargs="?", default="", type=_typed_text, help=summary)
+    run.add_argument("--set", help="give a parameter of the plan its value", type=_typed_text, **_SETTING)
 
     summary = "a web page to work in, and the team as an OpenAI-compatible model and an MCP server"
     serve = command("serve", "serve:serve", summary, *_LIVE[:5], "--yes")
@@ -82,11 +85,12 @@ def build() -> argparse.ArgumentParser:
     undo = on_session("undo", "undo:undo", "restore the files that a session's last changing turn changed")
     undo.add_argument("--yes", action="store_true", help="also where you have edited them since")
     export = on_session(
-        "export", "records:export", "write a session as a report, a page, a notebook or a script, or its table"
+        "export", "records:export", "write a session as a report, a page, a notebook, a script or a plan, or its table"
     )
-    formats = ("md", "html", "report", "ipynb", "py", "csv", "xlsx")
+    formats = ("md", "html", "report", "ipynb", "py", "csv", "xlsx", "yaml")
     export.add_argument("--format", choices=formats, help="default: by the file's ending, or md")
     export.add_argument("-o", "--output", metavar="FILE", help="default: standard output")
+    export.add_argument("--param", help="in a plan file, make VALUE a parameter", type=_typed_text, **_SETTING)
 
     config = command("config", "config:config", "show or set your default model, team and sessions folder", "--json")
     config.add_argument("action", nargs="?", choices=("set", "unset"))

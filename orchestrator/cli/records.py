@@ -11,11 +11,13 @@ from orchestrator import Session, background
 from orchestrator.cli.terminal import overrides_in
 from orchestrator.cli.ui import drawing
 from orchestrator.cli.ui.screen import Screen
+from orchestrator.engine.plan_file.parameters import settings_in
 from orchestrator.errors import UsageError
 from orchestrator.session import fork as forking
 from orchestrator.session import replay as replaying
 from orchestrator.session.api import absolute
 from orchestrator.session.export import render, save
+from orchestrator.session.plans import Params
 from orchestrator.team.loading import load_team
 from orchestrator.team.team import Team
 from orchestrator.text import counted, harmless, one_line
@@ -50,7 +52,8 @@ def fork(arguments: Namespace) -> int:
 
 
 def export(arguments: Namespace) -> int:
-    write_export(Screen(), _recording(arguments), arguments.format, arguments.output)
+    params = settings_in(arguments.param, "--param")
+    write_export(Screen(), _recording(arguments), arguments.format, arguments.output, params)
     return 0
 
 
@@ -90,14 +93,17 @@ def check_replay(screen: Screen, recording: Recording, team: Team | None) -> boo
     return outcome.matches
 
 
-def write_export(screen: Screen, recording: Recording, format: str | None, file: str | None) -> None:
+def write_export(
+    screen: Screen, recording: Recording, format: str | None, file: str | None, params: Params | None = None
+) -> None:
     if file and file != "-":
-        save(recording, absolute(file), format)
+        for note in save(recording, absolute(file), format, params):
+            screen.note(f"! {note}", "yellow")
         screen.note(f"Wrote {absolute(file)}")
     elif format == "xlsx":
         raise UsageError("A workbook cannot be printed. Name a file with -o.")
     else:
-        text = render(recording, format or "md")
+        text = render(recording, format or ("yaml" if params else "md"), params)
         print(harmless(text) if sys.stdout.isatty() else text, end="")
 
 

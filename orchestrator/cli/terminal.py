@@ -14,6 +14,7 @@ from orchestrator.cli.ui.screen import Screen, reserve_output
 from orchestrator.cli.ui.turn_input import TurnInput
 from orchestrator.cli.ui.view import TurnView
 from orchestrator.session.api import absolute
+from orchestrator.session.plans import Params
 
 EXIT_CODES = {
     "Completed": 0,
@@ -71,10 +72,13 @@ class Terminal:
             self._is_open = False
             self.session.close()
 
-    def take_turn(self, message: str | None, *, plan: str | None = None, plan_only: bool = False) -> Result:
+    def take_turn(
+        self, message: str | None, *, plan: str | None = None, params: Params | None = None, plan_only: bool = False
+    ) -> Result:
         """With no message, resume."""
         self._seconds = 0
-        result = self._follow(message, plan=plan, plan_only=plan_only or (self.confirms and message is not None))
+        holds = plan_only or (self.confirms and message is not None)
+        result = self._follow(message, plan=plan, params=params, plan_only=holds)
         if self.confirms and self.input.has_terminal and not plan_only:
             result = review(self.screen, self.session, result, self._follow)
         if self.screen.is_live and result.plan:

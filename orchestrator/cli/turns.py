@@ -6,6 +6,7 @@ from pathlib import Path
 from orchestrator.cli.chat import Chat
 from orchestrator.cli.terminal import EXIT_CODES, Terminal, overrides_in
 from orchestrator.core.result import Result
+from orchestrator.engine.plan_file.parameters import settings_in
 from orchestrator.errors import UsageError
 from orchestrator.session.api import absolute
 from orchestrator.session.output import copy_artifacts
@@ -13,10 +14,15 @@ from orchestrator.transcript.load import find, load
 
 
 def run(arguments: Namespace) -> int:
+    if not (arguments.request or arguments.plan):
+        raise UsageError('The request is empty. Say what you want done, as in: orchestrator run "...", or give --plan.')
+    params = settings_in(arguments.set, "--set")
     output = _output_folder(arguments.output)
     with Terminal(arguments) as terminal:
         terminal.open(arguments.session, **overrides_in(arguments))
-        result = terminal.take_turn(arguments.request, plan=arguments.plan, plan_only=arguments.plan_only)
+        result = terminal.take_turn(
+            arguments.request, plan=arguments.plan, params=params, plan_only=arguments.plan_only
+        )
         if output:
             _copy_artifacts(terminal, result, output)
         return EXIT_CODES[result.stop]

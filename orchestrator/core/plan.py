@@ -1,6 +1,7 @@
 """Steps, and the graph that they form."""
 
 import heapq
+import json
 import re
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
@@ -24,7 +25,7 @@ Schema = dict[str, Any]  # a JSON Schema
 When = dict[str, list[Any]]  # for each field, written as "2.kind", the values that let a step run
 
 FIELD = re.compile(r"(\d{1,9})\.([^{}\n]+)")
-_PLACEHOLDER = re.compile(r"\{(input|item|result:(\d{1,9})(?:\.([^{}\n]+))?)\}")
+_PLACEHOLDER = re.compile(r"\{(input|item|result:(\d{1,9})(?:\.([^{}\n]+))?|\w+)\}")
 
 
 @dataclass(frozen=True, slots=True)
@@ -205,10 +206,15 @@ def as_task(words: str) -> str:
     return "{input}" if "{" in words else words
 
 
-def fill(task: str, message: str, item: str | None, results: Mapping[Any, str]) -> str:
+def as_words(value: Any) -> str:
+    """A parameter's value, as it stands in a task or a title."""
+    return value if isinstance(value, str) else json.dumps(value)
+
+
+def fill(task: str, message: str, item: str | None, results: Mapping[Any, Any]) -> str:
     """Replace the placeholders in one pass, so that text inside a result is never taken for one.
 
-    `results` has a step's whole result under its id, and a part of it under a `Field`.
+    `results` has a step's whole result under its id, a part of it under a `Field`, and a parameter under its name.
     """
 
     def value(match: re.Match[str]) -> str:
@@ -217,7 +223,9 @@ def fill(task: str, message: str, item: str | None, results: Mapping[Any, str]) 
         if match[1] == "item":
             return match[0] if item is None else item
         if match[3]:
-            return results.get(Field(int(match[2]), match[3]), match[0])
-        return results.get(int(match[2]), match[0])
+            return str(results.get(Field(int(match[2]), match[3]), match[0]))
+        if match[2]:
+            return str(results.get(int(match[2]), match[0]))
+        return as_words(results.get(match[1], match[0]))
 
     return _PLACEHOLDER.sub(value, task)

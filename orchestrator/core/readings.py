@@ -18,7 +18,7 @@ def offered_by(turn: Turn, steps: Sequence[StepState]) -> list[Pick]:
         for item, outcome in _results(step):
             if not outcome.readings:
                 continue
-            task = fill(step.node.task, request, item, _quoted_by(step, steps))
+            task = fill(step.node.task, request, item, {**step.node.params, **_quoted_by(step, steps)})
             later = _later_tasks(step, request)
             written_in = earlier_pick.written_in if earlier_pick else (turn.number, step.node.id)
             for rank, reading in enumerate(outcome.readings):
@@ -45,6 +45,6 @@ def _later_tasks(step: StepState, request: str) -> tuple[str, ...]:
     while waiting:
         later = waiting.pop(0)
         if later.node.send_to != USER and later.node.key not in tasks:
-            tasks[later.node.key] = fill(later.node.task, request, None, {})
+            tasks[later.node.key] = fill(later.node.task, request, None, later.node.params)
             waiting += later.dependents
     return tuple(tasks.values())

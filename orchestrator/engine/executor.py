@@ -13,6 +13,7 @@ from orchestrator.engine.approval import Approval, Approvals, Approver
 from orchestrator.engine.config import EngineConfig
 from orchestrator.engine.critic import run_with_critic
 from orchestrator.engine.picking import picked
+from orchestrator.engine.plan_file.running import run_as_written
 from orchestrator.engine.planner.consult import Decision, consult
 from orchestrator.engine.provenance import files_read, with_stamps, with_versions_named
 from orchestrator.engine.skills import SkillLibrary
@@ -73,6 +74,7 @@ class Executor:
 
     async def perform(self, job: ev.Job) -> ev.Outcome:
         worker, opening = self._worker_of(job), self.state.turn.opening
+        node = self.state.turn.graph.steps[job.key].node
         if earlier := self.state.turn.jobs.cut_short.get(job):
             self._unused[job] = replace(earlier, calls=list(earlier.calls), actions=list(earlier.actions))
 
@@ -87,6 +89,8 @@ class Executor:
             return picked(worker, step, opening.pick) if opening.pick else outcome_of(worker, step)
 
         async def run(step: StepContext) -> ev.Outcome:
+            if node.run is not None:
+                return await run_as_written(worker, step, node)
             if worker.acts:
                 return await work(step)
             await self._get_approval(job, step.task)
@@ -95,7 +99,7 @@ class Executor:
             return await step.in_time(work(step))
 
         try:
-            if opening.rerun or opening.pick or opening.kept:
+            if opening.rerun or opening.pick or opening.kept or node.run is not None:
                 return await attempt(StepContext(self, worker, job))
             outcome, score = await run_with_critic(self, worker, job, attempt)
         finally:
@@ -158,7 +162,8 @@ class Executor:
         turn = self.state.turn
         programs = [action.text for action in turn.jobs.running[job].actions if action.kind == "python"]
         if programs:
-            task = fill(turn.graph.steps[job.key].node.task, turn.request, None, {})
+            node = turn.graph.steps[job.key].node
+            task = fill(node.task, turn.request, None, node.params)
             try:
                 self.recorder.show(ev.Notice(f"Kept as the skill {self.library.save(task, programs[-1]).name}."))
             except StorageError as error:

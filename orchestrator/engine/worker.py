@@ -19,6 +19,7 @@ class Worker:
     description: str = ""
     options_schema: ClassVar[dict[str, Any]] = {}  # JSON Schema for each of its own keys in a team file
     required_options: ClassVar[tuple[str, ...]] = ()
+    language: ClassVar[str] = ""  # of a step's `run`: "sql", "python", "bash" or "chart". Empty if it takes none
     serial = False
     single_call = False
     runs_code = False
@@ -71,6 +72,10 @@ class Worker:
     async def redo(self, step: StepContext, kind: str, text: str) -> Outcome:
         """For a rerun: do again, with no model, what an earlier `step.act(kind, text, ...)` did."""
         raise NeedsModel("it needs a model.")
+
+    async def run_written(self, step: StepContext, text: str) -> Outcome:
+        """For a step that holds `run`: do `text`, which is in the worker's `language`, with no model."""
+        return await self.redo(step, self.language, text)
 
     async def close(self) -> None:
         """The session is over."""

@@ -1,10 +1,8 @@
 """The routes behind the web page. The server renders each region of it, and sends those that have changed."""
 
 import asyncio
-import tempfile
 from collections import OrderedDict
 from collections.abc import AsyncIterator, Awaitable, Callable
-from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import BaseModel, Field
@@ -20,6 +18,7 @@ from orchestrator.server.conversations import Conversations
 from orchestrator.server.responses import COMMENT, KEEP_ALIVE, body_as, event, event_stream, reply
 from orchestrator.server.views import Views
 from orchestrator.session.messages import check_message
+from orchestrator.session.plans import Edit
 from orchestrator.text import some
 
 _REDRAW = 0.1  # seconds between two updates, at least
@@ -168,17 +167,14 @@ async def _answer(conversation: Conversation, action: _Action) -> dict[str, str]
 
 async def _resume(conversation: Conversation, action: _Action) -> dict[str, str]:
     """It waits until the turn has begun, so that a mistake in the plan is this request's error."""
-    with tempfile.TemporaryDirectory(prefix="orchestrator-") as folder:
-        plan: Any = action.plan
-        if isinstance(action.plan, str):
-            (plan := Path(folder, "plan")).write_text(action.plan, encoding="utf-8", errors="replace")
-        async with conversation.opened() as session:
-            turn = conversation.start(session, None, plan=plan, change=action.text, plan_only=action.hold)
-        while conversation.running and not (conversation.running.has_begun or turn.done()):
-            await asyncio.wait([turn], timeout=0.02)
-        if turn.done() and isinstance(error := turn.exception(), OrchestratorError):
-            conversation.problem = ""
-            raise UsageError(str(error).replace(str(plan), "The plan"))
+    plan = None if action.plan is None else Edit(action.plan)
+    async with conversation.opened() as session:
+        turn = conversation.start(session, None, plan=plan, change=action.text, plan_only=action.hold)
+    while conversation.running and not (conversation.running.has_begun or turn.done()):
+        await asyncio.wait([turn], timeout=0.02)
+    if turn.done() and isinstance(error := turn.exception(), OrchestratorError):
+        conversation.problem = ""
+        raise UsageError(str(error))
     return {}
 
 

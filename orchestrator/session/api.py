@@ -23,7 +23,7 @@ from orchestrator.models.spec import SCRIPTED
 from orchestrator.session.fork import copy_turns
 from orchestrator.session.live import LiveSession, Services
 from orchestrator.session.messages import LONGEST_MESSAGE
-from orchestrator.session.plans import Plan, as_yaml
+from orchestrator.session.plans import Edit, GivenPlan, Params, as_yaml
 from orchestrator.session.setup import describe
 from orchestrator.session.stream import Deliver, Item, TakeTurn, Watcher, iterate, iterate_async
 from orchestrator.session.undo import Undone
@@ -158,17 +158,24 @@ class Session:
         rows = describe(live.team, live.roles, live.executor.workers.values(), self._approve is True)
         return [*rows, ("Workspace", str(self.workspace)), ("Session", self.id)]
 
-    def ask(self, message: str, *, plan: Plan | None = None, plan_only: bool = False) -> Result:
+    def ask(
+        self, message: str = "", *, plan: GivenPlan | None = None, params: Params | None = None, plan_only: bool = False
+    ) -> Result:
         """Take one turn. A turn that fails is a Result too; only misuse raises.
 
-        `plan` is its first plan: steps, a Result, or a file that holds either.
+        `plan` is its first plan: steps, a plan file's mapping, a Result, or a file that holds any of those.
+        `params` gives that plan's parameters their values. With a plan, the message may be left out.
         With `plan_only` no step runs: the plan is held until `resume`.
         """
-        return background.run(self._open().ask(message, plan=plan, plan_only=plan_only))
+        return background.run(self._open().ask(message, plan=plan, params=params, plan_only=plan_only))
 
-    async def ask_async(self, message: str, *, plan: Plan | None = None, plan_only: bool = False) -> Result:
+    async def ask_async(
+        self, message: str = "", *, plan: GivenPlan | None = None, params: Params | None = None, plan_only: bool = False
+    ) -> Result:
         """`ask`, for any event loop. Cancelling it stops the turn."""
-        return await asyncio.wrap_future(background.submit(self._open().ask(message, plan=plan, plan_only=plan_only)))
+        return await asyncio.wrap_future(
+            background.submit(self._open().ask(message, plan=plan, params=params, plan_only=plan_only))
+        )
 
     def pick(self, n: int) -> Result:
         """Make the last answer's reading `n`, counted from 1, the answer. It is a turn with no model call."""
@@ -181,18 +188,21 @@ class Session:
         """
         return self.ask(f"/keep {question}")
 
-    def resume(self, *, plan: Plan | None = None, change: str = "", plan_only: bool = False) -> Result:
+    def resume(
+        self, *, plan: GivenPlan | None = None, params: Params | None = None, change: str = "", plan_only: bool = False
+    ) -> Result:
         """Finish an interrupted turn, or run a held plan. After any other ending, return its result again.
 
         `plan` replaces the held plan, and `change` has the Planner revise it. With `plan_only` the new one is held.
         """
-        return background.run(self._open().resume(plan=plan, change=change, plan_only=plan_only))
+        return background.run(self._open().resume(plan=plan, params=params, change=change, plan_only=plan_only))
 
     def stream(
         self,
         message: str | None = None,
         *,
-        plan: Plan | None = None,
+        plan: GivenPlan | None = None,
+        params: Params | None = None,
         change: str = "",
         plan_only: bool = False,
         transient: bool = False,
@@ -201,19 +211,20 @@ class Session:
 
         `transient` adds what is only for display, and is not in the transcript.
         """
-        return iterate(self._watched(message, plan, change, plan_only, transient))
+        return iterate(self._watched(message, plan, params, change, plan_only, transient))
 
     def stream_async(
         self,
         message: str | None = None,
         *,
-        plan: Plan | None = None,
+        plan: GivenPlan | None = None,
+        params: Params | None = None,
         change: str = "",
         plan_only: bool = False,
         transient: bool = False,
     ) -> AsyncGenerator[Item | Result, None]:
         """`stream`, for any event loop."""
-        return iterate_async(self._watched(message, plan, change, plan_only, transient))
+        return iterate_async(self._watched(message, plan, params, change, plan_only, transient))
 
     def steer(self, message: str) -> bool:
         """Add to the running turn's request, from any thread. False if there is no Planner at work to take it."""
@@ -317,17 +328,25 @@ class Session:
         return self._live
 
     def _watched(
-        self, message: str | None, plan: Plan | None, change: str, plan_only: bool, transient: bool
+        self,
+        message: str | None,
+        plan: GivenPlan | None,
+        params: Params | None,
+        change: str,
+        plan_only: bool,
+        transient: bool,
     ) -> TakeTurn:
         live = self._open()
         if message is not None and change:
             raise UsageError("`change` is for a held plan, so give it with no message.")
+        if message is None and not (plan is None or isinstance(plan, Edit) or change or self.held_plan):
+            message = ""  # there is no plan to replace, so this one starts a turn
 
         async def take_turn(deliver: Deliver) -> Result:
             watcher = Watcher(live.state, deliver, transient)
             if message is None:
-                return await live.resume(watcher, plan=plan, change=change, plan_only=plan_only)
-            return await live.ask(message, watcher, plan=plan, plan_only=plan_only)
+                return await live.resume(watcher, plan=plan, params=params, change=change, plan_only=plan_only)
+            return await live.ask(message, watcher, plan=plan, params=params, plan_only=plan_only)
 
         return take_turn
 

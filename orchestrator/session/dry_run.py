@@ -25,6 +25,8 @@ class DryRun:
 
     async def requests(self, worker: Worker, job: ev.Job) -> list[Request]:
         """Ends with the recording, or with the first request that it has no reply for."""
+        if self.state.turn.graph.steps[job.key].node.run is not None:
+            return []
         with contextlib.suppress(Exception):
             await run_with_critic(self, worker, job, lambda step: outcome_of(worker, step))
         return self._requests

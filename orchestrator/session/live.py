@@ -12,7 +12,7 @@ from typing import Any, Self
 from orchestrator.core import events as ev
 from orchestrator.core.addressing import split_tag
 from orchestrator.core.lessons import answer_in
-from orchestrator.core.plan import PLANNER, Step
+from orchestrator.core.plan import PLANNER, Plan
 from orchestrator.core.result import Result, result_of
 from orchestrator.core.state import State, Turn
 from orchestrator.data.catalogue import Catalogue
@@ -32,7 +32,7 @@ from orchestrator.session.keeping import is_keep, keep, kept_query_for
 from orchestrator.session.messages import check_message
 from orchestrator.session.opening import opening_of
 from orchestrator.session.picking import is_pick, pick_in
-from orchestrator.session.plans import Plan, read_plan
+from orchestrator.session.plans import GivenPlan, Params, needs_model, read_plan, read_replacement, request_for
 from orchestrator.session.recipe import Recipe, recipes
 from orchestrator.session.rerun import Changes, Rerun
 from orchestrator.session.setup import with_databases
@@ -146,10 +146,18 @@ class LiveSession:
         return bool(state.turns) and (state.turn.ending is None or state.turn.ending.stop == "Interrupted")
 
     async def resume(
-        self, observer: Observer | None = None, *, plan: Plan | None = None, change: str = "", plan_only: bool = False
+        self,
+        observer: Observer | None = None,
+        *,
+        plan: GivenPlan | None = None,
+        params: Params | None = None,
+        change: str = "",
+        plan_only: bool = False,
     ) -> Result:
         """Rerun the next turn, finish an interrupted one, or run a held plan. Otherwise give the last result again."""
-        state, steps = self.state, tuple[Step, ...]()
+        state, given = self.state, Plan()
+        if params and plan is None:
+            raise UsageError("Parameters belong to a plan. Name its file too.")
         if plan is not None or change:
             turn = self._held_turn()
             if change and turn.direct:
@@ -157,8 +165,8 @@ class LiveSession:
                     "This plan did not come from the Planner, so it can be edited but not changed in words."
                 )
             check_message(change or "-")
-            finished = {step_id for step in turn.graph.inherited.values() for step_id in step.node.ids}
-            steps = () if plan is None else read_plan(plan, state.cards, finished)
+            if plan is not None:
+                given = read_replacement(plan, self.executor.workers, params, turn)
         if self.to_rerun:
             return await self._take_turn(self._rerun_turn, observer)
         if not state.turns:
@@ -168,14 +176,14 @@ class LiveSession:
         if state.turn.opening.rerun:
             raise UsageError("This rerun was interrupted. Rerun the original session again.")
         for step in state.turn.graph.work():
-            if step.status != "done" and step.node.send_to not in state.cards and not (steps or change):
+            if step.status != "done" and step.node.send_to not in state.cards and not (given.steps or change):
                 raise UsageError(
                     f"The unfinished turn needs the worker {step.node.send_to}. Pass a --team that has it."
                 )
 
         async def go_on() -> None:
             if state.turn.ending:
-                self.recorder.record(ev.TurnResumed(steps, plan_only))
+                self.recorder.record(ev.TurnResumed(given.steps, plan_only, given.show, given.params))
             if not state.turn.direct:
                 self._inbox.open()
             if change:
@@ -185,8 +193,17 @@ class LiveSession:
         return await self._take_turn(go_on, observer)
 
     async def ask(
-        self, message: str, observer: Observer | None = None, *, plan: Plan | None = None, plan_only: bool = False
+        self,
+        message: str,
+        observer: Observer | None = None,
+        *,
+        plan: GivenPlan | None = None,
+        params: Params | None = None,
+        plan_only: bool = False,
     ) -> Result:
+        given = read_plan(plan, self.executor.workers, params)
+        if given.steps and not message.strip():
+            message = request_for(plan, given)
         check_message(message)
         if is_pick(message):
             if plan is not None:
@@ -196,8 +213,7 @@ class LiveSession:
             return await self._keep(message)
         if plan is None and self.state.lesson_on_offer and answer_in(message) is not None:
             return await self._take_turn(lambda: self._consent_turn(message), observer)
-        steps = () if plan is None else read_plan(plan, self.state.cards)
-        return await self._take_turn(lambda: self._new_turn(message, steps, plan_only), observer)
+        return await self._take_turn(lambda: self._new_turn(message, given, plan_only), observer)
 
     def steer(self, message: str) -> bool:
         """Safe from any thread."""
@@ -321,11 +337,11 @@ class LiveSession:
             return Result(self.folder.name, ending.stop, ending.message)
         return result_of(state.turn, self.folder.name, self.folders.files, state.turn.ending or ending)
 
-    async def _new_turn(self, message: str, plan: tuple[Step, ...], plan_only: bool) -> None:
-        kept = "" if plan else kept_query_for(message, self.state, self.folders.workspace)
-        if self._warms_up and not (plan or plan_only or kept):
+    async def _new_turn(self, message: str, plan: Plan, plan_only: bool) -> None:
+        kept = "" if plan.steps else kept_query_for(message, self.state, self.folders.workspace)
+        if self._warms_up and not (plan.steps or plan_only or kept):
             self._warm_up(message)
-        if plan or (self._starts_at_planner(message) and not kept):
+        if plan.steps or (self._starts_at_planner(message) and not kept):
             self._inbox.open()
         await self._open_turn(message, plan=plan, plan_only=plan_only, kept=kept)
         await self._run_turn(self.executor.perform)
@@ -365,7 +381,7 @@ class LiveSession:
         message: str,
         *,
         rerun: bool = False,
-        plan: tuple[Step, ...] = (),
+        plan: Plan | None = None,
         plan_only: bool = False,
         pick: ev.Pick | None = None,
         kept: str = "",
@@ -374,10 +390,13 @@ class LiveSession:
         if state.turns and not state.turn.ending:
             close_orphans(self.recorder)
             end_turn(self.recorder, ev.TurnEnded("Interrupted", "This turn did not finish.", forced=True))
-        uses_models = bool(self.roles) and pick is None and not kept
+        plan = plan or Plan()
+        is_written_out = bool(plan.show) and not needs_model(plan, self.executor.workers)
+        uses_models = bool(self.roles) and pick is None and not kept and not is_written_out
         at_planner = uses_models and self._starts_at_planner(message)
         opening = await opening_of(self.executor, message, at_planner=at_planner, with_skills=uses_models)
-        opening = replace(opening, rerun=rerun, plan=plan, plan_only=plan_only, context=self.context, pick=pick)
+        opening = replace(opening, rerun=rerun, plan_only=plan_only, context=self.context, pick=pick)
+        opening = replace(opening, plan=plan.steps, show=plan.show, params=plan.params)
         self.recorder.record(replace(opening, kept=kept))
         self.context = ""
 

@@ -1,106 +1,133 @@
-"""A plan that the user gives: read from a file or from Python's values, and written out to be edited."""
+"""A plan that the user gives: from a file, from Python's values, or as an edit of the one that is held."""
 
 import json
 import os
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import asdict
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import yaml
-
-from orchestrator.core.plan import USER, Dependency, Step, as_task, fill
+from orchestrator.core.plan import USER, Plan, Step, as_task, fill
 from orchestrator.core.result import Result
-from orchestrator.data import yaml_file
-from orchestrator.engine.planner.consult import LARGEST_PLAN
-from orchestrator.engine.planner.reader import read_steps
-from orchestrator.errors import BadReply, TeamError, UsageError, did_you_mean
+from orchestrator.core.state import Turn
+from orchestrator.data.yaml_file import Document
+from orchestrator.engine.plan_file.loading import Unwritten, parse_document, plan_in, read_document
+from orchestrator.engine.plan_file.writing import dump, entry_of
+from orchestrator.engine.worker import Worker
+from orchestrator.errors import TeamError, UsageError
 
-Plan = str | os.PathLike[str] | Result | Mapping[str, Any] | Sequence[Step | Mapping[str, Any]]
-LARGEST_FILE = 50_000_000  # bytes; a whole result holds its tables too
+_UNNAMED = "The plan"
 
 
-def read_plan(plan: Plan, workers: Collection[str], finished: Collection[int] = ()) -> tuple[Step, ...]:
-    """Validated as a model's plan is. Raises UsageError."""
-    source = "The plan"
-    try:
-        if isinstance(plan, str | os.PathLike):
-            source = os.fspath(plan)
-            plan = _load(Path(source).expanduser())
-        listed = _listed(plan)
-        steps = read_steps(listed, workers, finished)
-        ids = {step.id for step in steps}
-        if not any(step.send_to != USER and ids.isdisjoint(step.prerequisites()) for step in steps):
-            raise BadReply("No step can start. Give a worker one that waits for no other.")
-    except BadReply as error:
-        raise UsageError(f"{source}: {error}".replace("In the reply: ", "")) from None
-    except TeamError as error:
-        raise UsageError(str(error).replace("team file", "plan")) from None
-    return steps
+@dataclass(frozen=True, slots=True)
+class Edit:
+    """A held plan as someone other than the operator sent it back. It can keep or drop a `run` step, and no more."""
+
+    plan: str | list[dict[str, Any]]  # YAML, or steps
+
+
+GivenPlan = str | os.PathLike[str] | Result | Mapping[str, Any] | Sequence[Step | Mapping[str, Any]] | Edit
+Params = Mapping[str, Any]
+
+
+def read_plan(given: GivenPlan | None, workers: Mapping[str, Worker], params: Params | None) -> Plan:
+    """A turn's first plan. Raises UsageError."""
+    if given is None:
+        if params:
+            raise UsageError("Parameters belong to a plan. Name its file too.")
+        return Plan()
+    with _as_misuse():
+        document = _document_of(given)
+        plan = plan_in(document, workers).with_params(params or {})
+    if isinstance(given, Edit):
+        _check_edit(plan, [])
+    return _ending_by_itself(plan)
+
+
+def read_replacement(given: GivenPlan, workers: Mapping[str, Worker], params: Params | None, held: Turn) -> Plan:
+    """A plan to take the place of a held one, whose parameters it keeps unless it has its own. Raises UsageError."""
+    finished: set[int] = set()
+    for step in held.graph.inherited.values():
+        finished.update(step.node.ids)
+    with _as_misuse():
+        plan = plan_in(_document_of(given), workers, finished, held.written.params).with_params(params or {})
+    if isinstance(given, Edit):
+        _check_edit(plan, [*held.init_plan, *_as_shown(held.init_plan, held.request)])
+        if plan.params != held.written.params and any(step.run for step in plan.steps):
+            raise UsageError("An edit cannot change the parameters of a step with `run`. Leave `params` out.")
+    return plan
+
+
+def request_for(given: GivenPlan | None, plan: Plan) -> str:
+    """What stands for the message where a plan is run without one. Raises UsageError if a step needs a real one."""
+    for step in plan.steps:
+        if "{input}" in step.task and step.run is None and step.send_to != USER:
+            raise UsageError(f"Step {step.id} of the plan uses {{input}}, so it needs a request. Give one.")
+    if isinstance(given, str | os.PathLike):
+        return f"Run {Path(given).name}"
+    return "Run the plan"
+
+
+def needs_model(plan: Plan, workers: Mapping[str, Worker]) -> bool:
+    """Whether any of its steps does."""
+    return any(step.run is None and workers[step.send_to].uses_model for step in plan.steps if step.send_to != USER)
 
 
 def as_yaml(steps: Sequence[Step], request: str) -> str:
-    """With only the keys that say something, and the request itself in place of `{input}`."""
-    listed = []
-    for step in steps:
-        task = fill(step.task, as_task(request), None, {})
-        entry: dict[str, Any] = {"id": step.id, "task": task, "send_to": step.send_to}
-        if step.depends_on:
-            entry["depends_on"] = [_written(edge) for edge in step.depends_on]
-        if step.for_each is not None:
-            entry["for_each"] = step.for_each
-        listed.append(entry)
-    text: str = yaml.dump(listed, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=1000)
-    return text
+    return dump([entry_of(step) for step in _as_shown(steps, request)])
 
 
-def _written(edge: Dependency) -> int | dict[str, Any]:
-    if edge.kind == "sequential":
-        return edge.step
-    return asdict(edge)
+def _ending_by_itself(plan: Plan) -> Plan:
+    """Where every step holds `run`, no Planner is wanted either: the last results are the answer."""
+    work = [step for step in plan.steps if step.send_to != USER]
+    if plan.show or any(step.run is None or "interactive" in step.prerequisites().values() for step in work):
+        return plan
+    needed: set[int] = set()
+    for step in work:
+        needed.update(step.prerequisites())
+    return replace(plan, show=tuple(step.id for step in work if step.id not in needed))
 
 
-class _Dumper(yaml.SafeDumper):
-    """A list of ids stays on one line."""
-
-    def represent_sequence(self, tag: str, sequence: Any, flow_style: bool | None = None) -> yaml.SequenceNode:
-        return super().represent_sequence(tag, sequence, all(isinstance(each, int) for each in sequence))
+def _as_shown(steps: Sequence[Step], request: str) -> list[Step]:
+    """With the request itself in place of `{input}`."""
+    return [replace(step, task=fill(step.task, as_task(request), None, {}).strip()) for step in steps]
 
 
-def _load(path: Path) -> Any:
+def _check_edit(plan: Plan, held: Sequence[Step]) -> None:
+    for step in plan.steps:
+        if step.run is not None and step not in held:
+            raise UsageError(
+                f"Step {step.id} holds `run`, so an edit can keep it or drop it, but cannot add or change it. "
+                "Put it in a plan file, and give that to `orchestrator run --plan`."
+            )
+
+
+@contextmanager
+def _as_misuse() -> Iterator[None]:
     try:
-        if path.stat().st_size > LARGEST_FILE:
-            raise BadReply(f"The file is over {LARGEST_FILE:,} bytes. Is it a plan?")
-        return json.loads(path.read_bytes())
-    except OSError as error:
-        raise BadReply(f"It cannot be read: {error.strerror}.") from None
-    except (ValueError, RecursionError):
-        return yaml_file.read(path).data
+        yield
+    except TeamError as error:
+        raise UsageError(str(error)) from None
 
 
-def _listed(value: Any) -> list[Any]:
-    if isinstance(value, Result):
-        value = value.init_plan
-    elif isinstance(value, Mapping):
-        value = value.get("init_plan")
-    if not isinstance(value, list | tuple) or not value:
-        raise BadReply("It holds no steps. Give a list of steps, or the --json result of a turn that had a plan.")
-    if len(value) > LARGEST_PLAN:
-        raise BadReply(f"It has {len(value):,} steps, and the limit is {LARGEST_PLAN:,}. Use `for_each` for lists.")
-    listed = []
-    for number, step in enumerate(value, 1):
-        if isinstance(step, Step):
-            listed.append(json.loads(json.dumps(asdict(step))))
-            continue
-        if isinstance(step, dict):
-            _check_keys(number, step)
-        listed.append(step)
-    return listed
+def _document_of(given: GivenPlan) -> Document:
+    if isinstance(given, Edit):
+        if isinstance(given.plan, str):
+            return parse_document(_UNNAMED, given.plan.encode(errors="replace").decode())
+        return Unwritten(_UNNAMED, given.plan)
+    if isinstance(given, str | os.PathLike):
+        return read_document(Path(given).expanduser())
+    if isinstance(given, Result):
+        return Unwritten(_UNNAMED, _plain_steps(given.init_plan))
+    if isinstance(given, Mapping) and "steps" in given:
+        return Unwritten(_UNNAMED, {**given, "steps": _plain_steps(given["steps"])})
+    if isinstance(given, Mapping):
+        return Unwritten(_UNNAMED, dict(given))
+    return Unwritten(_UNNAMED, _plain_steps(given))
 
 
-def _check_keys(number: int, step: dict[Any, Any]) -> None:
-    keys = list(Step.__dataclass_fields__)
-    for key in step:
-        if key not in keys:
-            hint = did_you_mean(str(key), keys) or f" Use: {', '.join(keys)}."
-            raise BadReply(f"Entry {number} has the unknown key {key!r}.{hint}")
+def _plain_steps(steps: Any) -> Any:
+    if not isinstance(steps, list | tuple):
+        return steps
+    return [json.loads(json.dumps(asdict(step))) if isinstance(step, Step) else step for step in steps]

@@ -10,6 +10,7 @@ from orchestrator.errors import UsageError
 from orchestrator.session.api import Approve, PathLike, Session, absolute
 from orchestrator.session.export import Format, render, save
 from orchestrator.session.fork import fork
+from orchestrator.session.plans import Params
 from orchestrator.session.replay import Replay, replay
 from orchestrator.session.undo import Undone, undo
 from orchestrator.team.loading import load_team
@@ -61,9 +62,13 @@ class Transcript:
         with contextlib.closing(Writer(self._recording.folder)):  # for its lock
             return undo(self._recording.folder, Path(self._recording.state.config.workspace), overwrite=overwrite)
 
-    def export(self, format: Format = "md") -> str:
-        return render(self._recording, format)
+    def export(self, format: Format = "md", *, params: Params | None = None) -> str:
+        """`yaml` is a plan file, in which each literal that equals a value of `params` becomes that parameter."""
+        return render(self._recording, format, params)
 
-    def save(self, file: PathLike, format: str | None = None) -> None:
-        """Export to a file, by its ending unless `format` says otherwise. `csv` and `xlsx` hold the latest table."""
-        save(self._recording, absolute(file), format)
+    def save(self, file: PathLike, format: str | None = None, *, params: Params | None = None) -> tuple[str, ...]:
+        """Export to a file, by its ending unless `format` says otherwise. `csv` and `xlsx` hold the latest table.
+
+        For a plan file, it returns notes on what will stay fixed from run to run.
+        """
+        return save(self._recording, absolute(file), format, params)

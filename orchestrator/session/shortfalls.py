@@ -42,7 +42,7 @@ def _failures(turn: Turn) -> list[str]:
     for step in turn.graph.work():
         failed = [part for part in (step, *(step.children or ())) if part.status in UNSUCCESSFUL]
         if failed:
-            task = one_line(fill(step.node.task, turn.request, None, {}), 60)
+            task = one_line(fill(step.node.task, turn.request, None, step.node.params), 60)
             verb = "failed for some elements" if step.status == "done" else "failed"
             cause = one_line(last_line(failed[0].outcome.error or ""), 300)
             failures.append(f"Step {step.node.id} ({task}) {verb}: {cause}")

@@ -28,7 +28,7 @@ def question_of(turns: Sequence[Turn], turn: Turn, step: StepState) -> str:
         turn = turns[number - 1]
         step = turn.graph.by_id.get(step_id, step)
     words = " ".join(turn.request.split())
-    task = " ".join(fill(step.node.task, turn.request, None, {}).split())
+    task = " ".join(fill(step.node.task, turn.request, None, step.node.params).split())
     if turn.is_given or _is_part_of_more(turn, step):
         return task
     before = _turn_before(turns, turn)

@@ -42,6 +42,7 @@ _NAMES = {"scatter": "scatter plot", "histogram": "histogram"}
 
 class ChartWorker(Worker):
     description = "Draws a query step's table as a chart, or saves it as .csv or .xlsx."
+    language = "chart"
     presents = True
     single_call = True
     repeatable = True

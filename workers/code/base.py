@@ -17,7 +17,6 @@ class ProgramWorker(Worker):
     acts = True
     supports_dry_run = True
     timeout: float | None = 120
-    language: ClassVar[str]  # of its fenced blocks
     prompts: ClassVar[str]  # the folder of its templates
 
     def __init__(

@@ -108,6 +108,9 @@ class CodeWorker(ProgramWorker):
         code = code_in(reply)
         if not code:
             return code
+        return self._completed(code, defined)
+
+    def _completed(self, code: str, defined: list[str]) -> str:
         if self._is_restricted:
             check_only_calls(code, [helper.name for helper in self._helpers], defined)
         return with_imports(code, defined)
@@ -135,6 +138,15 @@ class CodeWorker(ProgramWorker):
         if unknown:
             return replace(outcome, error=outcome.error + did_you_mean(unknown[1], _column_names(tables)))
         return outcome
+
+    async def run_written(self, step: StepContext, text: str) -> Outcome:
+        async def variables() -> list[str]:
+            await self.sandbox.open_kernel(step.folders, step.saved_variables)
+            names: list[str] = (await self.sandbox.peek(step, []))["names"]
+            return names
+
+        defined = [*await step.look("variables", variables), *(each.variable for each in step.inputs)]
+        return await self.redo(step, self.language, self._completed(text, defined))
 
     async def redo(self, step: StepContext, kind: str, text: str) -> Outcome:
         return await self.sandbox.run_python(step, text, self.timeout)

@@ -28,6 +28,7 @@ class SqlWorker(Worker):
     options_schema: ClassVar[dict[str, Any]] = Data.options_schema | {
         "attempts": {"type": "integer", "minimum": 1, "maximum": 9}
     }
+    language = "sql"
     reads = "tables"
     single_call = True
     repeatable = True

@@ -100,7 +100,8 @@ class Turn:
         self.consultation = Consultation()
         self.last_held = None
         if plan.given:
-            tasks = [fill(step.task, self.intent, None, {}) for step in plan.init_plan if step.send_to != USER]
+            params = self.written.params
+            tasks = [fill(step.task, self.intent, None, params) for step in plan.init_plan if step.send_to != USER]
             self.intent = _as_sentences(tasks)
 
     def restate(self) -> None:

@@ -47,7 +47,7 @@ class Query:
     def __init__(self, text: str, catalogue: Catalogue) -> None:
         self.catalogue, self.text = catalogue, text.strip().rstrip(";").strip()
         self.tables: dict[str, Table] = {}
-        self._written = _parse(self.text)
+        self._written = parse_select(self.text)
         self._resolve_tables()
         refuse_withheld(self._written, self.tables.values())
         if complete_names(self._written, self.tables):
@@ -276,7 +276,7 @@ def limit_of(select: exp.Expr) -> int | None:
     return None
 
 
-def _parse(text: str) -> exp.Query:
+def parse_select(text: str) -> exp.Query:
     if len(text) > LONGEST:
         raise StepError(f"The query has {len(text):,} characters, and the limit is {LONGEST:,}.")
     try:

@@ -9,10 +9,12 @@ from orchestrator.data import spreadsheets
 from orchestrator.errors import UsageError
 from orchestrator.session.export import documents, programs
 from orchestrator.session.export.earlier import write_export
+from orchestrator.session.export.plan import export_plan
 from orchestrator.session.output import was_read
+from orchestrator.session.plans import Params
 from orchestrator.transcript.load import Recording
 
-Format = Literal["md", "html", "report", "ipynb", "py", "csv"]
+Format = Literal["md", "html", "report", "ipynb", "py", "csv", "yaml"]
 FORMATS = (*get_args(Format), "xlsx")
 _NOT_WRITTEN = (
     "pdf",
@@ -27,7 +29,8 @@ _NOT_WRITTEN = (
 )  # no program would open our text as one
 
 
-def render(recording: Recording, format: str) -> str:
+def render(recording: Recording, format: str, params: Params | None = None) -> str:
+    _check_params(format, params)
     writers: dict[str, Callable[[Recording], str]] = {
         "md": documents.markdown,
         "html": documents.page,
@@ -35,6 +38,7 @@ def render(recording: Recording, format: str) -> str:
         "ipynb": programs.notebook,
         "py": programs.script,
         "csv": lambda each: spreadsheets.as_csv(_last_table(each), each.folder),
+        "yaml": lambda each: export_plan(each, params).text,
     }
     if format not in writers:
         raise UsageError(f"There is no format {format!r} for text. Choose one of: {', '.join(writers)}.")
@@ -47,9 +51,12 @@ def as_bytes(recording: Recording, format: str) -> bytes:
     return render(recording, format).encode(errors="replace")
 
 
-def save(recording: Recording, target: Path, format: str | None) -> None:
-    """With no format, by the file's ending. It replaces an earlier export, and nothing else."""
-    ending = target.suffix[1:].lower()
+def save(recording: Recording, target: Path, format: str | None, params: Params | None = None) -> tuple[str, ...]:
+    """With no format, by the file's ending. It replaces an earlier export, and nothing else.
+
+    For a plan file, it returns notes on what will stay fixed from run to run.
+    """
+    ending = target.suffix[1:].lower().replace("yml", "yaml")
     if ending in _NOT_WRITTEN:
         raise UsageError(f"A session cannot be exported as .{ending}. The formats are: {', '.join(FORMATS)}.")
     if target == recording.path:
@@ -58,7 +65,14 @@ def save(recording: Recording, target: Path, format: str | None) -> None:
         raise UsageError(
             f"{target} is one of the files that this session read, so it was left as it is. Choose another."
         )
-    data = as_bytes(recording, format or (ending if ending in FORMATS else "md"))
+    format = format or (ending if ending in FORMATS else "md")
+    _check_params(format, params)
+    notes: tuple[str, ...] = ()
+    if format == "yaml":
+        plan = export_plan(recording, params)
+        data, notes = plan.text.encode(errors="replace"), plan.notes
+    else:
+        data = as_bytes(recording, format)
     try:
         if target.exists() and not target.is_file():  # a pipe or a device, which must stay one
             target.write_bytes(data)
@@ -66,6 +80,12 @@ def save(recording: Recording, target: Path, format: str | None) -> None:
             write_export(target, data)
     except OSError as error:
         raise UsageError(f"Cannot write {target}: {error.strerror}. Choose another file.") from None
+    return notes
+
+
+def _check_params(format: str, params: Params | None) -> None:
+    if params and format != "yaml":
+        raise UsageError("Only a plan file has parameters. Export to a file whose name ends in .yaml.")
 
 
 def _last_table(recording: Recording) -> ResultTable:
