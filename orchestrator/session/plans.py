@@ -27,7 +27,7 @@ class Edit:
     plan: str | list[dict[str, Any]]  # YAML, or steps
 
 
-GivenPlan = str | os.PathLike[str] | Result | Mapping[str, Any] | Sequence[Step | Mapping[str, Any]] | Edit
+GivenPlan = str | os.PathLike[str] | Result | Mapping[str, Any] | Sequence[Step | Mapping[str, Any]] | Plan | Edit
 Params = Mapping[str, Any]
 
 
@@ -37,6 +37,8 @@ def read_plan(given: GivenPlan | None, workers: Mapping[str, Worker], params: Pa
         if params:
             raise UsageError("Parameters belong to a plan. Name its file too.")
         return Plan()
+    if isinstance(given, Plan) and not params:  # it has been through this
+        return given
     with _as_misuse():
         document = _document_of(given)
         plan = plan_in(document, workers).with_params(params or {})
@@ -118,6 +120,8 @@ def _document_of(given: GivenPlan) -> Document:
         return Unwritten(_UNNAMED, given.plan)
     if isinstance(given, str | os.PathLike):
         return read_document(Path(given).expanduser())
+    if isinstance(given, Plan):
+        return _document_of({"steps": given.steps, "show": list(given.show), "params": given.params})
     if isinstance(given, Result):
         return Unwritten(_UNNAMED, _plain_steps(given.init_plan))
     if isinstance(given, Mapping) and "steps" in given:

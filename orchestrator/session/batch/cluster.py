@@ -23,7 +23,7 @@ from orchestrator.errors import OrchestratorError, UsageError
 from orchestrator.models.spec import KEY_VARIABLE
 from orchestrator.sandbox.folders import Folders
 from orchestrator.sandbox.listing import FOLDER_FILE
-from orchestrator.session.batch.running import LocalRunner, Mode, overall
+from orchestrator.session.batch.running import LocalRunner, Mode, Work, overall
 from orchestrator.team.team import Team
 from orchestrator.text import last_line, one_line, some
 from orchestrator.transcript.file import FILE_NAME, write_whole
@@ -110,13 +110,13 @@ class RayRunner:
             found = ", ".join(releases) or "no node with a CPU"
             raise UsageError(f"Install Orchestrator {__version__} on every node of the cluster. Found: {found}.")
 
-    async def run(self, turns: Sequence[str], workspace: Path, folder: Path) -> Result:
+    async def run(self, work: Work, workspace: Path, folder: Path) -> Result:
         if workspace == self._workspace:
             self._shared = self._shared or asyncio.create_task(self._ship(workspace))
             files, kept_back = await asyncio.shield(self._shared)
         else:
             files, kept_back = await self._ship(workspace)
-        result = await self._run(turns, workspace, folder, files)
+        result = await self._run(work, workspace, folder, files)
         if not kept_back:
             return result
         warning = (
@@ -125,7 +125,7 @@ class RayRunner:
         )
         return replace(result, warnings=(warning, *result.warnings))
 
-    async def _run(self, turns: Sequence[str], workspace: Path, folder: Path, files: list[Any]) -> Result:
+    async def _run(self, work: Work, workspace: Path, folder: Path, files: list[Any]) -> Result:
         if (folder / FILE_NAME).exists():  # it came back just before an earlier run was killed
             return overall(load(folder / FILE_NAME).results())
         if folder.exists() and not self._is_safe:
@@ -137,7 +137,7 @@ class RayRunner:
             node = await self._least_busy()
             node.load += 1
             try:
-                answer = await node.actor.run.remote(turns, workspace, files, workspace == self._workspace, folder.name)
+                answer = await node.actor.run.remote(work, workspace, files, workspace == self._workspace, folder.name)
                 break
             except self._ray.exceptions.RayError:
                 node.recovery = node.recovery or asyncio.create_task(self._await_restart(node))
@@ -203,9 +203,7 @@ class _Actor:
 
         return installed
 
-    async def run(
-        self, turns: Sequence[str], known_as: Path, files: list[Any], is_shared: bool, name: str
-    ) -> bytes | str:
+    async def run(self, work: Work, known_as: Path, files: list[Any], is_shared: bool, name: str) -> bytes | str:
         """The session's folder, packed, or why it could not start."""
         own = Path(tempfile.mkdtemp(dir=self._root))
         workspace, folder = (self._root if is_shared else own) / "workspace", own / "sessions" / name
@@ -213,7 +211,7 @@ class _Actor:
             async with self._unpacking:
                 if not workspace.exists():
                     await asyncio.to_thread(_unpack_whole, await files[0], workspace)
-            await self._runner.run(turns, workspace, folder)
+            await self._runner.run(work, workspace, folder)
             await asyncio.to_thread(name_workspace, folder / FILE_NAME, known_as)
             kept = (path for path in folder.rglob("*") if path.is_file() and not path.is_symlink())
             return await asyncio.to_thread(_pack, folder, [path.relative_to(folder).as_posix() for path in kept])

@@ -10,7 +10,7 @@ import secrets
 import sqlite3
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -32,6 +32,8 @@ class Item:
     group: str
     expect: Any
     mark: str = ""  # tells apart results that share an id
+    plan: Path | dict[str, Any] | list[Any] | None = None  # of its first turn: a file, or what one would hold
+    params: dict[str, Any] | None = None
 
     @property
     def key(self) -> str:
@@ -82,7 +84,11 @@ def _item(number: int, fields: dict[str, Any], folder: Path) -> Item | BadLine:
     def are_texts(value: Any) -> bool:
         return isinstance(value, list) and all(isinstance(each, str) for each in value)
 
-    turns, workspace, names = fields.get("turns", [fields.get("request")]), fields.get("workspace"), fields.get("files")
+    plan, params = fields.get("plan"), fields.get("params")
+    if not isinstance(plan, str | dict | list | None) or not isinstance(params, dict | None):
+        return BadLine(number, 'Write its plan and params as "plan": "report.yaml", "params": {"month": "2026-11"}.')
+    request = fields.get("request", "" if plan else None)
+    turns, workspace, names = fields.get("turns", [request]), fields.get("workspace"), fields.get("files")
     if not (turns and are_texts(turns)):
         return BadLine(number, 'It has no request. Write it as {"id": "a", "request": "..."}, or list "turns".')
     if type(fields.get("id", number)) not in (str, int) or not isinstance(workspace or "", str):
@@ -98,7 +104,8 @@ def _item(number: int, fields: dict[str, Any], folder: Path) -> Item | BadLine:
         return BadLine(number, "Two of its files have the same name. List the folders that hold them instead.")
     place = Path(os.path.realpath(located(workspace))) if workspace else None
     group = str(fields.get("group", ""))
-    return Item(number, fields.get("id", number), tuple(turns), place, files, group, fields.get("expect"))
+    item = Item(number, fields.get("id", number), tuple(turns), place, files, group, fields.get("expect"))
+    return replace(item, plan=located(plan) if isinstance(plan, str) else plan, params=params)
 
 
 def _is_torn(line: bytes) -> bool:
@@ -149,6 +156,8 @@ class Results:
     def session_name(self, item: Item, attempt: int) -> str:
         """The same each time that this batch is run, so that a request which was cut short is found and resumed."""
         mark = json.dumps([item.key, item.turns, str(item.workspace), attempt])
+        if item.plan:
+            mark += json.dumps([item.plan, item.params], default=str)
         return f"{self._batch}-{hashlib.sha256(mark.encode()).hexdigest()[:12]}"
 
     def claim(self, item: Item) -> bool | BadLine:

@@ -50,6 +50,8 @@ class Freshness:
         names = set(_listed(item))
         for turn in turns if item.files is None else ():
             names.update(self._names_read(turn))
+        if isinstance(item.plan, Path):
+            names.add(str(item.plan))
         read = {}
         for name in sorted(names):
             path = self._path(item, name)

@@ -13,14 +13,16 @@ from pathlib import Path
 from typing import Protocol
 
 from orchestrator.core.events import Event, Notice, Progress, Signal, Usage
+from orchestrator.core.plan import Plan
 from orchestrator.core.result import Result, result_of
 from orchestrator.engine.approval import approve_all
-from orchestrator.errors import OrchestratorError, StorageError
+from orchestrator.errors import OrchestratorError, StorageError, UsageError
 from orchestrator.models.base import Report
 from orchestrator.models.pool import Pool
 from orchestrator.session.batch.files import FAILURES, BadLine, Item, Results
 from orchestrator.session.batch.freshness import Basis, Freshness
 from orchestrator.session.live import LiveSession, Services
+from orchestrator.session.plans import read_plan, request_for
 from orchestrator.team.overrides import Overrides
 from orchestrator.team.team import Team
 from orchestrator.text import some
@@ -28,8 +30,16 @@ from orchestrator.transcript.file import FILE_NAME
 from orchestrator.transcript.load import summary
 
 
+@dataclass(frozen=True, slots=True)
+class Work:
+    """What a runner is to do for one line. Its plan has been read, so a cluster needs no file of it."""
+
+    turns: tuple[str, ...]
+    plan: Plan | None = None  # of the first turn
+
+
 class Runner(Protocol):
-    async def run(self, turns: Sequence[str], workspace: Path, folder: Path) -> Result:
+    async def run(self, work: Work, workspace: Path, folder: Path) -> Result:
         """Carry the turns out in the session `folder`, which an earlier run may have begun."""
 
     async def close(self) -> None: ...
@@ -49,7 +59,7 @@ class LocalRunner:
         self._services = Services(self._pool.get, approve_all if mode.approve else None, warm_up=False)
         self._plan_only = mode.plan_only
 
-    async def run(self, turns: Sequence[str], workspace: Path, folder: Path) -> Result:
+    async def run(self, work: Work, workspace: Path, folder: Path) -> Result:
         overrides, transcript = Overrides(self._team, workspace=workspace), folder / FILE_NAME
         begun = summary(transcript).turns if transcript.exists() else 0
         if begun:
@@ -61,8 +71,9 @@ class LocalRunner:
             results = [result_of(turn, folder.name, live.folders.files) for turn in live.state.turns]
             if begun and (not self._plan_only or _was_stopped_while_planning(live)):
                 results[-1] = await live.resume(self._pass_on)
-            for message in turns[begun:]:
-                results.append(await live.ask(message, self._pass_on, plan_only=self._plan_only))
+            for message in work.turns[begun:]:
+                plan = None if results else work.plan
+                results.append(await live.ask(message, self._pass_on, plan=plan, plan_only=self._plan_only))
             return overall(results)
         finally:
             await live.close()
@@ -73,6 +84,10 @@ class LocalRunner:
     def _pass_on(self, event: Event | Signal) -> None:
         if isinstance(event, Notice | Progress):
             self._report(event)
+
+
+class _Unusable(Exception):
+    """A line that gets no result, so that it runs once it is mended."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -99,16 +114,33 @@ class Batch:
     async def _take_requests(self, lines: Iterator[Item | BadLine]) -> int:
         unusable = 0
         for item in lines:
-            is_due = item if isinstance(item, BadLine) else self.results.claim(item)
-            problem = None
-            if isinstance(is_due, BadLine):
-                unusable, problem = unusable + 1, is_due.problem
-            elif isinstance(item, Item):
-                problem = await (self._carry_out(item) if is_due else self._renew(item))
+            try:
+                problem = await self._take(item)
+            except _Unusable as error:
+                unusable, problem = unusable + 1, str(error)
             self.on_line(item.line, problem)
         return unusable
 
-    async def _renew(self, item: Item) -> str | None:
+    async def _take(self, item: Item | BadLine) -> str | None:
+        if isinstance(item, BadLine):
+            raise _Unusable(item.problem)
+        work = self._work_for(item)
+        is_due = self.results.claim(item)
+        if isinstance(is_due, BadLine):
+            raise _Unusable(is_due.problem)
+        return await (self._carry_out(item, work) if is_due else self._renew(item, work))
+
+    def _work_for(self, item: Item) -> Work:
+        first, *later = item.turns
+        try:
+            plan = read_plan(item.plan, self.freshness.workers, item.params)
+            if not plan.steps:
+                return Work(item.turns)
+            return Work((first.strip() or request_for(item.plan, plan), *later), plan)
+        except UsageError as error:
+            raise _Unusable(str(error)) from None
+
+    async def _renew(self, item: Item, work: Work) -> str | None:
         """Do a finished request again if a file that it read has changed. Returns what went wrong."""
         earlier = self.results.earlier(item)
         if not earlier["read"]:
@@ -117,23 +149,23 @@ class Batch:
         if not changed:
             return None
         if not earlier["side_effects"]:
-            return await self._carry_out(item, outdated=earlier["session"])
+            return await self._carry_out(item, work, outdated=earlier["session"])
         self.results.stale[item.key] = changed
         return f"Its result is {staleness(changed)}. To run it again, give it a new id."
 
-    async def _carry_out(self, item: Item, outdated: str = "") -> str | None:
+    async def _carry_out(self, item: Item, work: Work, outdated: str = "") -> str | None:
         started = time.monotonic()
-        result, basis = await self._attempt(item, outdated)
+        result, basis = await self._attempt(item, work, outdated)
         if basis.is_unsettled:  # as when a file was edited between a kill and this run
-            result, basis = await self._attempt(item, result.session)
+            result, basis = await self._attempt(item, work, result.session)
         self.results.add(item, result.to_dict() | asdict(basis), time.monotonic() - started)
         return f"{result.stop}: {result.message}" if result.stop in FAILURES else None
 
-    async def _attempt(self, item: Item, outdated: str) -> tuple[Result, Basis]:
+    async def _attempt(self, item: Item, work: Work, outdated: str) -> tuple[Result, Basis]:
         try:
             folder = self._folder_for(item, outdated)
             async with _workspace_of(item) as workspace:
-                result = await self.runner.run(item.turns, workspace or self.workspace, folder)
+                result = await self.runner.run(work, workspace or self.workspace, folder)
             return result, await asyncio.to_thread(self.freshness.basis_of, item, folder)
         except StorageError:
             raise  # every other request would meet it too
