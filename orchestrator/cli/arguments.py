@@ -87,7 +87,7 @@ def build() -> argparse.ArgumentParser:
     export = on_session(
         "export", "records:export", "write a session as a report, a page, a notebook, a script or a plan, or its table"
     )
-    formats = ("md", "html", "report", "ipynb", "py", "csv", "xlsx", "yaml")
+    formats = ("md", "html", "report", "ipynb", "py", "csv", "docx", "xlsx", "yaml")
     export.add_argument("--format", choices=formats, help="default: by the file's ending, or md")
     export.add_argument("-o", "--output", metavar="FILE", help="default: standard output")
     export.add_argument("--param", help="in a plan file, make VALUE a parameter", type=_typed_text, **_SETTING)

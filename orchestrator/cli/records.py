@@ -16,7 +16,7 @@ from orchestrator.errors import UsageError
 from orchestrator.session import fork as forking
 from orchestrator.session import replay as replaying
 from orchestrator.session.api import absolute
-from orchestrator.session.export import render, save
+from orchestrator.session.export import BINARY_FORMATS, render, save
 from orchestrator.session.plans import Params
 from orchestrator.team.loading import load_team
 from orchestrator.team.team import Team
@@ -100,8 +100,8 @@ def write_export(
         for note in save(recording, absolute(file), format, params):
             screen.note(f"! {note}", "yellow")
         screen.note(f"Wrote {absolute(file)}")
-    elif format == "xlsx":
-        raise UsageError("A workbook cannot be printed. Name a file with -o.")
+    elif format in BINARY_FORMATS:
+        raise UsageError(f"A .{format} file cannot be printed. Name a file with -o.")
     else:
         text = render(recording, format or ("yaml" if params else "md"), params)
         print(harmless(text) if sys.stdout.isatty() else text, end="")

@@ -17,15 +17,20 @@ _SMALLEST, _LARGEST = 1e-6, 1e18  # beyond these, an exponent is easier to read
 
 def shown_rows(table: ResultTable, most: int, gap: str = "", limit: int = LONGEST_CELL) -> list[list[str]]:
     """The first `most` rows. The numbers of a column have the same decimals."""
-    codes = table.code_columns
     columns = []
+    for index, decimals in enumerate(decimals_of(table)):
+        columns.append([_shown(row[index], decimals, gap, limit) for row in table.rows[:most]])
+    return [list(row) for row in zip(*columns, strict=True)]
+
+
+def decimals_of(table: ResultTable) -> list[int | None]:
+    """For each column. None where its numbers name things, and are written as they are."""
+    codes = table.code_columns
+    decimals: list[int | None] = []
     for index in range(len(table.columns)):
         cells = [row[index] for row in table.rows]
-        decimals = None
-        if index not in codes:
-            decimals = _decimals(cells, is_exact=table.form_of(index) == "exact")
-        columns.append([_shown(cell, decimals, gap, limit) for cell in cells[:most]])
-    return [list(row) for row in zip(*columns, strict=True)]
+        decimals.append(None if index in codes else _decimals(cells, is_exact=table.form_of(index) == "exact"))
+    return decimals
 
 
 def _decimals(cells: Sequence[Any], *, is_exact: bool) -> int:

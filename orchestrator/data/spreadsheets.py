@@ -1,55 +1,128 @@
-"""A result table as CSV or Excel. Text that starts like a formula stays text."""
+"""Result tables as CSV or Excel. Text that starts like a formula stays text."""
 
 import csv
 import datetime
 import io
+import re
+import textwrap
 from collections.abc import Sequence
+from dataclasses import dataclass
+from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
+from orchestrator.core.cells import decimals_of, shown_rows
 from orchestrator.core.elements import as_text
 from orchestrator.core.events import ResultTable
 from orchestrator.errors import UsageError
+from orchestrator.text import harmless
 from orchestrator.transcript.checkpoints import CheckpointStore, open_regular
 
 MOST_SHEET_ROWS, LONGEST_SHEET_CELL = 1_048_575, 32_767  # Excel's own limits
+_LONGEST_NAME = 31
+_NOT_IN_NAMES = re.compile(r"[\\/*?:\[\]'\ufffe-\U0010ffff]")  # Excel counts the last of these twice
+_WIDEST = 60  # characters
 _FORMULA_SIGNS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def as_csv(table: ResultTable, session: Path) -> str:
     """With a byte order mark, without which Excel misreads UTF-8. An apostrophe keeps a cell from being a formula."""
     writer = csv.writer(text := io.StringIO())
-    for row in _rows(table, session):
+    for row in (table.columns, *all_rows(table, session)):
         writer.writerow(
             f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_SIGNS) else cell for cell in row
         )
     return f"\ufeff{text.getvalue()}"
 
 
+@dataclass(frozen=True, slots=True)
+class Sheet:
+    table: ResultTable
+    name: str = "Result"  # any text, of which a name is made that Excel takes
+    note: str = ""  # a comment on its first cell
+
+
 def as_workbook(table: ResultTable, session: Path) -> bytes:
+    return workbook_of([Sheet(table)], session)
+
+
+def workbook_of(sheets: Sequence[Sheet], session: Path) -> bytes:
+    """Raises UsageError if the first table does not fit. Any other that does not says so on its sheet."""
     from openpyxl import Workbook
-    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
 
-    if table.total_rows > MOST_SHEET_ROWS:
-        raise UsageError(f"A sheet cannot hold {table.total_rows:,} rows. Save the table as CSV.")
-    rows = _rows(table, session)
-    if any(isinstance(value, str) and len(value) > LONGEST_SHEET_CELL for row in rows for value in row):
-        raise UsageError(f"A sheet's cell cannot hold over {LONGEST_SHEET_CELL:,} characters. Save the table as CSV.")
     book = Workbook(write_only=True)
-    sheet = book.create_sheet("Result")
-
-    def cell(value: Any) -> Any:
-        is_long_number = isinstance(value, int) and abs(value) >= 10**15  # Excel would round it
-        if not (isinstance(value, str) or is_long_number or getattr(value, "tzinfo", None)):
-            return value
-        written = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub("\ufffd", str(value)))
-        written.data_type = "s"
-        return written
-
-    for row in rows:
-        sheet.append([*map(cell, row)])
+    for sheet in sheets:
+        name = _sheet_name(sheet.name, book.sheetnames)
+        try:
+            rows = _rows_for_sheet(sheet.table, session)
+        except UsageError as error:
+            if sheet is sheets[0]:
+                raise
+            book.create_sheet(name).append([f"This result is left out. {error}"])
+        else:
+            _fill(book.create_sheet(name), sheet, rows)
     book.save(file := io.BytesIO())
     return file.getvalue()
+
+
+def _rows_for_sheet(table: ResultTable, session: Path) -> Sequence[Sequence[Any]]:
+    if table.total_rows > MOST_SHEET_ROWS:
+        raise UsageError(f"A sheet cannot hold {table.total_rows:,} rows. Save the table as CSV.")
+    rows = all_rows(table, session)
+    if any(isinstance(value, str) and len(value) > LONGEST_SHEET_CELL for row in rows for value in row):
+        raise UsageError(f"A sheet's cell cannot hold over {LONGEST_SHEET_CELL:,} characters. Save the table as CSV.")
+    return rows
+
+
+def _sheet_name(text: str, taken: Sequence[str]) -> str:
+    words = _NOT_IN_NAMES.sub(" ", harmless(text))
+    stem = textwrap.wrap(" ".join(words.split()) or "Result", _LONGEST_NAME)[0]
+    used = {"history", *(name.casefold() for name in taken)}  # Excel keeps that name for itself
+    name, number = stem, 1
+    while name.casefold() in used:
+        number += 1
+        ending = f" ({number})"
+        name = stem[: _LONGEST_NAME - len(ending)] + ending
+    return name
+
+
+def _fill(page: Any, sheet: Sheet, rows: Sequence[Sequence[Any]]) -> None:
+    from openpyxl.comments import Comment
+    from openpyxl.styles import Font
+    from openpyxl.utils import get_column_letter
+
+    table = sheet.table
+    for number, texts in enumerate(zip(table.columns, *shown_rows(table, 100), strict=True), 1):
+        page.column_dimensions[get_column_letter(number)].width = min(_WIDEST, max(8, *map(len, texts)) + 3)
+    page.freeze_panes = "A2"
+    headings = [_cell(page, name, None) for name in table.columns]
+    for heading in headings:
+        heading.font = Font(bold=True)
+    if sheet.note and headings:
+        headings[0].comment = Comment(harmless(sheet.note), "Orchestrator", height=160, width=420)
+    page.append(headings)
+    decimals = decimals_of(table)
+    for row in rows:
+        page.append([_cell(page, value, places) for value, places in zip(row, decimals, strict=True)])
+
+
+def _cell(page: Any, value: Any, decimals: int | None) -> Any:
+    """A number keeps all its digits, and is only shown with `decimals`."""
+    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
+
+    is_long_number = isinstance(value, int) and abs(value) >= 10**15  # Excel would round it
+    if isinstance(value, str) or is_long_number or getattr(value, "tzinfo", None):
+        cell = WriteOnlyCell(page, ILLEGAL_CHARACTERS_RE.sub("\ufffd", str(value)))
+        cell.data_type = "s"
+        return cell
+    if decimals is None or type(value) not in (int, float, Decimal):
+        return value
+    is_too_coarse = value != round(value, decimals) and (not decimals or abs(value) < 10**-decimals)
+    if is_too_coarse:
+        return value
+    cell = WriteOnlyCell(page, value)
+    cell.number_format = f"#,##0.{'0' * decimals}".rstrip(".")
+    return cell
 
 
 def all_rows(table: ResultTable, session: Path) -> Sequence[Sequence[Any]]:
@@ -64,10 +137,6 @@ def all_rows(table: ResultTable, session: Path) -> Sequence[Sequence[Any]]:
         if len(rows) < table.total_rows:
             raise UsageError(f"Only {len(rows):,} of the {table.total_rows:,} rows were kept. Query fewer.") from None
     return [[*map(_plain, row)] for row in rows]
-
-
-def _rows(table: ResultTable, session: Path) -> list[Sequence[Any]]:
-    return [table.columns, *all_rows(table, session)]
 
 
 def _plain(value: Any) -> Any:

@@ -1,16 +1,20 @@
 """Hold an answer against what the transcript shows was done."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from decimal import Decimal
 
 from orchestrator.core.graph import StepState
 from orchestrator.core.mentions import files_missing
 from orchestrator.core.state import State, Turn
+from orchestrator.engine.arithmetic import Figure, Pair, groups_in_table, groups_in_text, is_worked_out, pairs_of
 from orchestrator.text import FILE_NAME
 
 _FIGURE = re.compile(r"(?<![\w.])\d+(?:,\d{3})*(?:\.\d+)?(?:[eE][-+]?\d{1,3})?")
+_DATE = re.compile(r"\b(?:19|20)\d\d(?:-\d\d){0,2}\b(?![.,]\d)")
+_PERCENT_SIGN = re.compile(r"\s?%")
 _LONGEST_CHECKED = 50_000
+_LATEST_RESULTS = 6  # whose figures an answer may have worked with
 _MOST_FIGURES = 100
 
 
@@ -22,7 +26,7 @@ def ungrounded_claims(state: State, message: str) -> list[str]:
     is_about_data = turn.jobs.steps_started or FILE_NAME.search(turn.request)
     if not (is_about_data and is_retold):
         return warnings
-    figures = _unbacked_figures(state, message)
+    figures = _unbacked_figures(state, state.turns, message)
     if figures:
         warnings.append(f"No step produced {', '.join(figures[:8])}: the model gave or worked that out by itself.")
     return warnings
@@ -57,14 +61,55 @@ def _reports(state: State) -> Iterator[str]:
                 yield f"{step.node.task}\n{step.outcome.output}"
 
 
-def _unbacked_figures(state: State, message: str) -> list[str]:
+def reports_results(state: State, turn: Turn) -> bool:
+    """Whether the answer of a turn in which nothing ran gives figures, and earlier turns account for them all."""
+    message = _DATE.sub("", turn.ending.message) if turn.ending else ""
+    earlier = [each for each in state.turns if each.number < turn.number and each.jobs.steps_started]
+    return bool(_figures_stated(message)) and not _unbacked_figures(state, earlier, message)
+
+
+def _unbacked_figures(state: State, turns: Sequence[Turn], message: str) -> list[str]:
     unbacked = _figures_stated(message)
-    for turn in reversed(state.turns):
+    for turn in reversed(turns):
         if not unbacked:
-            break
+            return []
         known = _figures_in("\n".join(_sources(state, turn)))
         unbacked = [text for text in unbacked if not _follows_from(_value(text), known)]
-    return unbacked
+    return not_worked_out(message, unbacked, list(_groups_in_results(state, turns)))
+
+
+def not_worked_out(message: str, unbacked: list[str], groups: list[list[Pair]]) -> list[str]:
+    """Those that follow neither from the message's backed figures nor from `groups`. One may build on another."""
+    text = _DATE.sub(" ", message[:_LONGEST_CHECKED])
+    mentions = [found for found in _FIGURE.finditer(text) if len(found[0]) < 30][:_MOST_FIGURES]
+    left = list(unbacked)
+    for index, found in enumerate(mentions):
+        if found[0] not in left:
+            continue
+        before = [float(_value(each[0])) for each in mentions[:index] if each[0] not in left]
+        after = [float(_value(each[0])) for each in mentions[index + 1 :] if each[0] not in left]
+        value = _value(found[0])
+        unit = float(Decimal(1).scaleb(int(value.as_tuple().exponent)))
+        figure = Figure(float(value), unit, bool(_PERCENT_SIGN.match(text, found.end())))
+        if unit and is_worked_out(figure, [*groups_in_text(before, after), *groups]):
+            left.remove(found[0])
+    return left
+
+
+def _groups_in_results(state: State, turns: Sequence[Turn]) -> Iterator[list[Pair]]:
+    """Those of each table, and the pairs among all the short results."""
+    outcomes = []
+    for turn in turns:
+        outcomes += [step.outcome for step in turn.graph.work() if step.status == "done" and not _retells(state, step)]
+    loose: list[float] = []
+    for outcome in outcomes[-_LATEST_RESULTS:]:
+        if outcome.table and outcome.table.total_rows > 1:
+            yield from groups_in_table(outcome.table)
+        else:
+            printed = _FIGURE.findall(_DATE.sub(" ", outcome.output[-_LONGEST_CHECKED:]))
+            loose += [float(_value(text)) for text in printed[-_MOST_FIGURES:]]
+    yield pairs_of(loose[-2:])
+    yield pairs_of(loose)
 
 
 def _figures_stated(message: str) -> list[str]:

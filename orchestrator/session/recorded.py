@@ -67,7 +67,7 @@ class Transcript:
         return render(self._recording, format, params)
 
     def save(self, file: PathLike, format: str | None = None, *, params: Params | None = None) -> tuple[str, ...]:
-        """Export to a file, by its ending unless `format` says otherwise. `csv` and `xlsx` hold the latest table.
+        """Export to a file, by its ending unless `format` says otherwise. `docx` is the report, for Word.
 
         For a plan file, it returns notes on what will stay fixed from run to run.
         """

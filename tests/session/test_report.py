@@ -23,7 +23,7 @@ def test_a_report_holds_the_answer_its_basis_and_its_sources(home, server):
     home.session("Analyst", "Coder").ask("Who <b>leads</b>?")
     assert home.cli("export", "last", "--format", "report", "-o", "r.html").returncode == 0
     page = BeautifulSoup(Path("r.html").read_text(), "lxml")
-    assert page.h2.text == "Who <b>leads</b>?" and page.strong.text == "South" and HOSTILE in page.text
+    assert page.h1.text == "Who <b>leads</b>?" and page.strong.text == "South" and HOSTILE in page.text
     assert not page.select("script, a, link") and [image["src"][:14] for image in page("img")] == ["data:image/png"]
     assert [cell.text for cell in page("td")] == ["north", "10", "south", "32"] and "2 rows" in page.text
     assert re.search(r"sales\.csv\D+5 March 2024, 09:30", page.text) and "rows of sales.csv" in page.text

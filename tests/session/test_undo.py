@@ -201,7 +201,7 @@ def test_output_that_is_killed_or_runs_out_of_space_leaves_the_older_file(home, 
 
 def test_an_export_is_never_misnamed_nor_written_over_an_input(home, server):
     write(home, server, "len(read_table('sales.csv'))", "out")
-    for name in ("report.pdf", "report.DOCX"):
+    for name in ("report.pdf", "report.PPTX"):
         refused = home.cli("export", "last", "-o", name)
         assert refused.returncode == 2 and "html" in refused.stderr and not (home.workspace / name).exists()
     assert home.cli("export", "last", "--format", "md", "-o", "sales.csv").returncode == 2

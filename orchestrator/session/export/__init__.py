@@ -7,19 +7,22 @@ from typing import Literal, get_args
 from orchestrator.core.events import ResultTable
 from orchestrator.data import spreadsheets
 from orchestrator.errors import UsageError
-from orchestrator.session.export import documents, programs
+from orchestrator.session.export import documents, programs, report_text
 from orchestrator.session.export.earlier import write_export
 from orchestrator.session.export.plan import export_plan
+from orchestrator.session.export.report import report_of, standing_answers
 from orchestrator.session.output import was_read
 from orchestrator.session.plans import Params
+from orchestrator.text import clip
 from orchestrator.transcript.load import Recording
 
 Format = Literal["md", "html", "report", "ipynb", "py", "csv", "yaml"]
-FORMATS = (*get_args(Format), "xlsx")
+BINARY_FORMATS = ("docx", "xlsx")
+FORMATS = (*get_args(Format), *BINARY_FORMATS)
+_LONGEST_NOTE = 2000  # characters
 _NOT_WRITTEN = (
     "pdf",
     "doc",
-    "docx",
     "odt",
     "rtf",
     "ppt",
@@ -34,7 +37,7 @@ def render(recording: Recording, format: str, params: Params | None = None) -> s
     writers: dict[str, Callable[[Recording], str]] = {
         "md": documents.markdown,
         "html": documents.page,
-        "report": documents.report,
+        "report": report_text.page,
         "ipynb": programs.notebook,
         "py": programs.script,
         "csv": lambda each: spreadsheets.as_csv(_last_table(each), each.folder),
@@ -45,9 +48,17 @@ def render(recording: Recording, format: str, params: Params | None = None) -> s
     return writers[format](recording)
 
 
-def as_bytes(recording: Recording, format: str) -> bytes:
+def _as_bytes(recording: Recording, format: str, ending: str) -> bytes:
     if format == "xlsx":
-        return spreadsheets.as_workbook(_last_table(recording), recording.folder)
+        return spreadsheets.workbook_of(_sheets(recording), recording.folder)
+    if format == "docx" or (format, ending) == ("report", "docx"):
+        from orchestrator.session.export import word
+
+        return word.document(report_of(recording))
+    if ending == "docx":
+        raise UsageError(f"Word could not open {format} as .docx. Leave out the format, or choose another name.")
+    if (format, ending) == ("report", "md"):
+        return report_text.markdown(recording).encode(errors="replace")
     return render(recording, format).encode(errors="replace")
 
 
@@ -72,7 +83,7 @@ def save(recording: Recording, target: Path, format: str | None, params: Params 
         plan = export_plan(recording, params)
         data, notes = plan.text.encode(errors="replace"), plan.notes
     else:
-        data = as_bytes(recording, format)
+        data = _as_bytes(recording, format, ending)
     try:
         if target.exists() and not target.is_file():  # a pipe or a device, which must stay one
             target.write_bytes(data)
@@ -86,6 +97,17 @@ def save(recording: Recording, target: Path, format: str | None, params: Params 
 def _check_params(format: str, params: Params | None) -> None:
     if params and format != "yaml":
         raise UsageError("Only a plan file has parameters. Export to a file whose name ends in .yaml.")
+
+
+def _sheets(recording: Recording) -> list[spreadsheets.Sheet]:
+    """One for each table of the report, the latest first. With no such table, the last that any step gave."""
+    sheets: list[spreadsheets.Sheet] = []
+    for entry in reversed(standing_answers(recording)):
+        note = "\n".join([entry.question, entry.verdict, *entry.warnings, *entry.how])
+        for table in reversed(entry.tables):
+            if all(sheet.table != table for sheet in sheets):
+                sheets.append(spreadsheets.Sheet(table, entry.question, clip(note, _LONGEST_NOTE)))
+    return sheets or [spreadsheets.Sheet(_last_table(recording))]
 
 
 def _last_table(recording: Recording) -> ResultTable:

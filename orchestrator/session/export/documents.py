@@ -56,10 +56,6 @@ def page(recording: Recording) -> str:
     return _render("session.html.j2", recording)
 
 
-def report(recording: Recording) -> str:
-    return _render("report.html.j2", recording)
-
-
 def as_prose(text: str) -> str:
     """Text that Markdown shows as it is, and that brings in no tag, link or picture."""
     return re.sub(r"([\\`<\[]|^#)", r"\\\1", harmless(text), flags=re.MULTILINE).replace("\\<", "&lt;")
@@ -84,12 +80,12 @@ def environment(*folders: Path) -> "Environment":
     )
     made.filters |= {"prose": as_prose, "fenced": _fenced, "one_line": one_line, "counted": counted}
     made.filters |= {"markdown": markup.markdown, "highlighted": markup.highlighted, "shown_rows": shown_rows}
-    made.filters |= {"dollars": dollars, "moment": _moment}
+    made.filters |= {"dollars": dollars, "moment": moment}
     made.globals |= {"figures": figures, "headline": headline, "explanation": explanation}
     return made
 
 
-def _moment(time: float | str) -> str:
+def moment(time: float | str) -> str:
     """From seconds since the epoch, or from ISO form."""
     try:
         moment = datetime.fromisoformat(time) if isinstance(time, str) else datetime.fromtimestamp(time)
