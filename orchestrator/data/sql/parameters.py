@@ -1,8 +1,10 @@
-"""A query's `$name` parameters. They are bound in the parse tree, so every engine and check sees a plain value."""
+"""A query's `$name` parameters. Each is bound as a literal, so every engine and check sees a plain value."""
 
+import itertools
 from collections.abc import Mapping
 
-from sqlglot import exp
+import sqlglot
+from sqlglot import TokenType, exp
 
 from orchestrator.data.sql.query import parse_select
 from orchestrator.errors import StepError
@@ -21,14 +23,16 @@ def parameters_in(text: str) -> list[str]:
 
 
 def bound(text: str, values: Mapping[str, Value]) -> str:
-    """Raises StepError."""
-    tree = parse_select(text)
-    placeholders = _placeholders(tree)
-    for node in placeholders:
-        if node.name not in values:
-            raise StepError(f"The query uses ${node.name}, which has no value.")
-        node.replace(_literal(values[node.name]))
-    return tree.sql("duckdb") if placeholders else text
+    """With a quoted literal for each parameter's tokens, and the rest as it was written. Raises StepError."""
+    names = parameters_in(text)
+    for name in names:
+        if name not in values:
+            raise StepError(f"The query uses ${name}, which has no value.")
+    pairs = list(itertools.pairwise(sqlglot.tokenize(text, "duckdb")))
+    for sign, word in reversed(pairs):
+        if sign.token_type == TokenType.PARAMETER and word.text in names:
+            text = text[: sign.start] + _literal(values[word.text]).sql("duckdb") + text[word.end + 1 :]
+    return text
 
 
 def is_value(node: exp.Expr) -> bool:

@@ -7,7 +7,7 @@ import ast
 import json
 import re
 import shlex
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 
 from orchestrator.core.plan import as_words
 from orchestrator.core.syntax import parse_python, replace_nodes, statements_in
@@ -50,9 +50,9 @@ def names_used(language: str, text: str, known: Collection[str]) -> list[str]:
     return IN_BRACES.findall(" ".join(str(order.get(key)) for key in CHART_TEXTS))
 
 
-def queries_in(code: str) -> Iterator[ast.Constant]:
-    """The plain texts that the code hands to `sql`."""
-    for node in nodes_in(code):
+def queries_in(nodes: Iterable[ast.AST]) -> Iterator[ast.Constant]:
+    """The plain texts that this code hands to `sql`."""
+    for node in nodes:
         if isinstance(node, ast.Call) and isinstance(node.func, ast.Name) and node.func.id == "sql" and node.args:
             query = node.args[0]
             if isinstance(query, ast.Constant) and isinstance(query.value, str):
@@ -65,7 +65,7 @@ def nodes_in(code: str) -> Iterator[ast.AST]:
 
 
 def _queries_with_parameters(code: str) -> list[ast.Constant]:
-    return [query for query in queries_in(code) if re.search(r"\$[A-Za-z_]", str(query.value))]
+    return [query for query in queries_in(nodes_in(code)) if re.search(r"\$[A-Za-z_]", str(query.value))]
 
 
 def _variables(code: str) -> set[str]:

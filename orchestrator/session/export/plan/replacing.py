@@ -43,10 +43,11 @@ def literals_of(language: str, text: str) -> list[Value]:
             return []
     found: list[Value] = []
     if language == "python":
-        queries = list(queries_in(text))
+        nodes = list(nodes_in(text))
+        queries = list(queries_in(nodes))
         for query in queries:
             found += literals_of("sql", str(query.value))
-        for node in _constants(text):
+        for node in _constants(nodes):
             if node not in queries and isinstance(node.value, str | int | float):
                 found.append(node.value)
     return found
@@ -78,9 +79,10 @@ def in_words(text: str, parameter: Parameter) -> str:
 
 def _in_python(code: str, parameter: Parameter) -> str:
     name = parameter.name
-    queries, titles = list(queries_in(code)), list(_titles(code))
+    nodes = list(nodes_in(code))
+    queries, titles = list(queries_in(nodes)), list(_titles(nodes))
     texts: dict[ast.expr | ast.stmt, str] = {}
-    for node in _constants(code):
+    for node in _constants(nodes):
         value = node.value
         if parameter.equals(value):
             is_converted = isinstance(value, str) and not isinstance(parameter.default, str)
@@ -106,9 +108,8 @@ def _formatted(text: str, parameter: Parameter) -> str:
     return ast.unparse(ast.JoinedStr(parts))
 
 
-def _constants(code: str) -> Iterator[ast.Constant]:
+def _constants(nodes: list[ast.AST]) -> Iterator[ast.Constant]:
     """Without the words of an f-string and the patterns of a `match`, where a name would mean something else."""
-    nodes = list(nodes_in(code))
     fixed: set[ast.AST] = set()
     for node in nodes:
         if isinstance(node, ast.JoinedStr):
@@ -120,8 +121,8 @@ def _constants(code: str) -> Iterator[ast.Constant]:
             yield node
 
 
-def _titles(code: str) -> Iterator[ast.expr]:
-    for node in nodes_in(code):
+def _titles(nodes: list[ast.AST]) -> Iterator[ast.expr]:
+    for node in nodes:
         if isinstance(node, ast.keyword) and node.arg in _TITLES:
             yield node.value
         elif isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute) and node.func.attr in _TITLES:
