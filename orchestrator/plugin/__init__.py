@@ -9,10 +9,11 @@ from orchestrator.core.identity import version_of
 from orchestrator.core.json_schema import check_json, object_schema
 from orchestrator.core.lessons import offer_of
 from orchestrator.core.mentions import files_missing, files_named, is_named
+from orchestrator.core.output_schema import fields_of
 from orchestrator.core.readings import MOST_READINGS
 from orchestrator.core.result import StepResult
 from orchestrator.core.syntax import parse_python
-from orchestrator.data.documents import pages_in
+from orchestrator.data.documents import is_document, pages_in
 from orchestrator.data.parts.series import of_series_named, patterns_named
 from orchestrator.data.spreadsheets import all_rows, as_csv, as_workbook
 from orchestrator.data.tables import is_table
@@ -61,10 +62,12 @@ __all__ = [
     "check_json",
     "counted",
     "did_you_mean",
+    "fields_of",
     "files_missing",
     "files_named",
     "fit",
     "in_sentence",
+    "is_document",
     "is_named",
     "is_table",
     "json_in",
