@@ -47,6 +47,8 @@ class Reply:
     complete: bool  # False if it was cut off
     usage: Usage
     tokens: tuple[Token, ...] = ()
+    cache_writes: int = 0  # those of the prompt's tokens that were written to the server's cache
+    billed: float | None = None  # US dollars, if the server says
 
 
 class Model(Protocol):

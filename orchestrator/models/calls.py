@@ -15,7 +15,7 @@ from orchestrator.core.state import State
 from orchestrator.errors import ContextOverflow, ModelError
 from orchestrator.models.base import Model, Reply, Request
 from orchestrator.models.budget import within_budget
-from orchestrator.models.prices import cost_of
+from orchestrator.models.prices import cost_of_reply
 from orchestrator.models.spec import ModelSpec
 from orchestrator.transcript.recorder import Recorder
 
@@ -157,7 +157,7 @@ async def call_model(
                 messages=request.messages[shared:],
                 reply=reply.text,
                 complete=reply.complete,
-                usage=replace(reply.usage, cost=cost_of(model.spec, reply.usage)),
+                usage=replace(reply.usage, cost=cost_of_reply(model.spec, reply)),
                 seconds=seconds,
                 schema=digest(request.schema),
                 tokens=reply.tokens,

@@ -38,7 +38,7 @@ _DEFAULT = Checkpoint(
 
 def checkpoint_of(name: str) -> Checkpoint | None:
     """None for a model that comes as a GGUF file."""
-    if not is_embedded(name) or name.count("/") > 1 or "gguf" in name.lower():
+    if not is_embedded(name) or name.count("/") > 1 or ":" in name or "gguf" in name.lower():
         return None
     return _DEFAULT if name == EMBEDDED else Checkpoint(name)
 
@@ -49,7 +49,7 @@ def is_fetched(name: str) -> bool:
 
 
 def fetch_model(name: str, report: Report) -> Path:
-    """The GGUF file for `OWNER/REPO[/FILE]`. Once it has been fetched, the network is not touched."""
+    """The GGUF file for a name on Hugging Face. Once it has been fetched, the network is not touched."""
     hub.stem_of(name).parent.mkdir(parents=True, exist_ok=True)
     checkpoint = checkpoint_of(name)
     if checkpoint is None:

@@ -1,20 +1,22 @@
-"""Call any OpenAI-compatible server: stream the reply, wait out passing faults and adapt to refusals."""
+"""Call a model on a server: wait out passing faults and adapt to refusals."""
 
 import asyncio
 import importlib
 import random
 import re
-import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
-from urllib.parse import parse_qsl
 
 from orchestrator.core.events import Notice
 from orchestrator.errors import ContextOverflow, ModelError
-from orchestrator.models import windows
+from orchestrator.models import api_ollama, windows
+from orchestrator.models.api import ChatApi, root_of
+from orchestrator.models.api_anthropic import AnthropicApi
+from orchestrator.models.api_responses import ResponsesApi
 from orchestrator.models.base import Reply, Report, Request
+from orchestrator.models.connection import connect
 from orchestrator.models.dialect import Dialect
-from orchestrator.models.draft import Draft, fault_in, message_in
+from orchestrator.models.exchange import Exchange
 from orchestrator.models.faults import Fault
 from orchestrator.models.hints import follow_hints
 from orchestrator.models.prices import needs_table
@@ -28,7 +30,6 @@ RETRIES = 4
 FIRST_WAIT = 0.5  # seconds, doubled each time
 LONGEST_WAIT = 60.0
 SMALLEST_WINDOW = 1500  # tokens
-DEADLINE_IN_TIMEOUTS = 5  # a whole call may take this many times the model's `timeout`
 
 _PIECE = re.compile(r"\w+|[^\w\s]{2,}")
 
@@ -39,13 +40,15 @@ class ServedModel:
         self._key = key
         self._dialect = Dialect()
         self._client: openai.AsyncOpenAI | None = None
+        self._needs_responses = False
+        self._ollama: api_ollama.Setup | None = None  # once its own API has answered
 
     async def prepare(self, report: Report) -> None:
         if self._client is None:
             await asyncio.to_thread(importlib.import_module, "openai")  # takes most of a second
             if needs_table(self.spec):
                 await asyncio.to_thread(importlib.import_module, "genai_prices")
-            self._client = self._client or self._connect()
+            self._client = self._client or connect(self.spec, self._key)
 
     async def close(self) -> None:
         if self._client:
@@ -68,12 +71,15 @@ class ServedModel:
         self, request: Request, stream: Callable[[str], None], report: Report, fields: dict[str, Any]
     ) -> Reply:
         await self.prepare(report)
+        await self._set_up_ollama()
+        assert self._client is not None
         retries = 0
         while True:
-            body = self._dialect.body(request, self.spec) | fields
+            api = self._api()
+            body = self._dialect.body(request, self.spec, api) | fields
             body = {name: value for name, value in body.items() if value is not None}
             try:
-                draft = await self._send(body, stream)
+                draft = await Exchange(self.spec, api, stream, report).send(self._client, body)
                 if draft.withheld:
                     advice = "Reword the request, or choose another --model."
                     raise ModelError(f"The model {self.spec.label} {draft.withheld}. {advice}")
@@ -87,6 +93,9 @@ class ServedModel:
                 if fault.is_overflow:
                     window = min(fault.stated_window or self.spec.context, request.size)
                     raise ContextOverflow(failure, window) from None
+                if fault.asks_for_responses and type(api) is ChatApi:
+                    self._needs_responses = True
+                    continue
                 if fault.is_refusal and (lesson := self._dialect.adapt(request, self.spec, body, fault.text)):
                     report(Notice(f"{self.spec.label} {lesson}; going on without."))
                     continue
@@ -99,22 +108,54 @@ class ServedModel:
                 report(Notice(f"{failure} Retrying in {wait:.1f} s ({retries} of {RETRIES})."))
                 await asyncio.sleep(wait)
 
+    def _api(self) -> ChatApi:
+        if self.spec.provider == "anthropic":
+            return AnthropicApi()
+        if self._ollama:
+            return api_ollama.OllamaApi(self._ollama)
+        return ResponsesApi() if self._needs_responses else ChatApi()
+
     async def window(self) -> int | None:
+        await self._set_up_ollama()
+        if self._ollama:
+            return self._ollama.window
+        return await self._loaded_window()
+
+    async def _loaded_window(self) -> int | None:
         query = windows.BY_PROVIDER.get(self.spec.provider)
         if query is None:
             return None
+        answer = await self._look_up(query.path, {"model": self.spec.name} if query.names_the_model else {})
+        try:
+            return query.read(answer, self.spec.name) or None
+        except (AttributeError, LookupError, TypeError, ValueError):
+            return None
+
+    async def _set_up_ollama(self) -> None:
+        """Behind a proxy that passes on only /v1, or without the model, it stays with chat completions."""
+        if self.spec.provider != "ollama" or self._ollama or "version" not in await self._look_up("/api/version"):
+            return
+        shown = await self._look_up("/api/show", body={"model": self.spec.name})
+        if shown.keys() & {"details", "model_info"}:
+            self._ollama = api_ollama.setup_for(self.spec, shown, await self._loaded_window())
+
+    async def _look_up(
+        self, path: str, parameters: dict[str, str] | None = None, body: dict[str, str] | None = None
+    ) -> dict[str, Any]:
+        """Ask the server's own API about itself. Empty if it does not tell."""
         await self.prepare(lambda _: None)
         import openai
 
         assert self._client is not None
-        address = self.spec.base_url.rstrip("/").removesuffix("/v1") + query.path
-        parameters = {"model": self.spec.name} if query.names_the_model else {}
+        client, address = self._client.with_options(timeout=5), root_of(self.spec.base_url) + path
         try:
-            client = self._client.with_options(timeout=5)
-            answer = await client.get(address, cast_to=object, options={"params": parameters})
-            return query.read(answer, self.spec.name) or None
-        except (openai.OpenAIError, AttributeError, LookupError, TypeError, ValueError):
-            return None
+            if body:
+                answer = await client.post(address, cast_to=object, body=body)
+            else:
+                answer = await client.get(address, cast_to=object, options={"params": parameters or {}})
+        except (openai.OpenAIError, ValueError):
+            return {}
+        return answer if isinstance(answer, dict) else {}
 
     async def reach(self) -> list[str] | None:
         """The models that the server lists, or None if it answers but lists none. Raises ModelError."""
@@ -124,7 +165,7 @@ class ServedModel:
         assert self._client is not None
         try:
             listed: Any = await self._client.with_options(timeout=10).get("/models", cast_to=object)
-            return [str(model["id"]) for model in listed["data"]]
+            return [str(model["id"]).removeprefix("models/") for model in listed["data"]]  # as Gemini lists them
         except openai.OpenAIError as error:
             fault = Fault(getattr(error, "status_code", None), str(error))
             if fault.status in (404, 405, 501):
@@ -153,78 +194,3 @@ class ServedModel:
         text = "\n".join(message.content for message in request.messages)
         if counted * 5 < len(text) and counted < len(_PIECE.findall(text)) * 0.9:  # no tokenizer is that thrifty
             raise ContextOverflow(f"{self.spec.label} read only {counted:,} tokens of a longer prompt.", counted)
-
-    def _connect(self) -> "openai.AsyncOpenAI":
-        import openai
-
-        client = openai.AsyncOpenAI(
-            **address_of(self.spec),
-            api_key=self._key or "none",  # never None: the client would send OPENAI_API_KEY to whatever server this is
-            max_retries=0,
-            timeout=openai.Timeout(self.spec.timeout, connect=10),
-            http_client=openai.DefaultAsyncHttpxClient(
-                trust_env=not self.spec.is_loopback,  # a proxy has no business with loopback
-                event_hooks={"request": [_drop_telemetry]},
-            ),
-        )
-        if self.spec.api_key_env != "OPENAI_API_KEY":
-            client.organization = client.project = None
-        return client
-
-    async def _send(self, body: dict[str, Any], stream: Callable[[str], None]) -> Draft:
-        import httpx2
-        import openai
-
-        assert self._client is not None
-        draft = Draft()
-        known = {name: body[name] for name in ("model", "messages", "stream") if name in body}
-        extra = {name: value for name, value in body.items() if name not in known}
-        create = self._client.chat.completions.with_streaming_response.create
-        try:
-            async with (
-                asyncio.timeout(self.spec.timeout * DEADLINE_IN_TIMEOUTS),
-                create(**known, extra_body=extra) as response,
-            ):
-                if "event-stream" not in response.headers.get("content-type", "") or "stream" not in body:
-                    draft.add_body(await response.text())
-                    return draft
-                shown = 0.0
-                async for chunk in await response.parse(to=openai.AsyncStream[object]):
-                    draft.add(chunk)
-                    if draft.runs_away(is_short="grammar" in body):
-                        draft.finish = "length"
-                        break
-                    if draft.content and (now := time.monotonic()) - shown > 0.05:
-                        shown = now
-                        stream("".join(draft.content))
-        except openai.APIStatusError as error:
-            cause = f"HTTP {error.status_code}, {message_in(error.body) or error.message}"
-            raise Fault(error.status_code, cause, str(error.body), error.response.headers.get("retry-after")) from None
-        except (openai.APITimeoutError, httpx2.TimeoutException):
-            raise Fault(None, f"it sent nothing for {self.spec.timeout:g} s") from None
-        except (openai.APIConnectionError, httpx2.HTTPError) as error:
-            raise Fault(None, f"the connection failed ({error.__cause__ or error})") from None
-        except openai.APIError as error:
-            raise fault_in(error.body or error.message) from None
-        except (ValueError, TypeError, AttributeError, LookupError):
-            raise Fault(None, "its answer was not a chat completion") from None
-        except TimeoutError:
-            draft.finish = "length"
-        return draft
-
-
-def address_of(spec: ModelSpec) -> dict[str, Any]:
-    """As arguments for a client, which would put its paths after a query such as Azure's api-version."""
-    base_url, _, query = spec.base_url.partition("?")
-    return {"base_url": base_url, "default_query": dict(parse_qsl(query))}
-
-
-def drop_telemetry(request: Any) -> None:
-    """The client describes this machine in headers that no server needs. It reads one of them back itself."""
-    for name in list(request.headers):
-        if name.startswith("x-stainless") and name != "x-stainless-raw-response":
-            del request.headers[name]
-
-
-async def _drop_telemetry(request: Any) -> None:
-    drop_telemetry(request)

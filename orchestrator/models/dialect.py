@@ -6,15 +6,24 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
+from orchestrator.models.api import ChatApi
+from orchestrator.models.api_ollama import OllamaApi
 from orchestrator.models.base import Request
+from orchestrator.models.schemas import is_strict, with_single_types
 from orchestrator.models.spec import ModelSpec
 
-_FORMAT_WORDS = re.compile(r"response_format|json_schema|json_object|json mode|structured.output|grammar|schema")
+_FORMAT_WORDS = re.compile(
+    r"response_format|json_schema|json_object|json mode|structured.output|grammar|schema|(output_config|text)\.format"
+    r"|output.format"
+)
 _SYSTEM_WORDS = re.compile(
     r"system\W{0,2}(role|message|prompt|instruction)|'system'|developer instruction|must alternate|only user and"
 )
-_NOT_STRICT = {"oneOf", "allOf", "not", "if", "default", "prefixItems", "uniqueItems"}
-_OPTIONAL = ("stream_options", "temperature", "max_completion_tokens", "max_tokens")
+_OPTIONAL = ("stream_options", "temperature", "max_completion_tokens", "max_tokens", "cache_control")
+# These know each model's own temperature. Several of their models repeat themselves at 0, or refuse it.
+_OWN_TEMPERATURE = ("anthropic", "gemini", "openrouter", "lmstudio")
+# Gemini wants its signature back with each call. This is its stand-in for a call that was recorded without one.
+_UNSIGNED = {"extra_content": {"google": {"thought_signature": "skip_thought_signature_validator"}}}
 
 
 # A server names the part of a schema that it dislikes. One that lacks the feature names only the feature.
@@ -30,7 +39,8 @@ class Dialect:
     accepted: set[str] = field(default_factory=set)  # features that have worked
     refused_schemas: set[str] = field(default_factory=set)  # as JSON: the schema of a reply, or a list of tools
 
-    def body(self, request: Request, spec: ModelSpec) -> dict[str, Any]:
+    def body(self, request: Request, spec: ModelSpec, api: ChatApi) -> dict[str, Any]:
+        """As for chat completions, which `api` translates."""
         messages = [{"role": message.role, "content": message.content} for message in request.messages]
         if "system" in self.refused and messages[0]["role"] == "system":
             system, first, *rest = messages
@@ -42,9 +52,11 @@ class Dialect:
             "stream_options": {"include_usage": True},
         }
         if spec.temperature == "auto":
-            body["temperature"] = 0.6 if request.vary else 0
+            body["temperature"] = _temperature(request, spec, api)
+        if spec.provider == "openrouter" and spec.name.lstrip("~").startswith("anthropic/"):
+            body["cache_control"] = {"type": "ephemeral"}  # other makers' models cache without being asked
         if request.tools and self._takes("tools", request.tools):
-            body["messages"] = _with_native_calls(messages)
+            body["messages"] = _with_native_calls(messages, _UNSIGNED if spec.provider == "gemini" else {})
             body["tools"] = [
                 {
                     "type": "function",
@@ -55,7 +67,8 @@ class Dialect:
         if spec.max_tokens:
             body["max_completion_tokens" if "max_tokens" in self.refused else "max_tokens"] = spec.max_tokens
         if request.schema and self._takes("json_schema", request.schema):
-            described = {"name": "reply", "strict": _is_strict(request.schema), "schema": request.schema}
+            schema = request.schema if spec.follows_grammar else with_single_types(request.schema)
+            described = {"name": "reply", "strict": is_strict(schema), "schema": schema}
             body["response_format"] = {"type": "json_schema", "json_schema": described}
         elif request.schema and "json_object" not in self.refused:
             body["response_format"] = {"type": "json_object"}
@@ -110,7 +123,15 @@ def set_by_team(spec: ModelSpec) -> dict[str, Any]:
     return ({} if spec.temperature in ("auto", None) else {"temperature": spec.temperature}) | spec.extra
 
 
-def _with_native_calls(messages: list[dict[str, str]]) -> list[dict[str, Any]]:
+def _temperature(request: Request, spec: ModelSpec, api: ChatApi) -> float | None:
+    if spec.provider in _OWN_TEMPERATURE or isinstance(api, OllamaApi):
+        return None
+    if spec.provider == "ollama":  # its chat completions take none to mean 1
+        return 0.6
+    return 0.6 if request.vary else 0
+
+
+def _with_native_calls(messages: list[dict[str, str]], signature: dict[str, Any]) -> list[dict[str, Any]]:
     """Calls are recorded as JSON text, each followed by its result. A server that takes tools wants its own form."""
     native: list[dict[str, Any]] = []
     for index, message in enumerate(messages):
@@ -123,21 +144,8 @@ def _with_native_calls(messages: list[dict[str, str]]) -> list[dict[str, Any]]:
                     {
                         "role": "assistant",
                         "content": "",
-                        "tool_calls": [{"id": id, "type": "function", "function": function}],
+                        "tool_calls": [{"id": id, "type": "function", "function": function, **signature}],
                     },
                     {"role": "tool", "tool_call_id": id, "content": message["content"]},
                 ]
     return native
-
-
-def _is_strict(schema: Any) -> bool:
-    """Whether a schema keeps to OpenAI's strict subset. One from a user's function or tool often does not."""
-    if isinstance(schema, list):
-        return all(map(_is_strict, schema))
-    if not isinstance(schema, dict) or not schema.keys() & {"type", "anyOf", "$ref"} or schema.keys() & _NOT_STRICT:
-        return False
-    properties = schema.get("properties", {})
-    closed = schema.get("additionalProperties") is False and set(schema.get("required", ())) == set(properties)
-    inner = [*properties.values(), *schema.get("$defs", {}).values(), *schema.get("anyOf", ())]
-    inner += [schema.get("items")] if schema.get("type") == "array" else []
-    return (schema.get("type") != "object" or closed) and _is_strict(inner)

@@ -13,7 +13,9 @@ from orchestrator.text import estimate_tokens, one_line
 
 LONGEST_REPLY = 2_000_000  # characters, reasoning included
 
-_CUT_OFF = (None, "", "length", "max_tokens", "error", "abort", "insufficient_system_resource")
+_CUT_OFF = ("", "length", "max_tokens", "error", "abort", "insufficient_system_resource", "other", "language")
+_BAD_CALL = ("function_call_filter", "malformed_function_call", "unexpected_tool_call")
+_FILTERED = ("content_filter", "recitation", "safety", "blocklist", "prohibited_content", "spii")
 _LOOP, _LONGEST_PERIOD = 20_000, 4000  # characters that must be one passage over and over, and that passage's
 # On reversed text. A small model that has written the same thing four times goes on until its cap, a minute later.
 _SHORT_LOOP = re.compile(r"(.{20,240}?)\1{3}", re.DOTALL)
@@ -64,13 +66,6 @@ class Draft:
     checked: int = 0  # the length at which it was last looked at for a loop
     usage: dict[str, Any] = field(default_factory=dict)
 
-    def add_body(self, text: str) -> None:
-        """A server that did not stream, or that streamed without saying so."""
-        events = [line[5:].strip() for line in text.split("\n") if line.startswith("data:")]
-        for event in events or [text]:
-            if event != "[DONE]":
-                self.add(json.loads(event))
-
     def add(self, chunk: Any) -> None:
         if chunk is None:
             return
@@ -106,11 +101,17 @@ class Draft:
     @property
     def withheld(self) -> str:
         """Why there is no answer, if asking again would not help."""
-        if self.finish == "content_filter":
-            return "was stopped by the server's content filter"
+        if self._ending in _FILTERED:
+            detail = one_line(str(self.finish).removeprefix("content_filter").strip(": "), 60)
+            return "was stopped by the server's content filter" + (f" ({detail})" if detail else "")
         if self.refusal or self.finish == "refusal":
             return f"gave a refusal: {one_line(self.refusal, 300).rstrip('.') or 'no reason was given'}"
         return ""
+
+    @property
+    def _ending(self) -> str:
+        """Gemini adds its own reason after a colon, as in "content_filter: RECITATION"."""
+        return str(self.finish or "").partition(":")[0].strip().lower()
 
     def _add_call(self, index: int | None, function: dict[str, Any]) -> None:
         """A name starts a call. Some servers give every call the same index, or none."""
@@ -124,19 +125,36 @@ class Draft:
     def reply(self, request: Request) -> Reply:
         text, reasoning = "".join(self.content), "".join(self.reasoning)
         counts = self.usage
+        details = counts.get("prompt_tokens_details") or {}
         usage = Usage(
             calls=1,
             prompt_tokens=int(counts.get("prompt_tokens") or request.size),
-            cached_tokens=int(
-                (counts.get("prompt_tokens_details") or {}).get("cached_tokens")
-                or counts.get("prompt_cache_hit_tokens")
-                or 0
-            ),
-            completion_tokens=int(counts.get("completion_tokens") or estimate_tokens(text + reasoning)),
+            cached_tokens=int(details.get("cached_tokens") or counts.get("prompt_cache_hit_tokens") or 0),
+            completion_tokens=_tokens_written(counts) or estimate_tokens(text + reasoning),
         )
         if self.calls:
             text = json.dumps({"calls": [call | {"arguments": _parsed(call["arguments"])} for call in self.calls]})
         if request.schema and not text.strip():
             text = reasoning  # some servers file a constrained reply there; free reasoning is never an answer
         tokens = tuple(self.tokens) if request.wants_odds else ()
-        return Reply(text, self.finish not in _CUT_OFF, usage, tokens)
+        is_whole = self._ending not in (*_CUT_OFF, *_BAD_CALL)
+        return Reply(text, is_whole, usage, tokens, int(details.get("cache_write_tokens") or 0), _billed(counts))
+
+
+def _tokens_written(counts: dict[str, Any]) -> int:
+    """Thinking included. Gemini bills for it, but counts it only in the total."""
+    written = int(counts.get("completion_tokens") or 0)
+    thought = int((counts.get("completion_tokens_details") or {}).get("reasoning_tokens") or 0)
+    if thought > written:  # so it cannot be a part of them
+        written += thought
+    if counts.get("prompt_tokens") and counts.get("total_tokens"):
+        return max(written, int(counts["total_tokens"]) - int(counts["prompt_tokens"]))
+    return written
+
+
+def _billed(counts: dict[str, Any]) -> float | None:
+    """As OpenRouter gives it. With the user's own key for a provider, that provider's bill comes on top."""
+    if not isinstance(counts.get("cost"), int | float):
+        return None
+    upstream = (counts.get("cost_details") or {}).get("upstream_inference_cost") if counts.get("is_byok") else 0
+    return float(counts["cost"] + (upstream or 0))

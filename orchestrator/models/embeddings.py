@@ -14,7 +14,7 @@ from orchestrator.errors import ModelError
 from orchestrator.models import hub
 from orchestrator.models import spec as specs
 from orchestrator.models.base import Report
-from orchestrator.models.client import address_of, drop_telemetry
+from orchestrator.models.connection import address_of, set_headers
 from orchestrator.text import one_line
 
 if TYPE_CHECKING:
@@ -119,7 +119,8 @@ class _Remote:
 
         spec = self._spec
         key = os.environ[spec.api_key_env].strip() if spec.api_key_env else "none"
-        http = openai.DefaultHttpxClient(trust_env=not spec.is_loopback, event_hooks={"request": [drop_telemetry]})
+        hooks = {"request": [lambda request: set_headers(request, spec, key)]}
+        http = openai.DefaultHttpxClient(trust_env=not spec.is_loopback, event_hooks=hooks)
         rows: list[Any] = []
         try:
             with openai.OpenAI(**address_of(spec), api_key=key, timeout=spec.timeout, http_client=http) as client:

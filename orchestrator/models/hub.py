@@ -35,7 +35,7 @@ def cache_folder() -> Path:
 
 
 def stem_of(name: str) -> Path:
-    return cache_folder() / "models" / name.replace("/", "--")
+    return cache_folder() / "models" / name.replace("/", "--").replace(":", "--")
 
 
 def pointer_to(name: str) -> Path:
@@ -44,11 +44,13 @@ def pointer_to(name: str) -> Path:
 
 
 def fetch_gguf(name: str, report: Report) -> Path:
+    """`name` is OWNER/REPO, OWNER/REPO:QUANT or OWNER/REPO/FILE."""
     owner, repository, *file = name.split("/", 2)
-    repository, pointer = f"{owner}/{repository}", pointer_to(name)
+    repository, _, quantization = f"{owner}/{repository}".partition(":")
+    pointer = pointer_to(name)
     if pointer.exists() and (path := Path(pointer.read_text(encoding="utf-8"))).is_file():
         return path
-    chosen = file[0] if file else _choose_gguf(repository)
+    chosen = file[0] if file else _choose_gguf(repository, quantization)
     parts = [chosen]
     if match := _PART.search(chosen):
         parts = [_PART.sub(f"-{part:05}-of-{match[1]}.gguf", chosen) for part in range(1, int(match[1]) + 1)]
@@ -113,13 +115,25 @@ def _progress_bar(report: Report) -> type:
     return Bar
 
 
-def _choose_gguf(repository: str) -> str:
+def _choose_gguf(repository: str, quantization: str) -> str:
     with _hub(repository) as hub:
         listed: list[str] = hub.list_repo_files(repository)
     files = sorted(file for file in listed if file.endswith(".gguf") and "mmproj" not in file)
     if not files:
         raise ModelError(f"{repository} holds no GGUF file. Name a repository that does; many end in -GGUF.")
+    if quantization and quantization != "latest":
+        return _file_in(files, quantization, repository)
     return next((file for kind in _PREFERRED for file in files if kind in file.lower()), files[0])
+
+
+def _file_in(files: list[str], quantization: str, repository: str) -> str:
+    """As a whole word, so that F16 is not BF16, and Q4_K is not Q4_K_M."""
+    word = re.compile(rf"(?:^|[-._/]){re.escape(quantization)}(?:[-./]|$)", re.IGNORECASE)
+    found = [file for file in files if word.search(file)]
+    if not found:
+        listed = one_line(", ".join(Path(file).name for file in files), 600)
+        raise ModelError(f"{repository} has no {quantization} file. Name the kind of one of these: {listed}")
+    return min(found, key=len)
 
 
 @contextmanager

@@ -8,12 +8,19 @@ from urllib.parse import urlsplit
 
 from orchestrator.errors import UsageError
 from orchestrator.models import profile as profiles
+from orchestrator.models.services import HOSTED
 
 EMBEDDED = "HuggingFaceTB/SmolLM3-3B"
-ALTERNATIVES = "FILE.gguf, hf:REPO[/FILE], llamacpp:NAME, ollama:NAME, openai:NAME, or NAME with --base-url URL"
+ALTERNATIVES = (
+    "ollama:NAME, anthropic:NAME, openai:NAME, gemini:NAME, openrouter:NAME, lmstudio:NAME, llamacpp:NAME, "
+    "FILE.gguf, hf:REPO[:QUANT], or NAME with --base-url URL"
+)
 SCRIPTED = "scripted"
 KEY_VARIABLE = "ORCHESTRATOR_API_KEY"
 LLAMA_KEY_VARIABLE = "LLAMA_API_KEY"  # llama-server reads its own key there
+LM_STUDIO_KEY_VARIABLE = "LM_API_TOKEN"
+_OLLAMA_CLOUD = "ollama.com"
+_HOSTED_WINDOW = 128_000  # tokens
 _OLLAMA_PORT, _LLAMA_PORT, _LM_STUDIO_PORT = 11434, 8080, 1234
 _OWN_FIELDS = frozenset({"model", "messages", "stream", "tools"})
 
@@ -30,6 +37,7 @@ class Price:
     input: float = field(metadata={"ge": 0})
     output: float = field(metadata={"ge": 0})
     cached: float | None = field(default=None, metadata={"ge": 0})  # None: as `input`
+    cache_write: float | None = field(default=None, metadata={"ge": 0})
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,12 +69,21 @@ class ModelSpec:
     temperature: float | Literal["auto"] | None = "auto"
     extra: dict[str, Any] = field(default_factory=dict, hash=False)  # further fields of each request
     price: Price | None = None
-    provider: Literal["", "openai", "ollama", "llamacpp", "lmstudio"] = ""
+    provider: Literal["", "openai", "anthropic", "gemini", "openrouter", "ollama", "llamacpp", "lmstudio"] = ""
     is_context_assumed: bool = False  # so the server's own figure replaces it
+    is_waited_for: bool = False  # silence before a reply is taken for reasoning or a queue, and not for a stall
 
     @property
     def is_loopback(self) -> bool:
         return urlsplit(self.base_url).hostname in ("127.0.0.1", "localhost", "::1")
+
+    @property
+    def is_ollama_cloud(self) -> bool:
+        """Such a model runs at ollama.com, even if it is asked for through this machine's Ollama."""
+        if self.provider != "ollama":
+            return False
+        tag = self.name.lower().partition(":")[2]
+        return tag == "cloud" or tag.endswith("-cloud") or urlsplit(self.base_url).hostname == _OLLAMA_CLOUD
 
     @property
     def follows_grammar(self) -> bool:
@@ -79,6 +96,8 @@ class ModelSpec:
 
     @property
     def label(self) -> str:
+        if self.is_ollama_cloud:
+            return f"{self.name} at {_OLLAMA_CLOUD}"
         if self.source == "server":
             return f"{self.name} at {urlsplit(self.base_url).netloc}"
         if self.source == "script":
@@ -102,15 +121,14 @@ def parse(entry: ModelEntry, folder: Path, embedded: str = EMBEDDED) -> ModelSpe
     provider, _, rest = name.partition(":")
 
     if provider == "ollama" and rest:
-        base_url = base_url or _address_in("OLLAMA_HOST", _OLLAMA_PORT)
-        return _served(rest, base_url, {"context": 4096} | _with_own_window("ollama", options))
+        return _on_ollama(rest, base_url, options)
+    if provider == "lmstudio" and rest:
+        return _on_lm_studio(rest, base_url, options)
     if provider == "llamacpp" and rest:
         return _on_llama_server(rest, base_url, options)
-    if provider == "openai" and rest:
-        base_url = base_url or os.environ.get("OPENAI_BASE_URL") or "https://api.openai.com/v1"
-        return _served(
-            rest, base_url, {"api_key_env": "OPENAI_API_KEY", "context": 128_000, "provider": "openai"} | options
-        )
+    if provider in HOSTED and rest:
+        service = HOSTED[provider]
+        return _hosted(provider, rest, base_url or service.address, {"api_key_env": service.key_variable} | options)
     if base_url:
         return _served(name, base_url, options)
 
@@ -139,6 +157,31 @@ def check_available(spec: ModelSpec) -> None:
 
 def _with_own_window(provider: str, options: dict[str, Any]) -> dict[str, Any]:
     return {"provider": provider, "is_context_assumed": "context" not in options} | options
+
+
+def _hosted(provider: str, name: str, base_url: str, options: dict[str, Any]) -> ModelSpec:
+    spec = _served(name, base_url, {"provider": provider, "context": _HOSTED_WINDOW} | options)
+    address = urlsplit(base_url)
+    if provider == "anthropic":  # its own library takes the address without the version
+        path = address.path.rstrip("/").removesuffix("/v1") + "/v1"
+        return replace(spec, base_url=address._replace(path=path).geturl())
+    return spec
+
+
+def _on_ollama(name: str, base_url: str | None, options: dict[str, Any]) -> ModelSpec:
+    base_url = base_url or _address_in("OLLAMA_HOST", _OLLAMA_PORT)
+    spec = _served(name, base_url, _with_own_window("ollama", options))
+    if urlsplit(base_url).hostname == _OLLAMA_CLOUD:
+        spec = replace(spec, api_key_env=spec.api_key_env or "OLLAMA_API_KEY")
+    if spec.is_context_assumed:
+        return replace(spec, context=_HOSTED_WINDOW if spec.is_ollama_cloud else 4096)
+    return spec
+
+
+def _on_lm_studio(name: str, base_url: str | None, options: dict[str, Any]) -> ModelSpec:
+    if os.environ.get(LM_STUDIO_KEY_VARIABLE):
+        options = {"api_key_env": LM_STUDIO_KEY_VARIABLE} | options
+    return _served(name, base_url or f"http://127.0.0.1:{_LM_STUDIO_PORT}/v1", _with_own_window("lmstudio", options))
 
 
 def _on_llama_server(name: str, base_url: str | None, options: dict[str, Any]) -> ModelSpec:
@@ -182,8 +225,15 @@ def _served(name: str, base_url: str, options: dict[str, Any]) -> ModelSpec:
         raise UsageError("A base URL is recorded, so it must not hold a password. Name a variable in api_key_env.")
     if not valid:
         raise UsageError(f"{base_url!r} is not a base URL. Write it like http://127.0.0.1:8080/v1.")
-    if address.port == _OLLAMA_PORT:
-        options = _with_own_window("ollama", options)
-    elif address.port == _LM_STUDIO_PORT:
-        options = _with_own_window("lmstudio", options)
-    return ModelSpec("server", name, base_url, **options)
+    if "provider" not in options:
+        for provider, service in HOSTED.items():
+            if address.hostname == urlsplit(service.base_url).hostname:
+                return _hosted(provider, name, base_url, options)
+        if address.port == _OLLAMA_PORT:
+            options = _with_own_window("ollama", options)
+        elif address.port == _LM_STUDIO_PORT:
+            options = _with_own_window("lmstudio", options)
+    spec = ModelSpec("server", name, base_url, **options)
+    if spec.provider:
+        return replace(spec, is_waited_for=spec.provider != "llamacpp")
+    return replace(spec, is_waited_for="timeout" not in options)  # or the team has said what a stall is there
