@@ -14,25 +14,22 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from orchestrator import OrchestratorError, Result, Transcript
-from orchestrator.core.answer import cell_text
-from orchestrator.core.cells import shown_rows
-from orchestrator.core.events import Message, ResultTable
-from orchestrator.core.offers import explanation, headline
+from orchestrator.core.events import Message, Usage
 from orchestrator.errors import TranscriptError, UsageError
 from orchestrator.server.access import Access
+from orchestrator.server.chores import answer_to_chore
 from orchestrator.server.conversation import Conversation
 from orchestrator.server.conversations import Conversations
 from orchestrator.server.files import PICTURES
 from orchestrator.server.histories import Histories
+from orchestrator.server.markdown import paragraphs_of
 from orchestrator.server.responses import COMMENT, KEEP_ALIVE, body_as, error_body, event, event_stream, reply
 from orchestrator.session.export.documents import as_prose
 from orchestrator.session.keeping import is_keep
 from orchestrator.session.messages import check_message
 from orchestrator.session.picking import is_pick
-from orchestrator.text import counted
 
 MODEL = "orchestrator"
-_ROWS_IN_REPLY = 50
 MOST_MESSAGES = 2000
 _SPEAKERS = ("user", "assistant")
 
@@ -60,6 +57,40 @@ class _Body(BaseModel):
     stream_options: Any = None
 
 
+class _Completion:
+    """The reply to one request, whole or in chunks."""
+
+    def __init__(self, body: _Body) -> None:
+        self._body = body
+        id = f"chatcmpl-{secrets.token_hex(12)}"
+        self._head = {"id": id, "created": int(time.time()), "model": body.model or MODEL}
+
+    def whole(self, content: str, **more: Any) -> Response:
+        choice = {"index": 0, "message": {"role": "assistant", "content": content}, "finish_reason": "stop"}
+        return reply({**self._head, "object": "chat.completion", "choices": [choice], **more})
+
+    def opening(self) -> str:
+        return self._chunk({"role": "assistant", "content": ""})
+
+    def ending(self, content: str, usage: dict[str, Any], **more: Any) -> str:
+        chunks = self._chunk({"content": content}) + self._chunk({}, "stop", **more)
+        options = self._body.stream_options
+        if isinstance(options, dict) and options.get("include_usage"):
+            chunks += self._chunk({}, choices=[], usage=usage)
+        return chunks + "data: [DONE]\n\n"
+
+    def at_once(self, content: str) -> Response:
+        """For a reply that took no model."""
+        usage = _usage(Usage())
+        if self._body.stream:
+            return Response(self.opening() + self.ending(content, usage), media_type="text/event-stream")
+        return self.whole(content, usage=usage)
+
+    def _chunk(self, delta: dict[str, str], reason: str | None = None, **more: Any) -> str:
+        choices = [{"index": 0, "delta": delta, "finish_reason": reason}]
+        return event({**self._head, "object": "chat.completion.chunk", "choices": choices, **more})
+
+
 class Completions:
     def __init__(self, conversations: Conversations, access: Access) -> None:
         self._conversations, self._access = conversations, access
@@ -81,9 +112,12 @@ class Completions:
         instructions = [Message("system", m.text) for m in body.messages if m.role in ("system", "developer")]
         if not said or said[-1].role != "user":
             raise UsageError("The last message must be the user's.")
+        completion = _Completion(body)
+        chore = answer_to_chore(said[-1].content)
+        if chore is not None:
+            return completion.at_once(chore)
         check_message(said[-1].content)
         conversation, turn, number = await self._start(instructions, said)
-        head = {"id": f"chatcmpl-{secrets.token_hex(12)}", "created": int(time.time()), "model": body.model or MODEL}
 
         async def finish() -> tuple[str, dict[str, Any]]:
             result = turn.result()
@@ -91,28 +125,20 @@ class Completions:
             content = "\n\n".join(self._content(result, number, address, was_picked=is_pick(said[-1].content)))
             history = [*said, Message("assistant", content)]
             await asyncio.to_thread(self._histories.remember, instructions, history, result.session, number)
-            return content, {"usage": _usage(result), "orchestrator": result.to_dict()}
-
-        def chunk(delta: dict[str, str], reason: str | None = None, **more: Any) -> str:
-            choices = [{"index": 0, "delta": delta, "finish_reason": reason}]
-            return event({**head, "object": "chat.completion.chunk", "choices": choices, **more})
+            return content, {"usage": _usage(result.usage), "orchestrator": result.to_dict()}
 
         async def stream() -> AsyncIterator[str]:
             """A model's text may yet be cut off or sent back, so only the final answer is streamed."""
             try:
                 with _stopped_if_abandoned(conversation, turn):
-                    yield chunk({"role": "assistant", "content": ""})
+                    yield completion.opening()
                     while not (await asyncio.wait([turn], timeout=KEEP_ALIVE))[0]:
                         yield COMMENT
                 content, more = await finish()
             except OrchestratorError as error:
                 yield event(error_body(400, str(error)))
                 return
-            yield chunk({"content": content})
-            yield chunk({}, "stop", orchestrator=more["orchestrator"])
-            if isinstance(body.stream_options, dict) and body.stream_options.get("include_usage"):
-                yield chunk({}, choices=[], usage=more["usage"])
-            yield "data: [DONE]\n\n"
+            yield completion.ending(content, **more)
 
         if body.stream:
             return event_stream(stream())
@@ -121,8 +147,7 @@ class Completions:
                 if await request.is_disconnected():
                     return Response(status_code=499)
         content, more = await finish()
-        choice = {"index": 0, "message": {"role": "assistant", "content": content}, "finish_reason": "stop"}
-        return reply({**head, "object": "chat.completion", "choices": [choice], **more})
+        return completion.whole(content, **more)
 
     async def _start(
         self, instructions: Sequence[Message], said: Sequence[Message]
@@ -154,18 +179,7 @@ class Completions:
         return await start_in(conversations.get(copy.id), known.turns)
 
     def _content(self, result: Result, turn: int, address: str, *, was_picked: bool) -> Iterator[str]:
-        yield result.message
-        shown = [[*map(list, part.table.rows[:5])] for part in result.parts if part.table and part.text]
-        for table in result.tables:
-            described = _described(table, result)
-            if table["rows"][:5] not in shown and not _is_stated(described, result.message):
-                yield _as_markdown(described)
-        if result.check == "disputed":
-            yield f"**Disputed.** {as_prose(' '.join(result.warnings))}"
-        elif result.warnings and was_picked:
-            yield as_prose(" ".join(result.warnings))
-        if result.readings:
-            yield _as_list(result)
+        yield from paragraphs_of(result, was_picked=was_picked)
         files = self._conversations.sessions / result.session / "files"
         for name in (path.relative_to(files).as_posix() for path in result.artifacts):
             mark = "!" if Path(name).suffix.lower() in PICTURES else ""
@@ -182,46 +196,7 @@ def _stopped_if_abandoned(conversation: Conversation, turn: asyncio.Task[Result]
             conversation.stop()
 
 
-def _as_list(result: Result) -> str:
-    lines = ["Other readings. Reply `/pick N` to take one.", ""]
-    for number, reading in enumerate(result.readings, 1):
-        text = " ".join([f"{headline(result, reading)}.", explanation(reading), *reading.warnings])
-        lines.append(f"{number}. {as_prose(text)}")
-    return "\n".join(lines)
-
-
-def _described(table: dict[str, Any], result: Result) -> ResultTable:
-    """With its labels, if it is one that the answer shows."""
-    plain = ResultTable(tuple(table["columns"]), tuple(map(tuple, table["rows"])), table["total_rows"])
-    for part in result.parts:
-        if part.table and (part.table.columns, part.table.rows[:5]) == (plain.columns, plain.rows[:5]):
-            return part.table
-    return plain
-
-
-def _is_stated(table: ResultTable, message: str) -> bool:
-    message += message.replace(",", "")
-    for row, texts in zip(table.rows, shown_rows(table, len(table.rows)), strict=True):
-        for cell, text in zip(row, texts, strict=True):
-            if not any(spelling in message for spelling in (text, cell_text(cell), str(cell))):
-                return False
-    return True
-
-
-def _as_markdown(table: ResultTable) -> str:
-    rows = [table.headings, *shown_rows(table, _ROWS_IN_REPLY, cell_text(None))]
-    lines = [f"| {' | '.join(_cell(cell) for cell in row)} |" for row in rows]
-    lines.insert(1, "|" + "---|" * len(table.columns))
-    left_out = table.total_rows - len(rows) + 1
-    return "\n".join(lines) + (f"\n\n... and {counted(left_out, 'more row')}." if left_out else "")
-
-
-def _cell(text: str) -> str:
-    return as_prose(text).replace("|", "\\|")
-
-
-def _usage(result: Result) -> dict[str, Any]:
-    usage = result.usage
+def _usage(usage: Usage) -> dict[str, Any]:
     return {
         "prompt_tokens": usage.prompt_tokens,
         "completion_tokens": usage.completion_tokens,

@@ -17,8 +17,11 @@ from starlette.routing import Route
 from orchestrator import OrchestratorError, Result, __version__
 from orchestrator.core.json_schema import check_json
 from orchestrator.server.conversations import Conversations
+from orchestrator.server.markdown import paragraphs_of
 from orchestrator.server.responses import KEEP_ALIVE, LARGEST_BODY
 
+_LONGEST_TEXT = 10_000  # characters; the structured content has the rest
+_FAILURES = ("TaskFailure", "SecurityRisks", "Interrupted")
 _ARGUMENTS = {
     "type": "object",
     "properties": {
@@ -62,14 +65,25 @@ def _server(conversations: Conversations) -> Server[Any]:
                 raise OrchestratorError(f"There is no tool {call.name}. The only one is {_ASK.name}.")
             check_json(arguments := call.arguments or {}, _ARGUMENTS)
             answer = await _ask(conversations, context, arguments["request"], arguments.get("session"))
-            result = answer.for_models.to_dict()  # the client is a model
+            result = answer.for_models  # the client is a model
         except OrchestratorError as error:
             return types.CallToolResult(content=[types.TextContent(type="text", text=str(error))], is_error=True)
-        texts = result["message"], json.dumps(result, ensure_ascii=False)  # some clients show only the text
-        content: list[Any] = [types.TextContent(type="text", text=text) for text in texts]
-        return types.CallToolResult(content=content, structured_content=result)
+        content: list[Any] = [types.TextContent(type="text", text=text) for text in _texts_of(result)]
+        is_error = result.stop in _FAILURES
+        return types.CallToolResult(content=content, structured_content=result.to_dict(), is_error=is_error)
 
     return Server("orchestrator", version=__version__, on_list_tools=list_tools, on_call_tool=call_tool)
+
+
+def _texts_of(result: Result) -> tuple[str, str]:
+    """The answer, and what it takes to judge it and go on. Some clients show nothing else."""
+    answer = "\n\n".join(paragraphs_of(result, was_picked=False))
+    if len(answer) > _LONGEST_TEXT:
+        left_out = len(answer) - _LONGEST_TEXT
+        answer = f"{answer[:_LONGEST_TEXT]}\n\n[Cut by {left_out:,} characters. The structured content is whole.]"
+    whole = result.to_dict()
+    facts = {key: whole[key] for key in ("session", "stop", "check", "how", "warnings", "artifacts")}
+    return answer, json.dumps(facts, ensure_ascii=False)
 
 
 async def _ask(conversations: Conversations, context: Any, request: str, id: str | None) -> Result:
