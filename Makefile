@@ -4,7 +4,7 @@ BIN = .venv/bin
 .PHONY: demo install test test-model lint
 
 demo: install
-	$(BIN)/orchestrator run --workspace examples \
+	$(BIN)/orchestrator run --model embedded --workspace examples \
 	  "Add up revenue by region, chart it, and write a one-line thank-you to the best region"
 
 install: .venv/installed

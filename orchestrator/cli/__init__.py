@@ -8,6 +8,7 @@ import sys
 from collections.abc import Sequence
 
 from orchestrator.cli.arguments import parse
+from orchestrator.cli.choosing import choose_model
 from orchestrator.cli.config import apply_defaults
 from orchestrator.errors import ModelError, OrchestratorError, SandboxError, StorageError
 
@@ -18,6 +19,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     module, _, function = arguments.handler.partition(":")
     try:
         apply_defaults(arguments)
+        choose_model(arguments)
         importlib.import_module("orchestrator.transcript.partials").sweep()
         code: int = getattr(importlib.import_module(f"orchestrator.cli.{module}"), function)(arguments)
         sys.stdout.flush()

@@ -56,6 +56,10 @@ def settings() -> dict[str, Setting]:
     return found
 
 
+def remember_model(name: str) -> None:
+    _store(_stored() | {"model": _checked("model", name)})
+
+
 def apply_defaults(arguments: Namespace) -> None:
     """Fill in what neither a flag, the session nor the team says. Also notes in `model_source` who chose the model."""
     found = settings()
