@@ -41,6 +41,7 @@ class ServedModel:
         self._dialect = Dialect()
         self._client: openai.AsyncOpenAI | None = None
         self._needs_responses = False
+        self._lacks_responses = False  # as a gateway may, though it passes on OpenAI's advice to use them
         self._ollama: api_ollama.Setup | None = None  # once its own API has answered
 
     async def prepare(self, report: Report) -> None:
@@ -93,8 +94,7 @@ class ServedModel:
                 if fault.is_overflow:
                     window = min(fault.stated_window or self.spec.context, request.size)
                     raise ContextOverflow(failure, window) from None
-                if fault.asks_for_responses and type(api) is ChatApi:
-                    self._needs_responses = True
+                if self._changes_api(api, fault):
                     continue
                 if fault.is_refusal and (lesson := self._dialect.adapt(request, self.spec, body, fault.text)):
                     report(Notice(f"{self.spec.label} {lesson}; going on without."))
@@ -113,7 +113,17 @@ class ServedModel:
             return AnthropicApi()
         if self._ollama:
             return api_ollama.OllamaApi(self._ollama)
-        return ResponsesApi() if self._needs_responses else ChatApi()
+        return ResponsesApi() if self._needs_responses and not self._lacks_responses else ChatApi()
+
+    def _changes_api(self, used: ChatApi, fault: Fault) -> bool:
+        """By the API that was used, so that parallel calls that are refused together all try again."""
+        if isinstance(used, ResponsesApi) and fault.status in (404, 405):
+            self._lacks_responses = True
+            return True
+        if type(used) is ChatApi and fault.asks_for_responses and not self._lacks_responses:
+            self._needs_responses = True
+            return True
+        return False
 
     async def window(self) -> int | None:
         await self._set_up_ollama()

@@ -129,6 +129,12 @@ def test_openai_is_asked_for_tools_through_responses_once_it_says_so(home, serve
     assert sent["tools"][0]["name"] == "echo" and not sent.keys() & {"messages", "stream_options", "max_tokens"}
 
 
+def test_behind_a_gateway_without_responses_tools_fall_back_to_text(home, server):
+    server.say(error(400, NO_TOOLS), error(404, "Not found"), error(400, NO_TOOLS), "Done.")
+    assert home.session(workers=AGENT).ask("@A go").message == "Done."
+    assert server.paths[-1] == "/v1/chat/completions" and "tools" not in server.requests[-1]
+
+
 def test_a_model_that_has_only_responses_is_priced_with_its_cache_writes(server, call):
     server.say(error(404, ONLY_RESPONSES), error(400, "Unsupported parameter: 'temperature'"), responses("{}"))
     reply, cost = call("openai:m", Request(HELLO.messages, {"type": "object"}), price=Price(2, 10, 0.2, 2.5))
