@@ -11,7 +11,10 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "--team": {"metavar": "FILE_OR_NAME", "help": "a team file, or the name of a shipped team"},
     "--model": {
         "metavar": "SPEC",
-        "help": "embedded, FILE.gguf, hf:REPO[/FILE], llamacpp:NAME, ollama:NAME, openai:NAME, or NAME",
+        "help": (
+            "embedded, FILE.gguf, hf:REPO[:QUANT], or a NAME after anthropic:, openai:, gemini:, openrouter:, "
+            "ollama:, lmstudio: or llamacpp:, or with --base-url"
+        ),
     },
     "--base-url": {"metavar": "URL", "help": "the OpenAI-compatible server that has the model NAME"},
     "--workspace": {"metavar": "DIR", "help": "the folder with your files (default: .)"},

@@ -124,6 +124,8 @@ async def _model(spec: ModelSpec, roles: list[str], source: str) -> Finding:
                 finding.details.append(await _llama_server(model, listed or []))
             elif listed and not {spec.name, f"{spec.name}:latest"} & set(listed):
                 finding.details.append(f"reached, but it does not list this name.{did_you_mean(spec.name, listed)}")
+                if spec.provider == "ollama":
+                    finding.details.append(f"to get it, run `ollama pull {spec.name}`")
         except OrchestratorError as error:
             finding.problem = str(error)
     await pool.close()

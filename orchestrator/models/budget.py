@@ -41,4 +41,4 @@ async def within_budget(state: State, spec: ModelSpec, request: Request) -> Asyn
 def _expected(turn: Turn, spec: ModelSpec, request: Request) -> float:
     """No less than this model's dearest call in the turn, which covers long reasoning."""
     usage = Usage(1, request.size, 0, spec.max_tokens or EXPECTED_REPLY)
-    return max(cost_of(spec, usage) or 0, turn.spending.dearest.get(spec.name, 0))
+    return max(cost_of(spec, usage, cache_writes=request.size) or 0, turn.spending.dearest.get(spec.name, 0))

@@ -35,7 +35,7 @@ LARGEST_SHIPMENT = 1_000_000_000  # bytes
 RETRIES = 3
 
 _LOST = "It was cut short on the cluster, and may have done part of its work. --retry-failed runs it again."
-_PASSED_ON = (KEY_VARIABLE, "OPENAI_BASE_URL", "OLLAMA_HOST", "LLAMA_HOST")
+_PASSED_ON = (KEY_VARIABLE, "OPENAI_BASE_URL", "ANTHROPIC_BASE_URL", "OLLAMA_HOST", "LLAMA_HOST")
 
 
 def import_ray(*, on_loopback: bool) -> Any:
