@@ -1,10 +1,6 @@
-"""Downloads from sessions, and uploads into the workspace. Neither can leave its folder."""
+"""Downloads from sessions. None can leave its session's folder."""
 
-import asyncio
 import mimetypes
-import os
-import time
-import uuid
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 from typing import BinaryIO
@@ -16,20 +12,14 @@ from starlette.responses import Response, StreamingResponse
 from starlette.routing import Route
 
 from orchestrator.data import spreadsheets
-from orchestrator.errors import UsageError
-from orchestrator.sandbox.listing import is_private
 from orchestrator.server.access import FILES
 from orchestrator.server.conversations import Conversations
-from orchestrator.server.responses import chunks, refusal, reply
 from orchestrator.session.export import render
 from orchestrator.session.export.documents import TurnSection, sections_of
-from orchestrator.transcript.checkpoints import copy_whole, open_regular
+from orchestrator.transcript.checkpoints import open_regular
 from orchestrator.transcript.file import FILE_NAME
 from orchestrator.transcript.load import Recording, load
-from orchestrator.transcript.partials import replacing_tidily
 
-LARGEST_UPLOAD = 1_000_000_000  # bytes
-REPLACED = ".replaced"  # in the folder of sessions
 PICTURES = (".png", ".jpg", ".jpeg", ".gif", ".webp")  # these cannot hold a script, so a browser may show them
 
 
@@ -42,7 +32,6 @@ class Files:
             Route(FILES + "{id}/report", self._report),
             Route(FILES + "{id}/{turn}/artifact/{name:path}", self._artifact),
             Route(FILES + "{id}/{turn}/table/{part}.{format}", self._table),
-            Route("/api/uploads/{name}", self._upload, methods=["PUT"]),
         ]
 
     def _report(self, request: Request) -> Response:
@@ -65,36 +54,6 @@ class Files:
             raise HTTPException(404, "That turn has no such table.")
         data = spreadsheets.as_csv(table, folder) if format == "csv" else spreadsheets.as_workbook(table, folder)
         return Response(data, headers=_download(f"result-{_number(request, 'turn')}.{format}"))
-
-    async def _upload(self, request: Request) -> Response:
-        name = request.path_params["name"]
-        if is_private(name) or not name.isprintable() or set(name) & set("/\\:") or len(name.encode()) > 200:
-            raise UsageError("A file of that name would be hidden, or cannot be made. Rename it.")
-        workspace = await self._conversations.workspace_of(request.query_params.get("session", ""))
-        target = workspace / name
-        is_taken = refusal(409, f"There is already a {name} in the workspace.", "exists")
-        may_replace = request.query_params.get("replace") == "yes" and not target.is_dir()
-        if os.path.lexists(target) and not may_replace:
-            return is_taken
-        try:
-            with replacing_tidily(target) as file:
-                async for chunk in chunks(request, LARGEST_UPLOAD):
-                    await asyncio.to_thread(file.write, chunk)
-                await asyncio.to_thread(os.fsync, file.fileno())
-                if os.path.lexists(target) and not may_replace:  # it came while this one was on its way
-                    raise FileExistsError
-                if target.is_file() and not target.is_symlink():
-                    await asyncio.to_thread(self._keep, target)
-        except FileExistsError:
-            return is_taken
-        return reply({"name": name}, 201)
-
-    def _keep(self, file: Path) -> None:
-        """Copy a file that an upload is about to replace."""
-        folder = self._conversations.sessions / REPLACED
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        (folder / ".gitignore").write_text("*\n")
-        copy_whole(file, folder / f"{time.strftime('%Y%m%d-%H%M%S')}-{uuid.uuid4().hex[:4]}" / file.name)
 
     def _recording(self, request: Request) -> Recording:
         return load(self._conversations.folder_of(request.path_params["id"]) / FILE_NAME)

@@ -3,22 +3,21 @@
 import asyncio
 from collections import OrderedDict
 from collections.abc import AsyncIterator, Awaitable, Callable
-from typing import Any, Literal
 
 from pydantic import BaseModel, Field
+from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
 from starlette.routing import Route
 
-from orchestrator import Correction, OrchestratorError, Transcript
-from orchestrator.errors import UsageError
+from orchestrator import Transcript
 from orchestrator.server.access import Access
 from orchestrator.server.conversation import Conversation
 from orchestrator.server.conversations import Conversations
+from orchestrator.server.rendering import Templates
 from orchestrator.server.responses import COMMENT, KEEP_ALIVE, body_as, event, event_stream, reply
 from orchestrator.server.views import Views
 from orchestrator.session.messages import check_message
-from orchestrator.session.plans import Edit
 from orchestrator.text import some
 
 _REDRAW = 0.1  # seconds between two updates, at least
@@ -35,42 +34,30 @@ class _Message(BaseModel):
 
 
 class _Action(BaseModel):
-    name: Literal["stop", "answer", "resume", "drop", "undo", "fork", "rerun", "withdraw", "pick"]
-    key: str = ""  # of the approval
-    verdict: Literal["yes", "no", "always", "change"] = "no"
-    text: str = ""  # a correction, or a change to the plan
-    plan: str | list[dict[str, Any]] | None = None  # as YAML or as steps
-    hold: bool = False
     overwrite: bool = False
     turn: int | None = None
     reading: int = 0  # from 1
 
 
 class Page:
-    def __init__(self, conversations: Conversations, access: Access) -> None:
+    def __init__(self, conversations: Conversations, access: Access, templates: Templates) -> None:
         self._conversations, self._access = conversations, access
-        self._views = Views(conversations, access)
+        self._views = Views(conversations, templates)
+        self._templates = templates
         self._sent: OrderedDict[str, asyncio.Task[str]] = OrderedDict()
 
     def routes(self) -> list[Route]:
         return [
             Route("/", self._shell),
-            Route("/api/catalogue", self._catalogue),
-            Route("/api/sessions", lambda _: reply(self._views.session_list())),
             Route("/api/messages", self._message, methods=["POST"]),
             Route("/api/sessions/{id}/events", self._events),
-            Route("/api/sessions/{id}/actions", self._action, methods=["POST"]),
+            Route("/api/sessions/{id}/actions/{name}", self._action, methods=["POST"]),
         ]
 
     def _shell(self, _: Request) -> Response:
-        response = HTMLResponse(self._views.shell())
+        response = HTMLResponse(self._templates.shell())
         response.set_cookie(self._access.cookie_name, self._access.cookie, _YEAR, httponly=True, samesite="strict")
         return response
-
-    async def _catalogue(self, request: Request) -> Response:
-        workspace = await self._conversations.workspace_of(request.query_params.get("session", ""))
-        found = await self._conversations.catalogue(workspace)
-        return reply(await asyncio.to_thread(self._views.catalogue, found, workspace))
 
     async def _message(self, request: Request) -> Response:
         message = await body_as(_Message, request)
@@ -130,16 +117,15 @@ class Page:
         conversation, action = self._conversations.get(request.path_params["id"]), await body_as(_Action, request)
         handlers: dict[str, Callable[[Conversation, _Action], Awaitable[dict[str, str]]]] = {
             "stop": _stop,
-            "answer": _answer,
-            "resume": _resume,
-            "drop": _drop,
             "undo": _undo,
             "withdraw": _withdraw,
             "pick": _pick,
             "fork": self._fork,
             "rerun": self._rerun,
         }
-        return reply(await handlers[action.name](conversation, action))
+        if request.path_params["name"] not in handlers:
+            raise HTTPException(404, "There is no such action.")
+        return reply(await handlers[request.path_params["name"]](conversation, action))
 
     async def _fork(self, conversation: Conversation, action: _Action) -> dict[str, str]:
         folder, sessions = self._conversations.folder_of(conversation.id), self._conversations.sessions
@@ -158,35 +144,9 @@ async def _stop(conversation: Conversation, _: _Action) -> dict[str, str]:
     return {}
 
 
-async def _answer(conversation: Conversation, action: _Action) -> dict[str, str]:
-    if action.verdict == "change" and not action.text.strip():
-        raise UsageError("Say what should change.")
-    conversation.answer(action.key, Correction(action.text) if action.verdict == "change" else action.verdict)
-    return {}
-
-
-async def _resume(conversation: Conversation, action: _Action) -> dict[str, str]:
-    """It waits until the turn has begun, so that a mistake in the plan is this request's error."""
-    plan = None if action.plan is None else Edit(action.plan)
-    async with conversation.opened() as session:
-        turn = conversation.start(session, None, plan=plan, change=action.text, plan_only=action.hold)
-    while conversation.running and not (conversation.running.has_begun or turn.done()):
-        await asyncio.wait([turn], timeout=0.02)
-    if turn.done() and isinstance(error := turn.exception(), OrchestratorError):
-        conversation.problem = ""
-        raise UsageError(str(error))
-    return {}
-
-
 async def _pick(conversation: Conversation, action: _Action) -> dict[str, str]:
     async with conversation.opened() as session:
         conversation.start(session, f"/pick {action.reading}")
-    return {}
-
-
-async def _drop(conversation: Conversation, _: _Action) -> dict[str, str]:
-    async with conversation.opened() as session:
-        await asyncio.to_thread(session.drop_plan)
     return {}
 
 

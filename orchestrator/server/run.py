@@ -28,8 +28,11 @@ from orchestrator.server.completions import Completions
 from orchestrator.server.conversations import Conversations
 from orchestrator.server.files import Files
 from orchestrator.server.page import Page
+from orchestrator.server.rendering import SHARED_STYLES, Templates
 from orchestrator.server.responses import on_error
-from orchestrator.server.views import SHARED_STYLES
+from orchestrator.server.review import Review
+from orchestrator.server.side import Side
+from orchestrator.server.uploads import Uploads
 
 __all__ = ["Conversations", "over_http", "over_stdio"]
 
@@ -97,11 +100,15 @@ def application(conversations: Conversations, access: Access) -> Starlette:
         async with conversations.serving(), mcp_running():
             yield
 
+    templates = Templates(access)
     routes = [
         Route("/health", lambda _: JSONResponse({"status": "ok"})),
         Route("/static/answer.css", lambda _: FileResponse(SHARED_STYLES)),
         Mount("/static", StaticFiles(packages=[("orchestrator.server", "static")])),
-        *Page(conversations, access).routes(),
+        *Side(conversations, templates).routes(),
+        *Review(conversations).routes(),
+        *Uploads(conversations).routes(),
+        *Page(conversations, access, templates).routes(),
         *Files(conversations).routes(),
         *Completions(conversations, access).routes(),
         mcp_route,

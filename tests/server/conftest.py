@@ -6,6 +6,7 @@ import httpx2
 import openai
 import pytest
 
+from support.browser import browser, page  # noqa: F401
 from support.home import COMMAND
 
 TOKEN = "a-token-for-the-tests"

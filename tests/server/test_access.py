@@ -80,7 +80,7 @@ def test_a_message_that_was_waiting_at_a_stop_is_never_sent_unasked(serve, home)
         return served.http.post("/api/messages", json={"key": text, "text": f"@Files {text}", **more}).json()["session"]
 
     def act(name):
-        return served.http.post(f"/api/sessions/{session}/actions", json={"name": name}).json()
+        return served.http.post(f"/api/sessions/{session}/actions/{name}", json={}).json()
 
     session = send("touch:begun await:never")
     until((home.workspace / "begun").exists)

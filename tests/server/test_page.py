@@ -1,56 +1,14 @@
 """The web page, in Chromium."""
 
-import os
-import shutil
 import threading
 from pathlib import Path
 
-import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from orchestrator import Session, Transcript
+from support.browser import ask, look, press
 from support.home import until
 from support.model_server import plan, python, sql, step, word
-
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-pytestmark = pytest.mark.skipif(not CHROMIUM, reason="the web page is not tested, since Chromium is not installed")
-expect.set_options(timeout=20_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    """No wider than the module: while Playwright runs, this thread cannot call `asyncio.run`."""
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM)
-
-
-@pytest.fixture
-def page(browser):
-    """It fails the test on a script error, a breach of the content policy, or a request that leaves the server."""
-    faults = []
-    with browser.new_context() as context:
-        page = context.new_page()
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("console", lambda message: "Content Security" in message.text and faults.append(message.text))
-        page.on("request", lambda sent: sent.url.startswith(("http://127.0.0.1:", "data:")) or faults.append(sent.url))
-        yield page
-    assert not faults
-
-
-def ask(page, text):
-    page.get_by_label("Your message").fill(text)
-    page.keyboard.press("Enter")
-    expect(page.get_by_label("Your message")).to_have_value("")
-
-
-def press(page, name):
-    page.get_by_role("button", name=name, exact=True).click()
-
-
-def look(page, name):
-    """Set SCREENSHOTS to a folder to see each state."""
-    if folder := os.environ.get("SCREENSHOTS"):
-        page.screenshot(path=f"{folder}/{name}.png")
 
 
 def test_from_the_catalogue_to_a_sorted_table_a_chart_and_a_report(serve, server, page):

@@ -15,7 +15,7 @@ def send(served, text, session=""):
 
 
 def withdraw(served, session):
-    return served.http.post(f"/api/sessions/{session}/actions", json={"name": "withdraw"}).json()["draft"]
+    return served.http.post(f"/api/sessions/{session}/actions/withdraw", json={}).json()["draft"]
 
 
 @pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGKILL])

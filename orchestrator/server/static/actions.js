@@ -9,28 +9,16 @@ import { note, reason } from "./dom.js";
 /** @type {WeakSet<HTMLElement>} */
 const underWay = new WeakSet();
 
-/** The plan in a review form, or null if nothing in it was changed. @param {HTMLElement} form */
-function editedPlan(form) {
-  let isChanged = false;
-  const steps = [...form.querySelectorAll("[data-step]")].map((row) => {
-    const step = JSON.parse(row.getAttribute("data-step") ?? "");
-    const task = /** @type {HTMLTextAreaElement} */ (row.querySelector("textarea"));
-    const worker = /** @type {HTMLSelectElement} */ (row.querySelector("select")).value;
-    isChanged ||= task.value !== task.defaultValue || worker !== step.send_to;
-    return { ...step, task: task.value, send_to: worker };
-  });
-  return isChanged ? steps : null;
-}
-
-/** @param {HTMLElement} element */
-export async function act(element) {
+/**
+ * Post to the session's `actions/NAME`. The reply may hold a `note` to show, a `draft`, or a `session` to open.
+ * @param {HTMLElement} element @param {object} [more] sent too; its `action` stands in for the element's
+ */
+export async function act(element, more = {}) {
   if (underWay.has(element)) return;
   underWay.add(element);
-  const { action, key, verdict, turn, reading, hold, steps } = element.dataset;
   const fields = element instanceof HTMLFormElement ? Object.fromEntries(new FormData(element)) : {};
-  const plan = steps === undefined ? undefined : editedPlan(element);
-  const body = { name: action, key, verdict, turn, reading, hold: hold !== undefined, plan, ...fields };
-  const path = `/api/sessions/${encodeURIComponent(currentSession())}/actions`;
+  const { action, ...body } = { action: "", ...element.dataset, ...fields, ...more };
+  const path = `/api/sessions/${encodeURIComponent(currentSession())}/actions/${action}`;
   try {
     const outcome = await post(path, body).catch((error) => {
       const isEdited = error instanceof Refusal && error.code === "edited";

@@ -20,6 +20,7 @@ export function fill(region, html) {
   opened.forEach((id) => document.getElementById(id)?.setAttribute("open", ""));
   if (focused) document.getElementById(focused)?.focus();
   region.querySelectorAll("article table").forEach(makeSortable);
+  region.dispatchEvent(new Event("filled", { bubbles: true }));
 }
 
 /** @param {Record<string, string>} regions by the id of their element */
@@ -35,4 +36,16 @@ export function note(text, isError = false) {
 /** @param {unknown} error */
 export function reason(error) {
   return error instanceof Refusal ? error.message : "The server cannot be reached. Is it still running?";
+}
+
+/** Ask before something that is hard to take back. @param {string} question @param {string} yes the button's label */
+export function confirmed(question, yes) {
+  const dialog = /** @type {HTMLDialogElement} */ (byId("question"));
+  byId("question-text").textContent = question;
+  byId("question-yes").textContent = yes;
+  dialog.returnValue = "";
+  dialog.showModal();
+  return new Promise((resolve) => {
+    dialog.addEventListener("close", () => resolve(dialog.returnValue === "yes"), { once: true });
+  });
 }

@@ -5,6 +5,7 @@ import { act } from "./actions.js";
 import { follow, open } from "./chat.js";
 import { addToDraft, send, setUpComposer } from "./composer.js";
 import { byId } from "./dom.js";
+import { setUpReview } from "./review.js";
 import { setUpSide } from "./side.js";
 
 /** Show one step's result at a time. @param {Element} box */
@@ -41,8 +42,16 @@ document.addEventListener("submit", (event) => {
   }
 });
 
+for (const button of document.querySelectorAll("[data-toggle-side]")) {
+  button.addEventListener("click", () => document.body.classList.toggle("side-open"));
+}
+byId("side").addEventListener("click", ({ target }) => {
+  if (/** @type {Element} */ (target).closest("a")) document.body.classList.remove("side-open");
+});
+
 addEventListener("hashchange", open);
 document.addEventListener("visibilitychange", follow);
 setUpSide();
+setUpReview();
 setUpComposer();
 open();

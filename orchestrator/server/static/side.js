@@ -55,6 +55,7 @@ export function setUpSide() {
   const picker = /** @type {HTMLInputElement} */ (byId("picker"));
   const preview = /** @type {HTMLDialogElement} */ (byId("preview"));
   byId("add").addEventListener("click", () => picker.click());
+  document.querySelector("[data-attach]")?.addEventListener("click", () => picker.click());
   picker.addEventListener("change", () => add(picker.files ?? []).then(() => (picker.value = "")));
   byId("catalogue").addEventListener("click", ({ target }) => {
     const template = /** @type {Element} */ (target).closest("[data-preview]")?.nextElementSibling;
@@ -62,12 +63,6 @@ export function setUpSide() {
       preview.lastElementChild?.replaceChildren(template.content.cloneNode(true));
       preview.showModal();
     }
-  });
-  for (const button of document.querySelectorAll("[data-toggle-side]")) {
-    button.addEventListener("click", () => document.body.classList.toggle("side-open"));
-  }
-  byId("side").addEventListener("click", ({ target }) => {
-    if (/** @type {Element} */ (target).closest("a")) document.body.classList.remove("side-open");
   });
   for (const kind of /** @type {const} */ (["dragover", "dragleave", "drop"])) {
     document.addEventListener(kind, (event) => {

@@ -1,0 +1,27 @@
+"""The page's templates. Each is a set of macros, and a macro renders one region."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from orchestrator.server.access import Access
+from orchestrator.session.export import documents
+from orchestrator.text import harmless
+
+SHARED_STYLES = Path(documents.__file__).with_name("answer.css")
+
+
+class Templates:
+    def __init__(self, access: Access) -> None:
+        self.environment = documents.environment(Path(__file__).with_name("templates"))
+        self.environment.globals |= {"link": access.link}
+        self.environment.filters |= {"step_json": lambda step: json.dumps(asdict(step))}
+
+    def shell(self) -> str:
+        """It holds nothing of the user's, since the cookie alone opens it."""
+        return harmless(self.environment.get_template("shell.html.j2").render())
+
+    def render(self, template: str, macro: str, *arguments: Any) -> str:
+        module = self.environment.get_template(f"{template}.html.j2").module
+        return harmless(getattr(module, macro)(*arguments)).strip()
