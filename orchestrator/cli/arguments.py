@@ -77,7 +77,11 @@ def build() -> argparse.ArgumentParser:
         added.add_argument("id", metavar="ID", help="a session's id or part of it, `last`, or a transcript's path")
         return added
 
-    command("sessions", "records:sessions", "list sessions", "--sessions", "--json")
+    sessions = command("sessions", "sessions:sessions", "list, rename or delete sessions", "--sessions", "--json")
+    sessions.add_argument("action", nargs="?", choices=("list", "rename", "delete"), default="list")
+    sessions.add_argument("id", metavar="ID", nargs="?", help="a session's id or part of it, or `last`")
+    sessions.add_argument("title", metavar="TITLE", nargs="*", type=_typed_text, help="its new title")
+    sessions.add_argument("--yes", action="store_true", help="delete without asking")
     on_session("show", "records:show", "display a session")
     on_session("resume", "turns:resume", "finish an interrupted turn or run a held plan; then chat", *_LIVE)
     on_session("replay", "records:replay", "check the engine, or a changed team, against a recording", "--team")
@@ -134,7 +138,17 @@ def build() -> argparse.ArgumentParser:
 
 def parse(argv: Sequence[str]) -> argparse.Namespace:
     starts_chat = not argv or (argv[0].startswith("-") and argv[0] not in ("-h", "--help", "--version"))
-    return build().parse_args(["chat", *argv] if starts_chat else argv)
+    parser = build()
+    if argv and argv[0] == "sessions":
+        return _parse_intermixed(parser, argv)
+    return parser.parse_args(["chat", *argv] if starts_chat else argv)
+
+
+def _parse_intermixed(parser: argparse.ArgumentParser, argv: Sequence[str]) -> argparse.Namespace:
+    """Plain parsing settles every optional word at the first, and so would refuse `sessions delete --yes ID`."""
+    commands = next(action for action in parser._actions if isinstance(action, argparse._SubParsersAction))
+    command: argparse.ArgumentParser = commands.choices[argv[0]]
+    return command.parse_intermixed_args(argv[1:])
 
 
 def _typed_text(argument: str) -> str:

@@ -24,11 +24,6 @@ from orchestrator.text import counted, harmless, one_line
 from orchestrator.transcript.load import Recording, find, load, summary, transcripts_in
 
 
-def sessions(arguments: Namespace) -> int:
-    list_sessions(Screen(as_json=arguments.json), absolute(arguments.sessions))
-    return 0
-
-
 def show(arguments: Namespace) -> int:
     display(Screen(as_json=arguments.json, all_to_output=True), _recording(arguments))
     return 0
@@ -63,7 +58,7 @@ def list_sessions(screen: Screen, folder: Path) -> None:
         start = (
             f"{row.id}  {row.updated[:10]}  {row.turns:>3} {'turn ' if row.turns == 1 else 'turns'}  {row.stop:<11} "
         )
-        line = start + one_line(row.request, max(20, screen.console.width - len(start)))
+        line = start + one_line(row.title, max(20, screen.console.width - len(start)))
         screen.answer(json.dumps(asdict(row)) if screen.as_json else line)
     if not paths:
         screen.note(f"There are no sessions in {folder}.")

@@ -7,11 +7,14 @@ from dataclasses import asdict
 
 from orchestrator import EditedSince, Session, Transcript
 from orchestrator.cli.ui.screen import Screen
+from orchestrator.session.api import absolute
+from orchestrator.session.deleting import kept_for_undo
 from orchestrator.text import some
 
 
 def undo(arguments: Namespace) -> int:
-    transcript = Transcript(arguments.id, sessions=arguments.sessions)
+    deleted = kept_for_undo(absolute(arguments.sessions), arguments.id)
+    transcript = Transcript(deleted or arguments.id, sessions=arguments.sessions)
     return 0 if restore(Screen(as_json=arguments.json), transcript, overwrite=arguments.yes) else 1
 
 

@@ -1,7 +1,7 @@
 """Find a session and read it. Nothing in it is run or imported."""
 
+import contextlib
 import datetime
-import json
 import os
 import secrets
 from dataclasses import dataclass
@@ -11,7 +11,10 @@ from orchestrator.core.events import Event
 from orchestrator.core.result import Result, result_of
 from orchestrator.core.state import State
 from orchestrator.errors import TranscriptError, did_you_mean
+from orchestrator.text import one_line
 from orchestrator.transcript import file as transcript
+from orchestrator.transcript.outline import outline_of
+from orchestrator.transcript.titles import LONGEST_TITLE, read_title
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,6 +42,8 @@ class Summary:
     turns: int
     stop: str
     request: str
+    title: str  # the user's, or else the first request
+    origin: str  # the session that it was forked or rerun from
 
 
 def new_folder(sessions: Path) -> Path:
@@ -52,7 +57,11 @@ def load(path: Path) -> Recording:
 
 def transcripts_in(sessions: Path) -> list[Path]:
     """Least recently written first."""
-    return sorted(sessions.glob(f"*/{transcript.FILE_NAME}"), key=lambda path: (path.stat().st_mtime_ns, path))
+    written = []
+    for path in sessions.glob(f"*/{transcript.FILE_NAME}"):
+        with contextlib.suppress(FileNotFoundError):  # it is being deleted
+            written.append((path.stat().st_mtime_ns, path))
+    return [path for _, path in sorted(written)]
 
 
 def find(name: str | os.PathLike[str], sessions: Path) -> Path:
@@ -78,19 +87,8 @@ def find(name: str | os.PathLike[str], sessions: Path) -> Path:
 
 
 def summary(path: Path) -> Summary:
-    """Reads only the lines that open and close turns, so that listing many sessions stays quick."""
-    turns, stop, request = 0, "", ""
-    try:
-        with path.open("rb") as file:
-            for line in file:
-                if b'"Turn' in line[:16] and line.endswith(b"\n"):
-                    event = json.loads(line)
-                    stop = event.get("stop", "Unfinished")
-                    if event["type"] == "TurnStarted":
-                        turns += 1
-                        message = event["message"]
-                        request = request or (message if isinstance(message, str) else message["excerpt"])
-    except (OSError, ValueError, LookupError, TypeError):
-        stop = "Damaged"
+    outline = outline_of(path)
+    request = outline.requests[0] if outline.requests else ""
+    title = read_title(path.parent) or one_line(request, LONGEST_TITLE)
     updated = datetime.datetime.fromtimestamp(path.stat().st_mtime).astimezone().isoformat(timespec="seconds")
-    return Summary(path.parent.name, updated, turns, stop, request)
+    return Summary(path.parent.name, updated, len(outline.requests), outline.stop, request, title, outline.origin)

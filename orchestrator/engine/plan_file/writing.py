@@ -23,6 +23,15 @@ def entry_of(step: Step) -> dict[str, Any]:
     return entry
 
 
+def dump_entries(entries: list[dict[str, Any]]) -> str:
+    """Steps that have been through JSON, with their code as blocks again."""
+    written = []
+    for entry in entries:
+        run = entry.get("run")
+        written.append(entry | {"run": _Code(run)} if isinstance(run, str) else entry)
+    return dump(written)
+
+
 def dump(value: Any) -> str:
     text: str = yaml.dump(value, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=1000)
     return text
