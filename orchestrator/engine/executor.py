@@ -160,12 +160,15 @@ class Executor:
 
     def _keep_skill(self, job: ev.Job) -> None:
         turn = self.state.turn
-        programs = [action.text for action in turn.jobs.running[job].actions if action.kind == "python"]
+        actions = turn.jobs.running[job].actions
+        programs = [action.text for action in actions if action.kind == "python"]
+        looks = [action.text for action in actions if action.is_look and action.outcome and not action.outcome.error]
         if programs:
             node = turn.graph.steps[job.key].node
             task = fill(node.task, turn.request, None, node.params)
+            code = "\n".join([*looks, programs[-1]])  # which may use what they defined
             try:
-                self.recorder.show(ev.Notice(f"Kept as the skill {self.library.save(task, programs[-1]).name}."))
+                self.recorder.show(ev.Notice(f"Kept as the skill {self.library.save(task, code).name}."))
             except StorageError as error:
                 self.recorder.show(ev.Notice(str(error)))
 

@@ -60,7 +60,7 @@ def changed_since(outcome: Outcome, files: Sequence[str], workspace: Path) -> li
 def _read_by_code(turn: Turn, job: Job, outcome: Outcome) -> list[str]:
     names = []
     for action in turn.jobs.running[job].actions:
-        if action.kind == "python" and action.outcome:
+        if action.is_python and action.outcome:
             names += [name for name, _ in action.outcome.read]
         elif action.has_effects:
             named = files_named(action.text, turn.known_files)

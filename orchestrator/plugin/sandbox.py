@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from orchestrator.core.events import Outcome, Source
+from orchestrator.core.events.jobs import PYTHON_LOOK
 from orchestrator.core.mentions import is_named
 from orchestrator.core.syntax import statements_in
 from orchestrator.data.package import readers_for
@@ -151,7 +152,11 @@ class Sandbox:
 
         return dict(await step.look("outdated variables", read))
 
-    async def run_python(self, step: StepContext, code: str, timeout: float | None) -> Outcome:
+    async def run_python(
+        self, step: StepContext, code: str, timeout: float | None, *, is_look: bool = False
+    ) -> Outcome:
+        """A rerun or an export has only those lines of a look that later code needs."""
+
         async def execute() -> Outcome:
             opened = await self.open_kernel(step.folders, step.saved_variables)
             sources = await self._offer_tables(step, code)
@@ -167,7 +172,7 @@ class Sandbox:
                 server_plans=tuple(dict.fromkeys(asked.plans)),
             )
 
-        return await step.act("python", code, execute)
+        return await step.act(PYTHON_LOOK if is_look else "python", code, execute)
 
     async def run_shell(self, step: StepContext, script: str, timeout: float | None) -> Outcome:
         async def execute() -> Outcome:

@@ -12,7 +12,8 @@ from pathlib import Path
 from orchestrator.core.graph import StepState
 from orchestrator.core.state import Turn
 from orchestrator.session.literals import Literals, literals_in, numbers_in
-from orchestrator.session.recipe import RecordedAction, names_bound, names_needed
+from orchestrator.session.needed import names_bound, names_needed
+from orchestrator.session.recipe import RecordedAction
 from orchestrator.text import one_line
 
 # Code is full of these whatever the data: positions, percentages and units of time.

@@ -8,7 +8,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from orchestrator.core.syntax import statements_in
-from orchestrator.session.recipe import RecordedAction, names_needed
+from orchestrator.session.needed import names_needed
+from orchestrator.session.recipe import RecordedAction
 
 _NUMBER = re.compile(r"(?<![\w.])\d+(?:,\d{3})*(?:\.\d+)?(?:[eE][-+]?\d{1,2})?")
 _QUOTED = re.compile(r"'((?:[^']|'')*)'")

@@ -6,8 +6,11 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from orchestrator.plugin import Message, Outcome, Sandbox, StepContext, StepError, Worker
+from orchestrator.workers.code.looking import Looking
+from orchestrator.workers.marks import cannot_in, half_done, impossible, looks_in
 
 FENCE = "```"
+_ONLY_LOOKED = "The model used up its looks (the worker's `looks`), and wrote no code that does the task."
 
 
 class ProgramWorker(Worker):
@@ -56,6 +59,7 @@ class ProgramWorker(Worker):
         run: Callable[[str], Awaitable[Outcome]] | None = None,
         grammar: str = "",
         objection: Callable[[str], Awaitable[str]] | None = None,
+        looking: Looking | None = None,
     ) -> Outcome:
         """Extends `conversation`. `ready` gives the program in a reply, or raises StepError if it may not run.
 
@@ -66,6 +70,9 @@ class ProgramWorker(Worker):
         asked = len(conversation)
         imitates = step.model_profile.imitates
         opening = f"{FENCE}{self.language}\n{opening}".rstrip() + "\n"
+        closing = f"\n{FENCE}"
+        if not imitates:  # a reply that is made to open with a plain block can neither look nor decline
+            opening = closing = ""
         lines_that_ran = opening
         attempts_left = step.attempts
         while attempts_left:
@@ -79,17 +86,29 @@ class ProgramWorker(Worker):
                 conversation,
                 recall=True,
                 opening=lines_that_ran if imitates and not is_stuck else opening,
-                closing=f"\n{FENCE}",
+                closing=closing,
                 vary=is_stuck,
                 grammar=grammar,
             )
             conversation.append(Message("assistant", reply))
+            if looking and looks_in(reply):
+                if looking.left:
+                    attempts_left += 1
+                conversation.append(Message("user", await looking.answer(reply)))
+                outcome = looking.obstacle or Outcome(error=_ONLY_LOOKED)
+                if outcome.failure:
+                    break
+                continue
             program = None
+            cannot = cannot_in(reply)
             try:
                 program = ready(reply)
             except StepError as refusal:
                 outcome = Outcome(error=str(refusal))
             else:
+                if program is None and cannot:
+                    outcome = impossible(cannot)
+                    break
                 if program is None:
                     outcome = Outcome(error=f"The model wrote no code. It said: {reply}")
                     conversation.append(Message("user", step.render(f"{self.prompts}/no_code")))
@@ -102,6 +121,7 @@ class ProgramWorker(Worker):
                     continue
                 outcome = await (run(program) if run else self.redo(step, self.language, program))
             if outcome.error is None or outcome.failure:
+                outcome = half_done(outcome, cannot)
                 break
             failures.append(outcome.error)
             printed = max(outcome.output, printed, key=len)
@@ -109,7 +129,7 @@ class ProgramWorker(Worker):
             conversation.append(Message("user", step.render("code/amend", outcome=outcome)))
         if outcome.error and printed not in outcome.output:
             outcome = replace(outcome, output=f"{printed}\n{outcome.output}".strip())
-        return outcome
+        return looking.carried_into(outcome) if looking else outcome
 
 
 def _before_failure(reply: str, program: str | None, line: int | None) -> str:

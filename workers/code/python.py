@@ -1,5 +1,6 @@
 """A worker that writes Python, runs it in a sandboxed kernel, and amends it from the error."""
 
+import ast
 import json
 import re
 import tempfile
@@ -8,14 +9,26 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, ClassVar
 
-from orchestrator.plugin import Folders, Message, OptionError, Outcome, StepContext, Worker, did_you_mean
+from orchestrator.plugin import (
+    Folders,
+    Message,
+    OptionError,
+    Outcome,
+    StepContext,
+    StepError,
+    Worker,
+    did_you_mean,
+    parse_python,
+)
 from orchestrator.workers.code.base import ProgramWorker
 from orchestrator.workers.code.grammar import GRAMMAR
 from orchestrator.workers.code.helpers import check_only_calls, read_helpers
 from orchestrator.workers.code.imports import with_imports
 from orchestrator.workers.code.join_keys import undecided_keys
+from orchestrator.workers.code.looking import Looking
 from orchestrator.workers.code.preview import preview
 from orchestrator.workers.code.snippets import code_in
+from orchestrator.workers.marks import LOOKS, LOOKS_OPTION
 from orchestrator.workers.tools.base import most_tools
 
 _NO_SUCH_KEY = re.compile(r"KeyError: '(.+)'$")
@@ -35,6 +48,7 @@ class CodeWorker(ProgramWorker):
         "functions": {"type": "array", "items": {"type": "string"}},
         "only_functions": {"type": "boolean"},
         "python": {"type": "string"},
+        **LOOKS_OPTION,
     }
     language = "python"
     prompts = "code"
@@ -77,6 +91,8 @@ class CodeWorker(ProgramWorker):
         looked = await step.act("look", "", lambda: self._look(step))
         seen = json.loads(looked.output)
         profile = step.model_profile
+        looks = self.options.get("looks", LOOKS)
+        defined = list(seen["names"])
 
         task = Message("user", step.render("code/task", restricted=self._is_restricted, **seen))
         conversation = [task]
@@ -84,13 +100,14 @@ class CodeWorker(ProgramWorker):
             conversation = [*_examples(step).get(seen["example"], ()), task]
         outcome = await self.write_and_run(
             step,
-            step.render(profile.code_template, **seen),
+            step.render(profile.code_template, looks=looks, **seen),
             conversation,
             opening=step.render("code/opening", **seen),
-            ready=lambda reply: self._ready(reply, seen["names"]),
+            ready=lambda reply: self._ready(reply, defined),
             run=lambda code: self._run_code(step, code, seen),
             grammar=GRAMMAR if profile.needs_grammar else "",
             objection=(lambda code: self._objection(step, code)) if any(seen.get("changed", {}).values()) else None,
+            looking=Looking(step, lambda code: self._run_look(step, code, defined), looks),
         )
 
         if not profile.imitates:
@@ -114,6 +131,15 @@ class CodeWorker(ProgramWorker):
         if self._is_restricted:
             check_only_calls(code, [helper.name for helper in self._helpers], defined)
         return with_imports(code, defined)
+
+    async def _run_look(self, step: StepContext, code: str, defined: list[str]) -> Outcome:
+        """Extends `defined`, so that no import is added for a name that the look has given a value."""
+        try:
+            code = self._completed(code, defined)
+        except StepError as refusal:
+            return Outcome(error=str(refusal))
+        defined += _assigned_in(code)
+        return await self.sandbox.run_python(step, code, self.timeout, is_look=True)
 
     async def _objection(self, step: StepContext, code: str) -> str:
         outdated = await self.sandbox.outdated_in(step, code)
@@ -167,6 +193,17 @@ class CodeWorker(ProgramWorker):
             "example": "".join(await step.pick("examples", topics, 1, _LEAST_SIMILARITY)),
         }
         return Outcome(json.dumps(seen, ensure_ascii=False), warnings=opened.warnings)
+
+
+def _assigned_in(code: str) -> list[str]:
+    tree = parse_python(code)
+    names = []
+    for node in ast.walk(tree) if tree else ():
+        if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
+            names.append(node.id)
+        elif isinstance(node, ast.FunctionDef | ast.ClassDef):
+            names.append(node.name)
+    return names
 
 
 def _lacks_a_file(error: str, missing: Mapping[str, str | None]) -> bool:

@@ -38,21 +38,22 @@ class Asking(Protocol):
         """The query to run, and whether a filter in it lists all of a column's values."""
 
 
-async def asking_for(step: StepContext, data: Data) -> "FullAsking | ShortAsking":
+async def asking_for(step: StepContext, data: Data, looks: int = 0) -> "FullAsking | ShortAsking":
     room = step.model_profile.schema.within(step.window)
     if step.model_profile.writes_short_queries:
         return ShortAsking(step, data, await step.look("outline", partial(data.outline, step, room)))
-    return FullAsking(step, await step.look("tables", partial(data.schema, step, room)))
+    return FullAsking(step, await step.look("tables", partial(data.schema, step, room)), looks)
 
 
 @dataclass(frozen=True)
 class FullAsking:
     step: StepContext
     schema: dict[str, Any]
+    looks: int
 
     @property
     def system(self) -> str:
-        return self.step.render("sql/system")
+        return self.step.render("sql/system", looks=self.looks)
 
     @property
     def question(self) -> Message:

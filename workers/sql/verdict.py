@@ -14,6 +14,7 @@ class Attempt:
     outcome: Outcome
     reply: str = ""  # what follow-ups recall the model to have written, if not `query` in a block
     was_amended: bool = False
+    cannot: str = ""  # what the model said that it left undone
 
     @property
     def rank(self) -> tuple[bool, bool, bool]:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from orchestrator.plugin import Data, Folders, Message, Outcome, StepContext, Worker, one_line
+from orchestrator.workers.marks import LOOKS, LOOKS_OPTION, half_done
 from orchestrator.workers.sql.agreement import by_agreement
 from orchestrator.workers.sql.asking import Asking, ShortAsking, asking_for
 from orchestrator.workers.sql.odds import by_odds
@@ -26,7 +27,8 @@ class SqlWorker(Worker):
         "It finds the tables itself."
     )
     options_schema: ClassVar[dict[str, Any]] = Data.options_schema | {
-        "attempts": {"type": "integer", "minimum": 1, "maximum": 9}
+        "attempts": {"type": "integer", "minimum": 1, "maximum": 9},
+        **LOOKS_OPTION,
     }
     language = "sql"
     reads = "tables"
@@ -41,6 +43,7 @@ class SqlWorker(Worker):
         self.acts = not self.approve  # a team that wants to be asked is asked before the first attempt
         self.is_portable = "databases" not in options
         self._seconds = self.timeout or 60
+        self._looks: int = options.get("looks", LOOKS)
 
     async def prepare(self, folders: Folders) -> None:
         await self.data.prepare(folders)
@@ -75,12 +78,12 @@ class SqlWorker(Worker):
         refusal = step.out_of_reach()
         if refusal and "databases" not in self.options:  # a database may be a file that lies elsewhere
             return refusal
-        asking = await asking_for(step, self.data)
+        asking = await asking_for(step, self.data, self._looks)
         if not asking.schema["tables"]:
             return Outcome(with_unread("There is no table here.", asking.schema), missing=True)
         trials = Trials(step, self.data, self._seconds)
         verdict = await self._decide(trials, asking)
-        return await self._finish(trials, verdict, asking)
+        return half_done(await self._finish(trials, verdict, asking), verdict.chosen.cannot)
 
     async def redo(self, step: StepContext, kind: str, text: str) -> Outcome:
         return await step.act("sql", text, lambda: self.data.query(step, text, self._seconds))
@@ -88,7 +91,7 @@ class SqlWorker(Worker):
     async def _decide(self, trials: Trials, asking: Asking) -> Verdict:
         if isinstance(asking, ShortAsking) and trials.step.model_profile.gives_odds:
             return await by_odds(trials, asking, self.options.get("attempts", 4))
-        return await by_agreement(trials, asking, self.options.get("attempts", 3))
+        return await by_agreement(trials, asking, self.options.get("attempts", 3), self._looks)
 
     async def _finish(self, trials: Trials, verdict: Verdict, asking: Asking) -> Outcome:
         """Run the chosen query for good, and say how far it is to be believed."""

@@ -76,7 +76,9 @@ def _line(status: str, name: str, detail: str) -> Text:
 
 
 def code(text: str, kind: str = "python", *, is_folded: bool = False) -> RenderableType:
-    language = kind if kind in ("python", "bash", "sql") else "text"
+    language = kind.removesuffix(" look")
+    if language not in ("python", "bash", "sql"):
+        language = "text"
     lit = Syntax("", language, theme="ansi_dark", background_color="default").highlight(harmless(text))
     lit.rstrip()
     lines = list(lit.split("\n", allow_blank=True))
@@ -86,7 +88,8 @@ def code(text: str, kind: str = "python", *, is_folded: bool = False) -> Rendera
 
 
 def action(worker: str, kind: str, text: str, outcome: Outcome | None, *, is_folded: bool = False) -> RenderableType:
-    parts = [plain(f"{worker} ran", "dim"), code(text, kind, is_folded=is_folded)]
+    verb = "looked" if kind.endswith(" look") else "ran"
+    parts = [plain(f"{worker} {verb}", "dim"), code(text, kind, is_folded=is_folded)]
     if outcome and outcome.error:
         parts.append(plain(f"  {one_line(last_line(outcome.error), 300)}", "red"))
     return Group(*parts)

@@ -7,6 +7,8 @@ Ending = Literal["done", "failed", "cancelled", "interrupted", "skipped"]
 Verdict = Literal["yes", "no", "always"]
 # The kinds of action that only read. The warnings of a trial are its worker's to pass on or not.
 READS = ("look", "trial")
+# Code that a model runs to see something. It may have effects, so it is approved and recorded as any other code is.
+PYTHON_LOOK = "python look"
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,6 +5,7 @@ import json
 from dataclasses import dataclass, field
 
 from orchestrator.core import events as ev
+from orchestrator.core.events.jobs import PYTHON_LOOK
 
 
 @dataclass(slots=True)
@@ -18,6 +19,14 @@ class Action:
     @property
     def has_effects(self) -> bool:
         return self.kind not in ev.READS
+
+    @property
+    def is_look(self) -> bool:
+        return self.kind == PYTHON_LOOK
+
+    @property
+    def is_python(self) -> bool:
+        return self.kind in ("python", PYTHON_LOOK)
 
 
 @dataclass(slots=True)

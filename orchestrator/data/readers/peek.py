@@ -12,7 +12,35 @@ from .files import has
 MOST_VARIABLES = 30
 MOST_ROWS_PROFILED = 200_000  # of a variable, which is profiled anew at each step
 
-_LIBRARIES = {"matplotlib": "matplotlib", "scipy": "scipy", "sklearn": "scikit-learn", "openpyxl": "openpyxl"}
+# By module. The first are Orchestrator's own dependencies, and the rest are common in a team's own Python.
+_LIBRARIES = {
+    "matplotlib": "matplotlib",
+    "scipy": "scipy",
+    "sklearn": "scikit-learn",
+    "openpyxl": "openpyxl",
+    "xlsxwriter": "xlsxwriter",
+    "docx": "python-docx (Word)",
+    "pptx": "python-pptx (PowerPoint)",
+    "pypdfium2": "pypdfium2",
+    "PIL": "Pillow",
+    "pyarrow": "pyarrow",
+    "duckdb": "duckdb",
+    "bs4": "beautifulsoup4",
+    "lxml": "lxml",
+    "yaml": "PyYAML",
+    "jinja2": "jinja2",
+    "tabulate": "tabulate",
+    "statsmodels": "statsmodels",
+    "seaborn": "seaborn",
+    "plotly": "plotly",
+    "polars": "polars",
+    "xgboost": "xgboost",
+    "lightgbm": "lightgbm",
+    "geopandas": "geopandas",
+    "networkx": "networkx",
+    "sympy": "sympy",
+    "reportlab": "reportlab",
+}
 
 
 def look(own: dict[str, Any], files: list[str]) -> dict[str, Any]:

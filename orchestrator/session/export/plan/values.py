@@ -13,7 +13,7 @@ from orchestrator.engine.plan_file.parameters import Value, inferred, like_defau
 from orchestrator.errors import UsageError
 from orchestrator.session.export.plan.replacing import Parameter, in_words, literals_of, with_parameter
 from orchestrator.session.export.plan.steps import Draft
-from orchestrator.session.recipe import names_bound, names_needed
+from orchestrator.session.needed import names_bound, names_needed
 from orchestrator.text import one_line
 
 _MOST_LISTED = 30
