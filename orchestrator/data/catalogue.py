@@ -29,6 +29,7 @@ class Catalogue:
     rules: Sequence[TableRule] = ()  # that file's tables, traced to their files
     series: Sequence[Series] = ()  # the files that may be parts of one table, once they have been compared
     shown_parts: frozenset[str] = frozenset()  # the names of those that are offered beside their combined table
+    made: Sequence[Table] = ()  # by the session
 
     @cached_property
     def tables(self) -> list[Table]:
@@ -58,11 +59,16 @@ class Catalogue:
                 table = table_from(found, database)
                 words = [database, *table.part.split(".")]
                 tables.append(replace(table, name=".".join(map(plain, words))))
-        return with_entries(tables, self.folder_file, self.rules)
+        return [*with_entries(tables, self.folder_file, self.rules), *self.made]
 
     @cached_property
     def joins(self) -> list[Join]:
-        joins = with_joins(find_joins(without_parts(self.every_table)), self.every_table, self.folder_file)
+        """What the session has made changes none of those among the user's own tables."""
+        wholes = without_parts(self.every_table)
+        found = find_joins([table for table in wholes if not table.held_in])
+        joins = with_joins(found, self.every_table, self.folder_file)
+        if self.made:
+            joins = [*joins, *(join for join in find_joins(wholes) if join.table.held_in)]
         return [*joins, *joins_of_parts(joins, self.tables)]
 
     def check(self) -> None:

@@ -10,7 +10,7 @@ import secrets
 import shutil
 import tempfile
 from collections.abc import AsyncIterator, Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING, Any
 
@@ -22,6 +22,7 @@ from orchestrator.data.documents import is_document
 from orchestrator.data.engines import Engine, Statement
 from orchestrator.data.engines.databases import Database
 from orchestrator.data.engines.files import FileEngine
+from orchestrator.data.made import Made, with_made
 from orchestrator.data.notes import NOTES
 from orchestrator.data.package import rules_for
 from orchestrator.data.parts.series import of_series_named
@@ -48,6 +49,7 @@ class Asker:
 
     folders: Folders
     report: Callable[[Progress], None]
+    made: Made = field(default_factory=Made)
 
 
 class QueryService:
@@ -227,7 +229,8 @@ class QueryService:
         if files and not catalogue.tables:
             catalogue = await catalogue_of(listing, asker.report, named=files)
         catalogue = catalogue.for_text(text)
-        return listing, replace(catalogue, databases=await self.databases(listing, asker.report))
+        catalogue = replace(catalogue, databases=await self.databases(listing, asker.report))
+        return listing, await with_made(catalogue, listing, asker.folders, asker.made, text)
 
     async def _profile_of(self, database: Database, listing: Listing, report: Callable[[Progress], None]) -> Any:
         if database.file is None:

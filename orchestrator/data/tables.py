@@ -74,6 +74,7 @@ class Table:
     description: str = ""  # from ORCHESTRATOR.yaml
     rules: Sequence[TableRule] = ()  # the entries there that bear on it
     parts: Sequence["Table"] = ()  # if it combines the tables of several files. Its `path` is then their pattern
+    held_in: str = ""  # the Arrow file of its rows, if the session made it. Its `path` is then not in the workspace
 
     @property
     def places(self) -> tuple[tuple[str, str], ...]:
@@ -84,6 +85,8 @@ class Table:
 
     @property
     def as_source(self) -> Source:
+        if self.held_in and self.source == self.name:  # a step's result, which no file holds
+            return Source(self.name)
         return Source(self.name, self.path, self.part, places=self.places if self.parts else ())
 
     def options_for(self, file: str, other: OtherReading) -> dict[str, Any]:

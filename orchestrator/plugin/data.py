@@ -2,19 +2,24 @@
 
 from collections.abc import Callable, Mapping
 from contextlib import AbstractAsyncContextManager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar
 
 from orchestrator.core.events import Lesson, Outcome, Progress
+from orchestrator.core.named_results import NamedResult
 from orchestrator.core.result import MOST_ROWS
 from orchestrator.data.catalogue import Catalogue
 from orchestrator.data.kept import in_short_form, nearest_kept
+from orchestrator.data.made import Made
 from orchestrator.data.service import Asker, QueryService, Rows
 from orchestrator.data.teaching import tried
 from orchestrator.engine.step import StepContext
 from orchestrator.models.relevance import Picker
+from orchestrator.sandbox.copies import stamp_of
 from orchestrator.sandbox.folders import Folders
 from orchestrator.sandbox.listing import Listing
+from orchestrator.text import one_line
 
 _NAME = {"type": "string", "pattern": r"^[A-Za-z_]\w*$"}
 
@@ -58,6 +63,8 @@ class Data:
     async def schema(self, step: StepContext, room: int) -> dict[str, Any]:
         """The tables nearest to the step's task, in about `room` characters."""
         question = step.task if step.request in step.task else f"{step.task}\n{step.request}"
+        given = [each.name for each in step.given_results if each.outcome.table or each.outcome.items]
+        question = "\n".join([question, *given])
         schema = await self._service.schema(_asker(step), question, _last_query(step), room, Picker(step.embedder))
         return await self._with_kept(step, schema, is_short=False)
 
@@ -83,10 +90,13 @@ class Data:
         Only a final query is kept for later steps, explained in `how`, and given other `readings`.
         """
         rows = max(MOST_ROWS, step.most_forks)
-        return await self._service.query(_asker(step), text, rows, timeout, is_final=is_final)
+        asker = _asker(step)
+        outcome = await self._service.query(asker, text, rows, timeout, is_final=is_final)
+        return _with_evidence_of_results(outcome, asker)
 
-    async def catalogue(self, step: StepContext) -> Catalogue:
-        return await self._service.catalogue(_asker(step), step.task)
+    async def catalogue(self, step: StepContext, text: str = "") -> Catalogue:
+        """With the large files and the results that the task or `text` names."""
+        return await self._service.catalogue(_asker(step), f"{step.task}\n{text}")
 
     def rows(self, step: StepContext, text: str, timeout: float) -> AbstractAsyncContextManager[Rows | None]:
         """For generated code: all rows of a query that names a database's table, without private columns."""
@@ -125,4 +135,38 @@ def _last_query(step: StepContext) -> str:
 
 
 def _asker(step: StepContext) -> Asker:
-    return Asker(step.folders, step.embedder.report)
+    """A small model is shown the session's files only where they are named, or it would take them for the user's."""
+    by_key = {each.key: each for each in step.results.values()}
+    results = step.results | {name: by_key[key] for name, key in step.short_names.items() if key in by_key}
+    mentions = "\n".join([step.task, step.request, _last_query(step), *step.files_given])
+    made = Made(step.files_written, results, mentions, offers_all_files=not step.is_small_model)
+    return Asker(step.folders, step.embedder.report, made)
+
+
+def _with_evidence_of_results(outcome: Outcome, asker: Asker) -> Outcome:
+    """A query over earlier results rests on their files too, and is no surer than they are."""
+    used: dict[str, NamedResult] = {}
+    for source in outcome.sources:
+        if source.name in asker.made.results and not (source.path or source.url_env):
+            used[source.name] = asker.made.results[source.name]
+    if not used:
+        return outcome
+
+    stamps = []
+    for source in outcome.sources:
+        stamps += [(file, stamp_of(asker.folders.workspace / file)) for file in source.files]
+    sources, how, doubts = list(outcome.sources), list(outcome.how), []
+    for name, result in used.items():
+        stamps += result.outcome.stamps
+        sources += result.outcome.sources
+        how.append(f'{name} is the result of "{one_line(result.task, 150)}".')
+        if result.outcome.check == "disputed":
+            doubts.append(f'This builds on the result of "{one_line(result.task, 60)}", which is disputed.')
+    return replace(
+        outcome,
+        stamps=tuple(dict.fromkeys(stamps)),
+        sources=tuple(dict.fromkeys(sources)),
+        how=tuple(how),
+        warnings=(*outcome.warnings, *doubts),
+        check="disputed" if doubts else outcome.check,
+    )

@@ -4,15 +4,19 @@ import ast
 import asyncio
 import errno
 import os
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar
+from weakref import WeakKeyDictionary
 
 from orchestrator.core.events import Outcome, Source
 from orchestrator.core.events.jobs import PYTHON_LOOK
 from orchestrator.core.mentions import is_named
+from orchestrator.core.named_results import names_in
 from orchestrator.core.syntax import statements_in
+from orchestrator.data.made import Made, with_made
 from orchestrator.data.package import readers_for
 from orchestrator.data.parts.series import has_series, of_series_named
 from orchestrator.data.profiling import catalogue_of
@@ -66,6 +70,7 @@ class Sandbox:
         self.data = Data(options)  # the team's databases, which `sql` reaches through this process
         self._kernel: Kernel | None = None
         self._workdir: WorkingDirectory | None = None  # for shell commands; the kernel has its own
+        self._in_looks: WeakKeyDictionary[StepContext, set[str]] = WeakKeyDictionary()  # the names that they used
 
     @property
     def is_contained(self) -> bool:
@@ -172,7 +177,10 @@ class Sandbox:
                 server_plans=tuple(dict.fromkeys(asked.plans)),
             )
 
-        return await step.act(PYTHON_LOOK if is_look else "python", code, execute)
+        outcome = await step.act(PYTHON_LOOK if is_look else "python", code, execute)
+        if is_look and outcome.error is None:
+            self._in_looks.setdefault(step, set()).update(_names_in(code))
+        return outcome
 
     async def run_shell(self, step: StepContext, script: str, timeout: float | None) -> Outcome:
         async def execute() -> Outcome:
@@ -195,21 +203,37 @@ class Sandbox:
 
     async def _offer_tables(self, step: StepContext, code: str) -> tuple[Source, ...]:
         """Only what the code names is prepared. Returns the tables that it may query."""
-        names = {node.id for line in statements_in(code) for node in ast.walk(line) if isinstance(node, ast.Name)}
-        results = {name: table for name, (_, table) in step.tables.items() if name in names}
-        sources = []
-        if "sql" in names:
-            listing = await listing_of(step.folders)
-            named = [name for name in filter(is_table, listing.files()) if is_named(Path(name).stem, code)]
-            named += of_series_named(listing.files(), code)
-            catalogue = await catalogue_of(listing, step.embedder.report, named=named)
-            sources = [table.as_source for table in catalogue.every_table]
-        texts = {each.variable: each.result for each in step.inputs if each.variable in names - results.keys()}
-        origins = {name: dict(step.table_outcomes[name][1].stamps) for name in results}
+        names = _names_in(code)
+        sources = await self._sources_for(step, code) if "sql" in names else []
+        names -= self._in_looks.get(step, set())  # a look may have changed them, and its variables stay
+
+        results, origins = {}, {}
+        texts: dict[str, str | list[str]] = {each.variable: each.result for each in step.inputs}
+        outcomes = {name: outcome for name, (_, outcome) in step.table_outcomes.items()}
+        for name in names_in(code):
+            if name in step.results:
+                outcomes[name] = step.results[name].outcome
+                texts[name] = step.results[name].plain_value
+        for name, outcome in outcomes.items():
+            if name in names and outcome.table:
+                results[name], origins[name] = outcome.table, dict(outcome.stamps)
+        texts = {name: text for name, text in texts.items() if name in names and name not in results}
+
         has_servers = bool(self.data.database_names)
         if sources or results or texts or has_servers:
             await self._kernel_in(step.folders).offer(sources, results, texts, origins, has_servers=has_servers)
         return tuple(source for source in sources if source.name in code.lower())
+
+    async def _sources_for(self, step: StepContext, code: str) -> list[Source]:
+        listing = await listing_of(step.folders)
+        named = [name for name in filter(is_table, listing.files()) if is_named(Path(name).stem, code)]
+        named += of_series_named(listing.files(), code)
+        catalogue = await catalogue_of(listing, step.embedder.report, named=named)
+        made = Made(step.files_written)
+        if any(map(is_table, made.files)):
+            databases = await self.data.databases(listing, step.embedder.report)  # whose names are taken
+            catalogue = await with_made(replace(catalogue, databases=databases), listing, step.folders, made, code)
+        return [table.as_source for table in catalogue.every_table if table.source not in catalogue.databases]
 
     def _kernel_in(self, folders: Folders) -> Kernel:
         self._kernel = self._kernel or Kernel(folders, lambda listing: self._policy(folders, listing), self._functions)
@@ -245,3 +269,15 @@ class Sandbox:
                 raise StepError(f"{path} holds the workspace or the sessions. Make a narrower folder `writable`.")
             paths.append(path)
         return tuple(paths)
+
+
+def _names_in(code: str) -> set[str]:
+    """Its variables, and if it runs queries, the words of its texts."""
+    names, words = set(), set()
+    for statement in statements_in(code):
+        for node in ast.walk(statement):
+            if isinstance(node, ast.Name):
+                names.add(node.id)
+            elif isinstance(node, ast.Constant) and isinstance(node.value, str):
+                words.update(re.findall(r"\w+", node.value.lower()))
+    return names | words if "sql" in names else names

@@ -5,6 +5,7 @@ from pathlib import Path
 from orchestrator.core.addressing import split_tag
 from orchestrator.core.graph import StepState
 from orchestrator.core.lessons import fenced
+from orchestrator.core.named_results import files_written
 from orchestrator.core.result import basis_of
 from orchestrator.core.state import State, Turn
 from orchestrator.data import folder_file
@@ -78,7 +79,20 @@ def _last_query(state: State) -> tuple[Turn, StepState, str]:
     step, query = found[0]
     if any(link.key == other.node.key for link in step.node.links for other in coded):
         raise UsageError(_FROM_CODE)
+    made = _made_in_session(step, state)
+    if made:
+        raise UsageError(
+            f"The last query uses {made[0]}, which only this session has. Ask the question of your own files."
+        )
     return turn, step, query
+
+
+def _made_in_session(step: StepState, state: State) -> list[str]:
+    """The results and the session's files among the tables of its query."""
+    workspace = Path(state.config.workspace)
+    written = [name for name in files_written(state.turns) if not (workspace / name).exists()]
+    sources = [source for source in step.outcome.sources if not source.url_env]
+    return [source.path or source.name for source in sources if not source.path or source.path in written]
 
 
 def _ran_code(turn: Turn, step: StepState) -> bool:

@@ -7,7 +7,9 @@ from dataclasses import replace
 
 from orchestrator.core.events import TurnStarted
 from orchestrator.core.mentions import files_named, paths_in
+from orchestrator.core.named_results import files_written
 from orchestrator.core.plan import PLANNER
+from orchestrator.data.made import Made, with_made
 from orchestrator.data.notes import notes_in
 from orchestrator.data.profiling import catalogue_of
 from orchestrator.data.tables import is_table
@@ -44,7 +46,10 @@ async def opening_of(executor: Executor, message: str, *, at_planner: bool, with
     if at_planner:
         catalogue = await catalogue_of(listing, show, named=[*filter(is_table, files_named(message, files))])
         catalogue = await with_databases(catalogue, executor.workers.values(), listing, show)
-        window = window_of(state, executor.config.spec_of(PLANNER), PLANNER)
+        spec = executor.config.spec_of(PLANNER)
+        made = Made(files_written(state.turns), offers_all_files=not spec.model_profile.needs_short_prompts)
+        catalogue = await with_made(catalogue, listing, folders, made, message)
+        window = window_of(state, spec, PLANNER)
         shown = await asyncio.to_thread(overview, catalogue, message, min(window // 3, CATALOGUE_ROOM), picker)
         opening = replace(opening, catalogue=shown)
         opening = await asyncio.to_thread(with_picks, opening, files, state.rules.cards, window, picker)

@@ -12,6 +12,7 @@ from typing import Any
 from orchestrator.data.engines import Statement
 from orchestrator.data.pool import reader_for
 from orchestrator.data.reader_process import FILE_SECONDS, ReaderDied, ReaderProcess
+from orchestrator.data.tables import Table
 from orchestrator.errors import StepError
 from orchestrator.sandbox.listing import Listing
 
@@ -23,7 +24,8 @@ class FileEngine:
 
     async def run(self, statement: Statement, fetched: Mapping[str, Any] | None = None) -> dict[str, Any]:
         """`fetched` has the rows of servers' tables, as Arrow."""
-        async with self._reader(statement.timeout) as reader, _handed(reader, fetched or {}) as places:
+        handed = {**(fetched or {}), **_made_in(statement)}
+        async with self._reader(statement.timeout) as reader, _handed(reader, handed) as places:
             written = reader.folder / "result.parquet"
             found: dict[str, Any] = await reader.do(
                 "query",
@@ -58,15 +60,27 @@ class FileEngine:
             raise StepError(f"The files could not be read. The reader stopped: {why}.") from None
 
     def _sources(self, statement: Statement) -> dict[str, tuple[Any, ...]]:
-        """The query's tables, and those in which its checks may look a key up."""
-        query = statement.query
-        tables = dict(query.tables)
-        for join in query.catalogue.joins:
-            if join.table.name in query.tables and join.target.path:
-                tables[join.target.name] = join.target
-        return {
-            name: table.as_source.for_reader(str(self.listing.root)) for name, table in tables.items() if table.path
-        }
+        sources = {}
+        for name, table in _tables_for(statement).items():
+            if table.path and not table.held_in:
+                sources[name] = table.as_source.for_reader(str(self.listing.root))
+        return sources
+
+
+def _tables_for(statement: Statement) -> dict[str, Table]:
+    """The query's tables, and those in which its checks may look a key up."""
+    query = statement.query
+    tables = dict(query.tables)
+    for join in query.catalogue.joins:
+        if join.table.name in query.tables and join.target.path:
+            tables[join.target.name] = join.target
+    return tables
+
+
+def _made_in(statement: Statement) -> dict[str, Path]:
+    """The rows of the session's own tables that it may name."""
+    text = statement.text.lower()
+    return {name: Path(each.held_in) for name, each in _tables_for(statement).items() if each.held_in and name in text}
 
 
 @asynccontextmanager
@@ -83,13 +97,17 @@ async def _handed(reader: ReaderProcess, tables: Mapping[str, Any]) -> AsyncIter
 
 
 def _write(table: Any, place: Path) -> None:
+    """`table` is in memory, or is the path of a file."""
     from pyarrow import feather
 
     try:
-        with place.open("xb") as file:
-            feather.write_feather(table, file, compression="uncompressed")
+        if isinstance(table, Path):
+            shutil.copyfile(table, place)
+        else:
+            with place.open("xb") as file:
+                feather.write_feather(table, file, compression="uncompressed")
     except OSError as error:
-        raise StepError(f"The server's rows could not be set down for the query: {error.strerror or error}.") from None
+        raise StepError(f"The rows could not be set down for the query: {error.strerror or error}.") from None
 
 
 async def _hand_over(reader: ReaderProcess, written: Path, target: Path) -> None:

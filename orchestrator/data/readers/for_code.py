@@ -34,11 +34,12 @@ def offer(
     namespace: dict[str, Any],
     sources: dict[str, Any],
     results: dict[str, Any],
-    texts: dict[str, str],
+    texts: dict[str, str | list[str]],
     has_servers: bool,
 ) -> None:
     """Give the code the tables that `sql` may name, and earlier steps' results with their column names."""
     queries.SOURCES.update(sources)
+    queries.find_results_in(namespace)
     if has_servers:
         servers.ask_host = namespace["get_ipython"]().kernel.raw_input
     namespace.update(texts)

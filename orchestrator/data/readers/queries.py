@@ -24,6 +24,9 @@ _PAUSE = 0.1  # seconds
 # Each table's file, and its sheet or table there. After those a combined table has each part's name, file and sheet.
 SOURCES: dict[str, tuple[Any, ...]] = {}
 
+_RESULT = re.compile(r"\b(?:turn\d+_)?result\d+(?:_\d+)?\b")
+_variables: dict[str, Any] = {}  # the program's, among which are the results of steps
+
 _loaded: dict[str, tuple[str, bool]] = {}  # by name: the version, and whether DuckDB has its own copy
 _notes: dict[str, list[str]] = {}  # by table, to repeat to each step that queries it
 _zones: dict[str, dict[str, str]] = {}  # by table and column
@@ -35,12 +38,18 @@ class QueryTooLarge(Exception):
     pass
 
 
+def find_results_in(namespace: dict[str, Any]) -> None:
+    """Have `sql` know a step's result by the name of its variable there."""
+    global _variables
+    _variables = namespace
+
+
 def sql(query: str) -> Any:
-    """The result of a DuckDB query over the workspace's tables, as a DataFrame."""
+    """The result of a DuckDB query over the workspace's tables and earlier steps' results, as a DataFrame."""
     # Or DuckDB's allocator keeps the addresses that it has freed, and they count against the program's own memory.
     os.environ.setdefault("DUCKDB_JE_MALLOC_CONF", "retain:false")
     query, fetched = servers.planned(query)
-    with _within_memory(), _holding(fetched):
+    with _within_memory(), _holding(fetched | _results_named_in(query)):
         _load_named(query, None, {})
         table = _fetch_until_interrupted(query)
         return _database().from_arrow(table).df()
@@ -84,6 +93,22 @@ def run(
         return {"error": str(error) or type(error).__name__, "is_late": alarm.finished.is_set()}
     finally:
         alarm.cancel()
+
+
+def _results_named_in(query: str) -> dict[str, Any]:
+    """A list has the column `item`, and a text the column `text`."""
+    import pandas as pd
+
+    tables = {}
+    for name in set(_RESULT.findall(query.lower())) - SOURCES.keys():
+        value = _variables.get(name)
+        if isinstance(value, str):
+            value = pd.DataFrame({"text": [value]})
+        elif isinstance(value, list):
+            value = pd.DataFrame({"item": value})
+        if isinstance(value, pd.DataFrame):
+            tables[name] = duck.as_arrow(value)
+    return tables
 
 
 def _fetch_until_interrupted(query: str) -> Any:
@@ -161,9 +186,10 @@ def _one_select(query: str) -> str:
 
 @contextlib.contextmanager
 def _holding(fetched: dict[str, Any]) -> Iterator[None]:
-    """A server's rows last for one query, as the next may come from a conversation that has no right to them."""
+    """These rows last for one query, as the next may come from a conversation that has no right to them."""
     try:
         for name, table in fetched.items():
+            _holds(name, "")  # a file that has since gone may have had the name
             _held[name] = zones.of_columns(table.schema)
             _copy_in(name, table)
         yield

@@ -10,7 +10,7 @@ import warnings
 from pathlib import Path
 from typing import Any
 
-from . import comparing, documents, profile, queries, sealing
+from . import comparing, documents, holding, profile, queries, sealing
 from .files import Refused
 
 
@@ -22,6 +22,10 @@ def _do(job: str, given: dict[str, Any], cache: Path) -> Any:
             return comparing.compare(cache=cache, **given)
         case "examine":
             return sealing.examine(Path(given["path"]), Path(given["folder"]))
+        case "hold file":
+            return holding.of_file(Path(given["path"]))
+        case "hold result":
+            return holding.of_result(Path(given["path"]))
         case "pages":
             return _pages(Path(given["path"]))
         case "query":

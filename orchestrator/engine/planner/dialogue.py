@@ -6,6 +6,7 @@ from typing import Any
 
 from orchestrator.core.events import Message, ModelCalled, Overview, Planned, ReplyRejected, Steered
 from orchestrator.core.graph import StepState
+from orchestrator.core.named_results import worth_listing
 from orchestrator.core.plan import PLANNER
 from orchestrator.core.state import Closed, Entry, ResultsShown, State, Turn
 from orchestrator.engine.planner.picks import files_that_fit
@@ -110,6 +111,7 @@ class Dialogue:
             more_files=opening.more_files + len(turn.files) - len(files or ()),
             catalogue=catalogue,
             notes=notes,
+            results=worth_listing([before] if before else []),
             skills=opening.skills,
             context=fit(opening.context, window // 4),
         )
@@ -149,7 +151,8 @@ class Dialogue:
                 files = files_that_fit(turns[-1].files, window)
                 catalogue = self.catalogue(turns[-1])
             kept = _first_and_last(earlier, most=max(3, min(window // 600, 60)))
-            yield self.say("digest", turns=kept, left_out=len(earlier) - len(kept), files=files, catalogue=catalogue)
+            left_out, results = len(earlier) - len(kept), worth_listing(earlier)
+            yield self.say("digest", turns=kept, left_out=left_out, files=files, catalogue=catalogue, results=results)
         if is_current_gone:
             yield from self._turn_so_far(gone[gone.index(state.turn) :], state, window)
 

@@ -7,7 +7,8 @@ from typing import Any
 from orchestrator.core import events as ev
 from orchestrator.core.events import Message
 from orchestrator.engine.step.host import Host, StepWorker
-from orchestrator.engine.step.task import Input, StepTask
+from orchestrator.engine.step.results import StepResults
+from orchestrator.engine.step.task import Input
 from orchestrator.models.calls import window_of
 from orchestrator.models.embeddings import Embedder
 from orchestrator.models.profile import ModelProfile
@@ -19,7 +20,7 @@ from orchestrator.text import estimate_tokens, shares
 _START = 100  # characters by which a shortened input is known in a prompt
 
 
-class StepPrompts(StepTask):
+class StepPrompts(StepResults):
     def __init__(self, host: Host, worker: StepWorker, job: ev.Job) -> None:
         super().__init__(host, worker, job)
         self.embedder = Embedder(host.config.embeddings, self._report)

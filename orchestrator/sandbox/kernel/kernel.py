@@ -83,7 +83,7 @@ class Kernel:
         self,
         sources: Sequence[Source],
         results: Mapping[str, ResultTable],
-        texts: Mapping[str, str],
+        texts: Mapping[str, str | list[str]],
         origins: Origins,
         *,
         has_servers: bool = False,

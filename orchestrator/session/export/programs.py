@@ -16,6 +16,7 @@ from orchestrator.data.package import sources_for_scripts
 from orchestrator.session.export import charts
 from orchestrator.session.export.documents import as_prose
 from orchestrator.session.export.guards import Guards, warnings_cell
+from orchestrator.session.export.results import ResultNames
 from orchestrator.session.recipe import RecordedAction, all_actions, recipes
 from orchestrator.team.loading import recorded_team
 from orchestrator.text import harmless, one_line
@@ -55,7 +56,7 @@ with tempfile.TemporaryDirectory() as _folder:
 _READERS = (
     "from _readers.documents import read_text",
     "from _readers.parts.frames import with_new_files",
-    "from _readers.queries import SOURCES, sql",
+    "from _readers.queries import SOURCES, find_results_in, sql",
     "from _readers.servers import PLANS as _plans",
     "from _readers.tables import patch_pandas, read_table",
     "from _readers.withholding import RULES as _rules",
@@ -111,6 +112,7 @@ def _cells(recording: Recording) -> Iterator[Cell]:
     guards = Guards(Path(recording.state.config.workspace))
     variables: list[tuple[ResultTable | None, str]] = []  # each query's table, and what the program calls it
     rules: list[dict[str, Any]] = []
+    names = ResultNames(recording.state.turns)
     for turn, recipe in recipes(recording.state.turns):
         yield Cell(f"Turn {turn.number}: {turn.opening.message}")
         now = [asdict(rule) for rule in turn.opening.tables if rule.places]
@@ -140,6 +142,8 @@ def _cells(recording: Recording) -> Iterator[Cell]:
             yield from (Cell(text, is_code=True) for text in code)
             if not code:
                 yield Cell(f"Left out, as it is not Python: {step.node.send_to}, {one_line(step.node.task, 200)}")
+            has_variable = bool(code and step.outcome.table)
+            yield from (Cell(text, is_code=True) for text in names.after(turn, step, has_variable=has_variable))
 
 
 def _charts(
@@ -191,8 +195,9 @@ def _setup(recording: Recording, cells: list[Cell]) -> str:
             f"if not any(map(os.path.exists, {inputs!r})):\n    os.chdir({state.config.workspace!r})"
         )
     plans = _server_plans(state.turns)
-    if sources or plans or re.search(r"read_(table|text|csv|excel)|_rules\.", code):
+    if sources or plans or re.search(r"read_(table|text|csv|excel)|_rules\.|\bsql\(", code):
         parts.append(_carried("_readers", sources_for_scripts(), _READERS) + "\npatch_pandas()")
+        parts.append("find_results_in(globals())")
         unhide = recorded_team(state.config).file.unhide
         parts.append(f"_rules.unhide = {unhide!r}  # other secret columns are left out")
     if sources:

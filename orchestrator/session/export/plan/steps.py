@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from orchestrator.core.events import Pick
 from orchestrator.core.graph import StepState
+from orchestrator.core.named_results import NAME, results_of
 from orchestrator.core.plan import Dependency, Step, When, conditions_in
 from orchestrator.core.state import State, Turn
 from orchestrator.core.syntax import replace_nodes
@@ -16,6 +17,7 @@ from orchestrator.session.recipe import RecordedAction, all_actions, recipes
 
 LANGUAGES = ("sql", "python", "bash", "chart")
 _REFERENCE = re.compile(r"\{(?:input|result:(\d{1,9})(\.[^{}\n]+)?|(\w+))\}")
+_SHORT_NAME = re.compile(r"\bresult\d+\b", re.IGNORECASE)
 
 Actions = dict[str | None, list[RecordedAction]]  # by element
 
@@ -35,6 +37,7 @@ class Draft:
 def drafts_of(state: State) -> list[Draft]:
     joiner = _Joiner()
     for turn, recipe in recipes(state.turns):
+        joiner.open_turn(turn)
         for recorded, by_item in recipe:
             if recorded.outcome.missing or recorded.outcome.question:
                 continue
@@ -64,6 +67,10 @@ class _Joiner:
         self._ids: dict[int, int] = {}  # in the file, by the recorded key
         self._variables: dict[str, int] = {}  # the step behind each result that code has been given
         self._last_table: tuple[str, int] | None = None  # the variable and the step that a follow-up is given
+        self._keys: dict[str, int] = {}  # the recorded key behind each result's lasting name
+
+    def open_turn(self, turn: Turn) -> None:
+        self._keys |= {result.name: result.key for result in results_of(turn)}
 
     def take_pick(self, pick: Pick, recorded: StepState) -> bool:
         """The picked query takes the place of the one that it corrects, so that later steps build on it."""
@@ -95,7 +102,13 @@ class _Joiner:
         needed = list(ids.values()) or self._unstated_inputs(draft)
         if run and draft.language == "python":
             run = self._with_new_variables(run, draft, needed)
-        if draft.language in ("python", "bash"):  # variables and files connect them
+        if run and draft.language == "sql":
+            run = self._with_new_tables(run, draft, needed)
+        run = run and self._with_new_names(run, needed)
+        step = replace(step, task=self._with_new_names(step.task, needed))
+        if draft.language in ("python", "bash") or self._reads_written_file(
+            recorded
+        ):  # variables and files connect them
             needed += [each.step.id for each in self.drafts if each.language in ("python", "bash")][-1:]
         edges = tuple(Dependency(each) for each in sorted(set(needed) - set(step.named_steps())))
         draft.step = replace(step, depends_on=edges, run=run)
@@ -121,18 +134,41 @@ class _Joiner:
 
     def _with_new_variables(self, code: str, draft: Draft, needed: list[int]) -> str:
         """A result's variable is named after its step's id, which is another now. Adds those steps to `needed`."""
+        self._give_variables(draft)
+        names: dict[ast.expr | ast.stmt, str] = {}
+        for node in nodes_in(code):
+            if isinstance(node, ast.Name) and node.id in self._variables:
+                needed.append(self._variables[node.id])
+                names[node] = f"result{self._variables[node.id]}"
+            elif isinstance(node, ast.Call) and ast.unparse(node.func) == "sql" and node.args:
+                query = node.args[0]
+                if isinstance(query, ast.Constant) and isinstance(query.value, str) and _SHORT_NAME.search(query.value):
+                    names[query] = repr(self._with_new_tables(query.value, draft, needed))
+        return replace_nodes(code, names)
+
+    def _give_variables(self, draft: Draft) -> None:
         links = draft.recorded.node.links
         if not links and self._last_table:
             self._variables.update([self._last_table])
         for link in links:
             if link.key in self._ids:
                 self._variables[draft.turn.graph.steps[link.key].node.variable] = self._ids[link.key]
-        names: dict[ast.expr | ast.stmt, str] = {}
-        for node in nodes_in(code):
-            if isinstance(node, ast.Name) and node.id in self._variables:
-                needed.append(self._variables[node.id])
-                names[node] = f"result{self._variables[node.id]}"
-        return replace_nodes(code, names)
+
+    def _with_new_tables(self, query: str, draft: Draft, needed: list[int]) -> str:
+        """The same for the results that a query names."""
+        self._give_variables(draft)
+        return _renamed(_SHORT_NAME, query, self._variables, needed)
+
+    def _with_new_names(self, text: str, needed: list[int]) -> str:
+        """A plan runs as one turn, in which a result's lasting name would mean another or nothing."""
+        ids = {name: self._ids[key] for name, key in self._keys.items() if key in self._ids}
+        return _renamed(NAME, text, ids, needed)
+
+    def _reads_written_file(self, recorded: StepState) -> bool:
+        written: set[str] = set()
+        for each in self.drafts:
+            written.update(each.recorded.outcome.artifacts)
+        return any(source.path in written for source in recorded.outcome.sources)
 
     def _borrowed(self, draft: Draft) -> list[str]:
         if draft.turn.is_given:
@@ -149,6 +185,19 @@ class _Joiner:
                     source = f"the result of step {earlier.step.id}"
                     return [f"holds {value}, which seems to come from {source}, and will not follow new data."]
         return []
+
+
+def _renamed(pattern: re.Pattern[str], text: str, ids: dict[str, int], needed: list[int]) -> str:
+    """With `resultN` for each name that has a step in `ids`, which is added to `needed`."""
+
+    def new_name(match: re.Match[str]) -> str:
+        step_id = ids.get(match[0].lower())
+        if step_id is None:
+            return match[0]
+        needed.append(step_id)
+        return f"result{step_id}"
+
+    return pattern.sub(new_name, text)
 
 
 def _seen(draft: Draft) -> Seen:
