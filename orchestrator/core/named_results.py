@@ -3,26 +3,41 @@
 They follow from the transcript alone, so a resume, a fork and a rerun give each result the name that it had.
 """
 
+import json
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
-from orchestrator.core.events import Outcome
+from orchestrator.core.events import Outcome, ResultTable
 from orchestrator.core.plan import fill
 from orchestrator.core.state import Turn
 from orchestrator.text import counted, one_line
 
-NAME = re.compile(r"\bturn\d+_result\d+(?:_\d+)?\b", re.IGNORECASE)
+# A plan file cannot know its turn's number, so it calls a prerequisite's result `step1_result`.
+NAME = re.compile(r"\b(?:turn\d+_result\d+(?:_\d+)?|step\d+_result)\b", re.IGNORECASE)
 MOST_LISTED = 8  # in one prompt
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class NamedResult:
     name: str
     task: str
     outcome: Outcome
     key: int  # of its step
+
+    @cached_property
+    def table(self) -> ResultTable | None:
+        """A query's, or the DataFrame that code ended with."""
+        return self.outcome.table or _table_of(self.outcome.items or ())
+
+    @property
+    def kind(self) -> str:
+        """Its type in Python."""
+        if self.table:
+            return "DataFrame"
+        return "str" if self.outcome.items is None else "list"
 
     @property
     def plain_value(self) -> str | list[str]:
@@ -32,13 +47,26 @@ class NamedResult:
     @property
     def summary(self) -> str:
         """One line for a prompt."""
-        table, items = self.outcome.table, self.outcome.items
+        table, items = self.table, self.outcome.items
         kind = "text"
         if table:
             kind = f"{counted(table.total_rows, 'row')} of {one_line(', '.join(table.columns), 200)}"
         elif items is not None:
             kind = f"a list of {len(items):,}"
         return f"{self.name} ({kind}): {one_line(self.task, 120)}"
+
+
+def _table_of(items: Sequence[str]) -> ResultTable | None:
+    """If they are JSON objects that all have the same keys."""
+    try:
+        records = [json.loads(item, parse_constant=lambda _: None) for item in items]
+    except (ValueError, RecursionError):
+        return None
+    if not records or not all(isinstance(each, dict) and each and each.keys() == records[0].keys() for each in records):
+        return None
+    columns = tuple(records[0])
+    rows = tuple(tuple(map(record.get, columns)) for record in records)
+    return ResultTable(columns, rows, len(rows))
 
 
 def results_of(turn: Turn) -> list[NamedResult]:

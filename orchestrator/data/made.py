@@ -18,7 +18,6 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from orchestrator.core.elements import as_text
-from orchestrator.core.events import Outcome
 from orchestrator.core.identity import identity_of
 from orchestrator.core.mentions import is_named
 from orchestrator.core.named_results import NamedResult
@@ -106,7 +105,7 @@ async def _table_of_result(name: str, result: NamedResult, listing: Listing, fol
     outcome = result.outcome
     place = _place(folders, f"step {result.key}", outcome.table, outcome.items, outcome.value)
     try:
-        found = await _described(place, listing, "hold result", "0.arrow", partial(_write, outcome, folders.session))
+        found = await _described(place, listing, "hold result", "0.arrow", partial(_write, result, folders.session))
     except OSError:
         found = []
     if not found:
@@ -115,18 +114,18 @@ async def _table_of_result(name: str, result: NamedResult, listing: Listing, fol
     return replace(table_from(found[0], name), name=name, held_in=str(place / "0.arrow"), comment=comment)
 
 
-def _write(outcome: Outcome, session: Path, target: Path) -> None:
+def _write(result: NamedResult, session: Path, target: Path) -> None:
     from pyarrow import feather
 
-    feather.write_feather(_rows_of(outcome, session), target, compression="uncompressed")
+    feather.write_feather(_rows_of(result, session), target, compression="uncompressed")
 
 
-def _rows_of(outcome: Outcome, session: Path) -> Any:
+def _rows_of(result: NamedResult, session: Path) -> Any:
     """As Arrow. A list has the column `item`, and a text the column `text`. Raises OSError if they were not kept."""
     import pyarrow as pa
     from pyarrow import parquet
 
-    table = outcome.table
+    table, outcome = result.table, result.outcome
     if table is None and outcome.items is not None:
         return pa.table({"item": pa.array(outcome.items, pa.string())})
     if table is None:

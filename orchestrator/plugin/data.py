@@ -136,10 +136,8 @@ def _last_query(step: StepContext) -> str:
 
 def _asker(step: StepContext) -> Asker:
     """A small model is shown the session's files only where they are named, or it would take them for the user's."""
-    by_key = {each.key: each for each in step.results.values()}
-    results = step.results | {name: by_key[key] for name, key in step.short_names.items() if key in by_key}
     mentions = "\n".join([step.task, step.request, _last_query(step), *step.files_given])
-    made = Made(step.files_written, results, mentions, offers_all_files=not step.is_small_model)
+    made = Made(step.files_written, step.results_by_any_name, mentions, offers_all_files=not step.is_small_model)
     return Asker(step.folders, step.embedder.report, made)
 
 

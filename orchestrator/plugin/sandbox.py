@@ -211,9 +211,10 @@ class Sandbox:
         texts: dict[str, str | list[str]] = {each.variable: each.result for each in step.inputs}
         outcomes = {name: outcome for name, (_, outcome) in step.table_outcomes.items()}
         for name in names_in(code):
-            if name in step.results:
-                outcomes[name] = step.results[name].outcome
-                texts[name] = step.results[name].plain_value
+            result = step.results_by_any_name.get(name)
+            if result:
+                outcomes[name] = replace(result.outcome, table=result.table)
+                texts[name] = result.plain_value
         for name, outcome in outcomes.items():
             if name in names and outcome.table:
                 results[name], origins[name] = outcome.table, dict(outcome.stamps)

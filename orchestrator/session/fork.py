@@ -41,6 +41,7 @@ def copy_turns(recording: Recording, turn: int, sessions: Path) -> Path:
                 writer.append(event)
             writer.sync()
         _copy_checkpoints(events, CheckpointStore(recording.folder), draft)
+        _copy_saved_files(events, recording, draft)
         draft.rename(folder)
     except OSError as error:
         raise StorageError(f"Cannot write the fork in {sessions}: {error.strerror}. Free some space.") from None
@@ -71,6 +72,22 @@ def _copy_checkpoints(events: list[ev.Event], source: CheckpointStore, folder: P
         for name in event.outcome.artifacts:
             written_at[name] = event.at
     carry_over(source.folder.parent, folder, files, written_at)
+
+
+def _copy_saved_files(events: list[ev.Event], recording: Recording, folder: Path) -> None:
+    """Those that a worker saved by itself, with no checkpoint, unless a later turn has replaced them."""
+    last_writer: dict[str, int] = {}  # the event's place, by file
+    for place, event in enumerate(recording.events):
+        if isinstance(event, ev.ActionFinished):
+            last_writer |= dict.fromkeys(event.outcome.artifacts, place)
+    for place, event in enumerate(events):
+        if not isinstance(event, ev.ActionFinished) or event.outcome.checkpoint:
+            continue
+        for name in event.outcome.artifacts:
+            target = folder / "files" / name
+            if last_writer[name] == place and target.resolve().is_relative_to(folder / "files"):
+                with contextlib.suppress(OSError):
+                    copy_regular(recording.folder / "files" / name, target)
 
 
 def _stored_by(finished: list[ev.ActionFinished], store: CheckpointStore) -> tuple[set[str], dict[str, str]]:

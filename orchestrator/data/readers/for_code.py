@@ -43,8 +43,11 @@ def offer(
     if has_servers:
         servers.ask_host = namespace["get_ipython"]().kernel.raw_input
     namespace.update(texts)
-    for name, (path, columns) in results.items():
-        frame = pd.read_parquet(path, to_pandas_kwargs={"date_as_object": False})
+    for name, (rows, columns) in results.items():
+        if not isinstance(rows, str):
+            namespace[name] = pd.DataFrame(rows, columns=columns)
+            continue
+        frame = pd.read_parquet(rows, to_pandas_kwargs={"date_as_object": False})
         exact = [column for column in frame if pd.api.types.infer_dtype(frame[column]) == "decimal"]
         namespace[name] = frame.astype(dict.fromkeys(exact, float)).set_axis(columns, axis=1)
 

@@ -24,7 +24,7 @@ _PAUSE = 0.1  # seconds
 # Each table's file, and its sheet or table there. After those a combined table has each part's name, file and sheet.
 SOURCES: dict[str, tuple[Any, ...]] = {}
 
-_RESULT = re.compile(r"\b(?:turn\d+_)?result\d+(?:_\d+)?\b")
+_RESULT = re.compile(r"\b(?:(?:turn\d+_)?result\d+(?:_\d+)?|step\d+_result)\b")
 _variables: dict[str, Any] = {}  # the program's, among which are the results of steps
 
 _loaded: dict[str, tuple[str, bool]] = {}  # by name: the version, and whether DuckDB has its own copy

@@ -1,5 +1,6 @@
 """What the session has made before a step: results by name, and files."""
 
+from dataclasses import replace
 from functools import cached_property
 
 from orchestrator.core import events as ev
@@ -43,13 +44,18 @@ class StepResults(StepTask):
         return [each for each in worth_listing(self._state.turns[:-1]) if each.name not in given]
 
     @property
-    def short_names(self) -> dict[str, int]:
-        """The key of the step behind each name such as `result1`."""
-        names = {}
-        for name, (_, outcome) in super().table_outcomes.items():
-            names |= {name: each.key for each in self.results.values() if each.outcome is outcome}
-        steps = self._state.turn.graph.steps
-        return names | {steps[key].node.variable: key for key in sorted(self._prerequisites)}
+    def results_by_any_name(self) -> dict[str, NamedResult]:
+        """Also under the names that hold for this step alone, such as `result1`."""
+        steps, given_tables = self._state.turn.graph.steps, super().table_outcomes
+        names = dict(self.results)
+        for result in self.results.values():
+            if result.key in self._prerequisites and result.key in steps:
+                node = steps[result.key].node
+                names[node.variable] = names[f"step{node.id}_result"] = result
+            for name, (_, outcome) in given_tables.items():
+                if outcome is result.outcome:
+                    names[name] = result
+        return names
 
     @property
     def files_written(self) -> list[str]:
@@ -67,7 +73,10 @@ class StepResults(StepTask):
     @property
     def table_outcomes(self) -> dict[str, tuple[str, Outcome]]:
         """With those that the task names, which take the place of the last turn's table."""
-        asked = {each.name: (each.task, each.outcome) for each in self._asked_for if each.outcome.table}
+        asked = {}
+        for each in self._asked_for:
+            if each.table:
+                asked[each.name] = (each.task, replace(each.outcome, table=each.table))
         if asked and not self._prerequisites:
             return asked
         return super().table_outcomes | asked

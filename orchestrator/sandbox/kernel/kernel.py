@@ -91,8 +91,12 @@ class Kernel:
         """Follows `open`. Gives `sql` its tables, and makes a variable of each result, which has `origins`."""
         assert self._connection is not None
         self._offered = origins
-        folder, given = self._connection.process.scratch / "results", {}
+        folder = self._connection.process.scratch / "results"
+        given: dict[str, tuple[Any, Sequence[str]]] = {}  # the rows or their file, and the columns
         for name, table in results.items():
+            if not table.stored and len(table.rows) == table.total_rows:
+                given[name] = table.rows, table.columns
+                continue
             try:
                 await asyncio.to_thread(copy_regular, self._store.path(table.stored), folder / name)
             except OSError:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from orchestrator.core.graph import StepState
 from orchestrator.core.mentions import is_named
-from orchestrator.core.named_results import names_in, results_of
+from orchestrator.core.named_results import NamedResult, names_in, results_of
 from orchestrator.core.state import Turn
 from orchestrator.session.recipe import all_actions, recipes
 
@@ -22,21 +22,25 @@ class ResultNames:
         result = next((each for each in results_of(turn) if each.key == step.node.key), None)
         if result is None:
             return
-        variable, table = step.node.variable, result.outcome.table
-        if has_variable:
-            if result.name in self._used:
-                yield f"{result.name} = {variable}.copy()"
-            return
-        values: dict[str, object] = {}
-        if result.name in self._used:
-            values[result.name] = result.plain_value
-        if any(self._names(later, variable) for later in step.dependents):
-            values[variable] = result.outcome.value
-        for name, value in values.items():
-            written = repr(value)
-            if table:
-                written = f"pd.DataFrame({list(table.rows)!r}, columns={list(table.columns)!r})"
-            yield f"{name} = {written}  # as the session had it; this is not worked out again"
+        variable = step.node.variable
+        names = [result.name] if result.name in self._used else []
+        for name in (f"step{step.node.id}_result", variable):
+            if any(self._names(later, name) for later in step.dependents):
+                names.append(name)
+        for name in names:
+            if not has_variable:
+                value = _literal(result, is_typed=name != variable)
+                yield f"{name} = {value}  # as the session had it; this is not worked out again"
+            elif name != variable:
+                yield f"{name} = {variable}.copy()"
 
-    def _names(self, step: StepState, variable: str) -> bool:
-        return is_named(variable, self._texts.get(step.node.key, "").replace(".", " "))
+    def _names(self, step: StepState, name: str) -> bool:
+        return is_named(name, self._texts.get(step.node.key, "").replace(".", " "))
+
+
+def _literal(result: NamedResult, *, is_typed: bool) -> str:
+    """Under a name such as `result1`, all but a step's own table is text."""
+    table = result.table if is_typed else result.outcome.table
+    if table:
+        return f"pd.DataFrame({list(table.rows)!r}, columns={list(table.columns)!r})"
+    return repr(result.plain_value if is_typed else result.outcome.value)

@@ -104,8 +104,8 @@ class _Joiner:
             run = self._with_new_variables(run, draft, needed)
         if run and draft.language == "sql":
             run = self._with_new_tables(run, draft, needed)
-        run = run and self._with_new_names(run, needed)
-        step = replace(step, task=self._with_new_names(step.task, needed))
+        run = run and self._with_new_names(run, draft, needed)
+        step = replace(step, task=self._with_new_names(step.task, draft, needed))
         if draft.language in ("python", "bash") or self._reads_written_file(
             recorded
         ):  # variables and files connect them
@@ -157,12 +157,13 @@ class _Joiner:
     def _with_new_tables(self, query: str, draft: Draft, needed: list[int]) -> str:
         """The same for the results that a query names."""
         self._give_variables(draft)
-        return _renamed(_SHORT_NAME, query, self._variables, needed)
+        return _renamed(_SHORT_NAME, query, self._variables, needed, "result{}")
 
-    def _with_new_names(self, text: str, needed: list[int]) -> str:
+    def _with_new_names(self, text: str, draft: Draft, needed: list[int]) -> str:
         """A plan runs as one turn, in which a result's lasting name would mean another or nothing."""
-        ids = {name: self._ids[key] for name, key in self._keys.items() if key in self._ids}
-        return _renamed(NAME, text, ids, needed)
+        keys = self._keys | {f"step{link.id}_result": link.key for link in draft.recorded.node.links}
+        ids = {name: self._ids[key] for name, key in keys.items() if key in self._ids}
+        return _renamed(NAME, text, ids, needed, "step{}_result")
 
     def _reads_written_file(self, recorded: StepState) -> bool:
         written: set[str] = set()
@@ -187,15 +188,15 @@ class _Joiner:
         return []
 
 
-def _renamed(pattern: re.Pattern[str], text: str, ids: dict[str, int], needed: list[int]) -> str:
-    """With `resultN` for each name that has a step in `ids`, which is added to `needed`."""
+def _renamed(pattern: re.Pattern[str], text: str, ids: dict[str, int], needed: list[int], form: str) -> str:
+    """Each name that has a step in `ids` takes that `form`, and the step is added to `needed`."""
 
     def new_name(match: re.Match[str]) -> str:
         step_id = ids.get(match[0].lower())
         if step_id is None:
             return match[0]
         needed.append(step_id)
-        return f"result{step_id}"
+        return form.format(step_id)
 
     return pattern.sub(new_name, text)
 
