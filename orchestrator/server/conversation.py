@@ -15,6 +15,7 @@ from orchestrator.errors import UsageError
 from orchestrator.server.progress import RunningTurn
 from orchestrator.server.responses import Busy
 from orchestrator.server.waiting import read_waiting, write_waiting
+from orchestrator.session.reach import Reach
 
 MOST_WAITING = 5  # messages, for one session
 Answer = str | Correction
@@ -27,7 +28,7 @@ class Conversation:
         self.id, self._sessions, self._approves_all = id, sessions, approves_all
         self._admit, self._on_idle = admit, on_idle
         self.running: RunningTurn | None = None
-        self.approvals: dict[str, tuple[Approval, Future[Answer]]] = {}
+        self.approvals: dict[str, tuple[Approval, Reach, Future[Answer]]] = {}
         self.waiting: deque[tuple[str, bool]] = deque()  # messages, each with whether its plan is to be held
         # Those that were waiting when a turn or the server was stopped.
         self.unsent: list[str] = read_waiting(sessions / id) if id else []
@@ -65,6 +66,21 @@ class Conversation:
     def shown(self) -> RunningTurn | None:
         """A held plan stays on the page until its replacement has been accepted."""
         return self.running if self.running and (self.running.has_begun or self.running.is_new) else None
+
+    @property
+    def always_approved(self) -> list[str]:
+        """The workers that need not ask. That ends when the session is closed."""
+        return self._session.inspector.always_approved if self._session else []
+
+    def ask_again(self, worker: str) -> None:
+        if self._session:
+            self._session.inspector.ask_again(worker)
+        self.changed()
+
+    def redraw(self) -> None:
+        """Something beside the transcript has changed."""
+        self.endings += 1
+        self.changed()
 
     def touch(self) -> None:
         self.last_used = time.monotonic()
@@ -147,7 +163,7 @@ class Conversation:
         self.changed()
 
     def answer(self, key: str, answer: Answer) -> None:
-        _, pending = self.approvals.pop(key, (None, None))
+        *_, pending = self.approvals.pop(key, (None,))
         if pending is None or not pending.set_running_or_notify_cancel():
             raise UsageError("That request is no longer open.")
         pending.set_result(answer)
@@ -219,10 +235,12 @@ class Conversation:
     async def _ask_for_approval(self, request: Approval) -> Answer:
         """Runs on another loop than the server's."""
         key, answer = secrets.token_hex(8), Future[Answer]()
+        assert self._session is not None
+        reach = await asyncio.to_thread(self._session.inspector.reach, request)
 
         def update(is_open: bool) -> None:
             if is_open:
-                self.approvals[key] = request, answer
+                self.approvals[key] = request, reach, answer
             else:
                 self.approvals.pop(key, None)
             self.changed()

@@ -14,6 +14,7 @@ from orchestrator import Session
 from orchestrator.errors import TranscriptError, UsageError
 from orchestrator.server.conversation import Conversation
 from orchestrator.server.responses import Busy
+from orchestrator.session.deleting import Deleted, delete, folder_in
 from orchestrator.transcript.file import FILE_NAME
 from orchestrator.transcript.load import load
 
@@ -35,7 +36,7 @@ class Conversations:
         # A session that takes no turn. It checks the team at start-up, and keeps a local model loaded between others.
         self._folder = tempfile.TemporaryDirectory(prefix="orchestrator-")
         self._keeper = Session(sessions=self._folder.name, approve=approves_all, **overrides)
-        self.workspace = self._keeper.workspace
+        self.workspace, self.inspector = self._keeper.workspace, self._keeper.inspector
         self.description = [row for row in self._keeper.describe() if row[0] != "Session"]
 
     def __enter__(self) -> Self:
@@ -55,13 +56,16 @@ class Conversations:
             raise UsageError(f"This session's folder, {workspace}, is gone. Put it back, or start a new session.")
         return workspace
 
-    async def catalogue(self, workspace: Path) -> dict[str, Any]:
-        def of_another_folder() -> dict[str, Any]:
-            overrides: dict[str, Any] = self._overrides | {"workspace": workspace}
-            with Session(sessions=self._folder.name, **overrides) as session:
-                return session.catalogue()
-
-        return await asyncio.to_thread(self._keeper.catalogue if workspace == self.workspace else of_another_folder)
+    @contextlib.asynccontextmanager
+    async def viewer_of(self, id: str) -> AsyncIterator[Session]:
+        """A session that takes no turn, through which to look at the folder of this one."""
+        workspace = await self.workspace_of(id)
+        if workspace == self.workspace:
+            yield self._keeper
+            return
+        overrides: dict[str, Any] = self._overrides | {"workspace": workspace}
+        async with await asyncio.to_thread(Session, sessions=self._folder.name, **overrides) as session:
+            yield session
 
     def folder_of(self, id: str) -> Path:
         """Only a whole id names a session here, never a path."""
@@ -86,8 +90,25 @@ class Conversations:
         folder = self.folder_of(id)
         return await self._adopt(lambda approve: Session.rerun(folder, sessions=self.sessions, approve=approve), True)
 
-    def is_running(self, id: str) -> bool:
-        return id in self._open and self._open[id].is_busy
+    def state_of(self, id: str) -> str | None:
+        """What it is doing on this server. None if the server does not have it open."""
+        conversation = self._open.get(id)
+        if conversation is None or not conversation.is_open:
+            return None
+        if conversation.approvals:
+            return "approval"
+        return "running" if conversation.is_busy else ""
+
+    async def delete(self, id: str) -> Deleted:
+        folder = folder_in(self.sessions, self.folder_of(id).name)
+        conversation = self.get(id)
+        if conversation.is_busy:
+            raise UsageError("This session is in the middle of a turn. Stop it, and then delete it.")
+        await conversation.close_if_idle()
+        deleted = await asyncio.to_thread(delete, folder)
+        self._open.pop(id, None)
+        conversation.redraw()
+        return deleted
 
     def shut_down(self) -> None:
         self.is_shutting_down = True
@@ -138,4 +159,4 @@ class Conversations:
             for conversation in latest_first:
                 is_old = conversation.last_used < time.monotonic() - LEFT_SECONDS  # so no request still holds it
                 if is_old and not conversation.is_needed:
-                    del self._open[conversation.id]
+                    self._open.pop(conversation.id, None)

@@ -28,11 +28,14 @@ from orchestrator.server.completions import Completions
 from orchestrator.server.conversations import Conversations
 from orchestrator.server.files import Files
 from orchestrator.server.page import Page
+from orchestrator.server.previews import Previews
 from orchestrator.server.rendering import SHARED_STYLES, Templates
 from orchestrator.server.responses import on_error
 from orchestrator.server.review import Review
+from orchestrator.server.sessions import Sessions
 from orchestrator.server.side import Side
 from orchestrator.server.uploads import Uploads
+from orchestrator.server.workflows import Workflows
 
 __all__ = ["Conversations", "over_http", "over_stdio"]
 
@@ -106,7 +109,10 @@ def application(conversations: Conversations, access: Access) -> Starlette:
         Route("/static/answer.css", lambda _: FileResponse(SHARED_STYLES)),
         Mount("/static", StaticFiles(packages=[("orchestrator.server", "static")])),
         *Side(conversations, templates).routes(),
-        *Review(conversations).routes(),
+        *Sessions(conversations, templates).routes(),
+        *Previews(conversations, templates).routes(),
+        *Workflows(conversations, templates).routes(),
+        *Review(conversations, templates).routes(),
         *Uploads(conversations).routes(),
         *Page(conversations, access, templates).routes(),
         *Files(conversations).routes(),

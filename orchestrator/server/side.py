@@ -1,4 +1,4 @@
-"""The side panel: the folder's data, and the list of sessions."""
+"""The side panel's account of the folder: its tables and documents, and the team's workflows."""
 
 import asyncio
 from collections.abc import Iterator
@@ -9,13 +9,14 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from orchestrator.core.events import ResultTable
+from orchestrator import Session
+from orchestrator.errors import TeamError
 from orchestrator.server.conversations import Conversations
 from orchestrator.server.rendering import Templates
 from orchestrator.server.responses import reply
-from orchestrator.transcript.load import summary, transcripts_in
+from orchestrator.server.uploaded import Uploaded
+from orchestrator.server.uploads import sources_in
 
-MOST_SESSIONS, MOST_TABLES = 100, 200
 _MOST_SUGGESTIONS = 4
 
 
@@ -23,43 +24,38 @@ class Side:
     def __init__(self, conversations: Conversations, templates: Templates) -> None:
         self._conversations = conversations
         self._render = templates.render
+        self._uploaded = Uploaded(conversations.sessions)
 
     def routes(self) -> list[Route]:
-        return [
-            Route("/api/catalogue", self._catalogue),
-            Route("/api/sessions", lambda _: reply(self.session_list())),
-        ]
+        return [Route("/api/catalogue", self._catalogue)]
 
     async def _catalogue(self, request: Request) -> Response:
-        workspace = await self._conversations.workspace_of(request.query_params.get("session", ""))
-        found = await self._conversations.catalogue(workspace)
-        return reply(await asyncio.to_thread(self.catalogue, found, workspace))
+        async with self._conversations.viewer_of(request.query_params.get("session", "")) as viewer:
+            return reply(await asyncio.to_thread(self._regions, viewer))
 
-    def catalogue(self, found: dict[str, Any], workspace: Path) -> dict[str, str]:
-        tables = found["tables"][:MOST_TABLES]
-        previews = [(table, _first_rows(table)) for table in tables]
+    def _regions(self, viewer: Session) -> dict[str, str]:
+        workspace, problem = viewer.workspace, ""
+        try:
+            found = viewer.catalogue()
+        except TeamError as error:  # ORCHESTRATOR.yaml may name an upload that was removed, which must stay in reach
+            found = {key: [] for key in ("tables", "joins", "documents", "unread", "withheld")}
+            problem = str(error)
+        uploads, removed = self._uploaded.present(workspace), self._uploaded.removed(workspace)
+        known = sources_in(found)
+        others = [name for name in uploads if name not in known]
         suggestions = list(_suggestions(found))[:_MOST_SUGGESTIONS]
-        setup = []
-        for label, text in self._conversations.description:
-            if label == "Workspace":
-                text = str(workspace)
-            setup.append((label, text))
         return {
-            "catalogue": self._render("side", "catalogue", found, previews),
+            "catalogue": self._render("side", "catalogue", found, problem, uploads, others, removed),
+            "workflows": self._render("side", "workflows", self._conversations.inspector.workflows()),
             "welcome": self._render("side", "welcome", workspace.name, suggestions),
-            "setup": self._render("side", "setup", setup),
+            "setup": self._render("side", "setup", self._setup(workspace)),
         }
 
-    def session_list(self) -> dict[str, str]:
-        rows = map(summary, reversed(transcripts_in(self._conversations.sessions)[-MOST_SESSIONS:]))
-        listed = [(row, self._conversations.is_running(row.id)) for row in rows if row.turns]
-        return {"sessions": self._render("side", "sessions", listed)}
-
-
-def _first_rows(table: dict[str, Any]) -> ResultTable:
-    """Under the file's own headings."""
-    columns = tuple(column["name"] for column in table["columns"])
-    return ResultTable(columns, tuple(table["first_rows"]), table["rows"], labels=columns)
+    def _setup(self, workspace: Path) -> list[tuple[str, str]]:
+        rows = []
+        for label, text in self._conversations.description:
+            rows.append((label, str(workspace) if label == "Workspace" else text))
+        return rows
 
 
 def _last_amount(table: dict[str, Any], keys: set[str]) -> str | None:

@@ -21,6 +21,7 @@ from orchestrator.models.pool import Pool
 from orchestrator.models.scripted import ScriptedModel
 from orchestrator.models.spec import SCRIPTED
 from orchestrator.session.fork import copy_turns
+from orchestrator.session.inspector import Inspector
 from orchestrator.session.live import LiveSession, Services
 from orchestrator.session.messages import LONGEST_MESSAGE
 from orchestrator.session.plans import Edit, GivenPlan, Params, as_yaml
@@ -108,6 +109,7 @@ class Session:
         self._pool = Pool(self._script)
         self._closing: Future[None] | None = None
         self._live = make(Services(self._pool.get, _approver_for(approve)))
+        self.inspector = Inspector(self._live)  # for the web page
         atexit.register(self.close)
 
     @property
@@ -317,6 +319,7 @@ class Session:
 
     async def _close(self) -> None:
         try:
+            await self.inspector.close()
             await self._live.close()
             await self._pool.close()
         finally:

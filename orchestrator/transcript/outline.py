@@ -6,7 +6,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-_KINDS = re.compile(rb'\{"type": ?"(SessionStarted|Turn[A-Z]\w+|Approval[A-Z]\w+)"')
+_KINDS = re.compile(rb'\{"type": ?"(SessionStarted|Turn[A-Z]\w+)"')
+# It may be wrapped in the events of the steps that it is nested in. Within a string, a quote would be escaped.
+_APPROVAL = re.compile(rb'"type": ?"Approval(Asked|Answered)"')
+_HEAD = 600  # bytes of a line
 
 
 @dataclass(slots=True)
@@ -21,15 +24,10 @@ class Outline:
     open_approvals: int = 0
 
     def add(self, event: dict[str, Any]) -> None:
-        match event["type"]:
-            case "SessionStarted":
-                self.started, self.origin = event.get("at", 0), str(event.get("origin", ""))
-            case "ApprovalAsked":
-                self.open_approvals += 1
-            case "ApprovalAnswered":
-                self.open_approvals -= 1
-            case _:
-                self._add_to_turn(event)
+        if event["type"] == "SessionStarted":
+            self.started, self.origin = event.get("at", 0), str(event.get("origin", ""))
+        else:
+            self._add_to_turn(event)
 
     def _add_to_turn(self, event: dict[str, Any]) -> None:
         self.stop = event.get("stop", "Unfinished")
@@ -50,6 +48,9 @@ def outline_of(path: Path) -> Outline:
             for line in file:
                 if _KINDS.match(line) and line.endswith(b"\n"):
                     outline.add(json.loads(line))
+                approval = _APPROVAL.search(line, 0, _HEAD)
+                if approval:
+                    outline.open_approvals += 1 if approval[1] == b"Asked" else -1
     except (OSError, ValueError, LookupError, TypeError):
         outline.stop = "Damaged"
     return outline

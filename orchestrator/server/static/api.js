@@ -9,8 +9,6 @@ if (given) {
   history.replaceState(null, "", location.pathname + location.hash);
 }
 
-let wasAdmitted = false;
-
 export class Refusal extends Error {
   /** @param {number} status @param {{message: string, code?: string}} error */
   constructor(status, error) {
@@ -20,14 +18,23 @@ export class Refusal extends Error {
   }
 }
 
+const authorization = () => `Bearer ${localStorage.getItem("token") ?? ""}`;
+
+/** @param {number} status @param {string} body */
+function refusalOf(status, body) {
+  // The token is missing, or the server has restarted with another. An empty one brings up the form that asks for it.
+  if (status === 401) location.replace(`/?token=${location.hash}`);
+  try {
+    return new Refusal(status, JSON.parse(body).error);
+  } catch {
+    return new Refusal(status, { message: `The server could not do that (error ${status}).` });
+  }
+}
+
 /** @param {string} path @param {RequestInit} options */
 async function send(path, options) {
-  const headers = { authorization: `Bearer ${localStorage.getItem("token") ?? ""}` };
-  const response = await fetch(path, { ...options, headers });
-  // The cookie opened the page, but the token is missing or old. An empty one brings up the form that asks for it.
-  if (response.status === 401 && !wasAdmitted) location.replace(`/?token=${location.hash}`);
-  wasAdmitted ||= response.ok;
-  if (!response.ok) throw new Refusal(response.status, (await response.json()).error);
+  const response = await fetch(path, { ...options, headers: { authorization: authorization() } });
+  if (!response.ok) throw refusalOf(response.status, await response.text());
   return response;
 }
 
@@ -37,8 +44,21 @@ export const get = async (path) => (await send(path, {})).json();
 /** @param {string} path @param {object} body @returns {Promise<Record<string, string>>} */
 export const post = async (path, body) => (await send(path, { method: "POST", body: JSON.stringify(body) })).json();
 
-/** @param {string} path @param {Blob} body */
-export const put = (path, body) => send(path, { method: "PUT", body });
+/**
+ * `fetch` cannot tell how much it has sent.
+ * @param {string} path @param {Blob} body @param {(share: number) => void} report @returns {Promise<void>}
+ */
+export function put(path, body, report) {
+  return new Promise((resolve, reject) => {
+    const request = new XMLHttpRequest();
+    request.open("PUT", path);
+    request.setRequestHeader("authorization", authorization());
+    request.upload.onprogress = ({ loaded, total }) => report(total ? loaded / total : 1);
+    request.onload = () => (request.status < 300 ? resolve() : reject(refusalOf(request.status, request.responseText)));
+    request.onerror = reject;
+    request.send(body);
+  });
+}
 
 /**
  * The events of a stream, until it ends, stalls or is aborted.
