@@ -57,10 +57,8 @@ class Access:
             return refusal(403, "Requests from other web sites are refused.")
         if path == "/health" or path.startswith("/static/") or self._is_authorised(request, path):
             return None
-        is_browsing = request.headers.get("sec-fetch-dest") == "document" or "text/html" in request.headers.get(
-            "accept", ""
-        )
-        if path == "/" or (is_browsing and request.method == "GET"):
+        is_browsing = request.method == "GET" and "text/html" in request.headers.get("accept", "")
+        if path == "/" or is_browsing:
             return HTMLResponse(_TOKEN_FORM.read_bytes(), 401)
         return refusal(401, _NO_TOKEN)
 

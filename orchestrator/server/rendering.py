@@ -1,7 +1,5 @@
 """The page's templates. Each is a set of macros, and a macro renders one region."""
 
-import json
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +14,6 @@ class Templates:
     def __init__(self, access: Access) -> None:
         self.environment = documents.environment(Path(__file__).with_name("templates"))
         self.environment.globals |= {"link": access.link}
-        self.environment.filters |= {"step_json": lambda step: json.dumps(asdict(step))}
 
     def shell(self) -> str:
         """It holds nothing of the user's, since the cookie alone opens it."""

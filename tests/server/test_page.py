@@ -65,11 +65,12 @@ def test_a_plan_is_reviewed_and_steered_and_a_reload_runs_nothing_twice(serve, s
     page.goto(serve("Files", "Echo", "Picky").address)
     page.get_by_label("Review the plan first").check()
     ask(page, "go")
-    page.get_by_text("Edit as YAML").click()
+    press(page, "YAML")
     page.get_by_label("The plan as YAML").fill("- {id: 1, task: a, send_to: Nobody}")
-    press(page, "Use this plan")
-    expect(page.get_by_role("status")).to_contain_text("exactly one of")
-    expect(page.get_by_label("The plan as YAML")).to_have_value("- {id: 1, task: a, send_to: Nobody}")
+    press(page, "Run the plan")
+    expect(page.locator("#plan-problem")).to_contain_text("exactly one of")
+    press(page, "Discard my edits")
+    expect(page.get_by_label("Task of step 1")).to_be_editable()
     page.get_by_label("Task of step 1").fill("await:go")
     look(page, "review")
     press(page, "Run the plan")
@@ -89,7 +90,7 @@ def test_a_plan_is_reviewed_and_steered_and_a_reload_runs_nothing_twice(serve, s
     assert sum(event["type"] == "StepStarted" for event in home.events()) == 2 and not Path("wrong").exists()
 
 
-def test_approval_undo_upload_fork_and_rerun(serve, server, page, home):
+def test_approval_undo_fork_and_rerun(serve, server, page, home):
     server.say(python("import os\nos.remove('sales.csv')\nprint('gone')"))
     page.goto(serve("Picky", workers={"Filer": {"type": "code", "writable": ["{workspace}"]}}).address)
     ask(page, "@Filer tidy")
@@ -99,12 +100,6 @@ def test_approval_undo_upload_fork_and_rerun(serve, server, page, home):
     expect(page.locator("article")).to_contain_text("sales.csv deleted")
     press(page, "Undo changes to files")
     expect(page.get_by_role("status")).to_have_text("Restored sales.csv.")
-
-    for accepts, said in ((False, "was not added"), (True, "Added sales.csv")):
-        page.once("dialog", lambda dialog, accepts=accepts: dialog.accept() if accepts else dialog.dismiss())
-        page.locator("#picker").set_input_files({"name": "sales.csv", "mimeType": "text/csv", "buffer": b"n\n1\n"})
-        expect(page.get_by_role("status")).to_contain_text(said)
-        assert (Path("sales.csv").read_text() == "n\n1\n") == accepts
 
     page.get_by_role("link", name="New chat").click()
     ask(page, "@Picky one")
