@@ -56,3 +56,17 @@ def serve(home):
     yield start
     for printed in [served.stop() for served in started]:
         assert "Traceback" not in printed and TOKEN not in printed, printed
+
+
+@pytest.fixture(scope="module")
+def serve_shared(shared_home):
+    """Starts a server that a module's tests share, on the workspace of `shared_home`."""
+    started = []
+
+    def start(team):
+        started.append(Served(team, "--workspace", shared_home.workspace, "--sessions", shared_home.sessions))
+        return started[-1]
+
+    yield start
+    for printed in [served.stop() for served in started]:
+        assert "Traceback" not in printed and TOKEN not in printed, printed
