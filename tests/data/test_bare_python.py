@@ -36,7 +36,8 @@ def test_what_needs_only_pandas_reads_and_the_rest_names_its_package(home, serve
     server.say(python(reads), python("read_table('c.parquet')"))
     session = home.session(workers={"Coder": {"type": "code", "python": "env"}}, limits={"attempts": 1})
     assert session.ask("@Coder use a.csv and b.xlsx").message == "Köln 1284.75 5"
-    assert "Also installed: matplotlib, openpyxl." in server.requests[0]["messages"][0]["content"]
+    installed = server.requests[0]["messages"][0]["content"].partition("Also installed: ")[2].partition(".")[0]
+    assert installed.startswith("matplotlib, openpyxl") and "pyarrow" not in installed and "scipy" not in installed
     assert "pip install pyarrow" in session.ask("@Coder use c.parquet").message
 
     home.cli("export", "last", "-o", "again.py")

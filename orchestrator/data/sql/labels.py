@@ -65,13 +65,21 @@ def described(query: Query, table: ResultTable) -> ResultTable:
         return table
     labels = []
     for select, name in zip(selects, table.columns, strict=True):
-        if name in query.aliases or isinstance(bare(select), exp.Column):
+        if name in query.aliases or isinstance(bare(select), exp.Column) or _is_shared_key(select, name):
             labels.append("")
         elif isinstance(tree, exp.Select):
             labels.append(_label(query, select))
         else:  # the queries of a UNION may each mean something else
             labels.append(_PLAIN)
     return replace(table, labels=_told_apart(labels), forms=tuple(_form(query, select) for select in selects))
+
+
+def _is_shared_key(select: exp.Expr, name: str) -> bool:
+    """The parse tree has a column of `USING` as the COALESCE of each table's own."""
+    node = select.unalias()
+    if not isinstance(node, exp.Coalesce):
+        return False
+    return all(isinstance(each, exp.Column) and each.name == name.lower() for each in node.iter_expressions())
 
 
 def _told_apart(labels: list[str]) -> tuple[str, ...]:
