@@ -63,7 +63,7 @@ def test_each_result_keeps_its_name_through_a_resume_a_rerun_and_exports(home, s
         assert result.tables[0]["rows"] == [[32, "Onward"]] and "turn2_result1 (a list of 2)" in server.last
         code = (
             "both = sql('SELECT sum(total * rate) FROM turn1_result1 JOIN turn3_result1 USING (region)')\n"
-            "print('got', both.iloc[0, 0], turn1_result1.total.sum(), turn2_result1[1], len(result1))"
+            "print('got', both.iloc[0, 0], int(turn1_result1.total.sum()), turn2_result1[1], len(result1))"
         )
         assert say(session, server, "@Coder All", python(code)).message.strip() == "got 20.0 42 west 1"
         chart = '{"kind": "bar", "x": "region", "y": ["total"], "title": "Totals"}'
@@ -79,7 +79,7 @@ def test_each_result_keeps_its_name_through_a_resume_a_rerun_and_exports(home, s
     assert Transcript(id).rerun()[-1].tables[0]["rows"] == [[3]]
     Transcript(id).save(home.root / "again.py")
     script = subprocess.run([sys.executable, home.root / "again.py"], capture_output=True, text=True)
-    assert "got 2.0 3 west 1" in script.stdout, script.stderr
+    assert "got 2.0 3 west 1" in script.stdout and not script.returncode, script.stderr
     Transcript(id).save(home.root / "again.yaml")
     server.default = "Onward"
     assert (

@@ -138,12 +138,18 @@ def _cells(recording: Recording) -> Iterator[Cell]:
                 code = list(_charts(step, by_item, variables))
             elif step.outcome.table or any(child.outcome.table for child in step.children or ()):
                 code = list(_queries(step, by_item))
-                variables.append((step.outcome.table, step.node.variable))
+                _assign(variables, step.node.variable, step.outcome.table)
             yield from (Cell(text, is_code=True) for text in code)
             if not code:
                 yield Cell(f"Left out, as it is not Python: {step.node.send_to}, {one_line(step.node.task, 200)}")
             has_variable = bool(code and step.outcome.table)
             yield from (Cell(text, is_code=True) for text in names.after(turn, step, has_variable=has_variable))
+            variables += names.tables_of(turn, step)
+
+
+def _assign(variables: list[tuple[ResultTable | None, str]], name: str, table: ResultTable | None) -> None:
+    """The name no longer stands for any earlier table."""
+    variables[:] = [*(pair for pair in variables if pair[1] != name), (table, name)]
 
 
 def _charts(
@@ -157,7 +163,7 @@ def _charts(
         names = [name for table, name in variables if table and table == outcomes[item].table]
         if actions and names:
             own = step.node.variable
-            variables.append((outcomes[item].table, own))
+            _assign(variables, own, outcomes[item].table)
             code = charts.as_code(actions[-1].text, outcomes[item], own)
             yield code if own == names[-1] else f"{own} = {names[-1]}\n{code}"
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from orchestrator.core.events import ResultTable
 from orchestrator.core.graph import StepState
 from orchestrator.core.mentions import is_named
 from orchestrator.core.named_results import NamedResult, names_in, results_of
@@ -14,8 +15,15 @@ class ResultNames:
         self._texts: dict[int, str] = {}  # the code and queries of each step, by its key
         for _, recipe in recipes(turns):
             for step, by_item in recipe:
-                self._texts[step.node.key] = "\n".join(action.text for action in all_actions(by_item))
+                # It is a chart's task that names its table.
+                texts = [step.node.task if each.kind == "chart" else each.text for each in all_actions(by_item)]
+                self._texts[step.node.key] = "\n".join(texts)
         self._used = set(names_in("\n".join(self._texts.values())))
+
+    def tables_of(self, turn: Turn, step: StepState) -> list[tuple[ResultTable | None, str]]:
+        """Its table with its lasting name, if the program gives it that."""
+        own = [each for each in results_of(turn) if each.key == step.node.key]
+        return [(each.table, each.name) for each in own if each.name in self._used]
 
     def after(self, turn: Turn, step: StepState, *, has_variable: bool) -> Iterator[str]:
         """`has_variable` says whether the step's own code has left its table in its variable."""
