@@ -4,7 +4,17 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from orchestrator.plugin import Message, Outcome, ResultTable, StepContext, Worker, characters_in, fit, one_line
+from orchestrator.plugin import (
+    Message,
+    Outcome,
+    ResultTable,
+    StepContext,
+    Worker,
+    as_text,
+    characters_in,
+    fit,
+    one_line,
+)
 
 MOST_PARTS = 50  # past that an input is clipped, with a warning
 MOST_STAGES = 3
@@ -29,10 +39,15 @@ class LlmWorker(Worker):
         if step.model_profile.misreads_tables:
             extremes = {name: _extremes(table) for name, (_, table) in step.tables.items()}
         task = Message("user", step.render("llm/task", extremes=extremes))
-        answer = await step.ask(system, [task], recall=step.direct)
+        data = None
+        if step.output is None:
+            answer = await step.ask(system, [task], recall=step.direct)
+        else:
+            data = await step.ask_for_output(system, task.content, recall=step.direct)
+            answer = as_text(data)
         # Under the Planner each task stands alone. Addressed directly, this worker is the conversation.
         memory = (task, Message("assistant", answer)) if step.direct else ()
-        return Outcome(answer, warnings=warnings, memory=memory)
+        return Outcome(answer, warnings=warnings, memory=memory, data=data)
 
 
 def _extremes(table: ResultTable) -> list[tuple[str, str, str]]:

@@ -10,9 +10,11 @@ from orchestrator.plugin import (
     BadReply,
     OptionError,
     Outcome,
+    Plan,
     StepContext,
     StepError,
     Worker,
+    mistakes_in,
     object_schema,
     read_steps,
 )
@@ -27,7 +29,13 @@ FEWEST_EXAMPLES = 3  # of each intent
 
 _TEXT = {"type": "string"}
 _STEP = object_schema(
-    id={"type": "integer"}, send_to=_TEXT, task=_TEXT, depends_on={"type": "array"}, for_each={"type": "integer"}
+    id={"type": "integer"},
+    send_to=_TEXT,
+    task=_TEXT,
+    depends_on={"type": "array"},
+    for_each={"type": ["integer", "string"]},
+    output={"type": "object"},
+    when={"type": "object"},
 )
 _INTENT = object_schema(
     description=_TEXT,
@@ -68,6 +76,9 @@ class RouterWorker(Worker):
                     ["intents", index, "steps"],
                     "Fixed steps run with no Planner: use workers and sequential edges only.",
                 )
+            mistakes = mistakes_in(Plan(steps), {name: team[name].card for name in others})
+            if mistakes:
+                raise OptionError(["intents", index, *mistakes[0].path], mistakes[0].message)
             self._steps.append(steps)
 
     async def check(self) -> list[str]:

@@ -12,6 +12,9 @@ _BULLET = re.compile(r"^(?:[-*•]|\d+[.)])\s+")
 
 def as_list(outcome: Outcome) -> list[str]:
     """A result's elements: its own list, its table's rows, a list written out as text, or else its lines."""
+    listed = _list_in_data(outcome.data)
+    if listed is not None:
+        return [as_text(element) for element in listed]
     if outcome.items is not None:
         return list(outcome.items)
     if outcome.table:
@@ -22,6 +25,13 @@ def as_list(outcome: Outcome) -> list[str]:
         if written is not None:
             return [as_text(element) for element in written]
     return [_BULLET.sub("", line) for line in lines]
+
+
+def _list_in_data(data: object) -> list[object] | None:
+    """A typed result that is a list, or an object with exactly one."""
+    values = data.values() if isinstance(data, dict) else [data]
+    lists = [value for value in values if isinstance(value, list)]
+    return lists[0] if len(lists) == 1 else None
 
 
 def _rows_of(table: ResultTable) -> list[str]:

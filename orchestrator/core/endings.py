@@ -43,6 +43,8 @@ def natural_ending(state: State) -> TurnEnded | None:
         return _rerun_report(turn)
     if turn.direct:
         return _direct_ending(turn)
+    if turn.plans.latest and turn.plans.latest.is_final:
+        return _shown_ending(turn)
 
     recent = [step for key, step in graph.steps.items() if key in graph.unseen]
     if turn.plans.shown:
@@ -63,7 +65,21 @@ def _direct_ending(turn: Turn) -> TurnEnded:
     for step in steps:
         if step.outcome.missing:
             return _answer(step)
+    if steps[0].outcome.show:
+        return TurnEnded("Completed", _results([steps[0]]))
     return _answer(steps[-1])
+
+
+def _shown_ending(turn: Turn) -> TurnEnded:
+    """For a plan with `show`, which has no Planner to turn to."""
+    steps = list(turn.graph.work())
+    for step in steps:
+        if step.status in UNSUCCESSFUL:
+            return give_up(turn, f"Step {step.node.id} did not succeed, so the plan has no whole answer.")
+    for step in steps:
+        if step.outcome.missing or step.outcome.question:
+            return _answer(step)
+    return TurnEnded("Completed", results_of(turn, turn.plans.shown))
 
 
 def _was_tried_elsewhere(turn: Turn, step: StepState) -> bool:
@@ -88,12 +104,14 @@ def _plain_answer(turn: Turn, recent: list[StepState]) -> TurnEnded | None:
     pending = [step.node.send_to for step in turn.graph.steps.values() if step.status == "pending"]
     if pending not in ([], [USER]):
         return None
+    recent = [step for step in recent if not step.is_passed_over]
     if not all(_is_wholly_done(step) for step in recent):
         return None
     final = [step for step in recent if _is_final(step)]
     if not all(step.outcome.output.strip() for step in final):
         return None
-    if len(turn.plans.shown) > 1:
+    shown = [turn.graph.by_id[step_id] for step_id in turn.plans.shown if step_id in turn.graph.by_id]
+    if len(turn.plans.shown) > 1 or any(step.is_passed_over for step in shown):
         return TurnEnded("Completed", results_of(turn, turn.plans.shown))
     if len(final) == 1:
         return _answer(final[0])
@@ -101,21 +119,30 @@ def _plain_answer(turn: Turn, recent: list[StepState]) -> TurnEnded | None:
 
 
 def _is_wholly_done(step: StepState) -> bool:
-    return step.status == "done" and all(child.status == "done" for child in step.children or ())
+    return step.status == "done" and all(
+        child.status == "done" or child.is_passed_over for child in step.children or ()
+    )
 
 
 def _is_final(step: StepState) -> bool:
-    return all(dependent.node.send_to == USER for dependent in step.dependents)
+    return all(dependent.node.send_to == USER or dependent.is_passed_over for dependent in step.dependents)
 
 
 def results_of(turn: Turn, ids: Iterable[int]) -> str:
     """The results of these steps as one answer. Steps that were merged have one result."""
-    outputs = {}
-    for step_id in ids:
-        step = turn.graph.by_id.get(step_id)
-        if step and step.status == "done" and step.outcome.output.strip():
-            outputs[step.node.key] = step.outcome.output
-    return "\n\n".join(outputs.values())
+    return _results(turn.graph.by_id[step_id] for step_id in ids if step_id in turn.graph.by_id)
+
+
+def _results(shown: Iterable[StepState]) -> str:
+    """Those that were skipped are left out, unless there is nothing else to say."""
+    outputs, reasons = {}, []
+    for each in shown:
+        for step in each.answering():
+            if step.is_passed_over:
+                reasons.append(f"Step {step.node.id} was skipped. {step.outcome.output}")
+            elif step.status == "done" and step.outcome.output.strip():
+                outputs[step.node.key] = step.outcome.output
+    return "\n\n".join(outputs.values()) or "\n".join(reasons)
 
 
 def _answer(step: StepState) -> TurnEnded:
@@ -141,7 +168,7 @@ def _rerun_report(turn: Turn) -> TurnEnded:
         elif step.status in UNSUCCESSFUL:
             lines.append(f"{name} no longer works:\n{step.outcome.text}")
         else:
-            lines.append(f"{name} was not rerun: {step.outcome.error or 'it needs a step that gave no result.'}")
+            lines.append(f"{name} was not rerun: {step.outcome.text or 'it needs a step that gave no result.'}")
             warnings.append(lines[-1])
         unwritten = sum(1 for child in step.children or () if child.status == "skipped" and child.outcome.error)
         if unwritten:

@@ -3,45 +3,19 @@
 import heapq
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
-from typing import Literal
 
+from orchestrator.core.branching import why_skipped
 from orchestrator.core.elements import as_list
-from orchestrator.core.events import Ending, Item, Job, Outcome
+from orchestrator.core.events import Ending, Job, Outcome
+from orchestrator.core.joining import joined
 from orchestrator.core.plan import USER, Node
+from orchestrator.core.step_state import Child, Status, StepState, pass_over
+from orchestrator.errors import StepError
 
-Status = Ending | Literal["pending", "running"]
+__all__ = ["UNSUCCESSFUL", "Child", "Graph", "Status", "StepState"]
+
 Priority = tuple[int, int, int]
 UNSUCCESSFUL: tuple[Status, ...] = ("failed", "interrupted", "cancelled")
-
-
-@dataclass(slots=True)
-class Child:
-    item: str | None  # None until the child that this one follows is done
-    status: Status = "pending"
-    outcome: Outcome = field(default_factory=Outcome)
-
-
-@dataclass(slots=True)
-class StepState:
-    node: Node
-    status: Status = "pending"
-    outcome: Outcome = field(default_factory=Outcome)
-    children: list[Child] | None = None
-    checklist: tuple[Item, ...] | None = None
-    open_children: int = 0
-    has_begun: bool = False
-    rank: int = 0  # its key, or for a fork that follows another, that one's rank
-    waits_for: set[int] = field(default_factory=set)
-    dependents: list["StepState"] = field(default_factory=list, repr=False, compare=False)
-
-    def relink(self, old: int, new: int) -> None:
-        """Have it depend on the step with the key `new`, in place of `old`."""
-        links = tuple(replace(link, key=new) if link.key == old else link for link in self.node.links)
-        self.node = replace(self.node, links=links)
-        if self.node.for_each == old:
-            self.node = replace(self.node, for_each=new)
-        self.waits_for = (self.waits_for - {old}) | {new}
 
 
 class Graph:
@@ -54,6 +28,7 @@ class Graph:
         self.ready: dict[str, list[tuple[Priority, Job]]] = defaultdict(list)  # a heap for each worker
         self.unseen: set[int] = set()  # ended since the Planner's last call
         self.handing_over: list[int] = []  # done, with fixed steps that are not yet in the plan
+        self.awaiting_files: dict[int, None] = {}  # ready, once it is known which files their pattern matches
         self._most_children = most_children
 
     def revise(self, plan: Iterable[Node], kept: Iterable[int]) -> None:
@@ -61,8 +36,9 @@ class Graph:
             step.dependents = []
             if step.status == "pending":
                 step.status = "skipped"
-        self.by_id = {step_id: step for step_id, step in self.by_id.items() if step.status != "skipped"}
+        self.by_id = {step_id: step for step_id, step in self.by_id.items() if not _is_replaced(step)}
         self.ready.clear()
+        self.awaiting_files.clear()
         for key in kept:
             if key not in self.steps:
                 self.steps[key] = self.inherited[key]
@@ -73,14 +49,16 @@ class Graph:
         self._advance(added)
 
     def hand_over(self, key: int, plan: Iterable[Node]) -> None:
-        """Add a step's fixed steps. Whatever waited for it now waits for the last of them."""
+        """Add a step's fixed steps. Whatever waited for it now waits for those that stand in for it."""
         parent = self.steps[key]
         added = self._add(plan)
-        first, last = added[0], added[-1]
+        first = added[0]
+        parent.stand_ins = _stand_ins(added, parent.outcome.show)
         self.handing_over.remove(key)
         for dependent in parent.dependents:
-            dependent.relink(key, last.node.key)
-        last.dependents = parent.dependents
+            dependent.relink(key, [step.node.key for step in parent.stand_ins])
+        for step in parent.stand_ins:
+            step.dependents += parent.dependents
         parent.dependents = added
         for step in list(self.steps.values()):
             if step.status == "pending" and step.node.key < first.node.key:
@@ -93,7 +71,7 @@ class Graph:
             self.steps.pop(step.node.key, None)
             self.steps[step.node.key] = step
             for link in step.node.links:
-                if self.steps[link.key].status != "done" and link.key not in step.waits_for:
+                if not self.steps[link.key].is_settled and link.key not in step.waits_for:
                     step.waits_for.add(link.key)
                     self.steps[link.key].dependents.append(step)
         return added
@@ -126,6 +104,16 @@ class Graph:
         else:
             self._advance(self._child_ended(step, job.index))
 
+    def fork_over_files(self, key: int, files: Sequence[str], count: int) -> None:
+        """`count` is how many match, of which `files` has only the first if they are too many."""
+        del self.awaiting_files[key]
+        step = self.steps[key]
+        if count > self._most_children:
+            most = self._most_children
+            self._fail(step, f"{count:,} files match {step.node.pattern}, and limits.forks allows {most:,}.")
+        else:
+            self._advance(self._give_children(step, files, None))
+
     def requeue(self, job: Job) -> None:
         self.part(job).status = "interrupted"
         self._enqueue(job)
@@ -137,7 +125,7 @@ class Graph:
         return step.children[job.index]
 
     def work(self) -> Iterator[StepState]:
-        """The steps that are meant for workers and were not replaced."""
+        """The steps that are meant for workers and were neither replaced nor passed over."""
         return (step for step in self.steps.values() if step.node.send_to != USER and step.status != "skipped")
 
     def is_ready(self, job: Job) -> bool:
@@ -156,20 +144,39 @@ class Graph:
         while queue:
             step = queue.popleft()
             node = step.node
-            gated = node.send_to == USER or any(link.kind == "interactive" for link in node.links)
-            if step.status != "pending" or gated:
+            if step.status != "pending" or node.send_to == USER or self._must_wait(step):
                 continue
-            if node.for_each is None:
-                if not step.waits_for:
-                    self._enqueue(Job(node.key))
+            try:
+                why = why_skipped(node, self.steps)
+            except StepError as error:
+                self._fail(step, str(error))
                 continue
-            source = self.steps[node.for_each]
-            source_is_open = source.status == "running" and source.children is not None
-            if not step.waits_for or (source_is_open and step.waits_for == {node.for_each}):
-                queue.extend(self._fork(step, source))
+            if why:
+                pass_over(step, why)
+                self.unseen.add(node.key)
+                queue.extend(self._released_by(step))
+            elif any(link.kind == "interactive" for link in node.links):
+                continue
+            elif node.pattern:
+                self.awaiting_files[node.key] = None
+            elif node.for_each is None:
+                self._enqueue(Job(node.key))
+            else:
+                queue.extend(self._fork(step, self.steps[node.for_each]))
+
+    def _must_wait(self, step: StepState) -> bool:
+        """A fork need not wait for the whole of the fork that it follows."""
+        key = step.node.for_each
+        if key is None or step.waits_for != {key}:
+            return bool(step.waits_for)
+        return self.steps[key].status != "running" or self.steps[key].children is None
+
+    def _fail(self, step: StepState, error: str) -> None:
+        step.status, step.outcome = "failed", Outcome(error=error)
+        self.unseen.add(step.node.key)
 
     def _released_by(self, step: StepState) -> list[StepState]:
-        if step.status != "done" or step.outcome.missing:
+        if not step.is_settled or step.outcome.missing:
             return []
         for dependent in step.dependents:
             dependent.waits_for.discard(step.node.key)
@@ -180,21 +187,26 @@ class Graph:
         items = _items_from(source)
         error = self._why_not_fork(source, len(items))
         if error:
-            step.status, step.outcome = "failed", Outcome(error=error)
-            self.unseen.add(step.node.key)
+            self._fail(step, error)
             return []
-        step.children = [Child(item) for item in items]
-        step.status, step.open_children = "running", len(items)
         if source.children is not None:
             step.rank = source.rank
+        return self._give_children(step, items, source.children)
+
+    def _give_children(
+        self, step: StepState, items: Sequence[str | None], leaders: list[Child] | None
+    ) -> list[StepState]:
+        """`leaders` are the children of the fork that it follows."""
+        step.children = [Child(item) for item in items]
+        step.status, step.open_children = "running", len(items)
         if not items:
             return self._join(step)
         moved = [follower for follower in step.dependents if follower.node.for_each == step.node.key]
         for index in range(len(items)):
-            if source.children is None:
+            if leaders is None:
                 self._enqueue(Job(step.node.key, index))
-            elif source.children[index].status not in ("pending", "running"):
-                moved += self._follow(step, source.children[index], index)
+            elif leaders[index].status not in ("pending", "running"):
+                moved += self._follow(step, leaders[index], index)
         return moved
 
     def _why_not_fork(self, source: StepState, count: int) -> str | None:
@@ -211,12 +223,25 @@ class Graph:
     def _follow(self, step: StepState, leader: Child, index: int) -> list[StepState]:
         child = self.part(Job(step.node.key, index))
         assert isinstance(child, Child)
-        if leader.status == "done":
+        if leader.is_passed_over:
+            pass_over(child, leader.outcome.output)
+        elif leader.status != "done":
+            child.status = "skipped"
+        else:
             child.item = leader.outcome.value
+            self._start_or_skip(step, child, index)
+        return [] if child.status == "pending" else self._child_ended(step, index)
+
+    def _start_or_skip(self, step: StepState, child: Child, index: int) -> None:
+        try:
+            why = why_skipped(step.node, self.steps, index)
+        except StepError as error:
+            child.status, child.outcome = "failed", Outcome(error=str(error))
+            return
+        if why:
+            pass_over(child, why)
+        else:
             self._enqueue(Job(step.node.key, index))
-            return []
-        child.status = "skipped"
-        return self._child_ended(step, index)
 
     def _child_ended(self, step: StepState, index: int) -> list[StepState]:
         assert step.children is not None
@@ -231,10 +256,13 @@ class Graph:
 
     def _join(self, step: StepState) -> list[StepState]:
         children = step.children or []
-        done = [child.outcome for child in children if child.status == "done"]
+        done = [(child.item or "", child.outcome) for child in children if child.status == "done"]
         errors = [child.outcome.error for child in children if child.outcome.error]
         if done or not children:
-            step.status, step.outcome = "done", _joined(done)
+            step.status, step.outcome = "done", joined(done, step.node.output)
+        elif not errors and any(child.is_passed_over for child in children):
+            first = next(child for child in children if child.is_passed_over)
+            pass_over(step, f"Every element was skipped. The first: {first.outcome.output}")
         elif not errors:
             step.status, step.children = "pending", None  # it followed a step that failed as a whole
             return []
@@ -246,15 +274,21 @@ class Graph:
         return self._released_by(step)
 
 
+def _is_replaced(step: StepState) -> bool:
+    return step.status == "skipped" and not step.is_passed_over
+
+
+def _stand_ins(steps: list[StepState], show: Sequence[int]) -> list[StepState]:
+    """Those that are shown, or else the last. Where the steps branch, each branch has a last one."""
+    if show:
+        by_id = {step.node.id: step for step in steps}
+        return [by_id[step_id] for step_id in dict.fromkeys(show)]
+    if any(step.node.when for step in steps):
+        return [step for step in steps if not step.dependents]
+    return steps[-1:]
+
+
 def _items_from(source: StepState) -> Sequence[str | None]:
     if source.children is None:
         return as_list(source.outcome)
     return [None] * len(source.children)  # each is known once the child that it follows is done
-
-
-def _joined(outcomes: list[Outcome]) -> Outcome:
-    output = "\n".join(outcome.output for outcome in outcomes)
-    values = tuple(outcome.value for outcome in outcomes)
-    if any(outcome.whole for outcome in outcomes):
-        return Outcome(output, items=values, whole="\n".join(values))
-    return Outcome(output, items=values)

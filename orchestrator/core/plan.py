@@ -14,6 +14,7 @@ from orchestrator.errors import BadReply
 USER = "User"
 PLANNER = "Planner"
 CRITIC = "Critic"
+SHAPER = "Answer shaper"  # the role that puts an answer into a program's `output`. No worker's name has a space
 
 Kind = Literal["sequential", "interactive"]
 Reason = Literal["Completed", "Clarification", "AdditionalInformation", "SecurityRisks", "TaskFailure"]
@@ -168,6 +169,11 @@ def _as_clause(task: str) -> str:
     first_word = task.split(" ", 1)[0]
     plain_word = first_word.isalpha() and first_word.istitle() and " " in task and len(first_word) > 1
     return task[0].lower() + task[1:] if plain_word else task
+
+
+def critic_of(worker: str) -> str:
+    """The role of a worker's own critic."""
+    return f"{worker} critic"
 
 
 def in_order(steps: Sequence[Step], finished: Collection[int] = ()) -> list[Step]:

@@ -34,9 +34,11 @@ def revise(
     for step in in_order(init_plan, ended):
         step = _bypass(step, passed)
         before = known.get(step.id)
+        if before is not None:
+            step = _as_before(step, before)
         settled = fresh.keys().isdisjoint(step.prerequisites())
         if before is not None and settled and _unchanged(step, before):
-            if before.status == "done":
+            if before.is_settled:
                 kept.append(before.node.key)
                 continue
             if step.send_to == USER:
@@ -45,7 +47,7 @@ def revise(
 
     groups = merge(list(fresh.values()), state.cards, show)
     keys = _assign_keys(groups, known, state.next_key)
-    plan = _validated(state, [_node(group, keys, known) for group in groups], params or {})
+    plan = _validated(state, [_node(group, keys, known) for group in groups], params or state.turn.written.params)
     running = set(keys.values())
     for node in plan:
         kept += [link.key for link in node.links if link.key not in running]
@@ -104,7 +106,25 @@ def _unchanged(step: Step, before: StepState) -> bool:
     node = before.node
     tasks = (node.tasks[node.ids.index(step.id)], node.task)
     source = next((link.id for link in node.links if link.key == node.for_each), node.pattern or None)
+    if step.when != node.when or step.output not in (None, node.output):
+        return False
     return (step.send_to, step.for_each) == (node.send_to, source) and step.task.split() in map(str.split, tasks)
+
+
+def _as_before(step: Step, before: StepState) -> Step:
+    """The Planner cannot write all that a person can, so a step that it lists again keeps what it left out.
+
+    A program that failed is not kept: the worker's model writes another.
+    """
+    node = before.node
+    whole = replace(
+        step,
+        for_each=node.pattern or step.for_each,
+        output=node.output if step.output is None else step.output,
+        when=step.when if before.is_passed_over else step.when or node.when,
+        run=None if before.status in UNSUCCESSFUL else node.run,
+    )
+    return whole if _unchanged(whole, before) else step
 
 
 def _bypass(step: Step, passed: dict[int, Step]) -> Step:
@@ -150,7 +170,7 @@ def _node(group: Sequence[Step], keys: dict[int, int], known: dict[int, StepStat
             if needed in keys:
                 if needed not in links or kind == "interactive":
                     links[needed] = Link(keys[needed], needed, kind)
-            elif known[needed].status == "done" or step.send_to == USER:
+            elif known[needed].is_settled or step.send_to == USER:
                 # The Planner has just seen this result, which clears an interactive edge.
                 links[needed] = Link(known[needed].node.key, needed)
             else:

@@ -6,15 +6,16 @@ from typing import Any, ClassVar
 
 from orchestrator.core.answer import Part, parts_of
 from orchestrator.core.events import Check, Item, Outcome, Pick, ResultTable, TurnEnded, Usage
-from orchestrator.core.graph import UNSUCCESSFUL, Status, StepState
+from orchestrator.core.graph import UNSUCCESSFUL, Child, Status, StepState
 from orchestrator.core.mentions import outside_workspace
 from orchestrator.core.plan import QUESTIONS, USER, Link, Step, Stop, fill
 from orchestrator.core.privacy import ending_for_user, has_private, turn_for_user
 from orchestrator.core.readings import offered_by
 from orchestrator.core.state import Turn
+from orchestrator.core.typed_results import as_json
 from orchestrator.text import last_line, one_line
 
-_FOR_DRAWING = ("key", "links", "forks_over")
+_FOR_DRAWING = ("key", "links", "forks_over", "is_passed_over")
 MOST_ROWS = 1000  # of a table in a result
 NOTHING_RAN = "Nothing ran: this answer comes from the model alone."
 
@@ -25,6 +26,7 @@ class ChildResult:
     status: Status
     result: str
     item: str
+    data: Any = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,10 +39,12 @@ class StepResult:
     result: str
     children: tuple[ChildResult, ...] | None = None
     checklist: tuple[Item, ...] | None = None
+    data: Any = None  # its typed result. For a fork, a list of its children's
     # For drawing the plan, and not part of the JSON:
     key: int = 0  # as in the `job` of an event
     links: tuple[Link, ...] = ()  # to its prerequisites
     forks_over: int | None = None  # the key of the step whose list it forks over
+    is_passed_over: bool = False  # skipped by a condition, which `result` names
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,6 +78,7 @@ class Result:
     check: Check = "unchecked"
     how: tuple[str, ...] = ()
     readings: tuple[ReadingResult, ...] = ()  # likeliest first
+    data: Any = None  # the last step's typed result, or the answer in the shape that was asked for
     parts: tuple[Part, ...] = field(default=(), compare=False, repr=False)  # for display, and not part of the JSON
     _safe: "Result | None" = field(default=None, compare=False, repr=False)
 
@@ -84,11 +89,13 @@ class Result:
 
     def to_dict(self) -> dict[str, Any]:
         """Plain JSON values."""
-        data = asdict(replace(self, parts=(), _safe=None), dict_factory=_plain)
+        data = asdict(replace(self, parts=(), _safe=None, data=None), dict_factory=_plain)
+        data["data"] = None if self.data is None else as_json(self.data)
         del data["parts"]
         data["usage"] = asdict(self.usage)
         data["artifacts"] = [str(path) for path in self.artifacts]
         for step in data["plan"]:
+            step.setdefault("data", None)
             for key in _FOR_DRAWING:
                 step.pop(key, None)
         return data
@@ -117,7 +124,7 @@ def result_of(turn: Turn, session: str, files: Path, ending: TurnEnded | None = 
 
 def _result_of(turn: Turn, session: str, files: Path, ending: TurnEnded) -> Result:
     outcomes = _outcomes(basis_of(turn))
-    tables = _tables_of(outcomes)
+    tables = _tables_of(basis_of(turn))
     how: list[str] = []
     for outcome in outcomes:
         how += outcome.how
@@ -135,8 +142,16 @@ def _result_of(turn: Turn, session: str, files: Path, ending: TurnEnded) -> Resu
         check=_check(turn, ending),
         how=tuple(dict.fromkeys(how)),
         readings=tuple(_reading_result(pick) for pick in picks_of(turn)),
+        data=_data_of(turn, ending),
         parts=parts_of(turn, ending, tables[-1] if tables else None),
     )
+
+
+def _data_of(turn: Turn, ending: TurnEnded) -> Any:
+    if turn.opening.output is not None or ending.stop != "Completed":
+        return ending.data
+    steps = basis_of(turn)
+    return steps[-1].outcome.data if steps else None
 
 
 def picks_of(turn: Turn) -> list[Pick]:
@@ -150,8 +165,11 @@ def _reading_result(pick: Pick) -> ReadingResult:
     return ReadingResult(pick.task, reading.output, reading.difference, reading.how, tables, reading.warnings)
 
 
-def _tables_of(outcomes: list[Outcome]) -> list[ResultTable]:
+def _tables_of(steps: list[StepState]) -> list[ResultTable]:
     """A step that drew or saved a table carries it on, which makes no second one."""
+    outcomes = []
+    for step in steps:
+        outcomes += [*(child.outcome for child in step.children or ()), step.outcome]
     tables: list[ResultTable] = []
     for outcome in outcomes:
         if outcome.table and not (outcome.artifacts and outcome.table in tables):
@@ -190,7 +208,7 @@ def _outcomes(steps: list[StepState]) -> list[Outcome]:
         if step.children is None:
             outcomes.append(step.outcome)
         else:
-            outcomes += [child.outcome for child in step.children]
+            outcomes += [child.outcome for child in step.children if not child.is_passed_over]
     return outcomes
 
 
@@ -222,11 +240,8 @@ def _step_result(step: StepState, request: str, ending: TurnEnded | None) -> Ste
     if node.send_to == USER and step.status == "pending" and ending and ending.stop == "Completed":
         status, text = "done", ending.message
     children = None
-    if node.for_each is not None:
-        children = tuple(
-            ChildResult(index, _final_status(child.status, ending), child.outcome.text, child.item or "")
-            for index, child in enumerate(step.children or ())
-        )
+    if node.is_fork:
+        children = tuple(_child_result(index, child, ending) for index, child in enumerate(step.children or ()))
     return StepResult(
         id=node.id,
         task=fill(node.task, request, None, {}),
@@ -236,10 +251,17 @@ def _step_result(step: StepState, request: str, ending: TurnEnded | None) -> Ste
         result=text,
         children=children,
         checklist=step.checklist,
+        data=step.outcome.data,
+        is_passed_over=step.is_passed_over,
         key=node.key,
         links=node.links,
         forks_over=node.for_each,
     )
+
+
+def _child_result(index: int, child: Child, ending: TurnEnded | None) -> ChildResult:
+    outcome = child.outcome
+    return ChildResult(index, _final_status(child.status, ending), outcome.text, child.item or "", outcome.data)
 
 
 def _final_status(status: Status, ending: TurnEnded | None) -> Status:

@@ -27,7 +27,14 @@ class Consult:
     """Ask the Planner."""
 
 
-Command = Start | Wait | Consult | Planned | TurnEnded
+@dataclass(frozen=True, slots=True)
+class Match:
+    """Find the files that a step forks over."""
+
+    key: int
+
+
+Command = Start | Wait | Match | Consult | Planned | TurnEnded
 
 
 def decide(state: State) -> Command:
@@ -38,6 +45,8 @@ def decide(state: State) -> Command:
         return TurnEnded("Clarification", _HELD, held=True)
     if turn.graph.handing_over:
         return hand_over(state, turn.graph.handing_over[0])
+    if turn.graph.awaiting_files:
+        return Match(next(iter(turn.graph.awaiting_files)))
 
     job = _next_job(state)
     obstacle = _out_of_steps(state, job) or turn.obstacle or out_of_tokens(state)

@@ -1,6 +1,6 @@
 """What the engine needs to know of a team, besides its workers and the rules that the transcript records."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from orchestrator.core.roles import Role
@@ -14,5 +14,6 @@ class EngineConfig:
     templates: Templates
     planner: Role
     critic: Role | None
+    own_critics: Mapping[str, Role]  # by worker. Each takes the place of the team's
     save_score: int | None  # a step that the critic scores this high is kept as a skill
     embeddings: ModelSpec | None  # None is the local model

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from orchestrator.core.events import Job, Outcome
 from orchestrator.core.json_schema import object_schema
-from orchestrator.core.plan import CRITIC
+from orchestrator.core.plan import CRITIC, critic_of
+from orchestrator.engine.output import run_with_output
 from orchestrator.engine.step import StepContext
 from orchestrator.engine.step.host import Host
 from orchestrator.engine.worker import Worker
@@ -22,14 +23,16 @@ _VERDICT = object_schema(
 async def run_with_critic(
     host: Host, worker: Worker, job: Job, attempt: Callable[[StepContext], Awaitable[Outcome]]
 ) -> tuple[Outcome, int]:
-    """The step's outcome once the critic, if the team has one, is content; and its score, or 0."""
+    """The step's outcome once it fits its `output` and any critic is content; and its score, or 0."""
     step = StepContext(host, worker, job)
-    role = host.config.critic
+    name, role = CRITIC, host.config.critic
+    if worker.name in host.config.own_critics:
+        name, role = critic_of(worker.name), host.config.own_critics[worker.name]
     for _ in range(step.attempts):
-        outcome = await attempt(step)
+        outcome = await run_with_output(worker, step, attempt)
         if role is None or outcome.error or outcome.steps or outcome.question or outcome.missing:
             return outcome, 0
-        critic = StepContext(host, Worker(CRITIC, asdict(role), Path()), job)
+        critic = StepContext(host, Worker(name, asdict(role), Path()), job)
         shown = critic.render("critic/result", outcome=outcome, code=step.last_action)
         try:
             judged = await critic.ask_json(critic.render("critic/system", schema=_VERDICT), shown, _VERDICT)

@@ -18,11 +18,11 @@ _LATEST_RESULTS = 6  # whose figures an answer may have worked with
 _MOST_FIGURES = 100
 
 
-def ungrounded_claims(state: State, message: str) -> list[str]:
+def ungrounded_claims(state: State, message: str, *, is_retold: bool = False) -> list[str]:
     """Warnings about files that the answer names, and figures that it gives, which nothing on record accounts for."""
     turn = state.turn
     warnings = [f"The answer names {name}, but no step wrote such a file." for name in _unbacked_files(state, message)]
-    is_retold = turn.consultation.reply or any(_retells(state, step) for step in turn.graph.work())
+    is_retold = is_retold or bool(turn.consultation.reply) or any(_retells(state, step) for step in turn.graph.work())
     is_about_data = turn.jobs.steps_started or FILE_NAME.search(turn.request)
     if not (is_about_data and is_retold):
         return warnings
@@ -30,6 +30,20 @@ def ungrounded_claims(state: State, message: str) -> list[str]:
     if figures:
         warnings.append(f"No step produced {', '.join(figures[:8])}: the model gave or worked that out by itself.")
     return warnings
+
+
+def figures_absent(data: object, text: str) -> list[str]:
+    """The numbers among JSON values that `text` does not hold, even rounded."""
+    known = _figures_in(text)
+    return [str(number) for number in _numbers_in(data) if not _follows_from(abs(Decimal(str(number))), known)]
+
+
+def _numbers_in(data: object) -> Iterator[float]:
+    if isinstance(data, dict | list):
+        for inner in data.values() if isinstance(data, dict) else data:
+            yield from _numbers_in(inner)
+    elif isinstance(data, int | float) and not isinstance(data, bool):
+        yield data
 
 
 def _retells(state: State, step: StepState) -> bool:

@@ -6,17 +6,21 @@ from dataclasses import dataclass, replace
 
 from orchestrator.core import events as ev
 from orchestrator.core.addressing import resolve, split_tag
+from orchestrator.core.elements import as_text
 from orchestrator.core.endings import give_up
 from orchestrator.core.plan import PLANNER, USER, Plan, Step, as_task
 from orchestrator.core.replan import revise
 from orchestrator.core.result import warnings_for
-from orchestrator.core.schedule import Consult, Start, Wait, decide
+from orchestrator.core.schedule import Consult, Match, Start, Wait, decide
 from orchestrator.core.state import State, Turn
+from orchestrator.engine.forks import files_matched, store_tables
 from orchestrator.engine.grounding import ungrounded_claims
 from orchestrator.engine.inbox import Inbox
+from orchestrator.engine.output import with_output
 from orchestrator.engine.planner.consult import Decision
 from orchestrator.engine.user_code import holds_code
 from orchestrator.errors import BadReply, CostLimit, NeedsModel, OrchestratorError, StorageError, did_you_mean
+from orchestrator.sandbox.folders import Folders
 from orchestrator.transcript.recorder import Recorder
 
 _REFUSAL = (
@@ -31,6 +35,8 @@ class TurnLoop:
     consult: Callable[[Recorder], Awaitable[Decision]]
     perform: Callable[[ev.Job], Awaitable[ev.Outcome]]
     inbox: Inbox
+    folders: Folders
+    shape: Callable[[ev.TurnEnded], Awaitable[ev.TurnEnded]]  # gives the answer its `data`
     conclude: Callable[[ev.TurnEnded], ev.TurnEnded] | None = None  # has the last word on how the turn ends
 
     async def run_turn(self) -> None:
@@ -40,7 +46,8 @@ class TurnLoop:
         close_orphans(self.recorder)
         try:
             async with asyncio.timeout(state.rules.limits.seconds):
-                ending = await self._drive(tasks)
+                ending = await self.shape(await self._drive(tasks))
+                await store_tables(state.turn.graph.work(), self.folders)  # for a follow-up
         except TimeoutError:
             await self._cancel(tasks, "cancelled", "The turn ran out of time.")
             cause = f"The turn reached its limit of {state.rules.limits.seconds:g} s (limits.seconds)."
@@ -71,6 +78,8 @@ class TurnLoop:
                     recorder.record(ev.StepStarted(job))
                     tasks[job] = asyncio.create_task(self._attempt(job))
                     tasks[job].add_done_callback(lambda _, job=job: ended.put_nowait(job))  # type: ignore[misc]
+                case Match(key):
+                    recorder.record(await files_matched(state, self.folders, key))
                 case Wait():
                     if finished := await ended.get():
                         recorder.record(tasks.pop(finished).result())
@@ -92,7 +101,7 @@ class TurnLoop:
     async def _attempt(self, job: ev.Job) -> ev.StepFinished:
         """A worker's failure is a result like any other, and never its siblings' problem."""
         try:
-            outcome = await self.perform(job)
+            outcome = await self._typed_outcome(job)
         except StorageError:
             raise
         except NeedsModel as error:
@@ -108,6 +117,12 @@ class TurnLoop:
                 raise
             outcome = ev.Outcome(error="The worker cancelled its own work.")
         return ev.StepFinished(job, "done" if outcome.error is None else "failed", outcome)
+
+    async def _typed_outcome(self, job: ev.Job) -> ev.Outcome:
+        turn = self.recorder.state.turn
+        node = turn.graph.steps[job.key].node
+        await store_tables([turn.graph.steps[link.key] for link in node.links], self.folders)
+        return with_output(await self.perform(job), node.output, is_rerun=turn.opening.rerun)
 
     async def _cancel(self, tasks: dict[ev.Job, asyncio.Task[ev.StepFinished]], status: ev.Ending, why: str) -> None:
         await _stop(tasks)
@@ -125,6 +140,8 @@ def close_orphans(recorder: Recorder) -> None:
 
 def end_turn(recorder: Recorder, ending: ev.TurnEnded) -> None:
     warnings = ungrounded_claims(recorder.state, ending.message) if ending.stop == "Completed" else []
+    if ending.data is not None and not warnings:
+        warnings = ungrounded_claims(recorder.state, as_text(ending.data), is_retold=ending.is_reshaped)
     ending = replace(ending, ungrounded=bool(warnings))
     recorder.record(replace(ending, warnings=(*warnings_for(recorder.state.turn, ending), *warnings)))
 
@@ -173,7 +190,8 @@ def addressed(state: State) -> ev.Planned | ev.TurnEnded | None:
         return ev.TurnEnded("Clarification", f"What should {name} do? Write it after the name.")
     if name == PLANNER:
         return None
-    return revise(state, [Step(1, as_task(request), name)], direct=True)
+    output = state.turn.opening.output if state.cards[name].gives_only_text else None
+    return revise(state, [Step(1, as_task(request), name, output=output)], direct=True)
 
 
 def keeper_of(state: State, tag: str | None) -> str | None:

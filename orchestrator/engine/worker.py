@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Literal, get_args
 from orchestrator.core import events as ev
 from orchestrator.core.events import Outcome
 from orchestrator.core.plan import WorkerCard
+from orchestrator.core.typed_results import as_json
 from orchestrator.engine.step import StepContext
 from orchestrator.errors import NeedsModel, StepError
 from orchestrator.sandbox.folders import Folders
@@ -29,6 +30,7 @@ class Worker:
     gives_only_text = False
     repeatable = False
     uses_model = True
+    may_be_reshaped = True  # its model may put a result that does not fit `output` into shape
     acts = False  # reaches outside only through `StepContext.act`, where approval and timeout then apply
     supports_dry_run = False  # `run` does nothing except through its StepContext, so a replay may call it
     approve = False
@@ -49,7 +51,8 @@ class Worker:
     def card(self) -> WorkerCard:
         traits = self.serial, self.single_call, self.runs_code, self.writes, self.repeatable, self.reads
         card = WorkerCard(self.name, self.description, *traits, presents=self.presents)
-        return replace(card, output=self.options.get("output"), gives_only_text=self.gives_only_text)
+        output = None if "output" in self.options_schema else self.options.get("output")  # a plugin's own key
+        return replace(card, output=output, gives_only_text=self.gives_only_text)
 
     @property
     def is_safe_to_repeat(self) -> bool:
@@ -104,4 +107,6 @@ async def outcome_of(worker: Worker, step: StepContext) -> Outcome:
         readings=tuple(reading for reading in result.readings if isinstance(reading, ev.Reading)),
         whole=str(result.whole),
         is_cut=bool(result.is_cut),
+        data=None if result.data is None else as_json(result.data),
+        added_fields=as_json(dict(result.added_fields)) if result.added_fields else {},
     )

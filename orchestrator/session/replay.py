@@ -13,7 +13,7 @@ from typing import Any
 
 from orchestrator.core import events as ev
 from orchestrator.core.plan import PLANNER, USER, Node
-from orchestrator.core.schedule import Command, Consult, Start, Wait, decide
+from orchestrator.core.schedule import Command, Consult, Match, Start, Wait, decide
 from orchestrator.core.state import State
 from orchestrator.engine.loop import addressed, guarded
 from orchestrator.engine.planner.consult import decision_in, planner_for
@@ -83,7 +83,7 @@ class _Side:
         """The settings that may bear on what a worker sends its model."""
         file = self.team.file
         options = {key: value for key, value in file.workers[name].options.items() if key not in _NOT_SENT}
-        options["critic"] = file.critic and asdict(file.critic)
+        options.setdefault("critic", file.critic and asdict(file.critic))
         return options
 
     def planner_request(self) -> Request:
@@ -124,7 +124,7 @@ class _Walk:
         match event:
             case ev.StepStarted(job) if not state.turn.graph.is_ready(job) or isinstance(decide(state), ev.TurnEnded):
                 self._expect(Start(job))
-            case ev.ModelCalled(job=None):
+            case ev.ModelCalled(role, job=None) if role == PLANNER:
                 self._expect(Consult())
                 self._check_planner_request(event)
             case ev.Planned() | ev.ReplyRejected() | ev.TurnEnded(forced=False) if not state.turn.opening.rerun:
@@ -168,6 +168,8 @@ class _Walk:
                 return "send the Planner's reply back"
             case Start(job):
                 return f"start step {self.new.state.turn.graph.steps[job.key].node.id}"
+            case Match():
+                return "look for the files of a step"
             case Wait():
                 return "wait for a running step"
             case Consult():

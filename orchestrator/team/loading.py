@@ -10,7 +10,7 @@ from typing import Any
 
 from orchestrator.core.addressing import resolve
 from orchestrator.core.events import Configured
-from orchestrator.core.plan import CRITIC, PLANNER, USER
+from orchestrator.core.plan import CRITIC, PLANNER, USER, critic_of
 from orchestrator.core.roles import DEFAULT_MODEL
 from orchestrator.data import yaml_file
 from orchestrator.data.yaml_file import Document, Place
@@ -141,7 +141,7 @@ def _check(team: Team) -> None:
             read_example(example, file.workers)
         except BadReply as error:
             fail(["planner", "examples", index, "reply"], f"The Planner could not reply like this. {error}")
-    if file.skills.save_score and not file.critic:
+    if file.skills.save_score and not (file.critic or team.own_critics):
         fail(["skills", "save_score"], "Scores come from a critic. Add `critic: {}` to the team.")
 
 
@@ -164,6 +164,7 @@ def _check_models(team: Team) -> None:
     file, fail = team.file, team.document.fail
     defined = list(dict.fromkeys([DEFAULT_MODEL, *file.models]))
     places = {PLANNER: ["planner"], CRITIC: ["critic"], **{name: ["workers", name] for name in file.workers}}
+    places |= {critic_of(name): ["workers", name, "critic"] for name in team.own_critics}
     for role, place in places.items():
         if (model := team.model_name_of(role)) not in defined:
             advice = did_you_mean(model, defined) or " Define it under `models`."

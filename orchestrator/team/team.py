@@ -10,8 +10,9 @@ from pathlib import Path
 
 from orchestrator.core.addressing import resolve
 from orchestrator.core.events import ENGINE, Configured, Rules, Usage
-from orchestrator.core.plan import CRITIC, PLANNER, WorkerCard
-from orchestrator.core.roles import DEFAULT_MODEL
+from orchestrator.core.output_schema import schema_mistake
+from orchestrator.core.plan import CRITIC, PLANNER, WorkerCard, critic_of
+from orchestrator.core.roles import DEFAULT_MODEL, Role
 from orchestrator.data.yaml_file import Document
 from orchestrator.engine.config import EngineConfig
 from orchestrator.engine.worker import Worker
@@ -62,7 +63,16 @@ class Team:
         embedded = specs.EMBEDDED if model == "embedded" else self.embedded
         return replace(self, model=name, base_url=base_url, embedded=embedded)
 
+    @cached_property
+    def own_critics(self) -> dict[str, Role]:
+        """By worker."""
+        critics = {name: entry.critic for name, entry in self.file.workers.items()}
+        return {name: critic for name, critic in critics.items() if critic}
+
     def model_name_of(self, role: str) -> str:
+        for name, critic in self.own_critics.items():
+            if role == critic_of(name):
+                return critic.model
         if role in self.file.workers:
             return str(self.file.workers[role].model)
         return (self.file.critic if role == CRITIC and self.file.critic else self.file.planner).model
@@ -90,6 +100,7 @@ class Team:
     def roles(self, workers: Iterable[Worker]) -> list[str]:
         """Those that may call a model."""
         roles = [PLANNER, *(worker.name for worker in workers if worker.uses_model)]
+        roles += map(critic_of, self.own_critics)
         return [*roles, CRITIC] if self.file.critic else roles
 
     def skills_folder(self, sessions: Path) -> Path:
@@ -128,6 +139,9 @@ class Team:
             options = options | {"sandbox": "none"}  # nothing will run, and that sandbox may not work here
         if not self.is_shipped:  # those are checked by the tests, which spares start-up the validator
             self.document.check(["workers", name], options, worker_schema(kind))
+        mistake = schema_mistake(options["output"]) if "output" in options.keys() - kind.options_schema else None
+        if mistake:
+            self.document.fail(["workers", name, "output", *mistake.path], mistake.message)
         if self.file.databases:
             shared = {name: entry.model_dump() for name, entry in self.file.databases.items()}
             options = options | {"databases": shared | options.get("databases", {})}
@@ -162,6 +176,7 @@ class Team:
             templates=templates.Templates(self.templates),
             planner=self.file.planner,
             critic=self.file.critic,
+            own_critics=self.own_critics,
             save_score=self.file.skills.save_score,
             embeddings=self.embeddings,
         )

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, Field, TypeAdapter, with_config
+from pydantic import BaseModel, BeforeValidator, Field, TypeAdapter, ValidationError, with_config
 from pydantic.json_schema import GenerateJsonSchema
 
 from orchestrator.core.events import Limits
@@ -47,6 +47,17 @@ class WorkerEntry(BaseModel, extra="allow", frozen=True):
     def model(self) -> Any:
         return (self.model_extra or {}).get("model", DEFAULT_MODEL)
 
+    @property
+    def critic(self) -> Role | None:
+        """Its own. The key's mistakes are reported with those of the worker's other keys."""
+        given = (self.model_extra or {}).get("critic")
+        if not isinstance(given, dict):
+            return None
+        try:
+            return TypeAdapter(Role).validate_python(given)
+        except ValidationError:
+            return None
+
 
 class TeamFile(BaseModel, extra="forbid", frozen=True):
     extends: str | None = None  # laid under the other keys as the file is read
@@ -73,6 +84,8 @@ class _WorkerOptions(Role):
     description: str = ""
     timeout: float | None = field(default=None, metadata={"gt": 0})
     approve: bool = False
+    output: dict[str, Any] | None = None
+    critic: Role | None = None
 
 
 class _WithoutNulls(GenerateJsonSchema):

@@ -13,6 +13,7 @@ class FunctionWorker(Worker):
     required_options = ("function",)
     single_call = True
     acts = True
+    may_be_reshaped = False
     supports_dry_run = True
 
     def __init__(self, name: str, options: Mapping[str, Any], folder: Path) -> None:

@@ -60,6 +60,7 @@ class TurnView:
             while not isinstance(item := next(stream), Result):
                 self.observe(item)
         self._tree = None
+        self._say_skipped(item.plan)
         return item
 
     def observe(self, event: Item) -> None:
@@ -96,6 +97,11 @@ class TurnView:
                 if job.index is None or cause:
                     with contextlib.suppress(OSError):  # not through rich, which would take longer than a quick step
                         print(harmless(f"Step {self._steps[job.key].id} {status}{cause}"), file=screen.console.file)
+
+    def _say_skipped(self, plan: Sequence[StepResult]) -> None:
+        for step in plan:
+            if step.is_passed_over:
+                self._screen.note(f"Step {step.id} skipped: {one_line(step.result, 200)}")
 
     def _show_plan(self, plan: Sequence[StepResult]) -> None:
         self._steps = {step.key: step for step in plan}

@@ -37,6 +37,7 @@ class ResultTable:
     forms: tuple[Form, ...] = ()  # for each column
     is_ordered: bool = True  # the order of its rows was asked for
     private: "Private | None" = field(default=None, repr=False)  # set if private columns were taken out of it
+    is_joined: bool = False  # made of the typed results of a fork, and stored under a digest of `rows`
 
     @property
     def for_user(self) -> "ResultTable":
@@ -152,6 +153,8 @@ class _Product:
     whole: str = field(default="", kw_only=True)  # all of the output, where `output` is shortened for display
     is_cut: bool = field(default=False, kw_only=True)  # part of the output is kept nowhere
     data: Any = field(default=None, kw_only=True)  # the typed result, as JSON values
+    # The worker's own fields, such as its evidence. They join `data` once that has been held to the step's `output`.
+    added_fields: dict[str, Any] = field(default_factory=dict, kw_only=True, hash=False)
 
     @property
     def value(self) -> str:

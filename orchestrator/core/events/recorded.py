@@ -110,6 +110,15 @@ class ReplyRejected(_Event):
 
 
 @dataclass(frozen=True, slots=True)
+class FilesMatched(_Event):
+    """What the step with this key forks over. `files` is empty if `count` is more than a fork may have."""
+
+    key: int
+    files: tuple[str, ...]
+    count: int
+
+
+@dataclass(frozen=True, slots=True)
 class StepStarted(_Event):
     job: Job
 
@@ -176,6 +185,7 @@ class TurnEnded(_Event):
     lesson: Lesson | None = None  # the message offers to save this
     saved: bool = False  # the turn wrote to ORCHESTRATOR.yaml or ORCHESTRATOR.md
     data: Any = None  # the answer in the shape of the turn's `output`
+    is_reshaped: bool = False  # a model made `data` out of the message
 
 
 @dataclass(frozen=True, slots=True)
@@ -202,6 +212,7 @@ Event = (
     | ModelCalled
     | Planned
     | ReplyRejected
+    | FilesMatched
     | StepStarted
     | ApprovalAsked
     | ApprovalAnswered

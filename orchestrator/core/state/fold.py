@@ -83,6 +83,8 @@ class State:
                 self._approval_answered(event)
             case ev.Planned():
                 self._planned(event)
+            case ev.FilesMatched():
+                self._files_matched(event)
             case ev.ReplyRejected(complaint):
                 self.turn.consultation.reject(complaint)
                 self.dialogue.append(event)
@@ -221,6 +223,12 @@ class State:
         for node in event.plan:
             self.next_key = max(self.next_key, node.key + 1)
             turn.planned_in[node.key] = turn.plans.rounds
+
+    def _files_matched(self, event: ev.FilesMatched) -> None:
+        node = self.turn.graph.steps[event.key].node
+        self.turn.graph.fork_over_files(event.key, event.files, event.count)
+        if not event.count:
+            self.turn.warnings[f"No file matches {node.pattern}, so step {node.id} had nothing to do."] = None
 
     def _step_started(self, event: ev.StepStarted) -> None:
         turn, job = self.turn, event.job

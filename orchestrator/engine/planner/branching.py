@@ -8,7 +8,20 @@ from orchestrator.core.json_schema import object_schema
 from orchestrator.core.plan import FIELD, Schema, When
 from orchestrator.errors import BadReply
 
-FIELD_TYPES = ("string", "number", "boolean")
+_TEXT = {"type": "string"}
+_FIELD = object_schema(
+    name=_TEXT,
+    type={"type": "string", "enum": ["string", "number", "boolean"]},
+    one_of={"type": "array", "items": _TEXT},
+)
+_CONDITION = object_schema(field=_TEXT, one_of={"type": "array", "items": {"type": ["string", "number", "boolean"]}})
+
+
+def with_branching(schema: Schema) -> Schema:
+    """A plan's schema whose steps have `output` and `when`. They are lists, as a strict schema has no free keys."""
+    step = schema["properties"]["init_plan"]["items"]["properties"]
+    step = step | {"output": {"type": "array", "items": _FIELD}, "when": {"type": "array", "items": _CONDITION}}
+    return object_schema(**schema["properties"] | {"init_plan": {"type": "array", "items": object_schema(**step)}})
 
 
 def output_in(written: Any, step_id: int) -> Schema | None:

@@ -5,7 +5,8 @@ from functools import partial
 
 from orchestrator.core.endings import give_up
 from orchestrator.core.events import ModelCalled, Planned, ReplyRejected, TurnEnded
-from orchestrator.core.plan import PLANNER
+from orchestrator.core.plan import PLANNER, Plan
+from orchestrator.core.plan_checks import mistakes_in
 from orchestrator.core.replan import revise
 from orchestrator.core.state import State
 from orchestrator.engine.config import EngineConfig
@@ -83,6 +84,9 @@ def _decision(state: State, call: ModelCalled) -> Decision:
         raise BadReply(f"The plan has {len(reply.steps):,} steps, and the limit is {most:,}. Use `for_each` for lists.")
     if state.turn.plans.rounds >= limits.rounds:
         return give_up(state.turn, f"The turn reached its limit of {counted(limits.rounds, 'plan')} (limits.rounds).")
+    mistakes = mistakes_in(Plan(reply.steps), state.cards)
+    if mistakes:
+        raise BadReply(mistakes[0].message)
     planned = revise(state, reply.steps, reply.reasoning)
     init_plan = reply.outline or planned.init_plan
     return replace(planned, init_plan=init_plan, review=reply.review, shown=reply.shown, lesson=reply.lesson)

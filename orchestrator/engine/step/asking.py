@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 from orchestrator.core import events as ev
 from orchestrator.core.events import Message
@@ -18,6 +18,9 @@ from orchestrator.models.calls import room_in
 from orchestrator.models.json_reply import CUT_OFF, json_in
 from orchestrator.models.odds import Scored
 from orchestrator.models.templates import as_messages
+from orchestrator.models.typed_reply import reply_schema, value_in
+
+_Value = TypeVar("_Value")
 
 
 class StepCalls(StepPrompts, StepHistory):
@@ -124,18 +127,41 @@ class StepCalls(StepPrompts, StepHistory):
         self, system: str, prompt: str, schema: dict[str, Any], verify: Callable[[dict[str, Any]], object] = bool
     ) -> dict[str, Any]:
         """An object that fits `schema`, and for which `verify` raises no BadReply. The model is told of any fault."""
+
+        def read(text: str) -> dict[str, Any]:
+            value = json_in(text, schema.get("properties", ()))
+            check_json(value, schema)
+            verify(value)
+            return value
+
+        return await self._ask_until_usable(system, prompt, schema, read)
+
+    async def ask_for_output(
+        self, system: str, prompt: str, *, verify: Callable[[Any], object] = bool, recall: bool = False
+    ) -> Any:
+        """As `ask_json`, for a value that fits the step's `output`. The schema is added to `system`."""
+        schema = self.output or {}
+
+        def read(text: str) -> Any:
+            value = value_in(text, schema)
+            verify(value)
+            return value
+
+        asked = reply_schema(schema)
+        system = f"{system}\n{self.render('output/schema', schema=asked)}"
+        return await self._ask_until_usable(system, prompt, asked, read, recall=recall)
+
+    async def _ask_until_usable(
+        self, system: str, prompt: str, schema: dict[str, Any], read: Callable[[str], _Value], *, recall: bool = False
+    ) -> _Value:
         conversation = [Message("user", prompt)]
         for _ in range(self.attempts):
-            text = await self.ask(system, conversation, schema=schema, vary=len(conversation) > 1)
+            text = await self.ask(system, conversation, schema=schema, vary=len(conversation) > 1, recall=recall)
             try:
-                value = json_in(text, schema.get("properties", ()))
-                check_json(value, schema)
-                verify(value)
+                return read(text)
             except BadReply as error:
                 complaint = str(error)
                 conversation += [Message("assistant", text), Message("user", self.render("complaint", complaint=error))]
-            else:
-                return value
         raise StepError(f"The model gave no usable reply in {self.attempts} attempts. The last: {complaint}")
 
     def _start_of(self, system: str, conversation: Sequence[Message]) -> Request:

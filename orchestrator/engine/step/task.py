@@ -1,8 +1,10 @@
 """What a step is to do, and what its prerequisites give it."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 from orchestrator.core import events as ev
+from orchestrator.core.branching import results_for
 from orchestrator.core.events import Outcome
 from orchestrator.core.mentions import outside_workspace
 from orchestrator.core.plan import USER, Node, fill
@@ -26,30 +28,23 @@ class StepTask(StepPart):
         node = turn.graph.steps[job.key].node
         self.request = turn.request
         self.item: str | None = getattr(turn.graph.part(job), "item", None)
-        self.task = fill(node.task, self.request, self.item, self._results_for(node))
+        results: dict[Any, Any] = {**node.params}
+        results.update(results_for(node, turn.graph.steps, job.index))
+        self.task = fill(node.task, self.request, self.item, results)
+        self.output = node.output  # the JSON Schema that its result must fit, if any
+        card = self._state.cards.get(worker.name)
+        self.must_print_output = self.output is not None and card is not None and card.runs_code
         self.inputs = self._inputs_of(node)
         self.lesson = turn.plans.latest.lesson if turn.plans.latest else None  # to be tried, in place of a task
         self.kept_query = turn.opening.kept
         self._shortened: set[Input] = set()  # those of which a prompt held only a part
 
-    def _results_for(self, node: Node) -> dict[int, str]:
-        """What `{result:N}` stands for. A child that follows another fork's child gets that one's result alone."""
-        results = {}
-        for link in node.links:
-            prerequisite = self._state.turn.graph.steps[link.key]
-            is_followed = link.key == node.for_each and prerequisite.children is not None
-            if is_followed and self.item is not None:
-                results[link.id] = self.item
-            else:
-                results[link.id] = prerequisite.outcome.value
-        return results
-
     def _inputs_of(self, node: Node) -> tuple[Input, ...]:
         inputs = {}  # by key, as two links may lead to one merged step
         for link in node.links:
-            if link.key == node.for_each:
-                continue
             step = self._state.turn.graph.steps[link.key]
+            if link.key == node.for_each or step.is_passed_over:
+                continue
             task = fill(step.node.task, self.request, None, {})
             inputs[link.key] = Input(task, step.outcome.value, step.node.variable, step.outcome.is_cut)
         return tuple(inputs.values())

@@ -1,0 +1,64 @@
+"""The results of a fork's children as one result. Typed ones form a table."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from orchestrator.core.elements import as_text
+from orchestrator.core.events import Outcome, ResultTable
+from orchestrator.core.output_schema import fields_of
+from orchestrator.core.plan import Schema
+
+ITEM = "item"
+
+
+def joined(results: Sequence[tuple[str, Outcome]], schema: Schema | None) -> Outcome:
+    """`results` has each child that succeeded, with its item."""
+    outcomes = [outcome for _, outcome in results]
+    output = "\n".join(outcome.output for outcome in outcomes)
+    values = tuple(outcome.value for outcome in outcomes)
+    whole = "\n".join(values) if any(outcome.whole for outcome in outcomes) else ""
+    plain = Outcome(output, items=values, whole=whole)
+    if schema is None or any(outcome.data is None for outcome in outcomes):
+        return plain
+
+    records = []
+    for item, outcome in results:
+        records += _records(item, outcome.data)
+    return replace(
+        plain,
+        output="\n".join(map(as_text, records)),
+        whole="",
+        data=[outcome.data for outcome in outcomes],
+        table=_table(records, schema),
+    )
+
+
+def _records(item: str, data: Any) -> list[dict[str, Any]]:
+    """A list gives a row for each of its elements."""
+    records = []
+    for element in data if isinstance(data, list) else [data]:
+        fields = element if isinstance(element, dict) else {"value": element}
+        records.append({ITEM: item} | {_column_for(name): value for name, value in fields.items()})
+    return records
+
+
+def _column_for(field: str) -> str:
+    return f"result_{field}" if field == ITEM else field
+
+
+def _table(records: list[dict[str, Any]], schema: Schema) -> ResultTable:
+    named = fields_of(schema.get("items", schema), schema)
+    columns = dict.fromkeys([ITEM, *map(_column_for, named)])
+    for record in records:
+        columns.update(dict.fromkeys(record))
+    rows = []
+    for record in records:
+        rows.append(tuple(_cell(record.get(column)) for column in columns))
+    digest = hashlib.sha256(ascii((list(columns), rows)).encode()).hexdigest()
+    return ResultTable(tuple(columns), tuple(rows), len(rows), digest, is_joined=True)
+
+
+def _cell(value: Any) -> Any:
+    return as_text(value) if isinstance(value, dict | list) else value
