@@ -10,6 +10,8 @@ from orchestrator.core.json_schema import check_json, object_schema
 from orchestrator.core.lessons import offer_of
 from orchestrator.core.mentions import files_missing, files_named, is_named
 from orchestrator.core.output_schema import fields_of
+from orchestrator.core.plan import Plan
+from orchestrator.core.plan_checks import mistakes_in
 from orchestrator.core.readings import MOST_READINGS
 from orchestrator.core.result import StepResult
 from orchestrator.core.syntax import parse_python
@@ -43,6 +45,7 @@ __all__ = [
     "OptionError",
     "OrchestratorError",
     "Outcome",
+    "Plan",
     "Reading",
     "ResultTable",
     "Sandbox",
@@ -72,6 +75,7 @@ __all__ = [
     "is_table",
     "json_in",
     "load",
+    "mistakes_in",
     "object_schema",
     "of_series_named",
     "offer_of",
