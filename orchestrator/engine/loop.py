@@ -13,12 +13,14 @@ from orchestrator.core.replan import revise
 from orchestrator.core.result import warnings_for
 from orchestrator.core.schedule import Consult, Match, Start, Wait, decide
 from orchestrator.core.state import State, Turn
+from orchestrator.engine.forks import files_matched, store_tables
 from orchestrator.engine.grounding import ungrounded_claims
 from orchestrator.engine.inbox import Inbox
 from orchestrator.engine.output import with_output
 from orchestrator.engine.planner.consult import Decision
 from orchestrator.engine.user_code import holds_code
 from orchestrator.errors import BadReply, CostLimit, NeedsModel, OrchestratorError, StorageError, did_you_mean
+from orchestrator.sandbox.folders import Folders
 from orchestrator.transcript.recorder import Recorder
 
 _REFUSAL = (
@@ -33,6 +35,8 @@ class TurnLoop:
     consult: Callable[[Recorder], Awaitable[Decision]]
     perform: Callable[[ev.Job], Awaitable[ev.Outcome]]
     inbox: Inbox
+    folders: Folders
+    shape: Callable[[ev.TurnEnded], Awaitable[ev.TurnEnded]]  # gives the answer its `data`
     conclude: Callable[[ev.TurnEnded], ev.TurnEnded] | None = None  # has the last word on how the turn ends
 
     async def run_turn(self) -> None:
@@ -42,7 +46,8 @@ class TurnLoop:
         close_orphans(self.recorder)
         try:
             async with asyncio.timeout(state.rules.limits.seconds):
-                ending = await self._drive(tasks)
+                ending = await self.shape(await self._drive(tasks))
+                await store_tables(state.turn.graph.work(), self.folders)  # for a follow-up
         except TimeoutError:
             await self._cancel(tasks, "cancelled", "The turn ran out of time.")
             cause = f"The turn reached its limit of {state.rules.limits.seconds:g} s (limits.seconds)."
@@ -73,8 +78,8 @@ class TurnLoop:
                     recorder.record(ev.StepStarted(job))
                     tasks[job] = asyncio.create_task(self._attempt(job))
                     tasks[job].add_done_callback(lambda _, job=job: ended.put_nowait(job))  # type: ignore[misc]
-                case Match():
-                    return give_up(state.turn, "This session cannot go over files.")
+                case Match(key):
+                    recorder.record(await files_matched(state, self.folders, key))
                 case Wait():
                     if finished := await ended.get():
                         recorder.record(tasks.pop(finished).result())
@@ -116,6 +121,7 @@ class TurnLoop:
     async def _typed_outcome(self, job: ev.Job) -> ev.Outcome:
         turn = self.recorder.state.turn
         node = turn.graph.steps[job.key].node
+        await store_tables([turn.graph.steps[link.key] for link in node.links], self.folders)
         return with_output(await self.perform(job), node.output, is_rerun=turn.opening.rerun)
 
     async def _cancel(self, tasks: dict[ev.Job, asyncio.Task[ev.StepFinished]], status: ev.Ending, why: str) -> None:

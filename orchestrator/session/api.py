@@ -28,6 +28,7 @@ from orchestrator.session.plans import Edit, GivenPlan, Params, as_yaml
 from orchestrator.session.setup import describe
 from orchestrator.session.stream import Deliver, Item, TakeTurn, Watcher, iterate, iterate_async
 from orchestrator.session.undo import Undone
+from orchestrator.session.wanted import Output
 from orchestrator.team.loading import TeamSource
 from orchestrator.team.overrides import Overrides
 from orchestrator.text import clip
@@ -161,22 +162,35 @@ class Session:
         return [*rows, ("Workspace", str(self.workspace)), ("Session", self.id)]
 
     def ask(
-        self, message: str = "", *, plan: GivenPlan | None = None, params: Params | None = None, plan_only: bool = False
+        self,
+        message: str = "",
+        *,
+        plan: GivenPlan | None = None,
+        params: Params | None = None,
+        plan_only: bool = False,
+        output: Output | None = None,
     ) -> Result:
         """Take one turn. A turn that fails is a Result too; only misuse raises.
 
         `plan` is its first plan: steps, a plan file's mapping, a Result, or a file that holds any of those.
         `params` gives that plan's parameters their values. With a plan, the message may be left out.
+        `output` is a JSON Schema or a pydantic class, which shapes the Result's `data`.
         With `plan_only` no step runs: the plan is held until `resume`.
         """
-        return background.run(self._open().ask(message, plan=plan, params=params, plan_only=plan_only))
+        return background.run(self._open().ask(message, plan=plan, params=params, plan_only=plan_only, output=output))
 
     async def ask_async(
-        self, message: str = "", *, plan: GivenPlan | None = None, params: Params | None = None, plan_only: bool = False
+        self,
+        message: str = "",
+        *,
+        plan: GivenPlan | None = None,
+        params: Params | None = None,
+        plan_only: bool = False,
+        output: Output | None = None,
     ) -> Result:
         """`ask`, for any event loop. Cancelling it stops the turn."""
         return await asyncio.wrap_future(
-            background.submit(self._open().ask(message, plan=plan, params=params, plan_only=plan_only))
+            background.submit(self._open().ask(message, plan=plan, params=params, plan_only=plan_only, output=output))
         )
 
     def pick(self, n: int) -> Result:
@@ -208,12 +222,13 @@ class Session:
         change: str = "",
         plan_only: bool = False,
         transient: bool = False,
+        output: Output | None = None,
     ) -> Generator[Item | Result, None, None]:
         """`ask`, or with no message `resume`, as the turn's events and then its Result. Leaving early stops the turn.
 
         `transient` adds what is only for display, and is not in the transcript.
         """
-        return iterate(self._watched(message, plan, params, change, plan_only, transient))
+        return iterate(self._watched(message, plan, params, change, plan_only, transient, output))
 
     def stream_async(
         self,
@@ -224,9 +239,10 @@ class Session:
         change: str = "",
         plan_only: bool = False,
         transient: bool = False,
+        output: Output | None = None,
     ) -> AsyncGenerator[Item | Result, None]:
         """`stream`, for any event loop."""
-        return iterate_async(self._watched(message, plan, params, change, plan_only, transient))
+        return iterate_async(self._watched(message, plan, params, change, plan_only, transient, output))
 
     def steer(self, message: str) -> bool:
         """Add to the running turn's request, from any thread. False if there is no Planner at work to take it."""
@@ -338,18 +354,21 @@ class Session:
         change: str,
         plan_only: bool,
         transient: bool,
+        output: Output | None,
     ) -> TakeTurn:
         live = self._open()
         if message is not None and change:
             raise UsageError("`change` is for a held plan, so give it with no message.")
         if message is None and not (plan is None or isinstance(plan, Edit) or change or self.held_plan):
             message = ""  # there is no plan to replace, so this one starts a turn
+        if message is None and output is not None:
+            raise UsageError("`output` belongs to a request. A resumed turn keeps the one that it was asked with.")
 
         async def take_turn(deliver: Deliver) -> Result:
             watcher = Watcher(live.state, deliver, transient)
             if message is None:
                 return await live.resume(watcher, plan=plan, params=params, change=change, plan_only=plan_only)
-            return await live.ask(message, watcher, plan=plan, params=params, plan_only=plan_only)
+            return await live.ask(message, watcher, plan=plan, params=params, plan_only=plan_only, output=output)
 
         return take_turn
 

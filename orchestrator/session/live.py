@@ -6,13 +6,14 @@ import shutil
 from collections import deque
 from collections.abc import Awaitable, Callable, Coroutine
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
 from orchestrator.core import events as ev
 from orchestrator.core.addressing import split_tag
 from orchestrator.core.lessons import answer_in
-from orchestrator.core.plan import PLANNER, Plan
+from orchestrator.core.plan import PLANNER, Plan, Schema
 from orchestrator.core.result import Result, result_of
 from orchestrator.core.state import State, Turn
 from orchestrator.data.catalogue import Catalogue
@@ -22,6 +23,7 @@ from orchestrator.engine.approval import Approver
 from orchestrator.engine.executor import Executor
 from orchestrator.engine.inbox import Inbox
 from orchestrator.engine.loop import TurnLoop, close_orphans, end_turn
+from orchestrator.engine.shaping import shaped
 from orchestrator.engine.skills import SkillLibrary
 from orchestrator.errors import StorageError, UsageError
 from orchestrator.models.base import Model
@@ -39,6 +41,7 @@ from orchestrator.session.setup import with_databases
 from orchestrator.session.teaching import answered, remembering
 from orchestrator.session.tracing import tracer_for_session
 from orchestrator.session.undo import Undone, undo
+from orchestrator.session.wanted import Output, Wanted, wanted_by
 from orchestrator.team.overrides import Overrides
 from orchestrator.team.team import Team
 from orchestrator.transcript import file as transcript
@@ -118,6 +121,7 @@ class LiveSession:
         self._observer: Observer | None = None
         self._turn: asyncio.Task[None] | None = None
         self._one_turn = asyncio.Lock()
+        self._wanted = Wanted()  # by the latest request
         self._inbox = Inbox()
         self.context = ""  # for the next turn
         self._is_new, self._warms_up = opened is None, services.warm_up
@@ -200,7 +204,9 @@ class LiveSession:
         plan: GivenPlan | None = None,
         params: Params | None = None,
         plan_only: bool = False,
+        output: Output | None = None,
     ) -> Result:
+        wanted = wanted_by(output)
         given = read_plan(plan, self.executor.workers, params)
         if given.steps and not message.strip():
             message = request_for(plan, given)
@@ -213,7 +219,7 @@ class LiveSession:
             return await self._keep(message)
         if plan is None and self.state.lesson_on_offer and answer_in(message) is not None:
             return await self._take_turn(lambda: self._consent_turn(message), observer)
-        return await self._take_turn(lambda: self._new_turn(message, given, plan_only), observer)
+        return await self._take_turn(lambda: self._new_turn(message, given, plan_only, wanted), observer)
 
     def steer(self, message: str) -> bool:
         """Safe from any thread."""
@@ -281,7 +287,11 @@ class LiveSession:
         conclude: Callable[[ev.TurnEnded], ev.TurnEnded] | None = None,
     ) -> None:
         conclude = conclude or self._with_pick_saved
-        await TurnLoop(self.recorder, self.executor.consult, perform, self._inbox, conclude).run_turn()
+        wanted = self._wanted if self._wanted.schema == self.state.turn.opening.output else Wanted()
+        shape = partial(shaped, self.executor, wanted.built)
+        await TurnLoop(
+            self.recorder, self.executor.consult, perform, self._inbox, self.executor.folders, shape, conclude
+        ).run_turn()
 
     def _with_pick_saved(self, ending: ev.TurnEnded) -> ev.TurnEnded:
         pick = self.state.turn.opening.pick
@@ -335,15 +345,17 @@ class LiveSession:
             ending = ev.TurnEnded("TaskFailure", str(error))
         if ending and (not state.turns or state.turn is before):
             return Result(self.folder.name, ending.stop, ending.message)
-        return result_of(state.turn, self.folder.name, self.folders.files, state.turn.ending or ending)
+        result = result_of(state.turn, self.folder.name, self.folders.files, state.turn.ending or ending)
+        return self._wanted.given_to(result) if self._wanted.schema == state.turn.opening.output else result
 
-    async def _new_turn(self, message: str, plan: Plan, plan_only: bool) -> None:
+    async def _new_turn(self, message: str, plan: Plan, plan_only: bool, wanted: Wanted) -> None:
+        self._wanted = wanted
         kept = "" if plan.steps else kept_query_for(message, self.state, self.folders.workspace)
         if self._warms_up and not (plan.steps or plan_only or kept):
             self._warm_up(message)
         if plan.steps or (self._starts_at_planner(message) and not kept):
             self._inbox.open()
-        await self._open_turn(message, plan=plan, plan_only=plan_only, kept=kept)
+        await self._open_turn(message, plan=plan, plan_only=plan_only, kept=kept, output=wanted.schema)
         await self._run_turn(self.executor.perform)
 
     def _warm_up(self, message: str) -> None:
@@ -385,6 +397,7 @@ class LiveSession:
         plan_only: bool = False,
         pick: ev.Pick | None = None,
         kept: str = "",
+        output: Schema | None = None,
     ) -> None:
         state = self.state
         if state.turns and not state.turn.ending:
@@ -396,7 +409,7 @@ class LiveSession:
         at_planner = uses_models and self._starts_at_planner(message)
         opening = await opening_of(self.executor, message, at_planner=at_planner, with_skills=uses_models)
         opening = replace(opening, rerun=rerun, plan_only=plan_only, context=self.context, pick=pick)
-        opening = replace(opening, plan=plan.steps, show=plan.show, params=plan.params)
+        opening = replace(opening, plan=plan.steps, show=plan.show, params=plan.params, output=output)
         self.recorder.record(replace(opening, kept=kept))
         self.context = ""
 
