@@ -9,8 +9,6 @@ from itertools import chain
 from orchestrator.core.events import Job
 from orchestrator.core.graph import StepState
 from orchestrator.core.state import Action, Run, Turn
-from orchestrator.session.needed import names_bound as names_bound
-from orchestrator.session.needed import names_needed as names_needed
 from orchestrator.session.needed import needed_lines, preceded_by
 
 

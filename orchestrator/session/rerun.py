@@ -12,7 +12,8 @@ from orchestrator.engine.executor import Executor
 from orchestrator.engine.step import StepContext
 from orchestrator.errors import NeedsModel, TeamError
 from orchestrator.session.borrowed import Borrowing, Seen, could_be_read, is_as_read, is_input
-from orchestrator.session.recipe import Recipe, RecordedAction, all_actions, item_of, names_bound, names_needed
+from orchestrator.session.needed import names_bound, names_needed
+from orchestrator.session.recipe import Recipe, RecordedAction, all_actions, item_of
 from orchestrator.session.shortfalls import WHEN_RECORDED, failed_steps, unfinished
 
 

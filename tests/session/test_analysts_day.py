@@ -40,8 +40,8 @@ def chart(kind, x, y, title):
 
 def test_why_margin_fell_ends_in_a_word_report_with_two_charts(home, server):
     by_month = NET + (
-        "SELECT month, 100 * sum(revenue - cost - refunded) / sum(revenue) AS margin_pct, max(target_pct) AS target_pct "
-        "FROM net JOIN targets ON period = month GROUP BY 1 ORDER BY 1"
+        "SELECT month, 100 * sum(revenue - cost - refunded) / sum(revenue) AS margin_pct, "
+        "max(target_pct) AS target_pct FROM net JOIN targets ON period = month GROUP BY 1 ORDER BY 1"
     )
     by_product = NET + (
         "SELECT product, sum(cost) AS cost, sum(refunded) AS refunded, sum(revenue) AS revenue "
