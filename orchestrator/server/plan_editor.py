@@ -1,5 +1,6 @@
 """A held plan as the user edits it. It is shown as steps or as YAML, never both, so what is shown is what runs."""
 
+import json
 from dataclasses import dataclass
 from typing import Any
 
@@ -23,6 +24,12 @@ class Entry(BaseModel):
 
     def get(self, key: str) -> Any:
         return self.__pydantic_extra__.get(key)
+
+    @property
+    def code(self) -> str:
+        """Its `run`, which is a mapping for a chart."""
+        run = self.get("run")
+        return run if isinstance(run, str) else json.dumps(run, ensure_ascii=False)
 
     @property
     def edges(self) -> list[Any]:

@@ -2,6 +2,7 @@
 
 import asyncio
 import hashlib
+import re
 from typing import Literal
 
 import yaml
@@ -94,6 +95,17 @@ def _edit_in(plan: str | list[Entry] | None, recording: Recording) -> Edit | Non
     return Edit(plan if isinstance(plan, str) else [step.model_dump() for step in plan])
 
 
+def _follow_up(conversation: Conversation, recording: Recording, correction: str) -> None:
+    """A request that went straight to one worker has no Planner to take a correction, so it is sent again with that."""
+    turn = recording.state.turn
+    if turn.direct and len(turn.init_plan) == 1 and not turn.opening.rerun:
+        conversation.send_during_turn(f"{turn.opening.message}\n\n{correction}", steers=False, plan_only=False)
+
+
+def _by_line(problem: str) -> str:
+    return re.sub(r"^The plan:(\d+):", r"Line \1:", problem)
+
+
 class Review:
     def __init__(self, conversations: Conversations, templates: Templates) -> None:
         self._conversations, self._templates = conversations, templates
@@ -122,7 +134,7 @@ class Review:
         if isinstance(content, list) and editing.remove is not None:
             content = plan_editor.without_step(content, editing.remove)
         editor = plan_editor.as_text(content) if editing.view == "yaml" else plan_editor.as_steps(content)
-        return reply({"html": _editor_html(self._templates, recording, editor), "problem": editor.problem})
+        return reply({"html": _editor_html(self._templates, recording, editor), "problem": _by_line(editor.problem)})
 
     async def _recording(self, request: Request) -> Recording:
         return await asyncio.to_thread(load, self._conversations.folder_of(request.path_params["id"]) / FILE_NAME)
@@ -132,7 +144,12 @@ class Review:
         action = await body_as(_Answer, request)
         if action.verdict == "change" and not action.text.strip():
             raise UsageError("Say what should change.")
-        conversation.answer(action.key, Correction(action.text) if action.verdict == "change" else action.verdict)
+        if action.verdict != "change":
+            conversation.answer(action.key, action.verdict)
+            return reply({})
+        recording = await self._recording(request)
+        conversation.answer(action.key, Correction(action.text))
+        _follow_up(conversation, recording, action.text)
         return reply({})
 
     async def _resume(self, request: Request) -> Response:
@@ -149,7 +166,7 @@ class Review:
             await asyncio.wait([turn], timeout=0.02)
         if turn.done() and isinstance(error := turn.exception(), OrchestratorError):
             conversation.problem = ""
-            raise UsageError(str(error))
+            raise UsageError(_by_line(str(error)))
         return reply({})
 
     async def _drop(self, request: Request) -> Response:

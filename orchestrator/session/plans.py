@@ -58,6 +58,7 @@ def read_replacement(given: GivenPlan, workers: Mapping[str, Worker], params: Pa
         _check_edit(plan, [*held.init_plan, *_as_shown(held.init_plan, held.request)])
         if plan.params != held.written.params and any(step.run for step in plan.steps):
             raise UsageError("An edit cannot change the parameters of a step with `run`. Leave `params` out.")
+        return _with_held_show(plan, held)
     return plan
 
 
@@ -89,6 +90,14 @@ def _ending_by_itself(plan: Plan) -> Plan:
     for step in work:
         needed.update(step.prerequisites())
     return replace(plan, show=tuple(step.id for step in work if step.id not in needed))
+
+
+def _with_held_show(plan: Plan, held: Turn) -> Plan:
+    """An edit shows only steps. So unless it adds one, the results that were to be the answer still are."""
+    ids = {step.id for step in plan.steps}
+    if plan.show or not ids <= {step.id for step in held.init_plan}:
+        return plan
+    return replace(plan, show=tuple(id for id in held.written.show if id in ids))
 
 
 def _as_shown(steps: Sequence[Step], request: str) -> list[Step]:

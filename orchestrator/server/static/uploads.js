@@ -21,6 +21,7 @@ class Line {
     });
     dismiss(name);
     byId("uploads").append(this.element);
+    this.element.scrollIntoView({ block: "nearest" });
   }
 
   /** @param {string} selector */
@@ -40,6 +41,7 @@ class Line {
     this.part("span").textContent = text;
     this.bar.remove();
     this.element.className = `upload ended ${tone}`;
+    if (tone !== "good") this.element.scrollIntoView({ block: "nearest" });
   }
 }
 
@@ -129,6 +131,10 @@ export function setUpUploads() {
       if (kind === "drop") add(dropped(event.dataTransfer));
     });
   }
+  // Good news has been read by the time of the next question.
+  byId("chat").addEventListener("filled", () => {
+    if (document.body.classList.contains("busy")) byId("uploads").querySelectorAll(".good").forEach((line) => line.remove());
+  });
   addEventListener("hashchange", () => dismiss());
   document.addEventListener("upload-moved", (event) => dismiss(/** @type {CustomEvent} */ (event).detail));
 }
