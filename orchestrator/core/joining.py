@@ -11,6 +11,7 @@ from orchestrator.core.output_schema import fields_of
 from orchestrator.core.plan import Schema
 
 ITEM = "item"
+EVIDENCE = ("_quote", "_page")  # a Reader adds a field with each ending to each of those that it was asked for
 
 
 def joined(results: Sequence[tuple[str, Outcome]], schema: Schema | None) -> Outcome:
@@ -26,13 +27,28 @@ def joined(results: Sequence[tuple[str, Outcome]], schema: Schema | None) -> Out
     records = []
     for item, outcome in results:
         records += _records(item, outcome.data)
+    table = _table(records, schema)
+    evidence = evidence_in(table.columns)
+    lines = [as_text({name: record[name] for name in record if name not in evidence}) for record in records]
+    warnings = [warning for outcome in outcomes for warning in outcome.warnings]
     return replace(
         plain,
-        output="\n".join(map(as_text, records)),
+        output="\n".join(lines),
+        warnings=tuple(dict.fromkeys(warnings)),
         whole="",
         data=[outcome.data for outcome in outcomes],
-        table=_table(records, schema),
+        table=table,
     )
+
+
+def evidence_in(columns: Sequence[str]) -> set[str]:
+    """The quotes and pages. They are several times as long as the values, so a summary leaves them to the table."""
+    evidence: set[str] = set()
+    for name in columns:
+        added = {name + ending for ending in EVIDENCE}
+        if added <= set(columns):
+            evidence |= added
+    return evidence
 
 
 def _records(item: str, data: Any) -> list[dict[str, Any]]:

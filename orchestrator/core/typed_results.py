@@ -16,6 +16,8 @@ from orchestrator.errors import BadReply
 
 def with_data(outcome: Outcome, schema: Schema) -> Outcome:
     """Raises BadReply, with the complaint about the likeliest value."""
+    if outcome.added_fields and "required" in schema:  # what the worker adds is not missing, though it may be empty
+        schema = schema | {"required": [name for name in schema["required"] if name not in outcome.added_fields]}
     data = data_in(outcome, schema) if outcome.data is None else checked(outcome.data, schema)
     if isinstance(data, dict):
         data |= as_json(outcome.added_fields)

@@ -55,9 +55,10 @@ async def with_made(catalogue: Catalogue, listing: Listing, folders: Folders, ma
         return catalogue
     text = f"{text}\n{made.mentions}"
     taken = {table.name.rpartition(".")[2] for table in catalogue.every_table}
+    gathered = _latest_gathered(made.results, text)
     results = []
     for name, result in made.results.items():
-        if name not in taken and _is_mentioned(name, text):
+        if name not in taken and (name in gathered or _is_mentioned(name, text)):
             results.append(await _table_of_result(name, result, listing, folders))
 
     written: list[Table] = []
@@ -67,6 +68,15 @@ async def with_made(catalogue: Catalogue, listing: Listing, folders: Folders, ma
     if catalogue.tables and not made.offers_all_files:
         written = [table for table in written if _is_mentioned(table.name, text) or is_named(table.source, text)]
     return replace(catalogue, made=(*written, *results))
+
+
+def _latest_gathered(results: Mapping[str, NamedResult], text: str) -> list[str]:
+    """A table that was gathered from documents is in no file, so the latest is offered even if nothing names it."""
+    gathered = [result for result in results.values() if result.outcome.table and result.outcome.table.is_joined]
+    if not gathered:
+        return []
+    is_named_already = any(each is gathered[-1] and _is_mentioned(name, text) for name, each in results.items())
+    return [] if is_named_already else [gathered[-1].name]
 
 
 def _is_mentioned(name: str, text: str) -> bool:

@@ -1,6 +1,7 @@
 """What a fork needs from the disk: the files that it goes over, and a stored copy of its table."""
 
 import asyncio
+import datetime
 import io
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -44,10 +45,19 @@ def _as_parquet(table: ResultTable) -> bytes:
     return file.getvalue()
 
 
+def _is_date(cell: Any) -> bool:
+    try:
+        return bool(datetime.date.fromisoformat(cell).isoformat() == cell)
+    except (TypeError, ValueError):
+        return False
+
+
 def _column(cells: Sequence[Any]) -> Any:
-    """Text, if its cells share no type."""
+    """Text, if its cells share no type. JSON has no dates, so a column that is all ISO dates becomes one of dates."""
     import pyarrow
 
+    if any(cells) and all(cell is None or _is_date(cell) for cell in cells):
+        return pyarrow.array([cell and datetime.date.fromisoformat(cell) for cell in cells])
     try:
         return pyarrow.array(cells)
     except (pyarrow.ArrowException, OverflowError):

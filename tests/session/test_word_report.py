@@ -72,7 +72,9 @@ def test_a_question_asked_again_is_reported_once_and_a_reply_stays_with_its_ques
     server.say(word("Which year?", "Clarification"), plan(step(1, "x", "Echo")), word("Fine."))
     for message in ("Revenue?", "2026", "@Echo again", "@Echo  Again"):
         session.ask(message)
+    assert home.cli("sessions", "rename", session.id, "For the board").returncode == 0
     page = BeautifulSoup(Transcript(session.id).export("report"), "lxml")
+    assert page.h1.text == "For the board"
     assert [heading.text.strip() for heading in page("h2")] == ["Revenue? — 2026", "Again"]
 
 

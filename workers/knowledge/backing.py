@@ -48,7 +48,7 @@ def _weight(word: str) -> int:
 
 def has_wording(answer: str, quote: str) -> bool:
     """Any figure stands for any other here, however it is written. `unbacked` compares them."""
-    return share(without_figures(_plain(answer)), without_figures(_plain(quote))) >= LEAST_SUPPORT
+    return share(without_figures(plain(answer)), without_figures(plain(quote))) >= LEAST_SUPPORT
 
 
 def unbacked(answer: str, quote: str, question: str, sources: Sequence[str]) -> list[str]:
@@ -56,8 +56,8 @@ def unbacked(answer: str, quote: str, question: str, sources: Sequence[str]) -> 
     for source in sources:
         for name in filter(None, (source, PurePath(source).name)):
             answer = answer.replace(name, ";")
-    answer = _plain(_PLACE.sub(";", answer), keep_lines=True)
-    quote, question = _plain(quote), _plain(question)
+    answer = plain(_PLACE.sub(";", answer), keep_lines=True)
+    quote, question = plain(quote), plain(question)
 
     stated = _stated(answer)
     missing = _missing_values(answer, quote)
@@ -70,7 +70,7 @@ def unbacked(answer: str, quote: str, question: str, sources: Sequence[str]) -> 
     return missing + unknown_names
 
 
-def _plain(text: str, *, keep_lines: bool = False) -> str:
+def plain(text: str, *, keep_lines: bool = False) -> str:
     """Without marks of footnotes and of emphasis, and with single spaces."""
     text = re.sub("[¹²³⁰-⁹]", "", text)  # first, or they would be normalized into digits
     text = unicodedata.normalize("NFKC", text)
@@ -94,7 +94,7 @@ def _missing_values(text: str, quote: str) -> list[str]:
     missing = [spelt for spelt, readings in dates.items() if not _has_date(readings, quoted_dates, quoted)]
     for figure in figures_in(rest):
         candidates = outside_dates if figure.unit else quoted
-        if figure.is_certain and not _has_figure(figure, candidates):
+        if figure.is_certain and not has_figure(figure, candidates):
             missing.append(figure.text)
     return missing
 
@@ -109,7 +109,7 @@ def _has_date(readings: set[Date], quoted: set[Date], figures: Sequence[Figure])
     return False
 
 
-def _has_figure(figure: Figure, quoted: Sequence[Figure]) -> bool:
+def has_figure(figure: Figure, quoted: Sequence[Figure]) -> bool:
     if not figure.unit:
         return any(figure.values & other.values for other in quoted)
     alike = [other for other in quoted if other.unit == figure.unit]

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePath
 
-from orchestrator.plugin import Data, Embedder, StepContext, Unreadable, files_named, version_of
+from orchestrator.plugin import Data, Embedder, StepContext, Unreadable, files_named, is_document, version_of
 from orchestrator.workers.knowledge.index import Index
 from orchestrator.workers.knowledge.reading import READER, Passage, split
 from orchestrator.workers.knowledge.search import search
@@ -33,7 +33,7 @@ class FolderDocuments:
         self._data = data
         self._indexing = asyncio.Lock()
 
-    async def sentences(self, step: StepContext, room: int) -> tuple[list[Sentence], list[str]]:
+    async def sentences(self, step: StepContext, room: int, topics: str = "") -> tuple[list[Sentence], list[str]]:
         """All of them if they fit `room` characters, which needs no embedder, and what could not be read."""
         every = await self._data.documents(step)
         named = _named(step, every)
@@ -52,7 +52,27 @@ class FolderDocuments:
         embedder = step.embedder.if_available()
         async with self._indexing:
             index = await self._index(step, embedder, names, unread, are_named=bool(named))
-        return await asyncio.to_thread(_nearest, step.task, embedder, index, room), unread
+        question = f"{step.task} {topics}".rstrip()
+        return await asyncio.to_thread(_nearest, question, embedder, index, room), unread
+
+    async def own_document(self, step: StepContext) -> str | None:
+        """The one file that the step is about, if there is just one. Its item is that, even if it is no document."""
+        if step.is_for_file:
+            return step.item
+        every = await self._data.documents(step)
+        names = _named(step, every) or every
+        return names[0] if len(names) == 1 else None
+
+    async def whole(self, step: StepContext, name: str) -> list[Sentence]:
+        """Raises Unreadable."""
+        if not is_document(name):
+            raise Unreadable("it is no document; if it is a scan, run OCR on it first")
+        passages = []
+        for page, text in await self._data.pages(step, name):
+            passages += [Passage(piece, page) for piece in split(text)]
+        if not passages:
+            raise Unreadable("it has no text")
+        return list(_sentences(name, passages))
 
     async def _passages(self, step: StepContext, name: str, unread: list[str]) -> list[Passage]:
         try:

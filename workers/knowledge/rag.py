@@ -10,6 +10,8 @@ from typing import Any, ClassVar
 
 from orchestrator.plugin import Data, Outcome, StepContext, Worker, counted, one_line
 from orchestrator.workers.knowledge.backing import LEAST_SUPPORT, has_wording, share, unbacked
+from orchestrator.workers.knowledge.extraction import extract
+from orchestrator.workers.knowledge.fields import fields_in
 from orchestrator.workers.knowledge.folder import FolderDocuments, Sentence
 from orchestrator.workers.knowledge.index import Index
 from orchestrator.workers.knowledge.search import Hit, search
@@ -64,6 +66,10 @@ class RagWorker(Worker):
         return _with_sources(answer, hits, _question(step))
 
     async def _from_folder(self, step: StepContext) -> Outcome:
+        fields = fields_in(step.output or {})
+        if fields:
+            return await extract(step, self._documents, fields)
+
         async def read() -> dict[str, Any]:
             room = step.model_profile.sentences.within(step.window)
             sentences, unread = await self._documents.sentences(step, room)

@@ -14,6 +14,7 @@ from orchestrator.cli.ui.drawing import plain
 from orchestrator.core.answer import Part
 from orchestrator.core.cells import shown_rows
 from orchestrator.core.events import ResultTable
+from orchestrator.core.joining import evidence_in
 from orchestrator.session.export.markup import LONGEST_RENDERED, parser
 from orchestrator.text import counted, harmless
 from orchestrator.transcript.checkpoints import open_regular
@@ -42,7 +43,9 @@ def _markdown(text: str) -> RenderableType:
 
 
 def _table(result: ResultTable, width: int) -> RenderableType:
-    rows, columns = result.rows[:_ROWS_ON_SCREEN], result.headings[: max(1, width // _NARROWEST)]
+    evidence = evidence_in(result.columns) if result.is_joined else set()  # its columns come last
+    most_columns = min(width // _NARROWEST, len(result.columns) - len(evidence))
+    rows, columns = result.rows[:_ROWS_ON_SCREEN], result.headings[: max(1, most_columns)]
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for index, name in enumerate(columns):
         is_number = all(isinstance(row[index], int | float | None) for row in rows)
@@ -53,7 +56,7 @@ def _table(result: ResultTable, width: int) -> RenderableType:
     if len(rows) < result.total_rows or len(columns) < len(result.columns):
         count = f"{len(rows)} of {count}"
         count += f" and {len(columns)} of {len(result.columns)} columns" if len(columns) < len(result.columns) else ""
-        count += ". Export to .csv or .xlsx for all."
+        count += f". Export to .csv or .xlsx for all{', with quotes and pages' if evidence else ''}."
     return Group(table, Text(count, "dim"))
 
 

@@ -11,7 +11,7 @@ from orchestrator.errors import BadReply
 _TEXT = {"type": "string"}
 _FIELD = object_schema(
     name=_TEXT,
-    type={"type": "string", "enum": ["string", "number", "boolean"]},
+    type={"type": "string", "enum": ["string", "number", "boolean", "date"]},
     one_of={"type": "array", "items": _TEXT},
 )
 _CONDITION = object_schema(field=_TEXT, one_of={"type": "array", "items": {"type": ["string", "number", "boolean"]}})
@@ -20,7 +20,8 @@ _CONDITION = object_schema(field=_TEXT, one_of={"type": "array", "items": {"type
 def with_branching(schema: Schema) -> Schema:
     """A plan's schema whose steps have `output` and `when`. They are lists, as a strict schema has no free keys."""
     step = schema["properties"]["init_plan"]["items"]["properties"]
-    step = step | {"output": {"type": "array", "items": _FIELD}, "when": {"type": "array", "items": _CONDITION}}
+    step = step | {"for_each": {"type": ["integer", "string", "null"]}}
+    step |= {"output": {"type": "array", "items": _FIELD}, "when": {"type": "array", "items": _CONDITION}}
     return object_schema(**schema["properties"] | {"init_plan": {"type": "array", "items": object_schema(**step)}})
 
 
@@ -42,6 +43,8 @@ def _is_field(entry: Any) -> bool:
 
 def _field_schema(entry: dict[str, Any]) -> Schema:
     kind = entry.get("type") or "string"
+    if kind == "date":
+        return {"type": "string", "format": "date"}
     if entry.get("one_of") and kind == "string":
         return {"type": kind, "enum": entry["one_of"]}
     return {"type": kind}

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from orchestrator.core.roles import Role
 from orchestrator.core.state import State
+from orchestrator.data.documents import is_document
 from orchestrator.engine.planner.branching import with_branching
 from orchestrator.engine.planner.dialogue import Dialogue
 from orchestrator.engine.planner.picks import workers_shown
@@ -27,7 +28,10 @@ class JsonPlanner:
         may_teach = not (profile.may_dispatch or templates.is_overridden(profile.planner_template))
         if may_teach:
             schema = with_teaching(with_branching(schema))
-        text = templates.render(profile.planner_template, workers=workers_shown(state), schema=schema)
+        has_documents = sum(map(is_document, state.turn.files)) > 1
+        text = templates.render(
+            profile.planner_template, workers=workers_shown(state), schema=schema, has_documents=has_documents
+        )
         if "init_plan" in text and not may_teach:  # the prompt asks for a whole plan, whichever schema it was offered
             schema = plan_schema(state.cards)
         instructions = as_messages(text, self.role)

@@ -53,7 +53,8 @@ def read_object(reply: dict[str, Any], workers: Collection[str], next_id: int = 
         listed = _dispatched(reply, recipient, next_id)
 
     normal = _normal_reply(reply, listed, recipient, workers)
-    check_json(normal, plan_schema(workers))
+    check_json(normal, plan_schema(workers, over_files=True))
+    _check_patterns(normal["init_plan"])
     stop = normal["stop"]
     message = normal["message"].strip()
     reasoning = normal["plan_reasoning"]
@@ -139,6 +140,13 @@ def _normal_edge(edge: Any) -> Any:
     if isinstance(kind, str):
         kind = kind.strip().lower().removesuffix("ly")
     return {"step": _id(edge.get("step")), "kind": kind}
+
+
+def _check_patterns(steps: list[dict[str, Any]]) -> None:
+    """Words such as "step 1" would be a pattern that matches no file."""
+    for step in steps:
+        if isinstance(step["for_each"], str) and not re.search(r"[*?.]", step["for_each"]):
+            raise BadReply(f"The `for_each` of step {step['id']} must be a step's id, or a pattern such as a/*.pdf.")
 
 
 def _without_false_forks(steps: list[dict[str, Any]]) -> list[dict[str, Any]]:

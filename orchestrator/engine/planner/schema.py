@@ -13,13 +13,14 @@ KINDS = get_args(Kind)
 _TEXT = {"type": "string"}
 
 
-def plan_schema(workers: Iterable[str]) -> dict[str, Any]:
-    steps = _list_of(_step_schema(workers, {"type": ["integer", "null"]}))
+def plan_schema(workers: Iterable[str], *, over_files: bool = False) -> dict[str, Any]:
+    step = written_step_schema(workers) if over_files else _step_schema(workers, {"type": ["integer", "null"]})
+    steps = _list_of(step)
     return object_schema(plan_reasoning=_TEXT, stop=_one_of(STOPS), init_plan=steps, message=_TEXT)
 
 
 def written_step_schema(workers: Iterable[str]) -> dict[str, Any]:
-    """A person's step may also fork over files."""
+    """Such a step may also fork over files."""
     return _step_schema(workers, {"type": ["integer", "string", "null"]})
 
 

@@ -31,6 +31,7 @@ class StepTask(StepPart):
         results: dict[Any, Any] = {**node.params}
         results.update(results_for(node, turn.graph.steps, job.index))
         self.task = fill(node.task, self.request, self.item, results)
+        self.is_for_file = bool(node.pattern)  # its item is the name of a file in the workspace
         self.output = node.output  # the JSON Schema that its result must fit, if any
         card = self._state.cards.get(worker.name)
         self.must_print_output = self.output is not None and card is not None and card.runs_code

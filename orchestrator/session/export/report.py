@@ -13,10 +13,12 @@ from orchestrator.core.state import State, Turn
 from orchestrator.core.state.jobs import Action
 from orchestrator.engine.grounding import reports_results
 from orchestrator.session.export.documents import TurnSection, moment, sections_of
-from orchestrator.text import counted, one_line
+from orchestrator.text import counted, one_line, some
 from orchestrator.transcript.load import Recording
+from orchestrator.transcript.titles import read_title
 
 MOST_ROWS = 200  # of a table
+_MOST_DATED = 6  # sources. More are only named
 _VERDICTS = {
     "confirmed": "The checks on this answer found nothing against it.",
     "disputed": "There is a doubt about this answer. Read the notes below before you rely on it.",
@@ -70,7 +72,8 @@ def report_of(recording: Recording) -> Report:
     closing = f"Made with Orchestrator from session {recording.id}. A language model wrote the queries and the code."
     if not entries:
         return Report("Report", "", (), f"No question has been answered yet. {closing}")
-    return Report(one_line(entries[0].question, 120), moment(entries[-1].turn.opening.at), tuple(entries), closing)
+    title = read_title(recording.folder) or one_line(entries[0].question, 120)
+    return Report(title, moment(entries[-1].turn.opening.at), tuple(entries), closing)
 
 
 def standing_answers(recording: Recording) -> list[Entry]:
@@ -187,7 +190,7 @@ def _with_formatted_numbers(part: Part, tables: tuple[ResultTable, ...]) -> Part
     """A long number that prose copied from a table is written as the table shows it."""
     if part.kind != "prose":
         return part
-    forms = {}
+    forms: dict[str, str] = {}
     for table in tables:
         for row, texts in zip(table.rows, shown_rows(table, MOST_ROWS), strict=False):
             for cell, text in zip(row, texts, strict=True):
@@ -199,8 +202,12 @@ def _with_formatted_numbers(part: Part, tables: tuple[ResultTable, ...]) -> Part
 def _notes(section: TurnSection) -> list[str]:
     result = section.result
     notes = [f"Another reading: {headline(result, each)}. {explanation(each)}" for each in result.readings]
-    for name, date in section.sources.items():
-        notes.append(f"Source: {name}, last changed on {moment(date)}" if date else f"Source: {name}")
+    sources = section.sources
+    if len(sources) > _MOST_DATED:
+        notes.append(f"Sources: {some(sorted(sources))}")
+    else:
+        for name, date in sources.items():
+            notes.append(f"Source: {name}, last changed on {moment(date)}" if date else f"Source: {name}")
     notes += [f"Also made: {name}" for name in section.turn.artifacts if name not in section.pictures]
     return notes
 

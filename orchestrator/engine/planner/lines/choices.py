@@ -8,6 +8,7 @@ from orchestrator.core.mentions import files_missing, files_named, is_named
 from orchestrator.core.plan import QUESTIONS, REASONS, Reason
 from orchestrator.core.state import State, Turn
 from orchestrator.data.tables import is_table
+from orchestrator.engine.planner.lines.fields import document_sets
 from orchestrator.engine.planner.lines.kinds import open_kinds
 from orchestrator.engine.planner.lines.roles import roles_in
 from orchestrator.text import FILE_NAME
@@ -28,6 +29,7 @@ class Choices:
     kinds: Mapping[str, bool] = field(default_factory=dict)  # as `open_kinds` gives them
     is_for_several: bool = False  # the kinds cover every single job, so a plan is only for several
     has_begun: bool = False  # a step of this turn has ended
+    document_sets: Sequence[str] = ()  # the patterns that `Fields` may go over
 
 
 def choices_for(state: State) -> Choices:
@@ -53,6 +55,7 @@ def choices_for(state: State) -> Choices:
         kinds=kinds,
         is_for_several=bool(kinds) and not roles.others,
         has_begun=bool(turn.plans.rounds),
+        document_sets=document_sets(state) if kinds else (),
     )
 
 

@@ -12,6 +12,7 @@ from orchestrator.core.state import State
 from orchestrator.data.tables import is_table
 from orchestrator.engine.planner.lines import syntax
 from orchestrator.engine.planner.lines.choices import files_to_look_at, first_id
+from orchestrator.engine.planner.lines.fields import FIELDS, read_fields
 from orchestrator.engine.planner.lines.kinds import (
     FORMATTED,
     OWN_WORDS,
@@ -31,6 +32,8 @@ def read_lines(state: State, text: str) -> Proposal | FinalMessage:
     """Raises BadReply."""
     if text.startswith((syntax.LOOK, syntax.FOLLOW)):
         return _look(state, files_named(text, files_to_look_at(state)))
+    if text.startswith(f"{FIELDS}:"):
+        return _proposal(state, [read_fields(state, text, first_id(state))], (), has_format=False)
     has_format = text.startswith(FORMATTED) or text.rstrip().endswith(syntax.AS_SPECIFIED)
     steps = read_kind(state, text, first_id(state))
     if steps and text.strip() == TEACH:

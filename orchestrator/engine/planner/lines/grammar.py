@@ -6,6 +6,7 @@ from collections.abc import Iterable
 
 from orchestrator.data.tables import is_table
 from orchestrator.engine.planner.lines.choices import Choices
+from orchestrator.engine.planner.lines.fields import rules_for
 from orchestrator.engine.planner.lines.kinds import FORMATTED, LOOKUP, PROGRAM, QUERY
 from orchestrator.engine.planner.lines.syntax import (
     AS_SPECIFIED,
@@ -42,6 +43,8 @@ def for_reply(choices: Choices, pauses: int | None = None) -> str:
     }
     if _must_copy_format(choices):
         rules["word"] = _one_of(choices.format_words)
+    if choices.document_sets:
+        rules |= rules_for(choices.document_sets)
     for position in range(MOST_STEPS + 1):
         rules |= _reference_rules(choices, position)
         if position < MOST_STEPS:
@@ -76,6 +79,8 @@ def _forms(choices: Choices) -> list[str]:
         labels[stops.index("Completed")] = CHAT
     forms = ["heading step0", f'{_one_of(labels)} ": " {_MESSAGE}']
     forms += [_kind_form(label, needs_task) for label, needs_task in choices.kinds.items()]
+    if choices.document_sets:
+        forms.append("fields")
     if _must_copy_format(choices):
         forms.append(rf'"{FORMAT}" (" " word){{1,{_LONGEST_FORMAT}}} "\n{_ANSWER}"')
     if choices.done and choices.may_show:

@@ -9,6 +9,7 @@ from orchestrator.engine.planner.dialogue import Dialogue
 from orchestrator.engine.planner.lines import grammar, syntax
 from orchestrator.engine.planner.lines.choices import choices_for
 from orchestrator.engine.planner.lines.expansion import read_lines
+from orchestrator.engine.planner.lines.fields import document_sets
 from orchestrator.engine.planner.lines.kinds import kinds_for
 from orchestrator.engine.planner.lines.roles import roles_in
 from orchestrator.engine.planner.lines.shortlist import with_shortlists
@@ -54,6 +55,8 @@ class LinePlanner:
         workers = workers_shown(state)
         roles = roles_in(workers)
         text = self.dialogue.templates.render("planner/lines", workers=workers, roles=roles, kinds=kinds_for(roles))
+        if roles.reader and document_sets(state):
+            text += "\n" + self.dialogue.templates.render("planner/fields", roles=roles)
         return as_messages(text, replace(self.role, examples=examples))
 
 
