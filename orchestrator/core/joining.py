@@ -1,6 +1,7 @@
 """The results of a fork's children as one result. Typed ones form a table."""
 
 import hashlib
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -9,6 +10,7 @@ from orchestrator.core.elements import as_text
 from orchestrator.core.events import Outcome, ResultTable
 from orchestrator.core.output_schema import fields_of
 from orchestrator.core.plan import Schema
+from orchestrator.text import some
 
 ITEM = "item"
 EVIDENCE = ("_quote", "_page")  # a Reader adds a field with each ending to each of those that it was asked for
@@ -49,6 +51,20 @@ def evidence_in(columns: Sequence[str]) -> set[str]:
         if added <= set(columns):
             evidence |= added
     return evidence
+
+
+def doubts_about_units(table: ResultTable, query: str) -> list[str]:
+    """A query that uses `fee` and not `fee_unit` takes pounds for euros, if the rows differ in that."""
+    words = set(re.findall(r"\w+", query.casefold()))
+    doubts = []
+    for index, column in enumerate(table.columns):
+        name = column.removesuffix("_unit")
+        if name == column or name not in table.columns or name.casefold() not in words or column.casefold() in words:
+            continue
+        units = sorted({str(row[index]) for row in table.rows if row[index] is not None})
+        if len(units) > 1:
+            doubts.append(f"The values of {name} are in different units ({some(units)}), and {column} was not used.")
+    return doubts
 
 
 def _records(item: str, data: Any) -> list[dict[str, Any]]:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from orchestrator.core.events import Lesson, Outcome, Progress
+from orchestrator.core.joining import doubts_about_units
 from orchestrator.core.named_results import NamedResult
 from orchestrator.core.result import MOST_ROWS
 from orchestrator.data.catalogue import Catalogue
@@ -92,7 +93,7 @@ class Data:
         rows = max(MOST_ROWS, step.most_forks)
         asker = _asker(step)
         outcome = await self._service.query(asker, text, rows, timeout, is_final=is_final)
-        return _with_evidence_of_results(outcome, asker)
+        return _with_evidence_of_results(outcome, asker, text)
 
     async def catalogue(self, step: StepContext, text: str = "") -> Catalogue:
         """With the large files and the results that the task or `text` names."""
@@ -141,7 +142,7 @@ def _asker(step: StepContext) -> Asker:
     return Asker(step.folders, step.embedder.report, made)
 
 
-def _with_evidence_of_results(outcome: Outcome, asker: Asker) -> Outcome:
+def _with_evidence_of_results(outcome: Outcome, asker: Asker, query: str) -> Outcome:
     """A query over earlier results rests on their files too, and is no surer than they are."""
     used: dict[str, NamedResult] = {}
     for source in outcome.sources:
@@ -160,6 +161,8 @@ def _with_evidence_of_results(outcome: Outcome, asker: Asker) -> Outcome:
         how.append(f'{name} is the result of "{one_line(result.task, 150)}".')
         if result.outcome.check == "disputed":
             doubts.append(f'This builds on the result of "{one_line(result.task, 60)}", which is disputed.')
+        if result.table:
+            doubts += doubts_about_units(result.table, query)
     return replace(
         outcome,
         stamps=tuple(dict.fromkeys(stamps)),

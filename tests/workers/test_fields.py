@@ -61,7 +61,7 @@ def test_thirty_contracts_take_a_call_each_and_give_a_table_for_later_queries(ho
     )
     later = session.ask("What do those with 60 days of notice cost us?")
     fees = sum(terms(number)["fee"][0] for number in range(1, 30, 3) if number != 7)
-    assert (later.tables[-1]["rows"], later.usage.calls) == ([[fees, 11 * 27]], 4)
+    assert (later.tables[-1]["rows"], later.usage.calls, later.check) == ([[fees, 11 * 27]], 4, "unchecked")
 
     transcript = Transcript(session.id)
     assert transcript.replay().matches
@@ -119,3 +119,7 @@ def test_a_small_model_asks_for_fields_only_where_there_are_many_documents(home,
     ]
     server.say("Query", scored("SELECT SUM(fee) FROM turn1_result1"))
     assert session.ask("What are the fees in all?").tables[0]["rows"] == [[6000]]
+    server.say("Query")
+    server.default = scored("SELECT MAX(notice_period) FROM turn1_result1")
+    mixed = session.ask("What is the longest notice?")
+    assert mixed.check == "disputed" and "different units (days, months)" in str(mixed.warnings)

@@ -104,9 +104,19 @@ class SqlWorker(Worker):
         if outcome.error:
             return outcome
         outcome = await with_readings(trials, verdict, outcome, asking)
+        check = verdict.check
+        if check == "confirmed" and _uses_gathered_values(step, outcome):
+            check = "unchecked"
         return replace(
             outcome,
-            check="disputed" if outcome.check == "disputed" else verdict.check,
+            check="disputed" if outcome.check == "disputed" else check,
             warnings=(*verdict.warnings, *outcome.warnings),
             memory=(asking.question, chosen.recalled),
         )
+
+
+def _uses_gathered_values(step: StepContext, outcome: Outcome) -> bool:
+    """A fork's table holds what a model read, and a sure query does not make that any surer."""
+    results = step.results_by_any_name
+    tables = [results[source.name].table for source in outcome.sources if source.name in results]
+    return any(table and table.is_joined for table in tables)
