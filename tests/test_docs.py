@@ -15,6 +15,7 @@ from orchestrator.data import folder_file
 from orchestrator.engine.planner.reader import read_reply
 from orchestrator.models.pool import Pool
 from orchestrator.models.scripted import ScriptedClient
+from orchestrator.session.plans import read_plan
 from orchestrator.team.loading import load_team
 from orchestrator.team.team_file import team_schema
 from orchestrator.workers.chart import orders
@@ -33,6 +34,10 @@ def test_team_files_load(home, monkeypatch, text):
     if re.search(r"^(tables|questions):", text, re.M):
         Path(folder_file.NAME).write_text(text)
         assert folder_file.load(Path.cwd()) != folder_file.FolderFile()
+        return
+    if re.search(r"^steps:", text, re.M):
+        Path("plan.yaml").write_text(text)
+        assert read_plan("plan.yaml", load_team("default").make_workers(), None).steps
         return
     shutil.copytree(ROOT / "examples/plugin", ".", dirs_exist_ok=True)
     for name in re.findall(r"\$\{(\w+)\}", text):
