@@ -21,6 +21,7 @@ from orchestrator.session.plans import Params
 from orchestrator.team.loading import load_team
 from orchestrator.team.team import Team
 from orchestrator.text import counted, harmless, one_line
+from orchestrator.transcript.file import is_locked
 from orchestrator.transcript.load import Recording, find, load, summary, transcripts_in
 
 
@@ -55,9 +56,8 @@ def export(arguments: Namespace) -> int:
 def list_sessions(screen: Screen, folder: Path) -> None:
     paths = transcripts_in(folder)
     for row in map(summary, paths):
-        start = (
-            f"{row.id}  {row.updated[:10]}  {row.turns:>3} {'turn ' if row.turns == 1 else 'turns'}  {row.stop:<11} "
-        )
+        state = "Running" if row.stop == "Unfinished" and is_locked(folder / row.id) else row.stop
+        start = f"{row.id}  {row.updated[:10]}  {row.turns:>3} {'turn ' if row.turns == 1 else 'turns'}  {state:<11} "
         line = start + one_line(row.title, max(20, screen.console.width - len(start)))
         screen.answer(json.dumps(asdict(row)) if screen.as_json else line)
     if not paths:
