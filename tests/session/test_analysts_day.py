@@ -67,7 +67,7 @@ def test_why_margin_fell_ends_in_a_word_report_with_two_charts(home, server):
             return chart("line", "month", ["margin_pct", "target_pct"], "Margin against target")
         if "Task: Draw cost" in asked:
             return chart("bar", "product", ["cost", "refunded"], "Cost and refunds in November")
-        if "Question: November's" in asked:
+        if asked.rpartition("Question: ")[2].startswith("November's"):
             return sql(by_product)
         return sql(by_month) if "[1101, 2]" in asked or "[1101,2]" in asked else look
 

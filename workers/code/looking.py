@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from orchestrator.plugin import Outcome, StepContext
 from orchestrator.workers.marks import has_plain_block, looks_in
@@ -39,7 +40,9 @@ class Looking:
     def carried_into(self, outcome: Outcome) -> Outcome:
         """The last code may rest on what a look read, so a look's warnings and files are the step's too."""
         every = [*self._outcomes, outcome]
-        artifacts, warnings, sources = [], [], []
+        artifacts: list[str] = []
+        warnings: list[str] = []
+        sources: list[Any] = []
         for each in every:
             artifacts += each.artifacts
             warnings += each.warnings

@@ -56,7 +56,7 @@ class Looking:
 
     async def take_if_new(self, attempt: int, reply: str) -> None:
         """For the replies that were asked for at once, which often begin with the same look."""
-        taken = set()
+        taken: set[str] = set()
         for exchange in self._exchanges:
             taken.update(_spaced_alike(query) for query in exchange.queries)
         if any(_spaced_alike(query) not in taken for query in looks_in(reply)):

@@ -28,6 +28,7 @@ class StepHistory(StepPart):
         self.notes = turn.opening.notes
         self.context = turn.opening.context
         self.steers = tuple(turn.steers)
+        self._memory = tuple(self._state.memory[worker.name])  # a step that ends meanwhile must not change its prompts
 
     @property
     def follows_question(self) -> bool:
@@ -43,7 +44,7 @@ class StepHistory(StepPart):
     @property
     def memory(self) -> Sequence[tuple[Message, ...]]:
         """What this worker's earlier steps kept in `Outcome.memory`."""
-        return self._state.memory[self._worker.name]
+        return self._memory
 
     @property
     def saved_variables(self) -> str:
