@@ -7,6 +7,7 @@ from typing import Any, Literal
 from orchestrator.core.elements import as_text
 from orchestrator.core.events import Job, ResultTable, TurnEnded
 from orchestrator.core.graph import StepState
+from orchestrator.core.rerun_report import name_of
 from orchestrator.core.state import Turn
 from orchestrator.text import one_line
 
@@ -39,6 +40,10 @@ def _split(turn: Turn, ending: TurnEnded) -> Iterator[Part]:
     queries = [step for step in done if not step.outcome.artifacts]
     rest = ending.message
     while True:
+        heading = _rerun_heading(turn, rest, done)
+        if heading:
+            yield Part("output", heading.rstrip("\n"))
+            rest = rest.removeprefix(heading)
         step = _step_that_opens(rest, done)
         if step is None:
             break
@@ -56,6 +61,19 @@ def _split(turn: Turn, ending: TurnEnded) -> Iterator[Part]:
         rest = rest[len(text) + 2 :]
     if rest:
         yield Part("prose" if turn.consultation.reply and ending.stop != "TaskFailure" else "output", rest)
+
+
+def _rerun_heading(turn: Turn, message: str, steps: list[StepState]) -> str:
+    """What a rerun's report says before the next result."""
+    if not turn.opening.rerun:
+        return ""
+    headings = []
+    for step in steps:
+        name = f"{name_of(step, turn)}:\n"
+        before, found, _ = message.partition(name + step.outcome.output)
+        if found:
+            headings.append(before + name)
+    return min(headings, key=len, default="")
 
 
 def _step_that_opens(message: str, steps: list[StepState]) -> StepState | None:

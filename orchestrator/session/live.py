@@ -36,7 +36,7 @@ from orchestrator.session.opening import opening_of
 from orchestrator.session.picking import is_pick, pick_in
 from orchestrator.session.plans import GivenPlan, Params, needs_model, read_plan, read_replacement, request_for
 from orchestrator.session.recipe import Recipe, recipes
-from orchestrator.session.rerun import Changes, Rerun
+from orchestrator.session.rerun import Drift, Rerun
 from orchestrator.session.setup import with_databases
 from orchestrator.session.teaching import answered, remembering
 from orchestrator.session.tracing import tracer_for_session
@@ -116,7 +116,7 @@ class LiveSession:
             SkillLibrary(team.skills_folder(folder.parent), is_private=not team.file.skills.folder),
         )
         self.to_rerun: deque[tuple[Turn, Recipe]] = deque()
-        self._changes = Changes()
+        self._drift = Drift()
         self.observer_between_turns: Observer | None = None
         self._observer: Observer | None = None
         self._turn: asyncio.Task[None] | None = None
@@ -382,7 +382,8 @@ class LiveSession:
 
     async def _rerun_turn(self) -> None:
         turn, recipe = self.to_rerun[0]
-        again = Rerun(self.executor, turn, recipe, self._changes)
+        files = (await listing_of(self.executor.folders)).files()
+        again = Rerun(self.executor, turn, recipe, self._drift, files)
         self.to_rerun.popleft()
         await self._open_turn("\n".join([turn.opening.message, *turn.steers]), rerun=True, pick=turn.opening.pick)
         self.recorder.record(again.plan)

@@ -9,16 +9,19 @@ from orchestrator.core.graph import UNSUCCESSFUL, StepState
 from orchestrator.core.plan import Dependency, Link, Node, Step, fill
 from orchestrator.core.state import Turn
 from orchestrator.engine.executor import Executor
+from orchestrator.engine.provenance import files_read, with_stamps
 from orchestrator.engine.step import StepContext
 from orchestrator.errors import NeedsModel, TeamError
 from orchestrator.session.borrowed import Borrowing, Seen, could_be_read, is_as_read, is_input
+from orchestrator.session.comparison import changes_in
 from orchestrator.session.needed import names_bound, names_needed
 from orchestrator.session.recipe import Recipe, RecordedAction, all_actions, item_of
 from orchestrator.session.shortfalls import WHEN_RECORDED, failed_steps, unfinished
+from orchestrator.text import some
 
 
 @dataclass(slots=True)
-class Changes:
+class Drift:
     """What has come out differently so far, in all the turns of a rerun."""
 
     results: list[tuple[Seen, str | None]] = field(default_factory=list)  # each with today's, if there is one
@@ -28,8 +31,10 @@ class Changes:
 class Rerun:
     """A plan made of the steps that succeeded, and a way to perform them."""
 
-    def __init__(self, executor: Executor, turn: Turn, recorded: Recipe, changes: Changes) -> None:
-        self._executor, self._turn, self._changes = executor, turn, changes
+    def __init__(self, executor: Executor, turn: Turn, recorded: Recipe, drift: Drift, files: list[str]) -> None:
+        """`files` are those of the workspace today."""
+        self._executor, self._turn, self._drift = executor, turn, drift
+        self._files = files
         for step, _ in recorded:
             if step.node.send_to not in executor.workers:
                 raise TeamError(f"The session used the worker {step.node.send_to}, which the team no longer has.")
@@ -79,7 +84,9 @@ class Rerun:
         step, by_item = self._recorded[job.key]
         item = item_of(self._executor.state.turn, job)
         self._compare(is_over=False)
-        if self._uses_model(step.node):
+        if step.node.run is not None:  # a person wrote it, so it holds nothing that a model had read
+            outcome = await self._executor.perform(job)
+        elif self._uses_model(step.node):
             outcome = await self._redo(job, step, by_item.get(item), item)
         else:
             task = RecordedAction("task", fill(step.node.task, "", "", dict.fromkeys(_ids_in(step.node), "")))
@@ -87,9 +94,15 @@ class Rerun:
         return self._with_old_doubts(outcome, step, item)
 
     def conclude(self, ending: TurnEnded) -> TurnEnded:
-        """Add what had gone wrong in the recorded turn, since only its successes were repeated."""
+        """Add what has changed, and what had gone wrong in the recorded turn, as only its successes were repeated."""
         self._compare(is_over=True)
-        ending = replace(ending, warnings=(*ending.warnings, *failed_steps(self._turn)))
+        now = self._executor.state.turn.graph.steps
+        pairs = [(step, now[key]) for key, (step, _) in self._recorded.items()]
+        changes = changes_in(pairs, self._turn, self._files, self._executor.folders.workspace)
+        warnings = [*ending.warnings, *failed_steps(self._turn)]
+        if changes.unread:
+            warnings.append(f"New in the workspace, and read by no step of this turn: {some(changes.unread)}.")
+        ending = replace(ending, warnings=tuple(warnings), changes=changes)
         shortfall = unfinished(self._turn)
         if shortfall is None:
             return ending
@@ -110,24 +123,27 @@ class Rerun:
             if outcome.error:
                 break
             if action.kind == "python":
-                self._changes.unmade[worker.name] -= names_bound(action.text)
+                self._drift.unmade[worker.name] -= names_bound(action.text)
             if outcome.value != action.result:
                 changed.append((Seen(self._turn.number, step, (action,), action.result), outcome.value))
         output = "\n".join(outcome.output for outcome in outcomes)
         has_whole = any(outcome.whole for outcome in outcomes)
         whole = "\n".join(outcome.value for outcome in outcomes) if has_whole else ""
-        return replace(outcomes[-1], output=output, whole=whole)
+        outcome = replace(outcomes[-1], output=output, whole=whole)
+        turn, workspace = self._executor.state.turn, self._executor.folders.workspace
+        outcome = replace(outcome, read=files_read(turn, job, worker, outcome, workspace))
+        return with_stamps(outcome, turn, workspace)
 
     def _refusal(
         self, step: StepState, action: RecordedAction, item: str | None, within: list[tuple[Seen, str | None]]
     ) -> Outcome | None:
         """It comes before the action, which might otherwise write or send the old value."""
         if action.kind == "python":
-            unmade = self._changes.unmade[step.node.send_to] & names_needed(action.text)
+            unmade = self._drift.unmade[step.node.send_to] & names_needed(action.text)
             if unmade:
                 return _not_run(f"It uses `{min(unmade)}`, which an earlier step could not make again.")
         borrowing = Borrowing(action, self._turn, item)
-        for seen, today in (*within, *reversed(self._changes.results)):
+        for seen, today in (*within, *reversed(self._drift.results)):
             if not could_be_read(self._turn, seen, step):
                 continue
             builds_on_it = seen.step is step or is_input(self._turn, seen, step)
@@ -148,17 +164,17 @@ class Rerun:
             seen = Seen(self._turn.number, step, all_actions(by_item), step.outcome.value)
             if now.status == "done":
                 if now.outcome.value != seen.text:
-                    self._changes.results.append((seen, now.outcome.value))
+                    self._drift.results.append((seen, now.outcome.value))
                 continue
             if now.status in UNSUCCESSFUL or self._has_new_inputs(step):
-                self._changes.results.append((seen, None))
+                self._drift.results.append((seen, None))
             for action in seen.actions:
                 if action.kind == "python":
-                    self._changes.unmade[step.node.send_to] |= names_bound(action.text)
+                    self._drift.unmade[step.node.send_to] |= names_bound(action.text)
 
     def _has_new_inputs(self, step: StepState) -> bool:
         """For a step that was not rerun: whether a result or a file that it rested on has changed."""
-        if any(is_input(self._turn, seen, step) for seen, _ in self._changes.results):
+        if any(is_input(self._turn, seen, step) for seen, _ in self._drift.results):
             return True
         workspace = self._executor.folders.workspace
         for part in (step, *(step.children or ())):
@@ -198,7 +214,7 @@ class Rerun:
         return True
 
     def _uses_model(self, node: Node) -> bool:
-        return self._executor.workers[node.send_to].uses_model
+        return node.run is None and self._executor.workers[node.send_to].uses_model
 
 
 def _as_step(node: Node) -> Step:

@@ -23,11 +23,12 @@ def unfinished(turn: Turn) -> TurnEnded | None:
         return TurnEnded(ending.stop, f"This turn ended in a question when it was recorded: {ending.message}")
     if ending.stop == "SecurityRisks":
         return TurnEnded(ending.stop, f"This turn was refused when it was recorded: {ending.message}")
-    # The rest of the message lists the old results, which must not pass for today's.
-    causes = _failures(turn) or [ending.message.partition("\n")[0]]
-    return TurnEnded(
-        ending.stop, " ".join(["This turn had failed when it was recorded, so it has no answer.", *causes])
-    )
+    message = "This turn had failed when it was recorded, so it has no answer."
+    if failed_steps(turn):  # those warnings give the cause
+        return TurnEnded(ending.stop, message)
+    # The rest of the old message lists the old results, which must not pass for today's.
+    cause = ending.message.partition("\n")[0]
+    return TurnEnded(ending.stop, f"{message} {cause}")
 
 
 def failed_steps(turn: Turn) -> list[str]:

@@ -127,16 +127,20 @@ def test_a_private_ray_cluster_has_the_same_sandbox_and_sessions_come_home(home,
     server.default = python(
         "open('out.txt', 'w').write('x')\ntwice(read_table('sales.csv').amount.sum()), sorted(os.listdir())"
     )
-    write({"id": 1, "request": "@Coder go"})
+    given = "params: {n: 1}\nsteps: [{id: 1, send_to: Coder, task: Use n, run: twice(n)}]"
+    (home.root / "plan.yaml").write_text(given)
+    write({"id": 0, "plan": str(home.root / "plan.yaml"), "params": {"n": 4}}, {"id": 1, "request": "@Coder go"})
     team = home.team(workers={"Coder": {"type": "code", "functions": ["mine.py"]}}, model={"api_key_env": "MINE"})
     done = home.cli_process(*command(team, "--ray", "local"), env={"MINE": "sk-0123456789"})
     assert done.returncode == 0, done.stderr
-    (result,) = results()
+    planned, result = sorted(results(), key=lambda each: each["id"])
+    assert (planned["message"], planned["usage"]["calls"]) == ("8", 0)
     assert result["message"] == "(84, ['out.txt', 'sales.csv'])" and Path(result["artifacts"][0]).read_text() == "x"
     assert "not sent users.csv" in result["warnings"][0]
     Path("users.csv").unlink()
     assert server.headers[0]["authorization"] == "Bearer sk-0123456789"
-    assert Transcript("last").replay().matches and Transcript("last").rerun()[0].message == result["message"]
+    recorded = Transcript(result["session"])
+    assert recorded.replay().matches and recorded.rerun()[0].message == result["message"]
 
 
 @pytest.fixture(scope="module")

@@ -26,7 +26,7 @@ LARGEST_FILE = 50_000_000  # bytes; a whole result holds its tables too
 
 _KIND = "plan"
 _NO_STEPS = "It holds no steps. Give `steps`, a list of steps, or the --json result of a turn that had a plan."
-_SCHEMA = {
+_SCHEMA: dict[str, Any] = {
     "type": "object",
     "properties": {
         "format": {"type": "integer"},

@@ -19,7 +19,9 @@ for _name, _digest in {digests!r}.items():
 def warnings_cell(turn: Turn) -> str:
     """Code that says what the turn had left undone or in dispute. Empty if there was nothing."""
     shortfall = unfinished(turn)
-    notes = [shortfall.message] if shortfall else failed_steps(turn)
+    notes = failed_steps(turn)
+    if shortfall:
+        notes.insert(0, shortfall.message)
     for step in turn.graph.work():
         for part in (step, *(step.children or ())):
             if part.outcome.check == "disputed":
