@@ -5,8 +5,9 @@ from collections.abc import Iterable
 from orchestrator.core.events import TurnEnded
 from orchestrator.core.graph import UNSUCCESSFUL, StepState
 from orchestrator.core.plan import USER, fill
+from orchestrator.core.rerun_report import rerun_report
 from orchestrator.core.state import State, Turn
-from orchestrator.text import clip, counted, last_line, one_line
+from orchestrator.text import clip, last_line, one_line
 
 _MOST_LISTED = 20
 
@@ -30,7 +31,7 @@ def _summary(step: StepState, request: str) -> str:
         result = "\n".join(child.outcome.output for child in step.children or () if child.status == "done")
     else:
         result = last_line(step.outcome.text)
-    task = one_line(fill(step.node.task, request, None, {}), 100)
+    task = one_line(fill(step.node.task, request, None, step.node.params), 100)
     if not result:
         return f"- {task} ({status})"
     return f"- {task} ({status}): {clip(result, 600)}"
@@ -40,7 +41,7 @@ def natural_ending(state: State) -> TurnEnded | None:
     """The ending of a turn that needs no further word from the Planner."""
     turn, graph = state.turn, state.turn.graph
     if turn.opening.rerun:
-        return _rerun_report(turn)
+        return rerun_report(turn)
     if turn.direct:
         return _direct_ending(turn)
     if turn.plans.latest and turn.plans.latest.is_final:
@@ -151,27 +152,3 @@ def _answer(step: StepState) -> TurnEnded:
     if step.outcome.question:
         return TurnEnded("Clarification", step.outcome.output, lesson=step.outcome.lesson)
     return TurnEnded("Completed", step.outcome.output)
-
-
-def _rerun_report(turn: Turn) -> TurnEnded:
-    """Today's results and nothing of the old answer, which a model wrote about the old ones."""
-    steps = list(turn.graph.steps.values())
-    if not steps:
-        return TurnEnded("Completed", "Nothing to rerun: no step of this turn succeeded, or it had none.")
-    if len(steps) == 1 and steps[0].status == "done":
-        return TurnEnded("Completed", steps[0].outcome.output)
-    lines, warnings = [], []
-    for step in steps:
-        name = f"Step {step.node.id} ({one_line(step.node.task, 100)})"
-        if step.status == "done":
-            lines.append(f"{name}:\n{step.outcome.output}")
-        elif step.status in UNSUCCESSFUL:
-            lines.append(f"{name} no longer works:\n{step.outcome.text}")
-        else:
-            lines.append(f"{name} was not rerun: {step.outcome.text or 'it needs a step that gave no result.'}")
-            warnings.append(lines[-1])
-        unwritten = sum(1 for child in step.children or () if child.status == "skipped" and child.outcome.error)
-        if unwritten:
-            warnings.append(f"{name} was not rerun for {counted(unwritten, 'element')}, which would need a model.")
-    failed = any(step.status in UNSUCCESSFUL for step in steps)
-    return TurnEnded("TaskFailure" if failed else "Completed", "\n\n".join(lines), tuple(warnings))

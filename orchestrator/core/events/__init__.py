@@ -1,6 +1,7 @@
 """What a transcript is made of. Field names are the file format: see docs/reference/transcripts.md first."""
 
 from orchestrator.core.events.calls import Message, Token, Usage
+from orchestrator.core.events.changes import Changes, FigureChange, FileChange
 from orchestrator.core.events.fetches import Fetch, ServerPlan
 from orchestrator.core.events.jobs import READS, Ending, Item, Job, Verdict
 from orchestrator.core.events.opening import Overview, Pick, Skill, TableSummary
@@ -51,6 +52,7 @@ __all__ = [
     "ActionStarted",
     "ApprovalAnswered",
     "ApprovalAsked",
+    "Changes",
     "Check",
     "ChecklistChanged",
     "Checkpoint",
@@ -60,6 +62,8 @@ __all__ = [
     "Event",
     "Failure",
     "Fetch",
+    "FigureChange",
+    "FileChange",
     "FileReading",
     "FilesMatched",
     "Item",

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from orchestrator.core.events.calls import Message, Token, Usage
+from orchestrator.core.events.changes import Changes
 from orchestrator.core.events.jobs import Ending, Item, Job, Verdict
 from orchestrator.core.events.opening import Overview, Pick, Skill
 from orchestrator.core.events.outcome import Lesson, Outcome
@@ -185,6 +186,7 @@ class TurnEnded(_Event):
     lesson: Lesson | None = None  # the message offers to save this
     saved: bool = False  # the turn wrote to ORCHESTRATOR.yaml or ORCHESTRATOR.md
     data: Any = None  # the answer in the shape of the turn's `output`
+    changes: Changes | None = None  # of a rerun
     is_reshaped: bool = False  # a model made `data` out of the message
 
 
