@@ -18,13 +18,13 @@ from orchestrator.engine.grounding import ungrounded_claims
 from orchestrator.engine.inbox import Inbox
 from orchestrator.engine.output import with_output
 from orchestrator.engine.planner.consult import Decision
-from orchestrator.engine.user_code import holds_code
+from orchestrator.engine.user_code import holds_code, parameter_with_code
 from orchestrator.errors import BadReply, CostLimit, NeedsModel, OrchestratorError, StorageError, did_you_mean
 from orchestrator.sandbox.folders import Folders
 from orchestrator.transcript.recorder import Recorder
 
 _REFUSAL = (
-    "Your message holds code, and this team does not run code that it is given. Describe the task in words, "
+    "{} holds code, and this team does not run code that it is given. Describe the task in words, "
     "or set `user_code: allow` in the team file."
 )
 
@@ -221,7 +221,13 @@ def _given(state: State, plan: Plan) -> ev.Planned | ev.TurnEnded:
 
 def guarded(state: State, decision: Decision) -> Decision:
     if isinstance(decision, ev.Planned) and state.rules.user_code == "refuse":
-        cards = (state.cards.get(node.send_to) for node in decision.plan)
-        if any(card and card.runs_code for card in cards) and holds_code(state.turn.request):
-            return ev.TurnEnded("SecurityRisks", _REFUSAL)
+        coders = [card.name for card in state.cards.values() if card.runs_code]
+        programs = [node for node in decision.plan if node.send_to in coders]
+        if programs and holds_code(state.turn.request):
+            return ev.TurnEnded("SecurityRisks", _REFUSAL.format("Your message"))
+        if any(node.run is None for node in programs):  # under `run`, a parameter is only ever a value
+            earlier = [step.node for step in state.turn.graph.steps.values()]
+            name = parameter_with_code([*earlier, *decision.plan])
+            if name:
+                return ev.TurnEnded("SecurityRisks", _REFUSAL.format(f"The parameter `{name}`"))
     return decision

@@ -4,10 +4,11 @@ import ast
 import re
 import sys
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from importlib.machinery import PathFinder
 from itertools import islice
 
+from orchestrator.core.plan import Node
 from orchestrator.core.syntax import statements_in
 from orchestrator.engine.fenced_data import prose_in
 
@@ -30,6 +31,19 @@ def holds_code(message: str) -> bool:
         if any(_acts(ending, alone=False, set_off=set_off) for ending, set_off in _endings(line)):
             return True
     return _is_calculation(statements_in(textwrap.dedent(prose)))
+
+
+def parameter_with_code(nodes: Iterable[Node]) -> str | None:
+    """Any task counts, since a model sees the tasks and results of other steps too."""
+    named: set[tuple[str, str]] = set()
+    for node in nodes:
+        for name, value in node.params.items():
+            if isinstance(value, str) and f"{{{name}}}" in node.task:
+                named.add((name, value))
+    for name, value in sorted(named):
+        if holds_code(value):
+            return name
+    return None
 
 
 def _without_data(block: re.Match[str]) -> str:
