@@ -1,8 +1,5 @@
 """Which files a request's result rests on, and whether they are still the same."""
 
-import functools
-import hashlib
-import os
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +9,7 @@ from orchestrator.core.mentions import files_named
 from orchestrator.core.state import Turn
 from orchestrator.data.readers.kinds import LOG_ENDINGS
 from orchestrator.engine.worker import Worker
+from orchestrator.sandbox.digests import ABSENT, digest_of
 from orchestrator.sandbox.listing import FOLDER_FILE
 from orchestrator.session.batch.files import Item
 from orchestrator.transcript.file import FILE_NAME
@@ -20,7 +18,6 @@ from orchestrator.transcript.load import load
 _SETTINGS = ("ORCHESTRATOR.md", FOLDER_FILE)  # they bear on every answer in their folder
 _DATABASE = "a database"
 _UNKNOWN = "unknown"  # no digest equals it
-_ABSENT = "absent"
 _UNSETTLED = "changed while it was read"
 
 
@@ -116,8 +113,8 @@ def code_digests(options: Any, folder: Path) -> list[str]:
         return []
     source = options.rpartition(":")[0]
     name = source if source.endswith(".py") else f"{source.replace('.', '/')}.py"
-    digest = _digest(folder / name)
-    return [] if digest == _ABSENT else [digest]
+    digest = digest_of(folder / name)
+    return [] if digest == ABSENT else [digest]
 
 
 def _listed(item: Item) -> Iterator[str]:
@@ -138,22 +135,5 @@ def _changed_after(path: Path, start: float) -> bool:
 
 def _with_logs(path: Path) -> str:
     """A database's latest rows may be in its log alone."""
-    logs = [_digest(Path(f"{path}{ending}")) for ending in LOG_ENDINGS]
-    return _digest(path) + "".join(log for log in logs if log != _ABSENT)
-
-
-def _digest(path: Path) -> str:
-    """Of the content, since a checkout changes a file's time and `cp -p` keeps it."""
-    try:
-        status = path.stat()
-        if not path.is_file():
-            return _ABSENT
-        return _digest_of_version(os.fspath(path), status.st_ino, status.st_size, status.st_ctime_ns)
-    except (OSError, ValueError):
-        return _ABSENT
-
-
-@functools.lru_cache(maxsize=4096)
-def _digest_of_version(path: str, *_version: int) -> str:
-    with open(path, "rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()[:16]
+    logs = [digest_of(Path(f"{path}{ending}")) for ending in LOG_ENDINGS]
+    return digest_of(path) + "".join(log for log in logs if log != ABSENT)
