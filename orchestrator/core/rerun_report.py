@@ -8,7 +8,7 @@ from orchestrator.text import counted, one_line
 
 
 def rerun_report(turn: Turn) -> TurnEnded:
-    """A step's error is in the message, and a step that was passed over is a warning. Neither is in both."""
+    """A step's error is in the message, and a step that could not be rerun is a warning. Neither is in both."""
     steps = list(turn.graph.steps.values())
     if not steps:
         return TurnEnded("Completed", "Nothing to rerun: no step of this turn succeeded, or it had none.")
@@ -19,6 +19,8 @@ def rerun_report(turn: Turn) -> TurnEnded:
         name = name_of(step, turn)
         if step.status == "done":
             sections.append(f"{name}:\n{step.outcome.output}")
+        elif step.is_passed_over:
+            sections.append(f"{name} was skipped. {step.outcome.output}")
         elif step.status in UNSUCCESSFUL:
             sections.append(f"{name} no longer works:\n{step.outcome.text}")
         else:

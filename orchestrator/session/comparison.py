@@ -28,12 +28,11 @@ Difference = tuple[str, Any, Any]  # a label, with the value before and after
 
 def changes_in(pairs: Sequence[Pair], recorded: Turn, files: Sequence[str], workspace: Path) -> Changes:
     """`files` are those of the workspace today."""
-    redone = [(old, new) for old, new in pairs if new.status == "done"]
     figures = []
-    for old, new in redone:
+    for old, new in pairs:
         figures += [FigureChange(new.node.id, *found) for found in _step_differences(old, new)]
-    before = _versions([old for old, _ in redone])
-    after = _versions([new for _, new in redone])
+    before = _versions([old for old, new in pairs if new.is_settled])
+    after = _versions([new for _, new in pairs if new.is_settled])
     unread = []
     if before or after:
         unread = [name for name in files if name not in after and _is_new_data(name, recorded, workspace)]
@@ -78,6 +77,10 @@ def _is_new_data(name: str, recorded: Turn, workspace: Path) -> bool:
 
 
 def _step_differences(old: StepState, new: StepState) -> Iterator[Difference]:
+    if new.is_settled and old.status != new.status:
+        yield "status", old.status, new.status
+    if not old.status == new.status == "done":
+        return
     if new.children is None:
         yield from _differences(old.outcome, new.outcome)
         return

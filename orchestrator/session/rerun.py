@@ -3,16 +3,18 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from orchestrator.core.events import Job, Outcome, Planned, TurnEnded
 from orchestrator.core.graph import UNSUCCESSFUL, StepState
-from orchestrator.core.plan import Dependency, Link, Node, Step, fill
+from orchestrator.core.plan import Dependency, Link, Node, Step, fields_in, fill
 from orchestrator.core.state import Turn
 from orchestrator.engine.executor import Executor
 from orchestrator.engine.provenance import files_read, with_stamps
 from orchestrator.engine.step import StepContext
 from orchestrator.errors import NeedsModel, TeamError
 from orchestrator.session.borrowed import Borrowing, Seen, could_be_read, is_as_read, is_input
+from orchestrator.session.branches import with_branches
 from orchestrator.session.comparison import changes_in
 from orchestrator.session.needed import names_bound, names_needed
 from orchestrator.session.recipe import Recipe, RecordedAction, all_actions, item_of
@@ -29,39 +31,57 @@ class Drift:
 
 
 class Rerun:
-    """A plan made of the steps that succeeded, and a way to perform them."""
+    """A plan made of the steps that succeeded and the branches beside them, and a way to perform them."""
 
     def __init__(self, executor: Executor, turn: Turn, recorded: Recipe, drift: Drift, files: list[str]) -> None:
         """`files` are those of the workspace today."""
         self._executor, self._turn, self._drift = executor, turn, drift
         self._files = files
-        for step, _ in recorded:
-            if step.node.send_to not in executor.workers:
-                raise TeamError(f"The session used the worker {step.node.send_to}, which the team no longer has.")
+        self._check_workers(recorded)
+        self._model_only = set()  # by the recorded key
+        for step, actions in recorded:
+            if self._uses_model(step.node) and not any(actions.values()):
+                self._model_only.add(step.node.key)
+        recorded = with_branches(turn, recorded, self._model_only)
+        self._check_workers(recorded)
         self._recorded = dict(enumerate(recorded, executor.state.next_key))  # by the key in this session
+        self._new_keys = {step.node.key: key for key, (step, _) in self._recorded.items()}
         self._uncompared = list(self._recorded)
         self._cut_off: set[int] = set()  # steps that built on an earlier turn's result
         self.plan = self._planned()
 
-    def _planned(self) -> Planned:
-        new_keys = {}  # by the recorded key
-        model_only = set()
-        for key, (step, actions) in self._recorded.items():
-            new_keys[step.node.key] = key
-            if self._uses_model(step.node) and not any(actions.values()):
-                model_only.add(step.node.key)
+    def _check_workers(self, recorded: Recipe) -> None:
+        for step, _ in recorded:
+            if step.node.send_to not in self._executor.workers:
+                raise TeamError(f"The session used the worker {step.node.send_to}, which the team no longer has.")
 
+    def _planned(self) -> Planned:
         nodes = []
         for key, (step, _) in self._recorded.items():
-            node = self._relinked(step.node, new_keys, model_only)
+            node = self._relinked(self._without_lost_branches(step))
             if node is None:
                 self._cut_off.add(key)
                 node = replace(step.node, key=key, links=(), for_each=None)
             nodes.append(node)
         return Planned(tuple(map(_as_step, nodes)), tuple(nodes), direct=True)
 
-    def _relinked(self, node: Node, new_keys: dict[int, int], model_only: set[int]) -> Node | None:
+    def _without_lost_branches(self, step: StepState) -> Node:
+        """A skipped step that the rerun leaves out still stands for nothing in the task."""
+        node, steps = step.node, self._turn.graph.steps
+        skipped = [link for link in node.links if steps[link.key].is_passed_over]
+        lost = [link for link in skipped if link.key not in self._new_keys]
+        others = [link.key for link in node.links if link not in skipped]
+        if step.status == "done" and all(key in self._model_only or key not in self._new_keys for key in others):
+            lost = skipped  # with no other prerequisite left, they would have it skipped too
+        links = tuple(link for link in node.links if link not in lost)
+        ids = {link.id for link in lost} - {link.id for link in links}
+        blanks: dict[Any, str] = dict.fromkeys(ids, "")
+        blanks |= {named: "" for named in fields_in(node.task) if named.step in ids}
+        return replace(node, links=links, tasks=tuple(fill(task, "{input}", None, blanks) for task in node.tasks))
+
+    def _relinked(self, node: Node) -> Node | None:
         """The node under this session's keys. None if it needs a step that is not part of the rerun."""
+        new_keys = self._new_keys
         if node.for_each and node.for_each not in new_keys:
             return None
         named = _ids_in(node)
@@ -73,7 +93,7 @@ class Rerun:
                     return None
                 continue
             # Recorded code does not wait for a step that cannot be rerun. A task that quotes its result must.
-            if is_quoted or link.key == node.for_each or link.key not in model_only:
+            if is_quoted or link.key == node.for_each or link.key not in self._model_only:
                 links.append(Link(new_keys[link.key], link.id))
         for_each = node.for_each and new_keys[node.for_each]
         return replace(node, key=new_keys[node.key], links=tuple(links), for_each=for_each)
@@ -84,6 +104,9 @@ class Rerun:
         step, by_item = self._recorded[job.key]
         item = item_of(self._executor.state.turn, job)
         self._compare(is_over=False)
+        refusal = self._branch_refusal(step, job.key)
+        if refusal:
+            return refusal
         if step.node.run is not None:  # a person wrote it, so it holds nothing that a model had read
             outcome = await self._executor.perform(job)
         elif self._uses_model(step.node):
@@ -108,6 +131,23 @@ class Rerun:
             return ending
         stop = shortfall.stop if ending.stop == "Completed" else ending.stop
         return replace(ending, stop=stop, message=f"{shortfall.message}\n\n{ending.message}")
+
+    def _branch_refusal(self, step: StepState, key: int) -> Outcome | None:
+        """What a model wrote for one way through the plan does not hold for another."""
+        uses_model = self._uses_model(step.node)
+        if step.is_passed_over and uses_model:
+            return _not_run("Today's data leads to this step, which was skipped when recorded, and it needs a model.")
+        if step.is_passed_over or step.node.key in self._model_only:
+            return None
+        steps = self._executor.state.turn.graph.steps
+        given = {link.key for link in steps[key].node.links}
+        for link in step.node.links:
+            new_key = self._new_keys.get(link.key)
+            if new_key is None or steps[new_key].is_passed_over == self._turn.graph.steps[link.key].is_passed_over:
+                continue
+            if uses_model or new_key not in given:
+                return _not_run(f"It builds on step {link.id}, whose condition has come out differently today.")
+        return None
 
     async def _redo(self, job: Job, step: StepState, actions: list[RecordedAction] | None, item: str | None) -> Outcome:
         if not actions:
@@ -161,12 +201,14 @@ class Rerun:
             if now.status in ("pending", "running") and not is_over:
                 continue
             self._uncompared.remove(key)
+            if step.is_passed_over:  # nothing was written from its result
+                continue
             seen = Seen(self._turn.number, step, all_actions(by_item), step.outcome.value)
             if now.status == "done":
                 if now.outcome.value != seen.text:
                     self._drift.results.append((seen, now.outcome.value))
                 continue
-            if now.status in UNSUCCESSFUL or self._has_new_inputs(step):
+            if now.status in UNSUCCESSFUL or now.is_passed_over or self._has_new_inputs(step):
                 self._drift.results.append((seen, None))
             for action in seen.actions:
                 if action.kind == "python":

@@ -217,3 +217,11 @@ def test_eval_runs_a_case_again_if_it_rests_on_a_server(home, server):
     assert home.cli(*command).returncode == 0
     server.say(sql("SELECT count(*) + 1 FROM crm.orders"))
     assert home.cli(*command).returncode == 1 and len(server.requests) == 3
+
+
+def test_a_plans_parameter_is_a_value_on_the_server(session):
+    query = "SELECT sum(amt) FROM crm.orders WHERE strftime(placed, '%Y-%m') = $month AND id >= $first"
+    steps = [{"id": 1, "send_to": "Analyst", "task": "Revenue in {month}", "run": query}]
+    given = {"params": {"month": None, "first": 1}, "steps": steps}
+    assert session.ask(plan=given, params={"month": "2025-02", "first": 2}).tables[0]["rows"] == [[24]]
+    assert session.ask(plan=given, params={"month": "%s\\' OR 1=1 --"}).tables[0]["rows"] == [[None]]
