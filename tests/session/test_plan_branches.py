@@ -31,6 +31,7 @@ def test_a_rerun_takes_the_branch_that_todays_data_leads_to(home):
     steps = [LEVEL, step(2, "low", "Echo") | IF_LOW, step(3, "high", "Echo") | IF_HIGH]
     steps.append(step(4, "<{result:2}{result:3}>", "Echo"))
     first = home.session("Analyst", "Echo").ask(plan={"steps": steps, "show": [4]})
+    assert "skipped (Echo: high)" in Transcript(first.session).export("yaml")
     same = Transcript(first.session).rerun()[0]
     assert (same.plan[-1].result, same.warnings, same.changes.figures) == ("<low>", (), ())
     sell_more()

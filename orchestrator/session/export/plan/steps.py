@@ -14,6 +14,7 @@ from orchestrator.engine.plan_file.binding import IN_BRACES, nodes_in
 from orchestrator.session.borrowed import Borrowing, Seen, could_be_read, is_input
 from orchestrator.session.export.plan.replacing import Parameter, with_parameter
 from orchestrator.session.recipe import RecordedAction, all_actions, recipes
+from orchestrator.text import one_line
 
 LANGUAGES = ("sql", "python", "bash", "chart")
 _REFERENCE = re.compile(r"\{(?:input|result:(\d{1,9})(\.[^{}\n]+)?|(\w+))\}")
@@ -112,7 +113,7 @@ class _Joiner:
             needed += [each.step.id for each in self.drafts if each.language in ("python", "bash")][-1:]
         edges = tuple(Dependency(each) for each in sorted(set(needed) - set(step.named_steps())))
         draft.step = replace(step, depends_on=edges, run=run)
-        draft.notes += self._borrowed(draft)
+        draft.notes += [*self._borrowed(draft), *_lost_branches(recorded, turn)]
         self._note(recorded, step.id)
         self.drafts.append(draft)
 
@@ -199,6 +200,15 @@ def _renamed(pattern: re.Pattern[str], text: str, ids: dict[str, int], needed: l
         return form.format(step_id)
 
     return pattern.sub(new_name, text)
+
+
+def _lost_branches(recorded: StepState, turn: Turn) -> list[str]:
+    notes = []
+    for later in turn.graph.steps.values():
+        if later.is_passed_over and any(link.key == recorded.node.key for link in later.node.links):
+            name = f"{later.node.send_to}: {one_line(later.node.task, 60)}"
+            notes.append(f"leads to a step that was skipped ({name}). That branch is not in this file.")
+    return notes
 
 
 def _seen(draft: Draft) -> Seen:
