@@ -31,7 +31,10 @@ def joined(results: Sequence[tuple[str, Outcome]], schema: Schema | None) -> Out
         records += _records(item, outcome.data)
     table = _table(records, schema)
     evidence = evidence_in(table.columns)
-    lines = [as_text({name: record[name] for name in record if name not in evidence}) for record in records]
+    shown = [name for name in table.columns if name not in evidence]
+    lines = []
+    for record in records:
+        lines.append(as_text({name: record[name] for name in shown if name in record}))
     warnings = [warning for outcome in outcomes for warning in outcome.warnings]
     return replace(
         plain,
