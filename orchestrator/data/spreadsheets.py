@@ -3,36 +3,60 @@
 import csv
 import datetime
 import io
+import itertools
+import math
 import re
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from orchestrator.core.cells import decimals_of, shown_rows
 from orchestrator.core.elements import as_text
 from orchestrator.core.events import ResultTable
 from orchestrator.errors import UsageError
-from orchestrator.text import harmless
+from orchestrator.text import harmless, well_formed
 from orchestrator.transcript.checkpoints import CheckpointStore, open_regular
 
 MOST_SHEET_ROWS, LONGEST_SHEET_CELL = 1_048_575, 32_767  # Excel's own limits
 _LONGEST_NAME = 31
 _NOT_IN_NAMES = re.compile(r"[\\/*?:\[\]'\ufffe-\U0010ffff]")  # Excel counts the last of these twice
 _WIDEST = 60  # characters
-_FORMULA_SIGNS = ("=", "+", "-", "@", "\t", "\r")
+_FORMULA_SIGNS = ("=", "+", "-", "@")
+# What starts with a sign and still cannot run: signs alone, a number, and a telephone number with a space in it.
+_NO_FORMULA = re.compile(r"[-+]+|[=@]|[-+][\d.,]+(?:[eE][-+]?\d+|%)?|[-+](?=.*[\d)] +[\d(])[\d ()./-]+")
+_EXACT_BELOW = 1e16  # from here on, a float is written with an exponent
 
 
 def as_csv(table: ResultTable, session: Path) -> str:
     """With a byte order mark, without which Excel misreads UTF-8. An apostrophe keeps a cell from being a formula."""
-    writer = csv.writer(text := io.StringIO())
-    for row in (table.columns, *all_rows(table, session)):
-        writer.writerow(
-            f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_SIGNS) else cell for cell in row
-        )
-    return f"\ufeff{text.getvalue()}"
+    return "".join(csv_pieces(table, session))
+
+
+def csv_pieces(table: ResultTable, session: Path) -> Iterator[str]:
+    """`as_csv` a few rows at a time. It raises at once if only some rows were kept."""
+    batches = _batches(table, session)
+    return itertools.chain(["\ufeff", _csv_lines([table.columns])], map(_csv_lines, batches))
+
+
+def _csv_lines(rows: Sequence[Sequence[Any]]) -> str:
+    text = io.StringIO()
+    csv.writer(text).writerows(map(_csv_cell, row) for row in rows)
+    return well_formed(text.getvalue())
+
+
+def _csv_cell(cell: Any) -> Any:
+    if isinstance(cell, str):
+        bare = cell.strip()
+        could_run = bare.startswith(_FORMULA_SIGNS) and not _NO_FORMULA.fullmatch(bare)
+        return f"'{cell}" if could_run else cell
+    if isinstance(cell, float) and cell.is_integer() and abs(cell) < _EXACT_BELOW:
+        return int(cell)
+    if isinstance(cell, Decimal):
+        return f"{cell:f}"
+    return cell
 
 
 @dataclass(frozen=True, slots=True)
@@ -127,19 +151,35 @@ def _cell(page: Any, value: Any, decimals: int | None) -> Any:
 
 def all_rows(table: ResultTable, session: Path) -> Sequence[Sequence[Any]]:
     """From the session's store if it has them. Raises UsageError if only some were kept."""
+    return list(itertools.chain.from_iterable(_batches(table, session)))
+
+
+def _batches(table: ResultTable, session: Path) -> Iterator[list[list[Any]]]:
+    try:
+        file = open_regular(CheckpointStore(session).path(table.stored))
+    except OSError:
+        kept = len(table.rows)
+        if kept < table.total_rows:
+            raise UsageError(f"Only {kept:,} of the {table.total_rows:,} rows were kept. Query fewer.") from None
+        return iter([_plain_rows(table.rows)])
+    return _stored_batches(file)
+
+
+def _stored_batches(file: BinaryIO) -> Iterator[list[list[Any]]]:
     import pyarrow.parquet
 
-    rows: Sequence[Sequence[Any]] = table.rows
-    try:
-        with open_regular(CheckpointStore(session).path(table.stored)) as file:
-            rows = list(zip(*(column.to_pylist() for column in pyarrow.parquet.read_table(file).columns), strict=True))
-    except OSError:
-        if len(rows) < table.total_rows:
-            raise UsageError(f"Only {len(rows):,} of the {table.total_rows:,} rows were kept. Query fewer.") from None
+    with file:
+        for batch in pyarrow.parquet.ParquetFile(file).iter_batches():
+            yield _plain_rows(zip(*(column.to_pylist() for column in batch.columns), strict=True))
+
+
+def _plain_rows(rows: Iterable[Sequence[Any]]) -> list[list[Any]]:
     return [[*map(_plain, row)] for row in rows]
 
 
 def _plain(value: Any) -> Any:
+    if isinstance(value, float) and math.isnan(value):
+        return None
     if isinstance(value, datetime.datetime) and not value.tzinfo and value.time() == datetime.time():
         return value.date()
     return as_text(value) if isinstance(value, list | dict | bytes) else value

@@ -87,3 +87,8 @@ def _read(job: Job, answer: Answer) -> ApprovalAnswered:
     if word in ("a", "always"):
         return ApprovalAnswered(job, "always")
     return ApprovalAnswered(job, "no", "" if word in ("", "n", "no") else str(answer).strip())
+
+
+def was_refused(error: str) -> bool:
+    """Whether a step's error is only that it was not approved."""
+    return _REFUSED in error or _NOBODY in error

@@ -25,6 +25,7 @@ from orchestrator.sandbox.write_back import may_change, write_back
 from orchestrator.text import some
 from orchestrator.transcript.checkpoints import CheckpointStore, copy_regular
 
+FILES_CHANGED = "Your files were changed: "  # begins the warning
 MOST_LINKS = 20_000  # past this, a folder with nothing hidden gets one link
 _NO_MOVES = "Before Linux 5.19, the sandbox allows no renaming from one folder to another. Use shutil.move or mv."
 
@@ -272,4 +273,4 @@ def _with_changes(outcome: Outcome, change: Entry, root: Path) -> Outcome:
 
 
 def _changed(changes: list[str]) -> list[str]:
-    return [f"Your files were changed: {some(changes)}."] if changes else []
+    return [f"{FILES_CHANGED}{some(changes)}."] if changes else []

@@ -34,6 +34,7 @@ class Conversation:
         self.unsent: list[str] = read_waiting(sessions / id) if id else []
         self._leaving: list[str] = []  # one whose turn has started, but is not on record yet
         self.problem = ""
+        self.remark = ""  # Markdown, from a message that took no turn
         self.endings = 0  # goes up whenever the transcript has more to show
         self.watchers: set[asyncio.Event] = set()
         self.last_used = time.monotonic()
@@ -127,19 +128,39 @@ class Conversation:
         self._admit()
         earlier, is_new = session.messages, message is not None or bool(session.turns_to_rerun)
         request = message or ("" if is_new else "".join(earlier[-1:]))
-        self.running = RunningTurn(len(earlier) + is_new, request, is_new)
-        self.problem, self._is_stopped = "", False
+        self.running = RunningTurn(len(earlier) + is_new, request, is_new, bool(session.turns_to_rerun))
+        self.problem, self.remark, self._is_stopped = "", "", False
         self._task = asyncio.create_task(self._take_turn(session, self.running, message, options))
         self._task.add_done_callback(lambda task: task.cancelled() or task.exception())  # it is shown as `problem`
         return self._task
 
-    def send_during_turn(self, message: str, *, steers: bool, plan_only: bool) -> None:
+    async def send(self, message: str, *, steers: bool, plan_only: bool) -> None:
+        """Messages run in the order in which they came, also where a held plan has kept some waiting."""
+        if not self.is_busy:
+            async with self.opened() as session:
+                if not self.waiting:
+                    self.start(session, message, plan_only=plan_only)
+                    return
+                self._start_waiting(session)
+            steers = False
         if not (steers and self._session and self._session.steer(message)):
             if len(self.waiting) >= MOST_WAITING:
                 raise Busy(f"{MOST_WAITING} messages are waiting already. Send this one when a turn has ended.")
             self._keep_waiting(message)
             self.waiting.append((message, plan_only))
         self.changed()
+
+    async def drop_plan(self) -> None:
+        """A message that waited behind the plan is next."""
+        async with self.opened() as session:
+            await asyncio.to_thread(session.drop_plan)
+            if self.waiting:
+                self._start_waiting(session)
+
+    def _start_waiting(self, session: Session) -> None:
+        message, plan_only = self.waiting[0]
+        self.start(session, message, plan_only=plan_only)
+        self._leaving.append(self.waiting.popleft()[0])
 
     def withdraw(self) -> list[str]:
         """Hand back the messages that no turn has taken."""
@@ -199,7 +220,7 @@ class Conversation:
                         self._keep_waiting()
                     self.changed()
             if len(session.messages) < running.number:  # nothing is on record, so nothing else would show this
-                self.problem = item.message
+                self._show_unrecorded(item)
             self._is_stopped |= item.stop == "Interrupted"
             return item
         except OrchestratorError as error:
@@ -218,6 +239,14 @@ class Conversation:
             if is_rerun or self.waiting:
                 self._next = asyncio.create_task(self._go_on(is_rerun))
 
+    def _show_unrecorded(self, result: Result) -> None:
+        if result.stop == "Completed":
+            self.remark = result.message
+            self._leaving.clear()
+            self._keep_waiting()
+        else:
+            self.problem = result.message
+
     async def _go_on(self, is_rerun: bool) -> None:
         try:
             async with self.opened() as session:
@@ -226,8 +255,7 @@ class Conversation:
                 elif is_rerun:
                     await self._close()  # to open again as an ordinary session, with its models
                 elif self.waiting and not session.held_plan:
-                    self.start(session, self.waiting[0][0], plan_only=self.waiting[0][1])
-                    self._leaving.append(self.waiting.popleft()[0])
+                    self._start_waiting(session)
         except OrchestratorError as error:
             self.problem = "" if self.is_busy else str(error)
             self.changed()

@@ -14,6 +14,7 @@ from starlette.routing import Route
 from orchestrator.data import spreadsheets
 from orchestrator.server.access import FILES
 from orchestrator.server.conversations import Conversations
+from orchestrator.server.tables import file_name, tables_in
 from orchestrator.session.export import render
 from orchestrator.session.export.documents import TurnSection, sections_of
 from orchestrator.transcript.checkpoints import open_regular
@@ -31,38 +32,41 @@ class Files:
         return [
             Route(FILES + "{id}/report", self._report),
             Route(FILES + "{id}/{turn}/artifact/{name:path}", self._artifact),
-            Route(FILES + "{id}/{turn}/table/{part}.{format}", self._table),
+            Route(FILES + "{id}/{turn}/table/{name}.{format}", self._table),
         ]
 
     def _report(self, request: Request) -> Response:
-        recording = self._recording(request)
+        recording = load(self._conversations.folder_of(request.path_params["id"]) / FILE_NAME)
         return Response(render(recording, "report"), headers=_download(f"report-{recording.id}.html"))
 
     def _artifact(self, request: Request) -> Response:
         name = request.path_params["name"]
+        _, section = section_in(self._conversations, request)
         try:
-            file = open_regular(self._section(request).files[name])
+            file = open_regular(section.files[name])
         except (KeyError, OSError):
             raise HTTPException(404, "That turn has no such file.") from None
         return StreamingResponse(_read(file), headers=_download(name))
 
     def _table(self, request: Request) -> Response:
-        number, format = _number(request, "part"), request.path_params["format"]
-        parts, folder = self._section(request).result.parts, self._conversations.folder_of(request.path_params["id"])
-        table = parts[number].table if number < len(parts) else None
+        recording, section = section_in(self._conversations, request)
+        table = tables_in(section).get(request.path_params["name"])
+        format = request.path_params["format"]
         if table is None or format not in ("csv", "xlsx"):
             raise HTTPException(404, "That turn has no such table.")
-        data = spreadsheets.as_csv(table, folder) if format == "csv" else spreadsheets.as_workbook(table, folder)
-        return Response(data, headers=_download(f"result-{_number(request, 'turn')}.{format}"))
+        headers = _download(file_name(section, format))
+        if format == "csv":
+            return StreamingResponse(spreadsheets.csv_pieces(table, recording.folder), headers=headers)
+        return Response(spreadsheets.as_workbook(table, recording.folder), headers=headers)
 
-    def _recording(self, request: Request) -> Recording:
-        return load(self._conversations.folder_of(request.path_params["id"]) / FILE_NAME)
 
-    def _section(self, request: Request) -> TurnSection:
-        number = _number(request, "turn")
-        for section in sections_of(self._recording(request), slice(number - 1, number)):
-            return section
-        raise HTTPException(404, "The session has no such turn.")
+def section_in(conversations: Conversations, request: Request) -> tuple[Recording, TurnSection]:
+    """The session and the turn that the request's path names. It blocks."""
+    number = _number(request, "turn")
+    recording = load(conversations.folder_of(request.path_params["id"]) / FILE_NAME)
+    for section in sections_of(recording, slice(number - 1, number)):
+        return recording, section
+    raise HTTPException(404, "The session has no such turn.")
 
 
 def _number(request: Request, name: str) -> int:

@@ -2,15 +2,13 @@
 
 import asyncio
 from collections import OrderedDict
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator
 
 from pydantic import BaseModel, Field
-from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
 from starlette.routing import Route
 
-from orchestrator import Transcript
 from orchestrator.server.access import Access
 from orchestrator.server.conversation import Conversation
 from orchestrator.server.conversations import Conversations
@@ -18,7 +16,6 @@ from orchestrator.server.rendering import Templates
 from orchestrator.server.responses import COMMENT, KEEP_ALIVE, body_as, event, event_stream, reply
 from orchestrator.server.views import Views
 from orchestrator.session.messages import check_message
-from orchestrator.text import some
 
 _REDRAW = 0.1  # seconds between two updates, at least
 _REMEMBERED = 1000  # keys of messages
@@ -33,12 +30,6 @@ class _Message(BaseModel):
     confirms: bool = False
 
 
-class _Action(BaseModel):
-    overwrite: bool = False
-    turn: int | None = None
-    reading: int = 0  # from 1
-
-
 class Page:
     def __init__(self, conversations: Conversations, access: Access, templates: Templates) -> None:
         self._conversations, self._access = conversations, access
@@ -51,7 +42,6 @@ class Page:
             Route("/", self._shell),
             Route("/api/messages", self._message, methods=["POST"]),
             Route("/api/sessions/{id}/events", self._events),
-            Route("/api/sessions/{id}/actions/{name}", self._action, methods=["POST"]),
         ]
 
     def _shell(self, _: Request) -> Response:
@@ -75,11 +65,7 @@ class Page:
         conversation = (
             conversations.get(message.session) if message.session else await conversations.new(is_attended=True)
         )
-        if conversation.is_busy:
-            conversation.send_during_turn(message.text, steers=message.steers, plan_only=message.confirms)
-        else:
-            async with conversation.opened() as session:
-                conversation.start(session, message.text, plan_only=message.confirms)
+        await conversation.send(message.text, steers=message.steers, plan_only=message.confirms)
         return conversation.id
 
     async def _events(self, request: Request) -> Response:
@@ -91,6 +77,7 @@ class Page:
         shown: dict[str, str] = {}
         history: dict[str, str] = {}
         seen, changed = None, asyncio.Event()
+        was_busy = False
         conversation.watchers.add(changed)
         try:
             while not self._conversations.is_shutting_down:
@@ -100,7 +87,8 @@ class Page:
                     seen, history = now, await asyncio.to_thread(self._views.history, conversation, running)
                     continue
                 regions = history | self._views.live(conversation)
-                if regions != shown:
+                if regions != shown or was_busy != conversation.is_busy:
+                    was_busy = conversation.is_busy
                     fresh = {name: html for name, html in regions.items() if shown.get(name) != html}
                     yield event({"order": [*regions], "regions": fresh, "busy": conversation.is_busy})
                     shown = regions
@@ -112,52 +100,3 @@ class Page:
         finally:
             conversation.watchers.discard(changed)
             conversation.touch()
-
-    async def _action(self, request: Request) -> Response:
-        conversation, action = self._conversations.get(request.path_params["id"]), await body_as(_Action, request)
-        handlers: dict[str, Callable[[Conversation, _Action], Awaitable[dict[str, str]]]] = {
-            "stop": _stop,
-            "undo": _undo,
-            "withdraw": _withdraw,
-            "pick": _pick,
-            "fork": self._fork,
-            "rerun": self._rerun,
-        }
-        if request.path_params["name"] not in handlers:
-            raise HTTPException(404, "There is no such action.")
-        return reply(await handlers[request.path_params["name"]](conversation, action))
-
-    async def _fork(self, conversation: Conversation, action: _Action) -> dict[str, str]:
-        folder, sessions = self._conversations.folder_of(conversation.id), self._conversations.sessions
-        copy = await asyncio.to_thread(lambda: Transcript(folder, sessions=sessions).fork(action.turn))
-        return {"session": copy.id, "note": "This is a copy. The original is unchanged."}
-
-    async def _rerun(self, conversation: Conversation, _: _Action) -> dict[str, str]:
-        again = await self._conversations.rerun(conversation.id)
-        async with again.opened() as session:
-            again.start(session, None)
-        return {"session": again.id, "note": "The recorded steps run again on today's files, with no model."}
-
-
-async def _stop(conversation: Conversation, _: _Action) -> dict[str, str]:
-    conversation.stop()
-    return {}
-
-
-async def _pick(conversation: Conversation, action: _Action) -> dict[str, str]:
-    async with conversation.opened() as session:
-        conversation.start(session, f"/pick {action.reading}")
-    return {}
-
-
-async def _undo(conversation: Conversation, action: _Action) -> dict[str, str]:
-    async with conversation.opened() as session:
-        undone = await asyncio.to_thread(session.undo, overwrite=action.overwrite)
-    done = {"Restored": undone.restored, "Removed": undone.removed, "Could not restore": undone.lost}
-    done["Left in place, though the program may have made them:"] = undone.left
-    return {"note": " ".join(f"{label} {some(names)}." for label, names in done.items() if names)}
-
-
-async def _withdraw(conversation: Conversation, _: _Action) -> dict[str, str]:
-    """Hand the waiting messages back, for the page to put in its input."""
-    return {"draft": "\n".join(conversation.withdraw())}

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from orchestrator.core import events as ev
 from orchestrator.core.result import StepResult
 from orchestrator.session.stream import Item, PlanChanged, message_so_far, result_so_far
-from orchestrator.text import one_line
 
 _LONGEST_STREAMED = 20_000  # characters
 
@@ -16,6 +15,7 @@ class RunningTurn:
     number: int
     request: str
     is_new: bool  # as opposed to resumed
+    is_rerun: bool = False
     has_begun: bool = False
     plan: tuple[StepResult, ...] = ()
     streamed: str = ""
@@ -29,7 +29,7 @@ class RunningTurn:
         if self.progress:
             return f"{self.progress.label}: {self.progress.done / self.progress.total:.0%}"
         step = next((step for step in self.plan if step.status == "running"), None)
-        return f"{step.send_to}: {one_line(step.task, 100)}" if step else "Working on it"
+        return f"{step.send_to} is working" if step else "Working on it"
 
     def observe(self, item: Item) -> None:
         self.has_begun = True

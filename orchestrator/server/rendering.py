@@ -3,7 +3,10 @@
 from pathlib import Path
 from typing import Any
 
+from orchestrator.engine.approval import was_refused
+from orchestrator.server import steps
 from orchestrator.server.access import Access
+from orchestrator.server.tables import Pages
 from orchestrator.session.export import documents
 from orchestrator.text import harmless
 
@@ -13,7 +16,9 @@ SHARED_STYLES = Path(documents.__file__).with_name("answer.css")
 class Templates:
     def __init__(self, access: Access) -> None:
         self.environment = documents.environment(Path(__file__).with_name("templates"))
-        self.environment.globals |= {"link": access.link}
+        self.environment.globals |= {"link": access.link, "looks": steps, "Pages": Pages}
+        self.environment.filters["for_reader"] = steps.for_reader
+        self.environment.tests["refusal"] = was_refused
 
     def shell(self) -> str:
         """It holds nothing of the user's, since the cookie alone opens it."""

@@ -171,6 +171,5 @@ class Review:
 
     async def _drop(self, request: Request) -> Response:
         conversation = self._conversations.get(request.path_params["id"])
-        async with conversation.opened() as session:
-            await asyncio.to_thread(session.drop_plan)
+        await conversation.drop_plan()
         return reply({})

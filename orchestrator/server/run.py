@@ -24,9 +24,11 @@ from starlette.staticfiles import StaticFiles
 from orchestrator.errors import OrchestratorError, UsageError
 from orchestrator.server import mcp
 from orchestrator.server.access import Access, Guard
+from orchestrator.server.actions import Actions
 from orchestrator.server.completions import Completions
 from orchestrator.server.conversations import Conversations
 from orchestrator.server.files import Files
+from orchestrator.server.fragments import Fragments
 from orchestrator.server.page import Page
 from orchestrator.server.previews import Previews
 from orchestrator.server.rendering import SHARED_STYLES, Templates
@@ -115,6 +117,8 @@ def application(conversations: Conversations, access: Access) -> Starlette:
         *Review(conversations, templates).routes(),
         *Uploads(conversations).routes(),
         *Page(conversations, access, templates).routes(),
+        *Actions(conversations).routes(),
+        *Fragments(conversations, templates).routes(),
         *Files(conversations).routes(),
         *Completions(conversations, access).routes(),
         mcp_route,

@@ -1,6 +1,7 @@
 """Put the user's files back as they were before a turn. Killed at any point, it can simply be run again."""
 
 import contextlib
+import json
 import os
 import uuid
 from dataclasses import dataclass, replace
@@ -11,7 +12,11 @@ from orchestrator.errors import EditedSince, StorageError, UsageError
 from orchestrator.sandbox.backups import Backups, Entry, Version, read_entry, short_name, version_of
 from orchestrator.text import some
 from orchestrator.transcript.checkpoints import copy_whole
+from orchestrator.transcript.file import write_whole
 from orchestrator.transcript.partials import sweep
+
+_UNDONE = "undone.json"  # in the session's folder
+_FORMAT = 1
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,11 +31,67 @@ class Undone:
     left: tuple[str, ...] = ()  # new since a program that was killed began: either its files, or the user's
 
 
+@dataclass(frozen=True, slots=True)
+class _Change:
+    """All that one turn did to the user's files, by absolute path."""
+
+    turn: int
+    entries: list[Path]
+    before: dict[str, Version | None]
+    after: dict[str, Version | None]
+    left: set[str]
+
+    def differing(self) -> list[Path]:
+        return [Path(name) for name, version in self.before.items() if not _is_at(Path(name), version)]
+
+    def comes_to_nothing(self) -> bool:
+        """As opposed to a change that is already undone, which must not stand for the one before."""
+        if self.left or any(self.before[name] != version for name, version in self.after.items()):
+            return False
+        return not self.differing()
+
+
 def undo(session: Path, workspace: Path, *, overwrite: bool) -> Undone:
     """For the latest turn with a change still to undo. Raises EditedSince unless `overwrite` is set."""
     sweep()
-    backups = Backups(session)
-    for turn, entries in sorted(backups.entries().items(), reverse=True):
+    change = _latest_change(session, workspace)
+    if change is None:
+        raise UsageError(f"Session {session.name} has no change to your files left to undo.")
+    changed = change.differing()
+    edited = [path for path in changed if os.path.lexists(path) and not _is_at(path, change.after.get(str(path)))]
+    if edited and not overwrite:
+        names = some([short_name(str(path), workspace) for path in edited])
+        raise EditedSince(f"You may have edited {names} since turn {change.turn}, so nothing was undone.")
+    restorer = _Restorer(Backups(session), session / "replaced" / uuid.uuid4().hex[:8], workspace)
+    undone = restorer.restore(change.turn, {path: change.before[str(path)] for path in changed})
+    if not undone.lost:
+        _note_as_undone(session, change.turn)
+    for entry in reversed(change.entries):
+        entry.unlink()
+    return replace(undone, left=tuple(sorted(short_name(name, workspace) for name in change.left)))
+
+
+def turn_to_undo(session: Path, workspace: Path) -> int | None:
+    change = _latest_change(session, workspace)
+    return change.turn if change else None
+
+
+def undone_turns(session: Path) -> set[int]:
+    try:
+        return set(json.loads((session / _UNDONE).read_bytes())["turns"])
+    except (OSError, ValueError, LookupError, TypeError):
+        return set()
+
+
+def _note_as_undone(session: Path, turn: int) -> None:
+    """It is only for display, so a full disk does not fail the undo."""
+    stored = {"format": _FORMAT, "turns": sorted(undone_turns(session) | {turn})}
+    with contextlib.suppress(OSError):
+        write_whole(session / _UNDONE, json.dumps(stored).encode())
+
+
+def _latest_change(session: Path, workspace: Path) -> _Change | None:
+    for turn, entries in sorted(Backups(session).entries().items(), reverse=True):
         journal = [read_entry(path) for path in entries]
         before, after = _net_change(journal)
         left: set[str] = set()
@@ -40,20 +101,10 @@ def undo(session: Path, workspace: Path, *, overwrite: bool) -> Undone:
             for name in renamed:
                 before.setdefault(name, None)
             left.update(unknown)
-        left -= before.keys()
-        changed = [Path(name) for name, version in before.items() if not _is_at(Path(name), version)]
-        if not changed and not left and all(before[name] == version for name, version in after.items()):
-            continue  # as opposed to a turn whose changes are already undone, which must not stand for the one before
-        edited = [path for path in changed if os.path.lexists(path) and not _is_at(path, after.get(str(path)))]
-        if edited and not overwrite:
-            names = some([short_name(str(path), workspace) for path in edited])
-            raise EditedSince(f"You may have edited {names} since turn {turn}, so nothing was undone.")
-        restorer = _Restorer(backups, session / "replaced" / uuid.uuid4().hex[:8], workspace)
-        undone = restorer.restore(turn, {path: before[str(path)] for path in changed})
-        for entry in reversed(entries):
-            entry.unlink()
-        return replace(undone, left=tuple(sorted(short_name(name, workspace) for name in left)))
-    raise UsageError(f"Session {session.name} has no change to your files left to undo.")
+        change = _Change(turn, entries, before, after, left - before.keys())
+        if not change.comes_to_nothing():
+            return change
+    return None
 
 
 def _net_change(journal: list[Entry]) -> tuple[dict[str, Version | None], dict[str, Version | None]]:

@@ -7,7 +7,7 @@ import secrets
 from dataclasses import dataclass
 from pathlib import Path
 
-from orchestrator.core.events import Event
+from orchestrator.core.events import Event, SessionStarted
 from orchestrator.core.result import Result, result_of
 from orchestrator.core.state import State
 from orchestrator.errors import TranscriptError, did_you_mean
@@ -30,6 +30,11 @@ class Recording:
     @property
     def id(self) -> str:
         return self.folder.name if self.path.name == transcript.FILE_NAME else self.path.stem
+
+    @property
+    def origin(self) -> str:
+        """The session that this one was forked or rerun from, if any."""
+        return next((event.origin for event in self.events if isinstance(event, SessionStarted)), "")
 
     def results(self) -> list[Result]:
         return [result_of(turn, self.id, self.folder / "files") for turn in self.state.turns]

@@ -4,6 +4,7 @@ import builtins
 import gc
 import importlib
 import json
+import logging
 import os
 import re
 import shutil
@@ -35,6 +36,7 @@ _handed = importlib.import_module(f"{__package__}.for_code")
 
 def set_up() -> None:
     warnings.simplefilter("ignore")
+    logging.getLogger("matplotlib").setLevel(logging.ERROR)  # its notices about fonts would pass for output
     np.set_printoptions(legacy="1.25", suppress=True)  # 0.5, not np.float64(0.5) or 5e-01
     pd.set_option("display.width", 200, "display.max_columns", 50, "display.max_colwidth", 120)
     pd.set_option("display.max_rows", printing.MOST_ROWS, "display.min_rows", 60, "display.float_format", _all_digits)

@@ -2,28 +2,37 @@
 /** Keep the chat as the server has it. The turn runs there, so all that a lost connection needs is a new one. */
 
 import { Refusal, events, get } from "./api.js";
-import { byId, fill, reason } from "./dom.js";
+import { byId, currentSession, fill, focusInput, reason } from "./dom.js";
 import { refreshCatalogue, refreshSessions } from "./side.js";
 
 /** @typedef {{order: string[], regions: Record<string, string>, busy: boolean}} Update */
 
 const RETRY = 1500; // ms
 const HEARTBEAT = 4000;
+const NEAR_END = 80; // px
 
+const [chat, scroller] = [byId("chat"), byId("scroller")];
 let following = new AbortController();
 
-export const currentSession = () => location.hash.slice(1);
+const isAtEnd = () => scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < NEAR_END;
+
+export function scrollToEnd() {
+  scroller.scrollTop = scroller.scrollHeight;
+}
 
 /** Show the session that the address names, or the empty chat. */
 export function open() {
-  byId("chat").replaceChildren();
+  chat.replaceChildren();
+  showBar("");
   byId("welcome").hidden = Boolean(currentSession());
-  document.body.classList.remove("busy");
+  byId("offline").hidden = byId("to-end").hidden = true;
+  document.body.classList.toggle("fresh", !currentSession());
+  document.body.classList.remove("running");
   follow();
 }
 
 /** A hidden tab lets go of its stream, since a browser allows only six connections to one server. */
-export async function follow() {
+async function follow() {
   following.abort();
   if (document.hidden) return;
   const { signal } = (following = new AbortController());
@@ -31,13 +40,13 @@ export async function follow() {
   let isStale = true;
   while (!signal.aborted) {
     try {
-      await refreshSessions();
-      if (isStale) refreshCatalogue().catch(() => {});
+      await get("/health");
+      if (isStale) Promise.allSettled([refreshSessions(), refreshCatalogue()]);
       isStale = false;
-      byId("offline").hidden = true;
       if (session) {
         for await (const update of events(`/api/sessions/${encodeURIComponent(session)}/events`, signal)) apply(update);
-        await get("/health");
+      } else {
+        byId("offline").hidden = true;
       }
     } catch (error) {
       if (signal.aborted) return;
@@ -49,10 +58,36 @@ export async function follow() {
   }
 }
 
+/** @param {string} html */
+function showBar(html) {
+  fill(byId("bar"), html);
+  const title = byId("bar").querySelector("h1")?.textContent;
+  document.title = title ? `${title} · Orchestrator` : "Orchestrator";
+}
+
 /** @param {Update} update */
 function apply({ order, regions, busy }) {
-  const [chat, scroller] = [byId("chat"), byId("scroller")];
-  const wasAtEnd = scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < 80;
+  const wasAtEnd = isAtEnd();
+  const hadFocus = document.activeElement !== document.body;
+  byId("offline").hidden = true;
+  if ("bar" in regions) showBar(regions.bar);
+  showRegions(order.filter((name) => name !== "bar"), regions);
+  if (document.body.classList.contains("running") !== busy) {
+    if (document.activeElement?.matches(".while-running, .while-idle")) focusInput();
+    document.body.classList.toggle("running", busy);
+    Promise.allSettled([refreshSessions(), busy || refreshCatalogue()]);
+  }
+  if (hadFocus && document.activeElement === document.body) focusInput();
+  if (wasAtEnd) {
+    scrollToEnd();
+    const loading = [...chat.querySelectorAll("img")].filter((picture) => !picture.complete);
+    if (loading.length) Promise.allSettled(loading.map((picture) => picture.decode())).then(scrollToEnd);
+  }
+  byId("to-end").hidden = isAtEnd();
+}
+
+/** @param {string[]} order @param {Record<string, string>} regions those that have changed */
+function showRegions(order, regions) {
   const ids = order.map((name) => `region-${name}`);
   [...chat.children].filter((region) => !ids.includes(region.id)).forEach((region) => region.remove());
   order.forEach((name, index) => {
@@ -60,13 +95,16 @@ function apply({ order, regions, busy }) {
     if (chat.children[index] !== region) chat.insertBefore(region, chat.children[index] ?? null);
     if (name in regions) fill(region, regions[name]);
   });
-  if (wasAtEnd) {
-    const pictures = [...chat.querySelectorAll("img")].map((picture) => picture.decode());
-    scroller.scrollTop = scroller.scrollHeight;
-    Promise.allSettled(pictures).then(() => (scroller.scrollTop = scroller.scrollHeight));
-  }
-  if (document.body.classList.contains("busy") !== busy) {
-    document.body.classList.toggle("busy", busy);
-    Promise.allSettled([refreshSessions(), busy || refreshCatalogue()]);
-  }
+}
+
+export function setUpChat() {
+  document.addEventListener("visibilitychange", follow);
+  scroller.addEventListener("scroll", () => (byId("to-end").hidden = isAtEnd() || !currentSession()));
+  byId("to-end").addEventListener("click", scrollToEnd);
+  // A note or a long draft takes room from the chat, whose end must not go out of sight for that.
+  let height = scroller.clientHeight;
+  new ResizeObserver(() => {
+    if (currentSession() && scroller.clientHeight < height) scroller.scrollTop += height - scroller.clientHeight;
+    height = scroller.clientHeight;
+  }).observe(scroller);
 }

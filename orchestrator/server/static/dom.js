@@ -2,24 +2,43 @@
 /** Put the server's HTML into the page, and tell the user things. The server has escaped all text in it. */
 
 import { Refusal } from "./api.js";
-import { makeSortable } from "./tables.js";
 
 /** @type {WeakMap<Element, string>} */
 const shown = new WeakMap();
+/** @type {WeakSet<Element>} */
+const openAtFirst = new WeakSet();
+/** @type {Map<string, {text: string, isError: boolean}>} by session */
+const notes = new Map();
 
 /** @param {string} id */
 export const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
 
-/** What the user has opened, and where the focus is, outlast the change. @param {Element} region @param {string} html */
+export const currentSession = () => location.hash.slice(1);
+
+/** Not on a touch screen, where the keyboard would cover the answer. */
+export function focusInput() {
+  if (!matchMedia("(pointer: coarse)").matches) byId("input").focus();
+}
+
+/**
+ * What the user has opened, closed, sorted or begun to edit outlasts the change, and so does the focus.
+ * @param {Element} region @param {string} html
+ */
 export function fill(region, html) {
   if (shown.get(region) === html) return;
   shown.set(region, html);
-  const opened = [...region.querySelectorAll("details[id][open]")].map((details) => details.id);
-  const focused = region.contains(document.activeElement) ? document.activeElement?.id : "";
+  const folds = () => [.../** @type {NodeListOf<HTMLDetailsElement>} */ (region.querySelectorAll("details[id]"))];
+  const toggled = folds().filter((fold) => fold.open !== openAtFirst.has(fold));
+  const inUse = [...region.querySelectorAll("[data-in-use]")];
+  const focused = region.contains(document.activeElement) ? document.activeElement : null;
+
   region.innerHTML = html;
-  opened.forEach((id) => document.getElementById(id)?.setAttribute("open", ""));
-  if (focused) document.getElementById(focused)?.focus();
-  region.querySelectorAll("article table").forEach(makeSortable);
+  folds().forEach((fold) => fold.open && openAtFirst.add(fold));
+  toggled.forEach((fold) => document.getElementById(fold.id)?.toggleAttribute("open", fold.open));
+  inUse.forEach((element) => document.getElementById(element.id)?.replaceWith(element));
+  if (focused instanceof HTMLElement) {
+    (focused.isConnected ? focused : document.getElementById(focused.id))?.focus({ preventScroll: true });
+  }
   region.dispatchEvent(new Event("filled", { bubbles: true }));
 }
 
@@ -28,9 +47,20 @@ export function fillAll(regions) {
   Object.entries(regions).forEach(([id, html]) => fill(byId(id), html));
 }
 
-/** @param {string} text nothing hides the note @param {boolean} [isError] */
-export function note(text, isError = false) {
-  Object.assign(byId("note"), { textContent: text, hidden: !text, className: isError ? "error" : "" });
+/**
+ * It is shown only in the session that it is about.
+ * @param {string} text nothing hides the note @param {boolean} [isError] @param {string} [session]
+ */
+export function note(text, isError = false, session = currentSession()) {
+  notes.set(session, { text, isError });
+  showNote();
+}
+
+export function showNote() {
+  const { text, isError } = notes.get(currentSession()) ?? { text: "", isError: false };
+  byId("notice").hidden = !text;
+  byId("notice").classList.toggle("bad", isError);
+  byId("note").textContent = text;
 }
 
 /** @param {unknown} error */

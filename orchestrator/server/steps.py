@@ -1,0 +1,78 @@
+"""How a step, or one item of a fork, is put to the reader."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from orchestrator.core.plan import USER
+from orchestrator.core.result import ChildResult, StepResult
+from orchestrator.engine.approval import was_refused
+
+PAGE_ITEMS = 25
+
+
+@dataclass(frozen=True, slots=True)
+class Look:
+    label: str
+    icon: str
+    tone: str = ""
+
+
+_DONE = Look("Done", "check", "good")
+_FAILED = Look("Failed", "close", "bad")
+_REFUSED = Look("Not approved", "lock")
+_LOOKS = {
+    "done": _DONE,
+    "failed": _FAILED,
+    "running": Look("Running", "spin", "busy"),
+    "pending": Look("Waiting", "wait"),
+    "skipped": Look("Skipped", "skip"),
+    "interrupted": Look("Stopped", "stop"),
+    "cancelled": Look("Not run", "minus"),
+}
+
+
+def look_of(part: StepResult | ChildResult) -> Look:
+    if part.status == "failed" and was_refused(part.result):
+        return _REFUSED
+    if isinstance(part, StepResult) and part.status == "done":
+        looks = {look_of(child) for child in part.children or ()}
+        if _FAILED in looks:
+            return Look("Partly failed", "alert", "care")
+        if _REFUSED in looks:
+            return Look("Partly done", "alert", "care")
+    return _LOOKS[part.status]
+
+
+def for_reader(task: str) -> str:
+    """With words in place of what is filled in when the step runs."""
+    task = re.sub(r"\{result:(\d+)\.([^{}]+)\}", r"‹\2 from step \1›", task)
+    task = re.sub(r"\{result:(\d+)\}", r"‹the result of step \1›", task)
+    return task.replace("{item}", "‹each item›")
+
+
+def tally(step: StepResult) -> str:
+    """Of a fork's items: "3 done, 1 failed"."""
+    counts = Counter(look_of(child).label.lower() for child in step.children or ())
+    return ", ".join(f"{count:,} {label}" for label, count in counts.items())
+
+
+def work_in(steps: Sequence[StepResult]) -> list[StepResult]:
+    return [step for step in steps if step.send_to != USER]
+
+
+def has_trouble(steps: Sequence[StepResult]) -> bool:
+    return any(look_of(step) != _DONE for step in work_in(steps))
+
+
+def is_only_refused(steps: Sequence[StepResult]) -> bool:
+    looks = {look_of(step) for step in steps}
+    return _REFUSED in looks and _FAILED not in looks
+
+
+def branches(steps: Sequence[StepResult]) -> bool:
+    """Whether a drawing would say more than a list."""
+    work = work_in(steps)
+    needed = Counter(link.key for step in work for link in step.links)
+    return any(len(step.links) > 1 for step in work) or any(count > 1 for count in needed.values())
