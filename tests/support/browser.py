@@ -43,6 +43,15 @@ def press(page, name):
 
 
 def look(page, name):
-    """Set SCREENSHOTS to a folder to see each state."""
-    if folder := os.environ.get("SCREENSHOTS"):
-        page.screenshot(path=f"{folder}/{name}.png")
+    """Set SCREENSHOTS to a folder to see each state: in light, in dark, and at a phone's width."""
+    folder = os.environ.get("SCREENSHOTS")
+    if not folder:
+        return
+    size = page.viewport_size
+    page.screenshot(path=f"{folder}/{name}.png")
+    page.emulate_media(color_scheme="dark")
+    page.screenshot(path=f"{folder}/{name}-dark.png")
+    page.emulate_media(color_scheme="light")
+    page.set_viewport_size({"width": 390, "height": size["height"]})
+    page.screenshot(path=f"{folder}/{name}-phone.png")
+    page.set_viewport_size(size)
