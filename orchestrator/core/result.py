@@ -244,7 +244,7 @@ def _step_result(step: StepState, request: str, ending: TurnEnded | None) -> Ste
         children = tuple(_child_result(index, child, ending) for index, child in enumerate(step.children or ()))
     return StepResult(
         id=node.id,
-        task=fill(node.task, request, None, {}),
+        task=fill(node.task, request, None, node.params),
         send_to=node.send_to,
         merged_from=node.ids,
         status=status,
@@ -286,7 +286,7 @@ def warnings_for(turn: Turn, ending: TurnEnded) -> tuple[str, ...]:
 
 
 def _failures(step: StepState, request: str) -> list[str]:
-    task = one_line(fill(step.node.task, request, None, {}), 60)
+    task = one_line(fill(step.node.task, request, "‹each item›", step.node.params), 60)
     name = f"{step.node.id} ({task})"
     if step.status in UNSUCCESSFUL:
         verb = "failed" if step.status == "failed" else f"was {step.status}"
@@ -295,9 +295,14 @@ def _failures(step: StepState, request: str) -> list[str]:
             return [f"Step {name} {verb}: {cause}"]
         return [f"Step {name} {verb}."]
     children = step.children or []
-    lost = [child for child in children if child.status in UNSUCCESSFUL]
-    if not lost:
-        return []
-    item = one_line(lost[0].item or "", 40)
-    cause = one_line(last_line(lost[0].outcome.error or ""), 200)
-    return [f"{len(lost)} of the {len(children)} elements of step {name} failed. The first was {item}: {cause}"]
+    failed = [child for child in children if child.status == "failed"]
+    stopped = [child for child in children if child.status in ("interrupted", "cancelled")]
+    warnings = []
+    whose = f"of the {len(children)} elements of step {name}"
+    if failed:
+        item = one_line(failed[0].item or "", 40)
+        cause = one_line(last_line(failed[0].outcome.error or ""), 200)
+        warnings.append(f"{len(failed)} {whose} failed. The first was {item}: {cause}")
+    if stopped:
+        warnings.append(f"{len(stopped)} {whose} did not finish before the turn was stopped.")
+    return warnings

@@ -157,7 +157,8 @@ def test_a_reading_is_picked_and_kept_and_a_lesson_agreed_to(page, model, shared
     assert "min(revenue)" in (shared_home.workspace / "ORCHESTRATOR.yaml").read_text().lower()
     look(page, "kept")
 
-    model.say(LESSON)
+    lesson = {"kind": "note", "table": "", "name": "", "value": "Our year starts in April."}
+    model.say(json.dumps({"stop": "InProcess", "teach": lesson}))
     offer = answer(page, "Remember that our year starts in April")
     expect(page.get_by_role("button", name="Use reading")).to_have_count(0)
     look(page, "lesson")
