@@ -150,7 +150,9 @@ def _cell(page: Any, value: Any, decimals: int | None) -> Any:
 
 
 def all_rows(table: ResultTable, session: Path) -> Sequence[Sequence[Any]]:
-    """From the session's store if it has them. Raises UsageError if only some were kept."""
+    """From the session's store if it has them. Raises UsageError if only some were kept, or they are too many."""
+    if table.total_rows > MOST_SHEET_ROWS:
+        raise UsageError(f"{table.total_rows:,} rows are too many to work with. Query fewer, or save them as CSV.")
     return list(itertools.chain.from_iterable(_batches(table, session)))
 
 

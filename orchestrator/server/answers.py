@@ -72,9 +72,16 @@ class Answer:
 
     @property
     def warnings(self) -> list[str]:
-        """Without those that have a place of their own."""
-        warnings = self.section.result.warnings
-        return [text for text in warnings if not (text.startswith(FILES_CHANGED) or was_refused(text))]
+        """Without those that are said elsewhere in the answer."""
+        return [text for text in self.section.result.warnings if not self._is_said_elsewhere(text)]
+
+    def _is_said_elsewhere(self, warning: str) -> bool:
+        if warning.startswith(FILES_CHANGED) or was_refused(warning):
+            return True
+        if self.file_changes and str(self.recording.folder) in warning:  # where the copies are that Undo brings back
+            return True
+        _, found, cause = warning.rpartition(") failed: ")
+        return bool(found) and cause.removesuffix("...") in self.section.result.message
 
     @property
     def query(self) -> str:
@@ -101,4 +108,5 @@ class Answer:
 
     def tidy(self, text: str) -> str:
         """The reader knows the session's files by their names."""
-        return text.replace(f"{self.recording.folder / 'files'}/", "")
+        folder = self.recording.folder
+        return text.replace(f"{folder / 'files'}/", "").replace(f"{folder}/", "this session's ")

@@ -112,7 +112,7 @@ def test_a_suggestion_gives_a_chart_that_enlarges_and_the_draft_stays_behind(pag
 
     page.get_by_text("2 steps").click()
     page.get_by_text("Total the revenue by region").click()
-    expect(page.locator(".steps .foot")).to_be_in_viewport(ratio=1)
+    expect(page.locator(".steps .extent")).to_be_in_viewport(ratio=1)
     expect(page.locator(".steps table")).to_contain_text("North")
     look(page, "step")
     page.get_by_role("button", name="Enlarge").click()
@@ -144,7 +144,7 @@ def test_a_suggestion_gives_a_chart_that_enlarges_and_the_draft_stays_behind(pag
 def test_a_reading_is_picked_and_kept_and_a_lesson_agreed_to(page, model, shared_home):
     model.say(*(sql(f"SELECT {measure}(revenue) AS revenue FROM sales") for measure in ("sum", "max", "min")))
     disputed = answer(page, "@Analyst How large are our sales?")
-    expect(disputed.locator(".check")).to_contain_text("more than one way")
+    expect(disputed.locator(".check")).to_contain_text("Other readings")
     expect(page.locator(".choices > li")).to_have_count(2)
     look(page, "readings")
     offered = page.locator(".choices .figure").last.inner_text()
@@ -186,7 +186,8 @@ def test_a_turn_and_a_rerun_are_tried_again_and_a_question_is_edited(page, model
     press(page, "This session")
     press(page, "Rerun on today's files")
     expect(page.locator(".ending")).to_have_text("Not answered")
-    assert "{input}" not in page.locator("article").inner_text()
+    shown = page.locator("article").inner_text()
+    assert "{input}" not in shown and shown.count("units") == 1
     look(page, "rerun-failed")
     stock.write_text("item,units\nfern,1500\nrose,7\n")
     press(page, "Try the rerun again")
@@ -248,6 +249,7 @@ def test_every_result_of_a_fork_can_be_read_and_each_ending_looks_like_itself(pa
     forked = answer(page, "Check each shop")
     expect(forked.locator(".care .state").first).to_have_text("Partly failed")
     assert "{item}" not in forked.inner_text()
+    forked.get_by_text("59 done, 1 failed").click()
     click(forked, "Last page")
     expect(forked.locator(".items .bad")).to_contain_text("cannot take bad")
     forked.locator(".items summary").last.click()

@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 from orchestrator import Session, Transcript
 from support.browser import ask, look, press
 from support.home import until
-from support.model_server import plan, python, sql, step, word
+from support.model_server import plan, sql, step, word
 
 
 def test_the_first_result_is_shown_while_it_is_checked(serve, server, page):

@@ -12,7 +12,7 @@ import pytest
 from orchestrator import EditedSince, OrchestratorError, Transcript
 from orchestrator.sandbox import backups
 from orchestrator.session.output import copy_artifacts
-from orchestrator.session.undo import undo
+from orchestrator.session.undo import undo, undone_turns
 from orchestrator.transcript.load import load
 from support.home import TESTS, until
 from support.model_server import python, text_of
@@ -233,3 +233,7 @@ def test_a_stopped_program_says_what_it_had_changed(home, server, bills):
             until(lambda: not (bills / "a.txt").exists())
             session.stop()
     assert "Your files were changed: bills/a.txt deleted." in item.warnings and session.undo().restored
+
+
+def test_the_record_of_undone_turns_is_read():
+    assert undone_turns(TESTS / "cases" / "undone-1") == {2}

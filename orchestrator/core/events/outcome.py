@@ -14,6 +14,7 @@ Failure = Literal["timeout", "uncertain", "read_only", "missing_file", "cost", "
 Check = Literal["confirmed", "disputed", "unchecked"]
 # What a column's numbers are: years or keys, values as stored or rounded, or worked out. Empty if unknown.
 Form = Literal["", "code", "exact", "amount"]
+MOST_PASSED_ON = 1_000_000  # rows of a result that code is given. A larger one can still be read and saved.
 
 
 @dataclass(frozen=True, slots=True)

@@ -15,7 +15,6 @@ from .files import need
 from .parts.union import union_of
 from .tables import add_notes, take_notes
 
-MOST_ROWS = 1_000_000  # of a result that is passed on
 MOST_COUNTED = 10_000_000  # rows of any result
 LARGEST_RESULT = 1  # GB
 _BATCH = 20_000  # rows
@@ -82,8 +81,8 @@ def run(
         with _within_memory(), _holding(held):
             _load_named(query, cache, options)
             alarm.start()
-            table, total = _fetch(query, MOST_ROWS if target else rows)
-        if target and total <= MOST_ROWS:
+            table, total = _fetch(query, MOST_COUNTED if target else rows)
+        if target:
             parquet.write_table(_storable(table), target)
         first = [column.to_pylist() for column in _storable(table.slice(0, rows)).columns]
         return cells.result_of(table.column_names, list(zip(*first, strict=True)), total)

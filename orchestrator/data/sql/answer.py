@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from orchestrator.core.events import Outcome, ResultTable, Source, TableRule
+from orchestrator.core.events.outcome import MOST_PASSED_ON
 from orchestrator.data.folder_file.entries import NAME, folded
 from orchestrator.data.folder_file.expressions import names_in
 from orchestrator.data.sql.checks import bad_joins, findings
@@ -54,7 +55,7 @@ async def stored_whole(runner: Runner, target: Path) -> Outcome:
         raise StepError("The query timed out. Raise the worker's `timeout` to allow more.")
     if "error" in found:
         raise _fault_of(runner.query, found["error"])
-    if not target.exists():
+    if not target.exists() or found["total_rows"] > MOST_PASSED_ON:
         raise StepError(f"The query gives {found['total_rows']:,} rows, which is too many. Filter or add them up.")
     columns = tuple(runner.query.labels(found["columns"]))
     table = ResultTable(columns, (), found["total_rows"])

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from orchestrator.core.events import Outcome, ResultTable, Source
+from orchestrator.core.events.outcome import MOST_PASSED_ON
 from orchestrator.errors import StepError
 from orchestrator.sandbox.capture import Capture
 from orchestrator.sandbox.copies import Copies
@@ -97,6 +98,8 @@ class Kernel:
             if not table.stored and len(table.rows) == table.total_rows:
                 given[name] = table.rows, table.columns
                 continue
+            if table.total_rows > MOST_PASSED_ON:
+                raise StepError(f"The {table.total_rows:,} rows of {name} are too many to pass on. Query fewer.")
             try:
                 await asyncio.to_thread(copy_regular, self._store.path(table.stored), folder / name)
             except OSError:

@@ -68,6 +68,7 @@ function showBar(html) {
 /** @param {Update} update */
 function apply({ order, regions, busy }) {
   const wasAtEnd = isAtEnd();
+  const known = new Set([...chat.children].map((region) => region.id));
   const hadFocus = document.activeElement !== document.body;
   byId("offline").hidden = true;
   if ("bar" in regions) showBar(regions.bar);
@@ -79,11 +80,19 @@ function apply({ order, regions, busy }) {
   }
   if (hadFocus && document.activeElement === document.body) focusInput();
   if (wasAtEnd) {
-    scrollToEnd();
+    const last = order.filter((name) => name.startsWith("turn-")).at(-1) ?? "";
+    const ended = !busy && !known.has(`region-${last}`) ? document.getElementById(`region-${last}`) : null;
     const loading = [...chat.querySelectorAll("img")].filter((picture) => !picture.complete);
-    if (loading.length) Promise.allSettled(loading.map((picture) => picture.decode())).then(scrollToEnd);
+    showLatest(ended);
+    if (loading.length) Promise.allSettled(loading.map((picture) => picture.decode())).then(() => showLatest(ended));
   }
   byId("to-end").hidden = isAtEnd();
+}
+
+/** A long answer is shown from its beginning. @param {HTMLElement | null} ended a turn that has just appeared */
+function showLatest(ended) {
+  scrollToEnd();
+  if (ended && ended.offsetTop < scroller.scrollTop) scroller.scrollTop = ended.offsetTop;
 }
 
 /** @param {string[]} order @param {Record<string, string>} regions those that have changed */
