@@ -16,6 +16,7 @@ from orchestrator.core.typed_results import as_json
 from orchestrator.text import last_line, one_line
 
 _FOR_DRAWING = ("key", "links", "forks_over", "is_passed_over")
+_STOPPED = ("interrupted", "cancelled")
 MOST_ROWS = 1000  # of a table in a result
 NOTHING_RAN = "Nothing ran: this answer comes from the model alone."
 
@@ -239,6 +240,8 @@ def _step_result(step: StepState, request: str, ending: TurnEnded | None) -> Ste
     text = step.outcome.text
     if node.send_to == USER and step.status == "pending" and ending and ending.stop == "Completed":
         status, text = "done", ending.message
+    if _is_stopped_fork(step):
+        status, text = "interrupted", ""
     children = None
     if node.is_fork:
         children = tuple(_child_result(index, child, ending) for index, child in enumerate(step.children or ()))
@@ -257,6 +260,11 @@ def _step_result(step: StepState, request: str, ending: TurnEnded | None) -> Ste
         links=node.links,
         forks_over=node.for_each,
     )
+
+
+def _is_stopped_fork(step: StepState) -> bool:
+    """The scheduler has it as failed, since no element gave a result."""
+    return step.status == "failed" and any(child.status in _STOPPED for child in step.children or ())
 
 
 def _child_result(index: int, child: Child, ending: TurnEnded | None) -> ChildResult:
@@ -288,7 +296,7 @@ def warnings_for(turn: Turn, ending: TurnEnded) -> tuple[str, ...]:
 def _failures(step: StepState, request: str) -> list[str]:
     task = one_line(fill(step.node.task, request, "‹each item›", step.node.params), 60)
     name = f"{step.node.id} ({task})"
-    if step.status in UNSUCCESSFUL:
+    if step.status in UNSUCCESSFUL and not _is_stopped_fork(step):
         verb = "failed" if step.status == "failed" else f"was {step.status}"
         cause = one_line(last_line(step.outcome.error or ""), 300)
         if cause:
@@ -296,7 +304,7 @@ def _failures(step: StepState, request: str) -> list[str]:
         return [f"Step {name} {verb}."]
     children = step.children or []
     failed = [child for child in children if child.status == "failed"]
-    stopped = [child for child in children if child.status in ("interrupted", "cancelled")]
+    stopped = [child for child in children if child.status in _STOPPED]
     warnings = []
     whose = f"of the {len(children)} elements of step {name}"
     if failed:

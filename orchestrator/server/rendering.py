@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+from orchestrator.core.change_lines import change_lines
 from orchestrator.engine.approval import was_refused
 from orchestrator.server import steps
 from orchestrator.server.access import Access
@@ -16,7 +17,7 @@ SHARED_STYLES = Path(documents.__file__).with_name("answer.css")
 class Templates:
     def __init__(self, access: Access) -> None:
         self.environment = documents.environment(Path(__file__).with_name("templates"))
-        self.environment.globals |= {"link": access.link, "looks": steps, "Pages": Pages}
+        self.environment.globals |= {"link": access.link, "looks": steps, "Pages": Pages, "change_lines": change_lines}
         self.environment.filters["for_reader"] = steps.for_reader
         self.environment.tests["refusal"] = was_refused
 

@@ -40,7 +40,7 @@ def look_of(part: StepResult | ChildResult) -> Look:
         looks = {look_of(child) for child in part.children or ()}
         if _FAILED in looks:
             return Look("Partly failed", "alert", "care")
-        if _REFUSED in looks:
+        if looks & {_REFUSED, _LOOKS["interrupted"], _LOOKS["cancelled"]}:
             return Look("Partly done", "alert", "care")
     return _LOOKS[part.status]
 

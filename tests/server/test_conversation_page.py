@@ -194,6 +194,7 @@ def test_a_turn_and_a_rerun_are_tried_again_and_a_question_is_edited(page, model
     expect(page.locator("article td")).to_have_text(["fern", "1,500", "rose", "7"])
     expect(page.locator("article .badge").first).to_have_text("Rerun")
     expect(page.get_by_label("Your message")).to_be_focused()
+    expect(page.locator(".changes")).to_contain_text(re.compile("stock.csv.*1,?200 to 1,?500", re.DOTALL))
     look(page, "rerun")
 
     page.get_by_role("link", name="New chat").click()
