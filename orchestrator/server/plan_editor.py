@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, JsonValue, StrictInt, TypeAdapter, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, StrictInt, TypeAdapter, ValidationError
 
 from orchestrator.core.plan import USER
 from orchestrator.engine.plan_file.loading import parse_document
@@ -16,7 +16,7 @@ class Entry(BaseModel):
     """A step, as far as the editor looks into it. The session checks the whole before it runs."""
 
     model_config = ConfigDict(extra="allow")
-    __pydantic_extra__: dict[str, JsonValue]
+    __pydantic_extra__: dict[str, JsonValue] = Field(init=False)
 
     id: StrictInt
     task: str
