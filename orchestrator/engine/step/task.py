@@ -46,7 +46,7 @@ class StepTask(StepPart):
             step = self._state.turn.graph.steps[link.key]
             if link.key == node.for_each or step.is_passed_over:
                 continue
-            task = fill(step.node.task, self.request, None, {})
+            task = fill(step.node.task, self.request, None, step.node.params)
             inputs[link.key] = Input(task, step.outcome.value, step.node.variable, step.outcome.is_cut)
         return tuple(inputs.values())
 
@@ -78,7 +78,7 @@ class StepTask(StepPart):
         tables = {}
         for step in offered:
             if step.outcome.table and step.outcome.table.columns:  # one that is all private has none
-                task = fill(step.node.task, turn.request, None, {})
+                task = fill(step.node.task, turn.request, None, step.node.params)
                 tables[step.node.variable] = (task, step.outcome)
         return tables
 
