@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from orchestrator.core.answer import Part, parts_of
-from orchestrator.core.events import Check, Item, Outcome, Pick, ResultTable, TurnEnded, Usage
+from orchestrator.core.events import Changes, Check, Item, Outcome, Pick, ResultTable, TurnEnded, Usage
 from orchestrator.core.graph import UNSUCCESSFUL, Child, Status, StepState
 from orchestrator.core.mentions import outside_workspace
 from orchestrator.core.plan import QUESTIONS, USER, Link, Step, Stop, fill
@@ -80,6 +80,7 @@ class Result:
     how: tuple[str, ...] = ()
     readings: tuple[ReadingResult, ...] = ()  # likeliest first
     data: Any = None  # the last step's typed result, or the answer in the shape that was asked for
+    changes: Changes | None = None  # of a rerun
     parts: tuple[Part, ...] = field(default=(), compare=False, repr=False)  # for display, and not part of the JSON
     _safe: "Result | None" = field(default=None, compare=False, repr=False)
 
@@ -144,6 +145,7 @@ def _result_of(turn: Turn, session: str, files: Path, ending: TurnEnded) -> Resu
         how=tuple(dict.fromkeys(how)),
         readings=tuple(_reading_result(pick) for pick in picks_of(turn)),
         data=_data_of(turn, ending),
+        changes=ending.changes,
         parts=parts_of(turn, ending, tables[-1] if tables else None),
     )
 
@@ -283,7 +285,9 @@ def _final_status(status: Status, ending: TurnEnded | None) -> Status:
 def warnings_for(turn: Turn, ending: TurnEnded) -> tuple[str, ...]:
     warnings = list(turn.warnings)
     for step in turn.graph.work():
-        warnings += _failures(step, turn.request)
+        is_in_message = turn.opening.rerun and step.status in UNSUCCESSFUL and not ending.forced
+        if not is_in_message:
+            warnings += _failures(step, turn.request)
     if turn.consultation.is_steered and not turn.consultation.reply:
         warnings.append(f"The turn ended before the Planner could act on: {one_line(turn.steers[-1], 200)}")
     if ending.stop != "Completed" and turn.opening.outside and not turn.jobs.steps_started:

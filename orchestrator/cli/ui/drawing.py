@@ -11,6 +11,7 @@ from rich.table import Table
 from rich.text import Text
 from rich.tree import Tree
 
+from orchestrator.core.change_lines import change_lines
 from orchestrator.core.events import Outcome, Usage
 from orchestrator.core.offers import explanation, headline
 from orchestrator.core.result import Result, StepResult
@@ -102,6 +103,8 @@ def link(path: Path) -> Text:
 def footer(result: Result, seconds: float | None, session: Usage | None = None) -> Iterator[Text]:
     if result.how:
         yield Text.assemble((result.check, _CHECK_STYLES[result.check]), " ", plain("\n".join(result.how), "dim"))
+    for line in change_lines(result.changes) if result.changes else ():
+        yield plain(line, "cyan")
     for path in result.artifacts[:50]:
         yield Text.assemble(("Wrote ", "dim"), link(path))
     if len(result.artifacts) > 50:
