@@ -15,7 +15,7 @@ from orchestrator.engine.critic import run_with_critic
 from orchestrator.engine.picking import picked
 from orchestrator.engine.plan_file.running import run_as_written
 from orchestrator.engine.planner.consult import Decision, consult
-from orchestrator.engine.provenance import files_read, with_stamps, with_versions_named
+from orchestrator.engine.provenance import files_read, with_digests, with_stamps, with_versions_named
 from orchestrator.engine.skills import SkillLibrary
 from orchestrator.engine.step import StepContext
 from orchestrator.engine.worker import Worker, outcome_of
@@ -82,6 +82,7 @@ class Executor:
             outcome = await run(step)
             read = files_read(self.state.turn, job, worker, outcome, self.folders.workspace)
             outcome = replace(outcome, warnings=(*outcome.warnings, *step.warnings), read=read)
+            outcome = await with_digests(outcome, self.folders.workspace)
             outcome = with_stamps(outcome, self.state.turn, self.folders.workspace)
             return with_versions_named(outcome, worker, self.folders)
 

@@ -1,5 +1,6 @@
 """Which of the user's files a step's result rests on."""
 
+import asyncio
 import contextlib
 import datetime
 from collections.abc import Sequence
@@ -12,10 +13,12 @@ from orchestrator.core.state import Turn
 from orchestrator.data.readers.parts.names import matches
 from orchestrator.engine.worker import Worker
 from orchestrator.sandbox.copies import Copies, stamp_of
+from orchestrator.sandbox.digests import digest_of
 from orchestrator.sandbox.folders import Folders
 from orchestrator.text import some
 
 MOST_LISTED = 100
+_MOST_DIGESTED = 50_000_000  # bytes for one step, so that no answer waits long for it
 
 
 def files_read(turn: Turn, job: Job, worker: Worker, outcome: Outcome, workspace: Path) -> tuple[tuple[str, str], ...]:
@@ -31,6 +34,25 @@ def files_read(turn: Turn, job: Job, worker: Worker, outcome: Outcome, workspace
             changed = datetime.datetime.fromtimestamp((workspace / name).stat().st_mtime)
             dates[name] = changed.astimezone().isoformat(timespec="seconds")
     return tuple(dates.items())
+
+
+async def with_digests(outcome: Outcome, workspace: Path) -> Outcome:
+    """So that a rerun can tell a file that has changed from one that was only saved again."""
+    if not outcome.read:
+        return outcome
+    names = [name for name, _ in outcome.read]
+    return replace(outcome, digests=await asyncio.to_thread(_digests, names, workspace))
+
+
+def _digests(names: Sequence[str], workspace: Path) -> tuple[tuple[str, str], ...]:
+    digests, room = [], _MOST_DIGESTED
+    for name in names:
+        with contextlib.suppress(OSError):
+            size = (workspace / name).stat().st_size
+            if size <= room:
+                room -= size
+                digests.append((name, digest_of(workspace / name)))
+    return tuple(digests)
 
 
 def with_stamps(outcome: Outcome, turn: Turn, workspace: Path) -> Outcome:

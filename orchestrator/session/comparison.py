@@ -45,7 +45,7 @@ def changes_in(pairs: Sequence[Pair], recorded: Turn, files: Sequence[str], work
 
 
 def _versions(steps: Sequence[StepState]) -> dict[str, dict[str, str]]:
-    """For each file that they read, its `date` and its `stamp`, as far as those were noted."""
+    """For each file that they read, its `date`, `stamp` and `digest`, as far as those were noted."""
     versions: dict[str, dict[str, str]] = {}
     for step in steps:
         for part in (step, *(step.children or ())):
@@ -53,6 +53,8 @@ def _versions(steps: Sequence[StepState]) -> dict[str, dict[str, str]]:
                 versions.setdefault(name, {})["date"] = date
             for name, stamp in part.outcome.stamps:
                 versions.setdefault(name, {})["stamp"] = stamp
+            for name, digest in part.outcome.digests:
+                versions.setdefault(name, {})["digest"] = digest
     return versions
 
 
@@ -62,8 +64,14 @@ def _file_changes(before: dict[str, dict[str, str]], after: dict[str, dict[str, 
             yield FileChange(name, "added")
         elif name not in after:
             yield FileChange(name, "dropped")
-        elif any(after[name].get(kind, mark) != mark for kind, mark in before[name].items()):
+        elif _has_changed(before[name], after[name]):
             yield FileChange(name, "changed")
+
+
+def _has_changed(before: dict[str, str], after: dict[str, str]) -> bool:
+    if "digest" in before and "digest" in after:
+        return before["digest"] != after["digest"]
+    return any(after.get(kind, mark) != mark for kind, mark in before.items())
 
 
 def _is_new_data(name: str, recorded: Turn, workspace: Path) -> bool:

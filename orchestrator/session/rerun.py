@@ -10,9 +10,10 @@ from orchestrator.core.graph import UNSUCCESSFUL, StepState
 from orchestrator.core.plan import Dependency, Link, Node, Step, fields_in, fill
 from orchestrator.core.state import Turn
 from orchestrator.engine.executor import Executor
-from orchestrator.engine.provenance import files_read, with_stamps
+from orchestrator.engine.provenance import files_read, with_digests, with_stamps
 from orchestrator.engine.step import StepContext
 from orchestrator.errors import NeedsModel, TeamError
+from orchestrator.sandbox.digests import digest_of
 from orchestrator.session.borrowed import Borrowing, Seen, could_be_read, is_as_read, is_input
 from orchestrator.session.branches import with_branches
 from orchestrator.session.comparison import changes_in
@@ -172,7 +173,7 @@ class Rerun:
         outcome = replace(outcomes[-1], output=output, whole=whole)
         turn, workspace = self._executor.state.turn, self._executor.folders.workspace
         outcome = replace(outcome, read=files_read(turn, job, worker, outcome, workspace))
-        return with_stamps(outcome, turn, workspace)
+        return with_stamps(await with_digests(outcome, workspace), turn, workspace)
 
     def _refusal(
         self, step: StepState, action: RecordedAction, item: str | None, within: list[tuple[Seen, str | None]]
@@ -220,8 +221,12 @@ class Rerun:
             return True
         workspace = self._executor.folders.workspace
         for part in (step, *(step.children or ())):
-            if any(not is_as_read(workspace / name, date) for name, date in part.outcome.read):
-                return True
+            digests = dict(part.outcome.digests)
+            for name, date in part.outcome.read:
+                path = workspace / name
+                is_same = digest_of(path) == digests[name] if name in digests else is_as_read(path, date)
+                if not is_same:
+                    return True
         return False
 
     def _with_old_doubts(self, outcome: Outcome, step: StepState, item: str | None) -> Outcome:

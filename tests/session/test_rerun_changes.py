@@ -35,6 +35,7 @@ def test_it_names_files_figures_and_what_it_did_not_read(home, server):
     server.say(sql("SELECT region, SUM(amt) AS revenue FROM orders GROUP BY 1"))
     first = home.session(workers=ANALYST).ask("@Analyst Revenue by region")
     assert "changes" not in first.to_dict()
+    Path("orders_2026-10.csv").write_text(Path("orders_2026-10.csv").read_text())
     same = Transcript(first.session).rerun()[0].changes
     assert (same.files, same.figures, same.unread) == ((), (), ())
 

@@ -193,6 +193,7 @@ class _Evidence:
     readings: tuple[Reading, ...] = ()  # likeliest first
     read: tuple[tuple[str, str], ...] = ()  # the workspace's files that it used, each with when it was last changed
     stamps: tuple[tuple[str, str], ...] = ()  # the files of its table, each with a text that any change to it alters
+    digests: tuple[tuple[str, str], ...] = ()  # of the content of the files in `read`, except large ones
 
 
 @dataclass(frozen=True, kw_only=True)
