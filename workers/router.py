@@ -80,6 +80,7 @@ class RouterWorker(Worker):
             if mistakes:
                 raise OptionError(["intents", index, *mistakes[0].path], mistakes[0].message)
             self._steps.append(steps)
+            self.hands_over_to += tuple(step.send_to for step in steps)
 
     async def check(self) -> list[str]:
         return [intent["description"] for intent in self._intents]

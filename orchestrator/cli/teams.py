@@ -102,6 +102,7 @@ async def _examine(team: Team, workers: list[Worker], model_source: str) -> list
 
 
 def _source_of(team: Team, role: str, model_source: str) -> str:
+    team, role = team.holder_of(role)
     name = team.model_name_of(role)
     if name == DEFAULT_MODEL and model_source:
         return f"set by {model_source}"

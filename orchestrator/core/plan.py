@@ -158,6 +158,8 @@ class WorkerCard:
     presents: bool = False  # takes its prerequisite's table, and draws or saves it
     output: Schema | None = field(default=None, hash=False)  # what its results must fit
     gives_only_text: bool = False  # without `output`, its results have no fields
+    delegates: bool = False  # it has a team or a workflow do its steps
+    leads_to_code: bool = False  # and one of those runs code
 
     @property
     def summary(self) -> str:

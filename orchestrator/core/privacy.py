@@ -41,6 +41,8 @@ def _parts(turn: Turn) -> Iterator[StepState | Child]:
     for step in turn.graph.steps.values():
         yield step
         yield from step.children or ()
+    for inner in turn.inner_turns():
+        yield from _parts(inner)
 
 
 def _private_in(results: Iterable[Outcome | Reading]) -> list[Private]:

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from orchestrator.core.answer import Part, parts_of
-from orchestrator.core.events import Changes, Check, Item, Outcome, Pick, ResultTable, TurnEnded, Usage
+from orchestrator.core.events import Changes, Check, Item, Job, Outcome, Pick, ResultTable, TurnEnded, Usage
 from orchestrator.core.graph import UNSUCCESSFUL, Child, Status, StepState
 from orchestrator.core.mentions import outside_workspace
 from orchestrator.core.plan import QUESTIONS, USER, Link, Step, Stop, fill
@@ -28,6 +28,7 @@ class ChildResult:
     result: str
     item: str
     data: Any = None
+    steps: tuple["StepResult", ...] | None = None  # those of the team or workflow that did it
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,6 +42,7 @@ class StepResult:
     children: tuple[ChildResult, ...] | None = None
     checklist: tuple[Item, ...] | None = None
     data: Any = None  # its typed result. For a fork, a list of its children's
+    steps: tuple["StepResult", ...] | None = None  # those of the team or workflow that did it
     # For drawing the plan, and not part of the JSON:
     key: int = 0  # as in the `job` of an event
     links: tuple[Link, ...] = ()  # to its prerequisites
@@ -96,11 +98,18 @@ class Result:
         del data["parts"]
         data["usage"] = asdict(self.usage)
         data["artifacts"] = [str(path) for path in self.artifacts]
-        for step in data["plan"]:
-            step.setdefault("data", None)
-            for key in _FOR_DRAWING:
-                step.pop(key, None)
+        _finish_steps(data["plan"])
         return data
+
+
+def _finish_steps(steps: list[dict[str, Any]]) -> None:
+    """Each has `data`, and nothing that is only for drawing."""
+    for step in steps:
+        step.setdefault("data", None)
+        for key in _FOR_DRAWING:
+            step.pop(key, None)
+        for part in (step, *step.get("children", ())):
+            _finish_steps(part.get("steps", []))
 
 
 def _plain(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -120,13 +129,13 @@ def result_of(turn: Turn, session: str, files: Path, ending: TurnEnded | None = 
     safe = _result_of(turn, session, files, ending)
     if not has_private(turn):
         return safe
-    ending = ending_for_user(turn, ending, _outcomes(basis_of(turn)))
+    ending = ending_for_user(turn, ending, _outcomes(_whole_basis(turn)))
     return replace(_result_of(turn_for_user(turn), session, files, ending), _safe=safe)
 
 
 def _result_of(turn: Turn, session: str, files: Path, ending: TurnEnded) -> Result:
-    outcomes = _outcomes(basis_of(turn))
-    tables = _tables_of(basis_of(turn))
+    outcomes = _outcomes(_whole_basis(turn))
+    tables = _tables_of(_whole_basis(turn))
     how: list[str] = []
     for outcome in outcomes:
         how += outcome.how
@@ -204,6 +213,22 @@ def basis_of(turn: Turn) -> list[StepState]:
     return [step for step in turn.graph.work() if step.node.key in found and step.status == "done"]
 
 
+def _whole_basis(turn: Turn) -> list[StepState]:
+    """With the steps that a team's or a workflow's answer rests on, in place of its own step."""
+    steps = []
+    for step in basis_of(turn):
+        indexes = [None] if step.children is None else range(len(step.children))
+        inner = [turn.inner_turn(Job(step.node.key, index)) for index in indexes]
+        for each in inner:
+            if each and each.ending and each.ending.stop == "Completed":
+                steps += _whole_basis(each)
+        if not any(inner):
+            steps.append(step)
+        elif step.children is not None:
+            steps.append(replace(step, children=None))  # for the table that its elements form
+    return steps
+
+
 def _outcomes(steps: list[StepState]) -> list[Outcome]:
     """For a forked step, those of its children."""
     outcomes = []
@@ -233,7 +258,9 @@ def _check(turn: Turn, ending: TurnEnded) -> Check:
 
 def steps_of(turn: Turn, ending: TurnEnded | None) -> tuple[StepResult, ...]:
     """The plan as it stands, or as `ending` leaves it."""
-    return tuple(_step_result(step, turn.request, ending) for step in turn.graph.steps.values())
+    return tuple(
+        _with_inner(_step_result(step, turn.request, ending), turn, ending) for step in turn.graph.steps.values()
+    )
 
 
 def _step_result(step: StepState, request: str, ending: TurnEnded | None) -> StepResult:
@@ -272,6 +299,18 @@ def _is_stopped_fork(step: StepState) -> bool:
 def _child_result(index: int, child: Child, ending: TurnEnded | None) -> ChildResult:
     outcome = child.outcome
     return ChildResult(index, _final_status(child.status, ending), outcome.text, child.item or "", outcome.data)
+
+
+def _with_inner(step: StepResult, turn: Turn, ending: TurnEnded | None) -> StepResult:
+    def inside(index: int | None) -> tuple[StepResult, ...] | None:
+        inner = turn.inner_turn(Job(step.key, index))
+        return steps_of(inner, inner.ending or ending) if inner else None
+
+    if not turn.inner:
+        return step
+    if step.children is None:
+        return replace(step, steps=inside(None))
+    return replace(step, children=tuple(replace(child, steps=inside(child.work_index)) for child in step.children))
 
 
 def _final_status(status: Status, ending: TurnEnded | None) -> Status:

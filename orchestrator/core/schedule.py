@@ -48,6 +48,9 @@ def decide(state: State) -> Command:
     if turn.graph.awaiting_files:
         return Match(next(iter(turn.graph.awaiting_files)))
 
+    if turn.refusal:
+        return Wait() if turn.jobs.running else TurnEnded("SecurityRisks", turn.refusal)
+
     job = _next_job(state)
     obstacle = _out_of_steps(state, job) or turn.obstacle or out_of_tokens(state)
     if job and not obstacle:
@@ -75,7 +78,7 @@ def out_of_tokens(state: State) -> str | None:
 def _out_of_steps(state: State, job: Job | None) -> str | None:
     """A step that has begun may still start its other children."""
     started, limit = state.turn.jobs.steps_started, state.rules.limits.steps
-    if job is None or len(started) < limit or (state.turn.plans.rounds, job.key) in started:
+    if job is None or state.turn.spending.steps < limit or (state.turn.plans.rounds, job.key) in started:
         return None
     return f"The turn reached its limit of {counted(limit, 'step')} (limits.steps)."
 

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from orchestrator.core.events import ApprovalAnswered, ApprovalAsked, Job
 from orchestrator.errors import StepError
@@ -41,9 +41,16 @@ class Approvals:
         self._recorder, self._approver = recorder, approver
         self._queue = asyncio.Lock()
 
+    def inside(self, recorder: Recorder) -> "Approvals":
+        """For a nested turn, whose requests wait in the same queue."""
+        inner = Approvals(recorder, self._approver)
+        inner._queue = self._queue
+        return inner
+
     async def require(self, job: Job, request: Approval) -> None:
         """Raises StepError unless the answer is yes."""
         recorder, state = self._recorder, self._recorder.state
+        request = replace(request, worker=state.full_name(request.worker))
         if request.worker in state.always_approved and not request.is_repeat:
             return
         if (request.worker, request.text) in state.turn.jobs.refused:

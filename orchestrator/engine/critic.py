@@ -28,6 +28,8 @@ async def run_with_critic(
     name, role = CRITIC, host.config.critic
     if worker.name in host.config.own_critics:
         name, role = critic_of(worker.name), host.config.own_critics[worker.name]
+    elif worker.card.delegates:  # the steps inside have been judged, or are another team's to judge
+        role = None
     for _ in range(step.attempts):
         outcome = await run_with_output(worker, step, attempt)
         if role is None or outcome.error or outcome.steps or outcome.question or outcome.missing:

@@ -16,6 +16,7 @@ from orchestrator.engine.picking import picked
 from orchestrator.engine.plan_file.running import run_as_written
 from orchestrator.engine.planner.consult import Decision, consult
 from orchestrator.engine.provenance import files_read, with_digests, with_stamps, with_versions_named
+from orchestrator.engine.seats import Seats
 from orchestrator.engine.skills import SkillLibrary
 from orchestrator.engine.step import StepContext
 from orchestrator.engine.worker import Worker, outcome_of
@@ -26,7 +27,9 @@ from orchestrator.models.embeddings import Embedder
 from orchestrator.models.relevance import Picker
 from orchestrator.models.spec import ModelSpec
 from orchestrator.sandbox.folders import Folders
-from orchestrator.transcript.recorder import Recorder
+from orchestrator.transcript.recorder import InnerRecorder, Recorder
+
+Delegate = Callable[["Executor", ev.Job, StepContext, int], Awaitable[ev.Outcome]]
 
 
 class Executor:
@@ -39,6 +42,7 @@ class Executor:
         models: Callable[[ModelSpec], Model],
         approver: Approver | None,
         library: SkillLibrary,
+        delegate: Delegate,
     ) -> None:
         self.recorder, self._folders, self.config, self.workers = recorder, folders, config, workers
         self.state, self.library = recorder.state, library
@@ -47,6 +51,18 @@ class Executor:
         self._models = models
         self._approvals = Approvals(recorder, approver)
         self._warming: dict[str, asyncio.Task[None]] = {}  # by role
+        self._delegate = delegate
+        self.seats = Seats()
+
+    def inside(self, job: ev.Job, workers: Mapping[str, Worker], config: EngineConfig) -> "Executor":
+        """For the turn that these workers take inside a job."""
+        recorder = InnerRecorder(self.recorder, job)
+        inner = Executor(recorder, self._folders, workers, config, self._models, None, self.library, self._delegate)
+        inner.seats, inner._approvals = self.seats, self._approvals.inside(recorder)
+        return inner
+
+    async def delegate(self, job: ev.Job, step: StepContext, attempt: int) -> ev.Outcome:
+        return await self._delegate(self, job, step, attempt)
 
     @property
     def folders(self) -> Folders:

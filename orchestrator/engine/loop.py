@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from orchestrator.core import events as ev
 from orchestrator.core.addressing import resolve, split_tag
@@ -18,6 +18,7 @@ from orchestrator.engine.grounding import ungrounded_claims
 from orchestrator.engine.inbox import Inbox
 from orchestrator.engine.output import with_output
 from orchestrator.engine.planner.consult import Decision
+from orchestrator.engine.seats import Seats
 from orchestrator.engine.user_code import holds_code, parameter_with_code
 from orchestrator.errors import BadReply, CostLimit, NeedsModel, OrchestratorError, StorageError, did_you_mean
 from orchestrator.sandbox.folders import Folders
@@ -38,6 +39,7 @@ class TurnLoop:
     folders: Folders
     shape: Callable[[ev.TurnEnded], Awaitable[ev.TurnEnded]]  # gives the answer its `data`
     conclude: Callable[[ev.TurnEnded], ev.TurnEnded] | None = None  # has the last word on how the turn ends
+    seats: Seats = field(default_factory=Seats)
 
     async def run_turn(self) -> None:
         """Take the open turn to its end. Cancelling this ends the turn as Interrupted."""
@@ -67,20 +69,21 @@ class TurnLoop:
 
     async def _drive(self, tasks: dict[ev.Job, asyncio.Task[ev.StepFinished]]) -> ev.TurnEnded:
         recorder, state = self.recorder, self.recorder.state
-        ended: asyncio.Queue[ev.Job | None] = asyncio.Queue()  # None: the user has sent a message
+        ended: asyncio.Queue[ev.Job | None] = asyncio.Queue()  # None: the user has sent a message, or a seat is free
         loop = asyncio.get_running_loop()
         self.inbox.wake = lambda: loop.call_soon_threadsafe(ended.put_nowait, None)
         while True:
             if not state.turn.consultation.given:
                 self._steer(self.inbox.take())
             match decide(state):
-                case Start(job):
+                case Start(job) if self.seats.take(state, job, lambda: ended.put_nowait(None)):
                     recorder.record(ev.StepStarted(job))
                     tasks[job] = asyncio.create_task(self._attempt(job))
                     tasks[job].add_done_callback(lambda _, job=job: ended.put_nowait(job))  # type: ignore[misc]
+                    tasks[job].add_done_callback(lambda _, job=job: self.seats.leave(state, job))  # type: ignore[misc]
                 case Match(key):
                     recorder.record(await files_matched(state, self.folders, key))
-                case Wait():
+                case Start() | Wait():
                     if finished := await ended.get():
                         recorder.record(tasks.pop(finished).result())
                 case Consult() | ev.Planned() | ev.TurnEnded() as move:
@@ -221,9 +224,9 @@ def _given(state: State, plan: Plan) -> ev.Planned | ev.TurnEnded:
 
 def guarded(state: State, decision: Decision) -> Decision:
     if isinstance(decision, ev.Planned) and state.rules.user_code == "refuse":
-        coders = [card.name for card in state.cards.values() if card.runs_code]
+        coders = [card.name for card in state.cards.values() if card.runs_code or card.leads_to_code]
         programs = [node for node in decision.plan if node.send_to in coders]
-        if programs and holds_code(state.turn.request):
+        if programs and holds_code(state.users_request):
             return ev.TurnEnded("SecurityRisks", _REFUSAL.format("Your message"))
         if any(node.run is None for node in programs):  # under `run`, a parameter is only ever a value
             earlier = [step.node for step in state.turn.graph.steps.values()]

@@ -28,6 +28,8 @@ def files_read(turn: Turn, job: Job, worker: Worker, outcome: Outcome, workspace
         names += files_named(outcome.output, turn.known_files)
     if worker.runs_code:
         names += _read_by_code(turn, job, outcome)
+    if worker.card.delegates:
+        names += [name for name, _ in outcome.read]
     dates = {}
     for name in names[:MOST_LISTED]:
         with contextlib.suppress(OSError, ValueError):

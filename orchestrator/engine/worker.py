@@ -35,6 +35,7 @@ class Worker:
     supports_dry_run = False  # `run` does nothing except through its StepContext, so a replay may call it
     approve = False
     is_portable = True  # it needs nothing that only this machine has
+    hands_over_to: tuple[str, ...] = ()  # the workers that the `steps` of its outcomes may name
     timeout: float | None = None
 
     def __init__(self, name: str, options: Mapping[str, Any], folder: Path) -> None:

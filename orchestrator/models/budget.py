@@ -7,6 +7,7 @@ from weakref import WeakKeyDictionary
 
 from orchestrator.core.events import Usage
 from orchestrator.core.state import State, Turn
+from orchestrator.core.state.spending import Spending
 from orchestrator.errors import CostLimit
 from orchestrator.models.base import Request
 from orchestrator.models.prices import cost_of
@@ -14,7 +15,7 @@ from orchestrator.models.spec import ModelSpec
 
 EXPECTED_REPLY = 500  # tokens, where neither `max_tokens` nor an earlier reply says more
 
-_reserved: WeakKeyDictionary[State, float] = WeakKeyDictionary()  # for the calls that are under way
+_reserved: WeakKeyDictionary[Spending, float] = WeakKeyDictionary()  # for the calls that are under way
 
 
 @contextlib.asynccontextmanager
@@ -28,14 +29,14 @@ async def within_budget(state: State, spec: ModelSpec, request: Request) -> Asyn
                 f"The turn has cost ${spent:.4f}, and the next call, at about ${expected:.4f}, would take it "
                 f"past its limit of ${limit:g} (limits.cost)."
             )
-        if spent + round(_reserved.get(state, 0), 10) + expected <= limit:
+        if spent + round(_reserved.get(turn.spending, 0), 10) + expected <= limit:
             break
         await asyncio.sleep(0.02)
-    _reserved[state] = _reserved.get(state, 0) + expected
+    _reserved[turn.spending] = _reserved.get(turn.spending, 0) + expected
     try:
         yield
     finally:
-        _reserved[state] -= expected
+        _reserved[turn.spending] -= expected
 
 
 def _expected(turn: Turn, spec: ModelSpec, request: Request) -> float:

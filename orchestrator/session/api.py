@@ -309,7 +309,9 @@ class Session:
         A worker's `run` must not block, so there it returns at once, and the kernel stops a moment later.
         """
         closing = self._start_closing()
-        if not background.is_on_loop():
+        if background.is_on_loop():
+            self._live.unlock_if_idle()
+        else:
             closing.result()
 
     async def aclose(self) -> None:

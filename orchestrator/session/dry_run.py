@@ -8,6 +8,7 @@ from orchestrator.core import events as ev
 from orchestrator.core.state import State
 from orchestrator.engine.critic import run_with_critic
 from orchestrator.engine.worker import Worker, outcome_of
+from orchestrator.errors import StepError
 from orchestrator.models.base import Report, Request
 from orchestrator.models.calls import Build, OnFirst, call_in_turn, fitted, window_of
 from orchestrator.sandbox.folders import Folders
@@ -49,3 +50,6 @@ class DryRun:
 
     async def act(self, job: ev.Job, kind: str, text: str, action: Callable[[], Awaitable[ev.Outcome]]) -> ev.Outcome:
         return self._outcomes.pop(0)
+
+    async def delegate(self, job: ev.Job, step: object, attempt: int) -> ev.Outcome:
+        raise StepError("A nested turn is replayed from its own events.")

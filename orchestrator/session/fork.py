@@ -54,7 +54,7 @@ def copy_turns(recording: Recording, turn: int, sessions: Path) -> Path:
 
 def _copy_checkpoints(events: list[ev.Event], source: CheckpointStore, folder: Path) -> None:
     """A transcript that was shared without its folder has no store. The first step then says what is missing."""
-    finished = [event for event in events if isinstance(event, ev.ActionFinished)]
+    finished = [event for event in map(ev.innermost, events) if isinstance(event, ev.ActionFinished)]
     digests, latest_files = _stored_by(finished, source)
     store = CheckpointStore(folder)
     for digest in digests:

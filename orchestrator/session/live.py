@@ -30,6 +30,7 @@ from orchestrator.models.base import Model
 from orchestrator.models.spec import ModelSpec
 from orchestrator.sandbox.backups import Backups
 from orchestrator.sandbox.folders import Folders, url_envs_in
+from orchestrator.session.delegating import delegate
 from orchestrator.session.keeping import is_keep, keep, kept_query_for
 from orchestrator.session.messages import check_message
 from orchestrator.session.opening import opening_of
@@ -114,6 +115,7 @@ class LiveSession:
             services.models,
             services.approver,
             SkillLibrary(team.skills_folder(folder.parent), is_private=not team.file.skills.folder),
+            delegate,
         )
         self.to_rerun: deque[tuple[Turn, Recipe]] = deque()
         self._drift = Drift()
@@ -259,6 +261,11 @@ class LiveSession:
         if self._turn and not self._turn.cancelling():
             self._turn.cancel()
 
+    def unlock_if_idle(self) -> None:
+        """Ahead of `close`, so that the session can be opened again at once."""
+        if not self._turn:
+            self._writer.close()
+
     async def close(self) -> None:
         if turn := self._turn:
             self.stop()
@@ -290,7 +297,14 @@ class LiveSession:
         wanted = self._wanted if self._wanted.schema == self.state.turn.opening.output else Wanted()
         shape = partial(shaped, self.executor, wanted.built)
         await TurnLoop(
-            self.recorder, self.executor.consult, perform, self._inbox, self.executor.folders, shape, conclude
+            self.recorder,
+            self.executor.consult,
+            perform,
+            self._inbox,
+            self.executor.folders,
+            shape,
+            conclude,
+            self.executor.seats,
         ).run_turn()
 
     def _with_pick_saved(self, ending: ev.TurnEnded) -> ev.TurnEnded:

@@ -30,7 +30,8 @@ async def opening_of(executor: Executor, message: str, *, at_planner: bool, with
     state, folders, picker, show = executor.state, executor.folders, executor.picker(), executor.recorder.show
     await asyncio.to_thread(sweep)
     listing = await listing_of(folders)
-    await check_folder_file(listing, executor.workers.values(), show)
+    if state.caller is None:
+        await check_folder_file(listing, executor.workers.values(), show)
     files = listing.files()
     opening = TurnStarted(
         message=message,

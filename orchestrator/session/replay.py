@@ -4,6 +4,7 @@ Replies, results and their order are taken from the recording, so the way that p
 """
 
 import contextlib
+import copy
 import difflib
 import json
 from collections.abc import Iterable, Sequence
@@ -12,7 +13,7 @@ from itertools import zip_longest
 from typing import Any
 
 from orchestrator.core import events as ev
-from orchestrator.core.plan import PLANNER, USER, Node
+from orchestrator.core.plan import PLANNER, USER, Node, Plan
 from orchestrator.core.schedule import Command, Consult, Match, Start, Wait, decide
 from orchestrator.core.state import State
 from orchestrator.engine.loop import addressed, guarded
@@ -23,6 +24,7 @@ from orchestrator.models.base import Request
 from orchestrator.models.calls import digest, fitted, window_of
 from orchestrator.models.templates import build_digest
 from orchestrator.session.dry_run import DryRun
+from orchestrator.team.composed import TeamWorker, WorkflowWorker
 from orchestrator.team.loading import recorded_team
 from orchestrator.team.registry import imports_code
 from orchestrator.team.team import Team
@@ -59,8 +61,32 @@ class _Side:
         self.state = State()
         self._given = team
         self._workers = team.make_workers() if team else {}
+        self._inner: dict[State, _Side] = {}
+
+    def inside(self, job: ev.Job) -> "_Side":
+        """The side of the team or workflow that does a job."""
+        state = self.state.inside(job)
+        if state not in self._inner:
+            side = self._inner[state] = copy.copy(self)
+            side.state = state
+            worker = self.given_worker(job)
+            if self._given and isinstance(worker, TeamWorker):
+                side._given, side._workers = self._given.called(worker.name), worker.staff.workers
+            elif worker and not isinstance(worker, WorkflowWorker):
+                raise _Differs(f"{worker.name} would not have other workers do its step.")
+        return self._inner[state]
+
+    def given_worker(self, job: ev.Job) -> Worker | None:
+        """None on the side of the recorded team."""
+        return self._workers[self.state.turn.jobs.running[job].worker] if self._given else None
 
     def apply(self, event: ev.Event) -> None:
+        self.state.apply(self._taken_up(event))
+
+    def _taken_up(self, event: ev.Event) -> ev.Event:
+        """The event as this side has it: a team that was given stands in for the recorded one."""
+        if isinstance(event, ev.Nested):
+            return replace(event, event=self.inside(event.job)._taken_up(event.event))
         if isinstance(event, ev.Configured):
             if self._given:
                 self.team = replace(self._given, model=event.model, base_url=event.base_url, embedded=event.embedded)
@@ -68,7 +94,7 @@ class _Side:
                 event = replace(event, rules=rules)
             else:
                 self.team, self._workers = recorded_team(event), {}
-        self.state.apply(event)
+        return event
 
     def worker(self, name: str) -> Worker | None:
         """None if it cannot be dry-run without running code that a transcript names, or without side effects."""
@@ -120,6 +146,29 @@ class _Walk:
         return self.old.state.config.build == build_digest()
 
     async def check(self, line: int, event: ev.Event) -> None:
+        walk, inner = self, event
+        while isinstance(inner, ev.Nested):
+            walk, inner = walk._enter(inner), inner.event
+        walk._check_decision(inner)
+        for side in {self.old, self.new}:
+            side.apply(event)
+        if isinstance(inner, ev.StepStarted):
+            opening = walk.new.state.turn.opening
+            if not (opening.rerun or opening.pick):
+                await walk._check_worker_requests(inner.job, self._inside[line])
+
+    def _enter(self, nested: ev.Nested) -> "_Walk":
+        worker = self.new.given_worker(nested.job)
+        if isinstance(worker, WorkflowWorker) and isinstance(nested.event, ev.TurnStarted):
+            recorded = Plan(nested.event.plan, nested.event.show, nested.event.params)
+            if recorded != worker.plan:
+                before, after = (json.dumps(asdict(plan), indent=1) for plan in (recorded, worker.plan))
+                raise _Differs(f"{worker.name} has other steps.\n{_diff(before, after)}")
+        walk = copy.copy(self)
+        walk.old, walk.new = self.old.inside(nested.job), self.new.inside(nested.job)
+        return walk
+
+    def _check_decision(self, event: ev.Event) -> None:
         state = self.new.state
         match event:
             case ev.StepStarted(job) if not state.turn.graph.is_ready(job) or isinstance(decide(state), ev.TurnEnded):
@@ -129,10 +178,6 @@ class _Walk:
                 self._check_planner_request(event)
             case ev.Planned() | ev.ReplyRejected() | ev.TurnEnded(forced=False) if not state.turn.opening.rerun:
                 self._expect(event)
-        for side in {self.old, self.new}:
-            side.apply(event)
-        if isinstance(event, ev.StepStarted) and not (state.turn.opening.rerun or state.turn.opening.pick):
-            await self._check_worker_requests(event.job, self._inside[line])
 
     def _expect(self, recorded: _Move) -> None:
         state = self.new.state
@@ -234,12 +279,13 @@ def _next_move(state: State) -> _Move:
 def _events_by_step(events: Sequence[ev.Event]) -> dict[int, list[ev.Event]]:
     """What each job recorded, by the line on which it started."""
     inside: dict[int, list[ev.Event]] = {}
-    started: dict[ev.Job, int] = {}
-    for line, event in enumerate(events, 1):
+    started: dict[tuple[ev.Job, ...], int] = {}
+    for line, stored in enumerate(events, 1):
+        event, within = ev.innermost(stored), ev.path_to(stored)
         if isinstance(event, ev.StepStarted):
-            started[event.job], inside[line] = line, []
+            started[*within, event.job], inside[line] = line, []
         elif isinstance(event, ev.ModelCalled | ev.ActionFinished) and event.job:
-            inside[started[event.job]].append(event)
+            inside[started[*within, event.job]].append(event)
     return inside
 
 

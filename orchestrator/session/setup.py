@@ -15,6 +15,7 @@ from orchestrator.plugin.sandbox import WORKSPACE, Sandbox
 from orchestrator.sandbox.listing import Listing
 from orchestrator.sandbox.policy import LABELS
 from orchestrator.sandbox.probe import why_none
+from orchestrator.team.composed import everyone
 from orchestrator.team.team import Team
 
 
@@ -49,7 +50,7 @@ def _models(team: Team, roles: Iterable[str]) -> list[str]:
 
 def _sandboxes_of(workers: Iterable[Worker]) -> list[tuple[Worker, Sandbox]]:
     sandboxes = []
-    for worker in workers:
+    for worker in everyone(workers):
         box = getattr(worker, "sandbox", None)
         if isinstance(box, Sandbox):
             sandboxes.append((worker, box))

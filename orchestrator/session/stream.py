@@ -17,6 +17,7 @@ from orchestrator.core.state import State
 from orchestrator.engine.planner.lines.syntax import message_in
 
 _MESSAGE = re.compile(r'"message"\s*:\s*"((?:[^"\\]|\\u[0-9a-fA-F]{4}|\\[^u])*+)')
+_PROGRESS = (ev.Planned, ev.StepStarted, ev.StepFinished, ev.ChecklistChanged)
 _LINES_SO_FAR = 7
 _REDRAW_DELAY = 0.05  # seconds
 _REDRAW_DELAY_PER_STEP = 0.0002  # so that listing a large plan never takes most of the loop's time
@@ -92,9 +93,9 @@ class Watcher:
         if not self._transient:
             return
         is_resumed, self._is_first = self._is_first and not isinstance(event, ev.TurnStarted), False
-        if is_resumed or isinstance(event, ev.Planned):
+        if is_resumed or _is_new_plan(event):
             self._deliver_plan()
-        elif isinstance(event, ev.StepStarted | ev.StepFinished | ev.ChecklistChanged) and not self._redraw:
+        elif isinstance(ev.innermost(event), _PROGRESS) and not self._redraw:
             delay = _REDRAW_DELAY + _REDRAW_DELAY_PER_STEP * len(self._state.turn.graph.steps)
             self._redraw = asyncio.get_running_loop().call_later(delay, self._deliver_plan)
         elif isinstance(event, ev.TurnEnded):
@@ -108,6 +109,13 @@ class Watcher:
         if self._redraw:
             self._redraw.cancel()
             self._redraw = None
+
+
+def _is_new_plan(event: ev.Event) -> bool:
+    """A fork may have a thousand nested plans, so those can wait for the next redrawing."""
+    if isinstance(event, ev.Nested):
+        return event.job.index is None and _is_new_plan(event.event)
+    return isinstance(event, ev.Planned)
 
 
 def message_so_far(reply: str) -> str:

@@ -1,5 +1,6 @@
 """Turns, steps and model calls as OpenTelemetry spans, under the GenAI conventions. It only watches events."""
 
+import copy
 import functools
 import json
 import logging
@@ -58,15 +59,21 @@ class _Spans:
         self._with_content = os.environ.get(_CONTENT, "").lower() in ("true", "span_only", "span_and_event")
         self._open: dict[ev.Job | None, Any] = {}  # None is the turn
         self._actions: dict[ev.Job, Any] = {}
+        self._inner: dict[ev.Job, _Spans] = {}
 
     def __call__(self, event: ev.Event | ev.Signal) -> None:
         match event:
+            case ev.Nested(_, ev.TurnStarted() | ev.TurnResumed() | ev.TurnEnded()):
+                pass  # the step's own span stands for that turn
+            case ev.Nested(job, inner) if job in self._open:
+                self._inside(job)(inner)
             case ev.StepStarted(job):
                 node = self._state.turn.graph.steps[job.key].node
                 span = self._open[job] = self._start("invoke_agent", node.send_to, None, event.at)
                 span.set_attributes({"gen_ai.agent.name": node.send_to, "orchestrator.step.id": node.id})
                 self._content(span, "input", [ev.Message("user", node.task)])
             case ev.StepFinished(job, status, outcome) if job in self._open:
+                self._inner.pop(job, None)
                 if action := self._actions.pop(job, None):
                     _end(action, event.at, status)
                 self._content(self._open[job], "output", [ev.Message("assistant", outcome.text)])
@@ -88,6 +95,13 @@ class _Spans:
                 span.set_attribute("orchestrator.stop", stop)
                 self._content(span, "output", [ev.Message("assistant", message)])
                 _end(self._open.pop(None), event.at, stop if stop == "TaskFailure" else None)
+
+    def _inside(self, job: ev.Job) -> "_Spans":
+        if job not in self._inner:
+            inner = self._inner[job] = copy.copy(self)
+            inner._state = self._state.inside(job)
+            inner._open, inner._actions, inner._inner = {None: self._open[job]}, {}, {}
+        return self._inner[job]
 
     def _turn(self, at: float) -> Any:
         """Made on demand, since a turn that is resumed after a crash has no first event."""
@@ -111,7 +125,8 @@ class _Spans:
         )
 
     def _model_called(self, call: ev.ModelCalled) -> None:
-        span, spec = self._start("chat", call.model, call.job, call.at - call.seconds), self._spec_of(call.role)
+        span = self._start("chat", call.model, call.job, call.at - call.seconds)
+        spec = self._spec_of(self._state.full_name(call.role))
         span.set_attributes(
             {
                 "gen_ai.provider.name": spec.provider or ("openai" if spec.base_url else "llama.cpp"),

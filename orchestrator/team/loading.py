@@ -14,17 +14,19 @@ from orchestrator.core.plan import CRITIC, PLANNER, USER, critic_of
 from orchestrator.core.roles import DEFAULT_MODEL
 from orchestrator.data import yaml_file
 from orchestrator.data.yaml_file import Document, Place
+from orchestrator.engine.plan_file.loading import read_document
 from orchestrator.engine.planner.reader import read_example
 from orchestrator.errors import BadReply, TeamError, did_you_mean
 from orchestrator.models import templates
 from orchestrator.team.extending import laid_over
-from orchestrator.team.registry import reaches_outside
+from orchestrator.team.registry import COMPOSED, reaches_outside, worker_class
 from orchestrator.team.team import Team, folder_of, shipped
-from orchestrator.team.team_file import team_schema
+from orchestrator.team.team_file import team_schema, worker_schema
 
 TeamSource = str | os.PathLike[str] | Mapping[str, Any]
 DEFAULT_TEAM = "default"
 MAPPING = "<mapping>"  # the source of a team that a program gave
+_INHERITED = ("models", "embeddings", "databases", "limits", "user_code")  # by a team that works for another
 _NAME = re.compile(r"[^\W\d][\w-]{0,63}")
 
 
@@ -37,12 +39,47 @@ def load_team(given: TeamSource | None) -> Team:
     return _team_in(source, yaml_file.read(shipped().get(source, Path(os.path.expanduser(name)))))
 
 
-def _team_in(source: str, document: Document) -> Team:
+def _team_in(source: str, document: Document, callers: Sequence[Team] = ()) -> Team:
+    """`callers` are the teams that lead to this one, the user's own first."""
     team = Team(source, _extended(source, document, ()), {})
-    if team.is_shipped:
+    if callers:
+        team = _working_for(callers[-1], team)
+    elif team.is_shipped:
         return team
     _check(team)
-    return replace(team, templates=_own_templates(team))
+    return _with_parts(replace(team, templates=_own_templates(team)), callers)
+
+
+def _with_parts(team: Team, callers: Sequence[Team]) -> Team:
+    """With the files of its `team` and `workflow` workers."""
+    teams, plans = {}, {}
+    callers = (*callers, team)
+    for name, entry in team.file.workers.items():
+        if entry.type not in COMPOSED:
+            continue
+        team.document.check(["workers", name], entry.options, worker_schema(worker_class(entry.type, team.folder)))
+        if entry.type == "team":
+            chain = [each.source for each in callers]
+            source = _named_at(team.document, ["workers", name, "team"], entry.options["team"], team.folder, chain)
+            teams[name] = _team_in(source, _read(source), callers)
+        else:
+            path = team.folder / os.path.expanduser(entry.options["plan"])
+            if not os.path.isfile(path):
+                team.document.fail(["workers", name, "plan"], f"There is no file {path}. Paths start at the team file.")
+            plans[name] = read_document(path)
+    return replace(team, teams=teams, plans=plans)
+
+
+def _working_for(caller: Team, team: Team) -> Team:
+    """It takes the caller's settings where it has none, and can lower the caller's limits but not raise them."""
+    team.document.check([], team.document.data, team_schema())
+    given = {key: value for key, value in caller.document.data.items() if key in _INHERITED}
+    document = laid_over(replace(caller.document, data=given), caller.folder, team.document, team.folder)
+    for key, value in team.document.data.get("limits", {}).items():
+        most = getattr(caller.file.limits, key)
+        if most is not None and value > most:
+            document.data["limits"] = document.data["limits"] | {key: most}
+    return replace(team, document=document)
 
 
 def _find(name: str, folder: Path) -> str:

@@ -27,6 +27,8 @@ _MODULES = {
     "sql": "sql.worker",
 }
 BUILT_IN = {kind: f"orchestrator.workers.{module}:{kind.title()}Worker" for kind, module in _MODULES.items()}
+COMPOSED = {"team": "orchestrator.team.composed:TeamWorker", "workflow": "orchestrator.team.composed:WorkflowWorker"}
+BUILT_IN |= COMPOSED
 
 
 def worker_class(kind: str, folder: Path) -> type[Worker]:
@@ -46,12 +48,14 @@ def worker_class(kind: str, folder: Path) -> type[Worker]:
 
 def imports_code(options: Mapping[str, Any]) -> bool:
     """Whether merely making this worker runs or reads code that the team names."""
+    if options["type"] in COMPOSED:
+        return True
     return options["type"] not in BUILT_IN or bool(options.keys() & {"function", "functions", "python"})
 
 
 def reaches_outside(options: Mapping[str, Any]) -> bool:
     """Whether this worker could start a program, send a credential, or call anything but a file of the user's own."""
-    if options.keys() & {"command", "servers", "headers", "query", "databases"}:
+    if options.keys() & {"command", "servers", "headers", "query", "databases"} or options["type"] in COMPOSED:
         return True
     references = [*options.get("functions", ())]
     if "function" in options:

@@ -1,9 +1,11 @@
 """A checked team: its models by role, its workers and its rules."""
 
+import hashlib
+import json
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from importlib.resources import files
 from pathlib import Path
@@ -21,6 +23,7 @@ from orchestrator.models import spec as specs
 from orchestrator.models import templates
 from orchestrator.models.prices import cost_of, is_own
 from orchestrator.models.spec import ModelEntry, ModelSpec
+from orchestrator.team.composed import Staff, TeamWorker, WorkflowWorker
 from orchestrator.team.extending import Layered, keeps_its_folder
 from orchestrator.team.registry import worker_class
 from orchestrator.team.team_file import TeamFile, worker_schema
@@ -35,6 +38,8 @@ class Team:
     base_url: str | None = None
     moved_to: Path | None = None  # where its folder's files are on another machine
     embedded: str = specs.EMBEDDED  # a session keeps the one that it began with
+    teams: dict[str, "Team"] = field(default_factory=dict)  # those of its `team` workers
+    plans: dict[str, Document] = field(default_factory=dict)  # those of its `workflow` workers
 
     @cached_property
     def file(self) -> TeamFile:
@@ -69,6 +74,24 @@ class Team:
         critics = {name: entry.critic for name, entry in self.file.workers.items()}
         return {name: critic for name, critic in critics.items() if critic}
 
+    def called(self, name: str) -> "Team":
+        """The team of a `team` worker, on the model that the user named."""
+        team = replace(self.teams[name], model=self.model, base_url=self.base_url, embedded=self.embedded)
+        if self.moved_to is None:
+            return team
+        return replace(team, moved_to=self.moved_to / os.path.relpath(team.folder, folder_of(self.source)))
+
+    def family(self) -> Iterator["Team"]:
+        """Itself, and the teams that work for it at any depth."""
+        yield self
+        for name in self.teams:
+            yield from self.called(name).family()
+
+    def holder_of(self, role: str) -> tuple["Team", str]:
+        """The team that has a role such as `Engineering/Coder`, and its name there."""
+        name, slash, rest = role.partition("/")
+        return self.called(name).holder_of(rest) if slash else (self, role)
+
     def model_name_of(self, role: str) -> str:
         for name, critic in self.own_critics.items():
             if role == critic_of(name):
@@ -78,7 +101,8 @@ class Team:
         return (self.file.critic if role == CRITIC and self.file.critic else self.file.planner).model
 
     def spec_of(self, role: str) -> ModelSpec:
-        return self.spec_named(self.model_name_of(role))
+        team, role = self.holder_of(role)
+        return team.spec_named(team.model_name_of(role))
 
     def spec_named(self, name: str) -> ModelSpec:
         entry = self.file.models.get(name)
@@ -99,7 +123,12 @@ class Team:
 
     def roles(self, workers: Iterable[Worker]) -> list[str]:
         """Those that may call a model."""
-        roles = [PLANNER, *(worker.name for worker in workers if worker.uses_model)]
+        roles = [PLANNER]
+        for worker in workers:
+            if isinstance(worker, TeamWorker):
+                roles += [f"{worker.name}/{role}" for role in worker.staff.roles]
+            elif worker.uses_model:
+                roles.append(worker.name)
         roles += map(critic_of, self.own_critics)
         return [*roles, CRITIC] if self.file.critic else roles
 
@@ -109,7 +138,11 @@ class Team:
 
     def check_models(self, roles: Iterable[str]) -> None:
         """That the files and keys which these roles need are here."""
-        for name in map(self.model_name_of, roles):
+        for team, role in map(self.holder_of, roles):
+            if team is not self:
+                team.check_models([role])
+                continue
+            name = self.model_name_of(role)
             spec = self.spec_named(name)
             is_from_flag = name == DEFAULT_MODEL and self.model
             with nullcontext() if is_from_flag else self.errors_at("models", name, "api_key_env"):
@@ -125,11 +158,25 @@ class Team:
         """This imports the team's own code."""
         workers = {name: self.make_worker(name) for name in self.file.workers}
         for name, worker in workers.items():
-            try:
+            with self._option_errors_of(name):
                 worker.join(workers)
-            except OptionError as error:
-                self.document.fail(["workers", name, *error.place], str(error))
+        for name, worker in workers.items():
+            if isinstance(worker, WorkflowWorker):
+                with self._option_errors_of(name):
+                    worker.trace(workers)
         return workers
+
+    @contextmanager
+    def _option_errors_of(self, name: str) -> Iterator[None]:
+        try:
+            yield
+        except OptionError as error:
+            self.document.fail(["workers", name, *error.place], str(error))
+
+    def _as_staff(self) -> Staff:
+        workers = self.make_workers()
+        configured = self.configured((worker.card for worker in workers.values()), Path())
+        return Staff(workers, self.roles(workers.values()), self.engine_config, configured)
 
     def make_worker(self, name: str, *, for_dry_run: bool = False) -> Worker:
         options = self.file.workers[name].options
@@ -157,6 +204,10 @@ class Team:
         except Exception as error:
             cause = f"{type(error).__name__}: {error}"
             self.document.fail(["workers", name], f"Making it failed with {cause}. Does it call super().__init__?")
+        if isinstance(worker, TeamWorker):
+            worker.hire(self.called(name)._as_staff())
+        elif isinstance(worker, WorkflowWorker):
+            worker.document = self.plans[name]
         return worker
 
     def rules(self, cards: Iterable[WorkerCard]) -> Rules:
@@ -193,7 +244,16 @@ class Team:
             build=templates.build_digest(),
             embedded=self.embedded,
             engine=ENGINE,
+            parts=self._digest_of_parts(),
         )
+
+    def _digest_of_parts(self) -> str:
+        documents = [team.document for team in self.family()][1:]
+        for team in self.family():
+            documents += team.plans.values()
+        if not documents:
+            return ""
+        return hashlib.sha256(json.dumps([each.data for each in documents]).encode()).hexdigest()[:16]
 
     @contextmanager
     def errors_at(self, *place: str) -> Iterator[None]:

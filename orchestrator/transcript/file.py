@@ -232,6 +232,9 @@ def _adapter(name: str) -> "TypeAdapter[ev.Event]":
 
 
 def _decode(record: dict[str, Any]) -> ev.Event:
+    if record["type"] == "Nested":
+        job = record["job"]
+        return ev.Nested(ev.Job(job["key"], job.get("index")), _decode(record["event"]), at=record.get("at", 0.0))
     return _adapter(record["type"]).validate_python(record)
 
 

@@ -13,9 +13,11 @@ _session, _planner, _engine, _worker, _model = (logging.getLogger(f"orchestrator
 
 def log(state: State, event: ev.Event | ev.Signal) -> None:
     match event:
+        case ev.Nested(job, inner):
+            log(state.inside(job), inner)
         case ev.StepStarted(job):
             node = state.turn.graph.steps[job.key].node
-            _engine.info("step %s%s goes to %s", node.id, _index_of(job), node.send_to)
+            _engine.info("step %s%s goes to %s", node.id, _index_of(job), state.full_name(node.send_to))
         case ev.StepFinished(job, status):
             node = state.turn.graph.steps[job.key].node
             _engine.info("step %s%s is %s", node.id, _index_of(job), status)

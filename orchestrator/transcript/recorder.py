@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import TypeVar, cast
 
-from orchestrator.core.events import Event, Signal
+from orchestrator.core.events import Event, Job, Nested, Signal, Streamed
 from orchestrator.core.state import State
 from orchestrator.transcript.file import Writer
 
@@ -38,3 +38,25 @@ class Recorder:
                 reached = self._written
                 await asyncio.to_thread(self._writer.sync)
                 self._durable = reached
+
+
+class InnerRecorder(Recorder):
+    """For a turn inside a step. Its events go into the same transcript, each wrapped in one of that step's."""
+
+    def __init__(self, outer: Recorder, job: Job) -> None:
+        self.state = outer.state.inside(job)
+        self.show = self._pass_on
+        self._outer, self._job = outer, job
+
+    def record(self, event: _E) -> _E:
+        stored = self._outer.record(Nested(self._job, replace(event, at=round(time.time(), 3))))
+        return cast(_E, stored.event)
+
+    async def commit(self) -> None:
+        await self._outer.commit()
+
+    def _pass_on(self, signal: Event | Signal) -> None:
+        if not isinstance(signal, Streamed):
+            self._outer.show(signal)
+        elif signal.job:  # what its Planner writes is not the user's answer
+            self._outer.show(replace(signal, job=self._job))

@@ -24,6 +24,8 @@ async def blocks(text):
 class Closes(Worker):
     async def run(self, step):
         with Session(TEAM) as session:
+            await session.ask_async("@Shout first")
+        with Session.open(session.id, TEAM) as session:
             return (await session.ask_async("@Shout " + step.task)).message
 
 class Awaits(Worker):

@@ -32,24 +32,31 @@ def plain(text: str, style: str = "") -> Text:
 
 def plan_tree(steps: Sequence[StepResult], *, most: int = _STEPS_ON_SCREEN) -> Tree:
     tree = Tree(Text("Plan", "bold"), guide_style="dim")
+    _add_steps(tree, steps, most)
+    return tree
+
+
+def _add_steps(tree: Tree, steps: Sequence[StepResult], most: int) -> None:
     active = next((index for index, step in enumerate(steps) if step.status in ("running", "pending")), len(steps))
     first = max(0, min(active - 2, len(steps) - most))
     if first:
         tree.add(Text(counted(first, "earlier step"), "dim"))
     for step in steps[first : first + most]:
         branch = tree.add(step_line(step))
+        _add_steps(branch, step.steps or (), most)
         for item in (step.checklist or ())[:most]:
             branch.add(_line(item.status, "-", one_line(item.task, 100)))
         children = step.children or ()
         shown = sorted(children, key=lambda child: child.status not in ("running", "failed"))[: most // 2]
         for child in sorted(shown, key=lambda child: child.work_index):
-            branch.add(_line(child.status, f"[{child.work_index}]", one_line(child.result or child.item, 60)))
+            twig = branch.add(_line(child.status, f"[{child.work_index}]", one_line(child.result or child.item, 60)))
+            if child.status != "done":
+                _add_steps(twig, child.steps or (), most // 2)
         if len(children) > len(shown):
             done = sum(child.status == "done" for child in children)
             branch.add(Text(f"{done:,} of {len(children):,} done", "dim"))
     if first + most < len(steps):
         tree.add(Text(counted(len(steps) - first - most, "more step"), "dim"))
-    return tree
 
 
 def plan_graph(steps: Sequence[StepResult]) -> RenderableType:
@@ -65,6 +72,7 @@ def plan_graph(steps: Sequence[StepResult]) -> RenderableType:
         label = Text.assemble(plain(name, "bold"), plain(step.task), plain(f" ({remarks})" if remarks else "", "dim"))
         parent = branches.get(max((link.key for link in step.links), default=0), root)
         branches[step.key] = (parent if len(steps) <= _STEPS_ON_SCREEN else root).add(label)
+        _add_steps(branches[step.key], step.steps or (), _STEPS_ON_SCREEN)
     return root
 
 

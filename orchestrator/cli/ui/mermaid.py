@@ -9,16 +9,23 @@ MOST_CHILDREN = 50
 
 
 def mermaid(plan: Sequence[StepResult]) -> str:
-    lines = ["flowchart LR"]
+    return "\n".join(["flowchart LR", *_lines(plan, "s")])
+
+
+def _lines(plan: Sequence[StepResult], prefix: str) -> list[str]:
+    lines = []
     for step in plan:
-        node = f"s{step.key}"
+        node = f"{prefix}{step.key}"
         lines.append(f'  {node}["{_label(f"{step.id} {step.send_to}: {step.task}")} ({step.status})"]')
         for link in step.links:
             arrow = "-->|for each|" if link.key == step.forks_over else "-->"
-            lines.append(f"  s{link.key} {'-.->' if link.kind == 'interactive' else arrow} {node}")
+            lines.append(f"  {prefix}{link.key} {'-.->' if link.kind == 'interactive' else arrow} {node}")
         for index, child in enumerate((step.children or ())[:MOST_CHILDREN]):
             lines.append(f'  {node} --- {node}_{index}(["{_label(child.item or str(index))} ({child.status})"])')
-    return "\n".join(lines)
+        if step.steps:
+            lines += [f'  subgraph {node}_in["{_label(step.send_to)}"]', *_lines(step.steps, f"{node}s"), "  end"]
+            lines.append(f"  {node} --- {node}_in")
+    return lines
 
 
 def _label(text: str) -> str:

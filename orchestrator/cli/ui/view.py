@@ -30,7 +30,7 @@ class TurnView:
         self.folds_code = False
         self._screen = screen
         self._steps: dict[int, StepResult] = {}  # by key
-        self._actions: dict[ev.Job, ev.ActionStarted] = {}
+        self._actions: dict[tuple[ev.Job, ...], ev.ActionStarted] = {}  # by the jobs that lead to each
         self._tree: RenderableType | None = None
         self._plan_is_new = False
         self._streamed = ""
@@ -63,7 +63,8 @@ class TurnView:
         self._say_skipped(item.plan)
         return item
 
-    def observe(self, event: Item) -> None:
+    def observe(self, event: Item, within: tuple[ev.Job, ...] = ()) -> None:
+        """`within` are the jobs in which the event is nested."""
         screen = self._screen
         match event:
             case ev.TurnStarted(message, rerun=True):
@@ -78,25 +79,51 @@ class TurnView:
                 self._advance(event)
             case ev.ReplyRejected(complaint):
                 screen.note(f"The Planner's reply was sent back: {complaint}")
-            case ev.Planned():
+            case ev.Planned() if all(job.index is None for job in within):
                 self._plan_is_new = True
             case PlanChanged(plan):
                 self._show_plan(plan)
+            case ev.Nested(job, inner):
+                self.observe(inner, (*within, job))
             case ev.ActionStarted(job):
-                self._actions[job] = event
+                self._actions[*within, job] = event
             case ev.ActionFinished(job, outcome):
                 self._unchecked = self._unchecked or result_so_far(outcome)
-                action, is_among_first = self._actions.pop(job), (job.index or 0) < _CHILDREN_SHOWN
-                if action.kind not in (*ev.READS, "sql", "chart") and (is_among_first or outcome.error):
-                    worker = self._steps[job.key].send_to
-                    screen.show(drawing.action(worker, action.kind, action.text, outcome, is_folded=self.folds_code))
+                self._show_action((*within, job), outcome)
             case ev.StepFinished() if screen.is_live:
                 self._unchecked = ""
-            case ev.StepFinished(job, status, outcome) if job.key in self._steps:
-                cause = f": {one_line(last_line(outcome.error), 200)}" if outcome.error else ""
-                if job.index is None or cause:
-                    with contextlib.suppress(OSError):  # not through rich, which would take longer than a quick step
-                        print(harmless(f"Step {self._steps[job.key].id} {status}{cause}"), file=screen.console.file)
+            case ev.StepFinished(job, status, outcome):
+                self._print_ending((*within, job), status, outcome)
+
+    def _steps_along(self, path: Sequence[ev.Job]) -> list[StepResult]:
+        """The step of each job, as far as the plan that was last shown has them."""
+        found: list[StepResult] = []
+        steps = self._steps
+        for job in path:
+            if job.key not in steps:
+                break
+            step = steps[job.key]
+            found.append(step)
+            inner = step.steps
+            if job.index is not None and step.children:
+                inner = step.children[job.index].steps
+            steps = {each.key: each for each in inner or ()}
+        return found
+
+    def _show_action(self, path: tuple[ev.Job, ...], outcome: ev.Outcome) -> None:
+        action = self._actions.pop(path)
+        is_among_first = all((job.index or 0) < _CHILDREN_SHOWN for job in path)
+        if action.kind not in (*ev.READS, "sql", "chart") and (is_among_first or outcome.error):
+            worker = "/".join(step.send_to for step in self._steps_along(path))
+            self._screen.show(drawing.action(worker, action.kind, action.text, outcome, is_folded=self.folds_code))
+
+    def _print_ending(self, path: tuple[ev.Job, ...], status: str, outcome: ev.Outcome) -> None:
+        steps = self._steps_along(path)
+        cause = f": {one_line(last_line(outcome.error), 200)}" if outcome.error else ""
+        if len(steps) == len(path) and (cause or all(job.index is None for job in path)):
+            number = ".".join(str(step.id) for step in steps)
+            with contextlib.suppress(OSError):  # not through rich, which would take longer than a quick step
+                print(harmless(f"Step {number} {status}{cause}"), file=self._screen.console.file)
 
     def _say_skipped(self, plan: Sequence[StepResult]) -> None:
         for step in plan:

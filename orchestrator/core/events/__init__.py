@@ -30,6 +30,7 @@ from orchestrator.core.events.recorded import (
     Event,
     FilesMatched,
     ModelCalled,
+    Nested,
     Planned,
     ReplyRejected,
     SessionStarted,
@@ -39,6 +40,8 @@ from orchestrator.core.events.recorded import (
     TurnEnded,
     TurnResumed,
     TurnStarted,
+    innermost,
+    path_to,
 )
 from orchestrator.core.events.rules import Limits, Rules
 from orchestrator.core.events.stream import Notice, Progress, Signal, Streamed, StreamItem
@@ -72,6 +75,7 @@ __all__ = [
     "Limits",
     "Message",
     "ModelCalled",
+    "Nested",
     "Notice",
     "Outcome",
     "Overview",
@@ -101,4 +105,6 @@ __all__ = [
     "TurnStarted",
     "Usage",
     "Verdict",
+    "innermost",
+    "path_to",
 ]

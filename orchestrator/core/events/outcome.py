@@ -10,7 +10,7 @@ from orchestrator.core.headings import as_words, names_a_code
 from orchestrator.core.plan import Step
 
 # Failures that another attempt at the same step must not follow: it may have been done, or is sure to fail again.
-Failure = Literal["timeout", "uncertain", "read_only", "missing_file", "cost", "too_large"]
+Failure = Literal["timeout", "uncertain", "read_only", "missing_file", "cost", "too_large", "refused"]
 Check = Literal["confirmed", "disputed", "unchecked"]
 # What a column's numbers are: years or keys, values as stored or rounded, or worked out. Empty if unknown.
 Form = Literal["", "code", "exact", "amount"]

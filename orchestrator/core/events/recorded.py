@@ -1,6 +1,6 @@
 """The events that a transcript stores, one on each line."""
 
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from orchestrator.core.events.calls import Message, Token, Usage
@@ -43,6 +43,8 @@ class Configured(_Event):
     build: str = ""  # a digest of Orchestrator's own code and prompts
     embedded: str = ""  # the model that `embedded` names
     engine: int = ENGINE
+    parts: str = ""  # a digest of the files of its `team` and `workflow` workers
+    prefix: str = ""  # of a team that works for another: what its workers' full names begin with
 
 
 @dataclass(frozen=True, slots=True)
@@ -207,6 +209,17 @@ class Steered(_Event):
     message: str
 
 
+@dataclass(frozen=True, slots=True)
+class Nested(_Event):
+    """An event of the turn that a team or a workflow takes inside `job`. Its own jobs are those of that turn."""
+
+    job: Job
+    event: "Event"
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"type": self.type, "at": self.at, "job": asdict(self.job), "event": self.event.to_dict()}
+
+
 Event = (
     SessionStarted
     | Configured
@@ -226,4 +239,16 @@ Event = (
     | TurnEnded
     | TurnResumed
     | Steered
+    | Nested
 )
+
+
+def innermost(event: Event) -> Event:
+    while isinstance(event, Nested):
+        event = event.event
+    return event
+
+
+def path_to(event: Event) -> tuple[Job, ...]:
+    """The jobs in which it is nested, outermost first."""
+    return (event.job, *path_to(event.event)) if isinstance(event, Nested) else ()

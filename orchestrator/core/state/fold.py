@@ -8,6 +8,7 @@ from orchestrator.core.graph import Graph, StepState
 from orchestrator.core.lessons import NOT_SAVED
 from orchestrator.core.plan import PLANNER, QUESTIONS, USER, Plan, WorkerCard
 from orchestrator.core.state.jobs import Run
+from orchestrator.core.state.nesting import Caller, note_inner_action, note_inner_ending, uncertain_in
 from orchestrator.core.state.planning import Plans
 from orchestrator.core.state.turn import Closed, Entry, ResultsShown, Turn
 
@@ -15,7 +16,8 @@ from orchestrator.core.state.turn import Closed, Entry, ResultsShown, Turn
 class State:
     config: ev.Configured
 
-    def __init__(self) -> None:
+    def __init__(self, caller: Caller | None = None) -> None:
+        self.caller = caller  # None for the user's own session
         self.turns: list[Turn] = []
         self.cards: dict[str, WorkerCard] = {}
         self.dialogue: list[Entry] = []  # the Planner's view of the session
@@ -25,7 +27,8 @@ class State:
         self.exchanges: dict[str, tuple[ev.Message, ...]] = {}  # each role's last request and reply
         self.always_approved: set[str] = set()
         self.files = ""  # the digest of the latest manifest
-        self.variables: dict[str, str] = {}  # likewise, by worker
+        self.variables: dict[str, str] = {}  # likewise, by the worker's full name
+        self._inside: dict[ev.Job, State] = {}  # for the open turn's jobs that a team or a workflow does
         self.next_key = 1
         self._planner_wrote_lines = False  # in its latest reply, in place of JSON
 
@@ -40,6 +43,8 @@ class State:
     @property
     def file_readings(self) -> tuple[ev.FileReading, ...]:
         """Those that the user has picked, and that ORCHESTRATOR.yaml did not take, oldest first."""
+        if self.caller:
+            return self.caller.file_readings
         picked: list[ev.FileReading] = []
         for turn in self.turns:
             pick = turn.opening.pick
@@ -55,6 +60,30 @@ class State:
         if self.turns and self.turn.ending:
             return self.turn.ending.lesson
         return None
+
+    @property
+    def users_request(self) -> str:
+        return self.caller.request if self.caller else self.turn.request
+
+    def full_name(self, worker: str) -> str:
+        """Such as `Engineering/Coder`, for a worker of a team that works for another."""
+        return self.config.prefix + worker
+
+    def inside(self, job: ev.Job) -> "State":
+        """The state of the team or workflow that does a job. It has this one's team until it is configured."""
+        if job not in self._inside:
+            inner = self._inside[job] = State(self._as_caller())
+            inner.config, inner.cards = self.config, self.cards
+            inner.always_approved, inner.variables = self.always_approved, self.variables
+            self.turn.inner[job] = inner.turns
+        return self._inside[job]
+
+    def _as_caller(self) -> Caller:
+        turn = self.turn
+        uncertain = uncertain_in(turn.jobs, self.config.prefix)
+        if self.caller:
+            return replace(self.caller, uncertain=self.caller.uncertain | uncertain)
+        return Caller(turn.number, turn.request, self.file_readings, turn.spending, turn.jobs.refused, uncertain)
 
     def unreported(self) -> list[ResultsShown]:
         graph = self.turn.graph
@@ -100,8 +129,22 @@ class State:
                 self._steered(event)
             case ev.Configured():
                 self._configured(event)
+            case ev.Nested():
+                self._nested(event)
             case ev.SessionStarted():
                 pass
+
+    def _nested(self, event: ev.Nested) -> None:
+        inner = self.inside(event.job)
+        inner.apply(event.event)
+        self.files = inner.files or self.files
+        inner.files = ""
+        if isinstance(ev.innermost(event), ev.ActionStarted | ev.ActionFinished):
+            note_inner_action(self.turn, event, inner.turn, self._prefix_of(inner))
+
+    def _prefix_of(self, inner: "State") -> str:
+        """What this state puts before the names of that one's workers."""
+        return inner.config.prefix.removeprefix(self.config.prefix)
 
     def _configured(self, event: ev.Configured) -> None:
         workers = event.team["workers"]
@@ -111,7 +154,8 @@ class State:
         self.cards = {card.name: card for card in event.rules.cards}
         if self.cards.keys() != workers.keys():
             raise ValueError("the rules are not this team's")
-        self.always_approved.clear()
+        if self.caller is None:
+            self.always_approved.clear()
         self.windows.clear()
 
     def _turn_started(self, event: ev.TurnStarted) -> None:
@@ -132,6 +176,9 @@ class State:
         if event.plan:
             turn.give(Plan(event.plan, event.show, event.params))
         turn.intent = turn.request
+        self._inside.clear()
+        if self.caller:
+            turn.spending, turn.jobs = self.caller.spending, self.caller.jobs_for(self.config.prefix)
         if self.lesson_on_offer and not event.is_consent:
             turn.warnings[NOT_SAVED] = None
         self.turns.append(turn)
@@ -235,6 +282,11 @@ class State:
         turn.graph.start(job)
         turn.last_held = None
         turn.jobs.running[job] = Run(turn.graph.steps[job.key].node.send_to, event.at)
+        if job not in turn.jobs.cut_short:  # a step that is tried again starts afresh
+            self._inside.pop(job, None)
+            turn.inner.pop(job, None)
+        if (turn.plans.rounds, job.key) not in turn.jobs.steps_started:
+            turn.spending.steps += 1
         turn.jobs.steps_started.add((turn.plans.rounds, job.key))
 
     def _step_finished(self, event: ev.StepFinished) -> None:
@@ -246,11 +298,15 @@ class State:
             return
         turn.graph.finish(job, event.status, outcome)
         turn.jobs.finish(job)
+        if job in self._inside:
+            note_inner_ending(turn, job, self._prefix_of(self._inside[job]))
         self._restate()
         turn.collect(outcome)
         if outcome.memory:
             self._remember(run.worker, outcome.memory)
-        if outcome.failure == "cost":
+        if outcome.failure == "refused":
+            turn.refusal = outcome.error
+        elif outcome.failure == "cost":
             turn.obstacle = outcome.error
         elif job.index is None:
             repeated = turn.repetition.note(turn.graph.steps[job.key], turn.plans.rounds)
@@ -274,14 +330,14 @@ class State:
             self.turn.collect(outcome)
         if outcome.checkpoint:
             self.files = outcome.checkpoint.files
-            self.variables[run.worker] = outcome.checkpoint.variables
+            self.variables[self.full_name(run.worker)] = outcome.checkpoint.variables
 
     def _approval_answered(self, event: ev.ApprovalAnswered) -> None:
         run = self.turn.jobs.running[event.job]
         if event.verdict == "always":
-            self.always_approved.add(run.worker)
+            self.always_approved.add(self.full_name(run.worker))
         elif event.verdict == "no":
-            self.turn.jobs.refused.add((run.worker, run.awaiting_approval))
+            self.turn.jobs.refused.add((self.full_name(run.worker), run.awaiting_approval))
         run.awaiting_approval = None
 
 

@@ -38,6 +38,7 @@ class Run:
     actions: list[Action] = field(default_factory=list)
     calls: list[ev.ModelCalled] = field(default_factory=list)
     awaiting_approval: str | None = None
+    inner_actions: dict[tuple[ev.Job, ...], Action] = field(default_factory=dict)  # each nested job's latest
 
     @property
     def is_untouched(self) -> bool:

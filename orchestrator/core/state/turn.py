@@ -39,6 +39,8 @@ class Turn:
     spending: Spending = field(default_factory=Spending)
     repetition: Repetition = field(default_factory=Repetition)
     obstacle: str | None = None  # why nothing more may start
+    refusal: str | None = None  # why a team refused its step, which ends the turn
+    inner: dict[ev.Job, list["Turn"]] = field(default_factory=dict)  # taken by a team or workflow, one an attempt
 
     # What it has to show:
     actions: list[Action] = field(default_factory=list)
@@ -82,6 +84,13 @@ class Turn:
     @property
     def init_plan(self) -> tuple[Step, ...]:
         return self.plans.first.init_plan if self.plans.first else ()
+
+    def inner_turn(self, job: ev.Job) -> "Turn | None":
+        turns = self.inner.get(job)
+        return turns[-1] if turns else None
+
+    def inner_turns(self) -> list["Turn"]:
+        return [turn for turns in self.inner.values() for turn in turns]
 
     def collect(self, outcome: ev.Outcome) -> None:
         self.artifacts.update(dict.fromkeys(outcome.artifacts))

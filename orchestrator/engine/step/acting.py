@@ -21,6 +21,7 @@ class StepActions(StepPart):
         self.last_action = ""  # the latest code or call
         self.feedback = ""  # the critic's, on an earlier try
         self._succeeded: dict[str, Outcome] = {}  # its calls
+        self._times_delegated = 0
 
     async def act(self, kind: str, text: str, action: Callable[[], Awaitable[Outcome]]) -> Outcome:
         """Do `action`, which `text` shows exactly: after any approval, and only once the intent is on disk."""
@@ -43,6 +44,11 @@ class StepActions(StepPart):
         if outcome.error:
             raise StepError(outcome.error)
         return json.loads(outcome.output)
+
+    async def delegate(self) -> Outcome:
+        """For a `team` or `workflow` worker: have its steps do this one."""
+        self._times_delegated += 1
+        return await self._host.delegate(self._job, self, self._times_delegated - 1)
 
     def save(self, name: str, data: bytes) -> str:
         """Write a file into the session, inside an `act`. Returns its name, for the outcome's `artifacts`."""

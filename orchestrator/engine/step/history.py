@@ -20,7 +20,7 @@ class StepHistory(StepPart):
     def __init__(self, host: Host, worker: StepWorker, job: ev.Job) -> None:
         super().__init__(host, worker, job)
         turn = self._state.turn
-        self.turn = turn.number
+        self.turn = self._state.caller.number if self._state.caller else turn.number
         self.direct = turn.direct  # whether the user addressed a worker, and not the Planner
         self.default_agent = self._state.rules.default_agent
         self.skills = turn.opening.skills
@@ -49,4 +49,4 @@ class StepHistory(StepPart):
     @property
     def saved_variables(self) -> str:
         """Names the kernel's variables as this worker's latest code left them."""
-        return self._state.variables.get(self._worker.name, "")
+        return self._state.variables.get(self._state.full_name(self._worker.name), "")

@@ -34,6 +34,8 @@ class Host(Protocol):
 
     async def act(self, job: ev.Job, kind: str, text: str, action: Callable[[], Awaitable[Outcome]]) -> Outcome: ...
 
+    async def delegate(self, job: ev.Job, step: Any, attempt: int) -> Outcome: ...
+
 
 class StepWorker(Protocol):
     """What a step needs to know of the worker that does it."""

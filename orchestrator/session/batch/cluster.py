@@ -79,7 +79,7 @@ class RayRunner:
 
         from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-        described = json.dumps(team.document.data)
+        described = json.dumps([each.document.data for each in team.family()])
         keys = (team.spec_of(role).api_key_env or "" for role in team.roles(workers.values()))
         names = {
             *_PASSED_ON,
@@ -268,10 +268,13 @@ def _connect(address: str) -> Any:
 
 def _team_files(team: Team, sessions: Path) -> list[str]:
     """The indexes that the team names, and if it has code of its own, the Python files in its folder."""
-    workers = [entry.options for entry in team.file.workers.values()]
-    indexes = [
-        options["index"] for options in workers if "index" in options and (team.folder / options["index"]).is_file()
-    ]
+    workers, indexes = [], []
+    for each in team.family():
+        for entry in each.file.workers.values():
+            workers.append(entry.options)
+            index = os.path.join(os.path.relpath(each.folder, team.folder), entry.options.get("index", ""))
+            if (team.folder / index).is_file():
+                indexes.append(os.path.normpath(index))
     has_code = any(
         options.keys() & {"function", "functions", "command", "servers"} or ":" in options["type"]
         for options in workers

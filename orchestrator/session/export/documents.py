@@ -107,7 +107,7 @@ def sections_of(recording: Recording, wanted: slice = slice(None)) -> Iterator[T
     for turn, events in list(zip(recording.state.turns, by_turn[1:], strict=True))[wanted]:
         result = result_of(turn, recording.id, recording.folder / "files")
         usage: dict[str, ev.Usage] = defaultdict(ev.Usage)
-        for event in events:
+        for event in map(ev.innermost, events):
             if isinstance(event, ev.ModelCalled):
                 usage[event.role] += event.usage
         drawn = figures.graph(result.plan), figures.timeline(turn, events)
