@@ -42,6 +42,8 @@ class RunningTurn:
                 self.streamed = (text if job else message_so_far(text))[-_LONGEST_STREAMED:]
             case ev.StepFinished() | ev.Planned() | ev.ApprovalAsked():
                 self.streamed = self.unchecked = ""
+            case ev.Nested() if isinstance(ev.innermost(item), ev.StepFinished | ev.ApprovalAsked):
+                self.streamed = ""
             case ev.ActionFinished(_, outcome):
                 self.unchecked = self.unchecked or result_so_far(outcome)
             case ev.Notice(text):

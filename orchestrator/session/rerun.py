@@ -151,6 +151,8 @@ class Rerun:
         return None
 
     async def _redo(self, job: Job, step: StepState, actions: list[RecordedAction] | None, item: str | None) -> Outcome:
+        if self._turn.delegated(step.node.key):
+            raise NeedsModel(f"{step.node.send_to} needs a model, and a rerun does not go inside its steps.")
         if not actions:
             raise NeedsModel("it needs a model.")
         worker = self._executor.workers[step.node.send_to]

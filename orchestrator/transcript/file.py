@@ -74,7 +74,8 @@ class Writer:
     def append(self, event: ev.Event) -> ev.Event:
         """Returns the event as stored, which is without secrets."""
         line = _dumps(event)
-        if isinstance(event, _TYPED) and "://" in line:
+        is_typed = isinstance(event, _TYPED) or isinstance(ev.innermost(event), ev.ApprovalAnswered)
+        if is_typed and "://" in line:
             event = _decode(_map_text(json.loads(line), mask_urls))
             line = _dumps(event)
         if any(secret in line for secret in self._escaped) or (not line.isascii() and SURROGATE.search(line)):

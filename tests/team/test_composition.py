@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from orchestrator import Session, Transcript
-from orchestrator.errors import TeamError
+from orchestrator.errors import TeamError, UsageError
 from orchestrator.team.loading import load_team
 from support.home import ROOT, WORKERS, function, statuses, until
 from support.model_server import plan, sql, step, text_of, word
@@ -96,6 +96,31 @@ def test_tables_flow_out_and_private_columns_reach_no_model(home, server):
     assert "32" in server.last
     assert not any("north" in text_of(request) for request in server.requests)
     assert "north" not in json.dumps(result.for_models.to_dict())
+
+
+def test_a_workflow_that_needs_no_model_is_rerun_and_exported_as_a_plan_but_not_as_a_script(home, server):
+    flow(home, step(1, "Add up", "Analyst", run="SELECT SUM(amount) FROM sales"))
+    with home.session("Analyst", workers=FLOW) as session:
+        assert session.ask("@Flow go").tables[0]["rows"] == [[42]]
+    recorded, team = Transcript(session.id), home.root / "team.yaml"
+    with (home.workspace / "sales.csv").open("a") as file:
+        file.write("east,8\n")
+    assert recorded.rerun(team)[0].tables[0]["rows"] == [[50]]
+    assert "calls Flow" in recorded.save(home.root / "again.yaml")[0]
+    assert home.session("Analyst", workers=FLOW).ask("", plan=home.root / "again.yaml").tables[0]["rows"] == [[50]]
+    with pytest.raises(UsageError, match="inside Flow"):
+        recorded.export("py")
+    assert "SUM(amount)" in recorded.export("html")
+    assert not server.requests
+
+
+def test_a_rerun_says_that_it_skips_a_team(home):
+    sub_team(home, "Echo", default_agent="Echo")
+    with home.session(workers=TEAM) as session:
+        session.ask("@Sub hello")
+    [result] = Transcript(session.id).rerun(home.root / "team.yaml")
+    assert statuses(result) == ["skipped"]
+    assert "does not go inside" in result.warnings[0]
 
 
 def test_a_killed_turn_goes_on_inside_its_team_and_workflow(home):
@@ -191,6 +216,13 @@ def test_a_message_that_holds_code_is_refused(home, server, name, own, theirs):
     assert session.ask(f"@{name} {CODE}").stop == "SecurityRisks"
     assert not server.requests
     assert replays(session)
+
+
+def test_a_parameter_that_holds_code_is_refused(home, server):
+    sub_team(home, "Coder", default_agent="Coder")
+    steps = {"params": {"job": None}, "steps": [step(1, "{job}", "Sub")], "show": [1]}
+    assert home.session(workers=TEAM).ask("Go", plan=steps, params={"job": CODE}).stop == "SecurityRisks"
+    assert not server.requests
 
 
 def test_a_teams_question_reaches_the_user_and_the_answer_reaches_the_team(home, server):

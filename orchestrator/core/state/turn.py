@@ -92,6 +92,10 @@ class Turn:
     def inner_turns(self) -> list["Turn"]:
         return [turn for turns in self.inner.values() for turn in turns]
 
+    def delegated(self, key: int) -> bool:
+        """Whether a team or a workflow did this step."""
+        return any(job.key == key for job in self.inner)
+
     def collect(self, outcome: ev.Outcome) -> None:
         self.artifacts.update(dict.fromkeys(outcome.artifacts))
         self.warnings.update(dict.fromkeys(outcome.warnings))

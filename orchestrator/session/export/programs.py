@@ -13,6 +13,7 @@ from orchestrator.core.graph import StepState
 from orchestrator.core.state import Turn
 from orchestrator.core.syntax import statements_in
 from orchestrator.data.package import sources_for_scripts
+from orchestrator.errors import UsageError
 from orchestrator.session.export import charts
 from orchestrator.session.export.documents import as_prose
 from orchestrator.session.export.guards import Guards, warnings_cell
@@ -127,6 +128,7 @@ def _cells(recording: Recording) -> Iterator[Cell]:
         if warnings:
             yield Cell(warnings, is_code=True)
         for step, by_item in recipe:
+            _check_hides_no_code(turn, step)
             guard = guards.cell_before(turn, step, by_item)
             if guard:
                 yield Cell(guard, is_code=True)
@@ -145,6 +147,16 @@ def _cells(recording: Recording) -> Iterator[Cell]:
             has_variable = bool(code and step.outcome.table)
             yield from (Cell(text, is_code=True) for text in names.after(turn, step, has_variable=has_variable))
             variables += names.tables_of(turn, step)
+
+
+def _check_hides_no_code(turn: Turn, step: StepState) -> None:
+    """A program without it would leave out part of the analysis, and later cells might build on that part."""
+    kinds = {action.kind for action in turn.actions if action.job.key == step.node.key}
+    if turn.delegated(step.node.key) and kinds & {"python", "sql", "chart"}:
+        raise UsageError(
+            f"Step {step.node.id} of turn {turn.number} ran queries or code inside {step.node.send_to}, which a "
+            "script or a notebook cannot repeat. Export to .yaml to repeat it, or to .html to read its code."
+        )
 
 
 def _assign(variables: list[tuple[ResultTable | None, str]], name: str, table: ResultTable | None) -> None:

@@ -100,6 +100,8 @@ class _Joiner:
         if language and run is None:
             draft.language = ""
             draft.notes.append("was written anew for each element, so it still needs a model.")
+        if turn.delegated(node.key):
+            draft.notes.append(f"calls {node.send_to}, whose own steps run as its file says, and may need a model.")
         needed = list(ids.values()) or self._unstated_inputs(draft)
         if run and draft.language == "python":
             run = self._with_new_variables(run, draft, needed)
