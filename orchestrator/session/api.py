@@ -137,7 +137,7 @@ class Session:
 
     @property
     def turns_to_rerun(self) -> int:
-        return len(self._live.to_rerun)
+        return len(self._live.turns.to_rerun)
 
     @property
     def messages(self) -> list[str]:
@@ -250,7 +250,7 @@ class Session:
 
     def add_context(self, text: str) -> None:
         """Show the models `text` with the next message, as what was said elsewhere. Nothing in it is run."""
-        self._open().context = clip(text, LONGEST_MESSAGE)
+        self._open().turns.context = clip(text, LONGEST_MESSAGE)
 
     def catalogue(self) -> dict[str, Any]:
         """What `orchestrator data --json` prints, and with each table its `first_rows`."""

@@ -3,17 +3,14 @@
 import asyncio
 import os
 import shutil
-from collections import deque
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import Callable, Coroutine
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
 from orchestrator.core import events as ev
-from orchestrator.core.addressing import split_tag
 from orchestrator.core.lessons import answer_in
-from orchestrator.core.plan import PLANNER, Plan, Schema
+from orchestrator.core.plan import Plan
 from orchestrator.core.result import Result, result_of
 from orchestrator.core.state import State, Turn
 from orchestrator.data.catalogue import Catalogue
@@ -21,9 +18,7 @@ from orchestrator.data.profiling import catalogue_of
 from orchestrator.data.workspace import listing_of
 from orchestrator.engine.approval import Approver
 from orchestrator.engine.executor import Executor
-from orchestrator.engine.inbox import Inbox
-from orchestrator.engine.loop import TurnLoop, close_orphans, end_turn
-from orchestrator.engine.shaping import shaped
+from orchestrator.engine.loop import close_orphans, end_turn
 from orchestrator.engine.skills import SkillLibrary
 from orchestrator.errors import StorageError, UsageError
 from orchestrator.models.base import Model
@@ -31,18 +26,16 @@ from orchestrator.models.spec import ModelSpec
 from orchestrator.sandbox.backups import Backups
 from orchestrator.sandbox.folders import Folders, url_envs_in
 from orchestrator.session.delegating import delegate
-from orchestrator.session.keeping import is_keep, keep, kept_query_for
+from orchestrator.session.keeping import is_keep, keep
 from orchestrator.session.messages import check_message
-from orchestrator.session.opening import opening_of
-from orchestrator.session.picking import is_pick, pick_in
-from orchestrator.session.plans import GivenPlan, Params, needs_model, read_plan, read_replacement, request_for
-from orchestrator.session.recipe import Recipe, recipes
-from orchestrator.session.rerun import Drift, Rerun
+from orchestrator.session.picking import is_pick
+from orchestrator.session.plans import GivenPlan, Params, read_plan, read_replacement, request_for
+from orchestrator.session.recipe import recipes
 from orchestrator.session.setup import with_databases
-from orchestrator.session.teaching import answered, remembering
 from orchestrator.session.tracing import tracer_for_session
+from orchestrator.session.turns import Turns
 from orchestrator.session.undo import Undone, undo
-from orchestrator.session.wanted import Output, Wanted, wanted_by
+from orchestrator.session.wanted import Output, wanted_by
 from orchestrator.team.overrides import Overrides
 from orchestrator.team.team import Team
 from orchestrator.transcript import file as transcript
@@ -81,7 +74,7 @@ class LiveSession:
     @classmethod
     def start_rerun(cls, recording: Recording, sessions: Path, overrides: Overrides, services: Services) -> Self:
         live = cls(new_folder(sessions), *overrides.resolve(recording.state.config), services, rerun_of=recording.id)
-        live.to_rerun.extend(recipes(recording.state.turns))
+        live.turns.to_rerun.extend(recipes(recording.state.turns))
         return live
 
     def __init__(
@@ -117,15 +110,11 @@ class LiveSession:
             SkillLibrary(team.skills_folder(folder.parent), is_private=not team.file.skills.folder),
             delegate,
         )
-        self.to_rerun: deque[tuple[Turn, Recipe]] = deque()
-        self._drift = Drift()
+        self.turns = Turns(self.executor, self.roles, services.warm_up)
         self.observer_between_turns: Observer | None = None
         self._observer: Observer | None = None
         self._turn: asyncio.Task[None] | None = None
         self._one_turn = asyncio.Lock()
-        self._wanted = Wanted()  # by the latest request
-        self._inbox = Inbox()
-        self.context = ""  # for the next turn
         self._is_new, self._warms_up = opened is None, services.warm_up
 
         config = team.configured((worker.card for worker in workers.values()), workspace)
@@ -173,8 +162,8 @@ class LiveSession:
             check_message(change or "-")
             if plan is not None:
                 given = read_replacement(plan, self.executor.workers, params, turn)
-        if self.to_rerun:
-            return await self._take_turn(self._rerun_turn, observer)
+        if self.turns.to_rerun:
+            return await self._take_turn(self.turns.rerun, observer)
         if not state.turns:
             raise UsageError(f"Session {self.folder.name} has no turn to resume. Ask it something.")
         if not (self.is_interrupted or state.turn.is_held):
@@ -186,17 +175,7 @@ class LiveSession:
                 raise UsageError(
                     f"The unfinished turn needs the worker {step.node.send_to}. Pass a --team that has it."
                 )
-
-        async def go_on() -> None:
-            if state.turn.ending:
-                self.recorder.record(ev.TurnResumed(given.steps, plan_only, given.show, given.params))
-            if not state.turn.direct:
-                self._inbox.open()
-            if change:
-                self._inbox.put(change)
-            await self._run_turn(self.executor.perform)
-
-        return await self._take_turn(go_on, observer)
+        return await self._take_turn(lambda: self.turns.go_on(given, change, plan_only), observer)
 
     async def ask(
         self,
@@ -216,17 +195,17 @@ class LiveSession:
         if is_pick(message):
             if plan is not None:
                 raise UsageError("A pick takes no plan. Give /pick by itself.")
-            return await self._take_turn(lambda: self._pick_turn(message), observer)
+            return await self._take_turn(lambda: self.turns.pick(message), observer)
         if is_keep(message):
             return await self._keep(message)
         if plan is None and self.state.lesson_on_offer and answer_in(message) is not None:
-            return await self._take_turn(lambda: self._consent_turn(message), observer)
-        return await self._take_turn(lambda: self._new_turn(message, given, plan_only, wanted), observer)
+            return await self._take_turn(lambda: self.turns.consent(message), observer)
+        return await self._take_turn(lambda: self.turns.new(message, given, plan_only, wanted), observer)
 
     def steer(self, message: str) -> bool:
         """Safe from any thread."""
         check_message(message)
-        return self._inbox.put(message)
+        return self.turns.inbox.put(message)
 
     async def drop_plan(self) -> Result:
         async def drop() -> None:
@@ -288,34 +267,6 @@ class LiveSession:
             raise UsageError("No plan is held. Ask with plan_only first.")
         return self.state.turn
 
-    async def _run_turn(
-        self,
-        perform: Callable[[ev.Job], Awaitable[ev.Outcome]],
-        conclude: Callable[[ev.TurnEnded], ev.TurnEnded] | None = None,
-    ) -> None:
-        conclude = conclude or self._with_pick_saved
-        wanted = self._wanted if self._wanted.schema == self.state.turn.opening.output else Wanted()
-        shape = partial(shaped, self.executor, wanted.built)
-        await TurnLoop(
-            self.recorder,
-            self.executor.consult,
-            perform,
-            self._inbox,
-            self.executor.folders,
-            shape,
-            conclude,
-            self.executor.seats,
-        ).run_turn()
-
-    def _with_pick_saved(self, ending: ev.TurnEnded) -> ev.TurnEnded:
-        pick = self.state.turn.opening.pick
-        if pick is None or pick.reading.file is None:
-            return ending
-        ending = remembering(self.folders.workspace, pick.reading.file, ending)
-        if ending.saved:
-            self.recorder.show(ev.Notice("This reading is remembered in ORCHESTRATOR.yaml."))
-        return ending
-
     async def catalogue(self, report: Callable[[ev.Progress], None]) -> Catalogue:
         listing = await listing_of(self.executor.folders)
         return await with_databases(
@@ -350,7 +301,7 @@ class LiveSession:
             raise
         finally:
             self._turn = None
-            self._inbox.close()
+            self.turns.inbox.close()
         try:
             turn.result()
         except asyncio.CancelledError:
@@ -360,74 +311,4 @@ class LiveSession:
         if ending and (not state.turns or state.turn is before):
             return Result(self.folder.name, ending.stop, ending.message)
         result = result_of(state.turn, self.folder.name, self.folders.files, state.turn.ending or ending)
-        return self._wanted.given_to(result) if self._wanted.schema == state.turn.opening.output else result
-
-    async def _new_turn(self, message: str, plan: Plan, plan_only: bool, wanted: Wanted) -> None:
-        self._wanted = wanted
-        kept = "" if plan.steps else kept_query_for(message, self.state, self.folders.workspace)
-        if self._warms_up and not (plan.steps or plan_only or kept):
-            self._warm_up(message)
-        if plan.steps or (self._starts_at_planner(message) and not kept):
-            self._inbox.open()
-        await self._open_turn(message, plan=plan, plan_only=plan_only, kept=kept, output=wanted.schema)
-        await self._run_turn(self.executor.perform)
-
-    def _warm_up(self, message: str) -> None:
-        tag, _ = split_tag(message)
-        if tag:
-            self.executor.warm_up_for(tag)
-        else:
-            self.executor.warm_up(is_idle=False)
-
-    async def _pick_turn(self, message: str) -> None:
-        await self._open_turn(message, pick=pick_in(message, self.state))
-        await self._run_turn(self.executor.perform)
-
-    async def _consent_turn(self, message: str) -> None:
-        """It starts as the turn before did, so that a yes can be given again after a fault in the folder."""
-        lesson, before = self.state.lesson_on_offer, self.state.turn.opening
-        if lesson is None:
-            raise UsageError("Nothing is on offer to be saved.")
-        ending = await answered(self.folders, lesson, agrees=bool(answer_in(message)))
-        opening = ev.TurnStarted(message, before.date, before.system, None, before.more_files, notes=before.notes)
-        self.recorder.record(replace(opening, is_consent=True))
-        end_turn(self.recorder, ending)
-        await self.recorder.commit()
-
-    async def _rerun_turn(self) -> None:
-        turn, recipe = self.to_rerun[0]
-        files = (await listing_of(self.executor.folders)).files()
-        again = Rerun(self.executor, turn, recipe, self._drift, files)
-        self.to_rerun.popleft()
-        await self._open_turn("\n".join([turn.opening.message, *turn.steers]), rerun=True, pick=turn.opening.pick)
-        self.recorder.record(again.plan)
-        await self._run_turn(again.perform, again.conclude)
-
-    async def _open_turn(
-        self,
-        message: str,
-        *,
-        rerun: bool = False,
-        plan: Plan | None = None,
-        plan_only: bool = False,
-        pick: ev.Pick | None = None,
-        kept: str = "",
-        output: Schema | None = None,
-    ) -> None:
-        state = self.state
-        if state.turns and not state.turn.ending:
-            close_orphans(self.recorder)
-            end_turn(self.recorder, ev.TurnEnded("Interrupted", "This turn did not finish.", forced=True))
-        plan = plan or Plan()
-        is_written_out = bool(plan.show) and not needs_model(plan, self.executor.workers)
-        uses_models = bool(self.roles) and pick is None and not kept and not is_written_out
-        at_planner = uses_models and self._starts_at_planner(message)
-        opening = await opening_of(self.executor, message, at_planner=at_planner, with_skills=uses_models)
-        opening = replace(opening, rerun=rerun, plan_only=plan_only, context=self.context, pick=pick)
-        opening = replace(opening, plan=plan.steps, show=plan.show, params=plan.params, output=output)
-        self.recorder.record(replace(opening, kept=kept))
-        self.context = ""
-
-    def _starts_at_planner(self, message: str) -> bool:
-        addressed = split_tag(message)[0] or self.state.rules.default_agent
-        return bool(self.roles) and addressed.casefold() == PLANNER.casefold()
+        return self.turns.wanted.given_to(result)
