@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pexpect
 import pytest
+import yaml
 
 from support.home import COMMAND, function, until
 from support.model_server import plan, python, sql, step, word
@@ -159,3 +160,13 @@ def test_answers_are_rendered_and_hide_nothing(chat, server):
     server.say(python("x = 1\n" * 30 + "pd.Series([1, 2]).plot()"))
     say(terminal, "@Coder go\r", "19 more lines", "\x1b]1337;File=inline=1", "Completed", ">")
     say(terminal, "/code\r", "plot")
+
+
+def test_a_called_teams_approval_is_asked_under_its_full_name(chat, home):
+    inner = {"default_agent": "Files", "workers": {"Files": function("files", approve=True)}}
+    (home.root / "sub.yaml").write_text(yaml.safe_dump(inner))
+    terminal = chat(workers={"Sub": {"type": "team", "team": "sub.yaml"}})
+    say(terminal, "@Sub touch:x\r", "Sub/Files asks", "Approve?")
+    assert not Path("x").exists()
+    choose(terminal, "y")
+    until(Path("x").exists)
