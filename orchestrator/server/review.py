@@ -95,11 +95,11 @@ def _edit_in(plan: str | list[Entry] | None, recording: Recording) -> Edit | Non
     return Edit(plan if isinstance(plan, str) else [step.model_dump() for step in plan])
 
 
-def _follow_up(conversation: Conversation, recording: Recording, correction: str) -> None:
+async def _follow_up(conversation: Conversation, recording: Recording, correction: str) -> None:
     """A request that went straight to one worker has no Planner to take a correction, so it is sent again with that."""
     turn = recording.state.turn
     if turn.direct and len(turn.init_plan) == 1 and not turn.opening.rerun:
-        conversation.send_during_turn(f"{turn.opening.message}\n\n{correction}", steers=False, plan_only=False)
+        await conversation.send(f"{turn.opening.message}\n\n{correction}", steers=False, plan_only=False)
 
 
 def _by_line(problem: str) -> str:
@@ -149,7 +149,7 @@ class Review:
             return reply({})
         recording = await self._recording(request)
         conversation.answer(action.key, Correction(action.text))
-        _follow_up(conversation, recording, action.text)
+        await _follow_up(conversation, recording, action.text)
         return reply({})
 
     async def _resume(self, request: Request) -> Response:

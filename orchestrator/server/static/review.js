@@ -2,7 +2,7 @@
 /** The plan editor, and approvals. What is typed in either outlasts a reload, under the name of what it is about. */
 
 import { post } from "./api.js";
-import { byId, reason } from "./dom.js";
+import { byId, focusInput, reason } from "./dom.js";
 
 /** @typedef {string | Record<string, unknown>[]} Content YAML, or steps */
 
@@ -76,7 +76,7 @@ async function resume(more) {
   await act("resume", { plan: content(), version: version(), ...more });
   sessionStorage.removeItem(key);
   sessionStorage.removeItem(`change-${key}`);
-  byId("input").focus();
+  focusInput();
 }
 
 /** @param {Element} region which has just been filled */
@@ -110,11 +110,11 @@ export function setUpReview() {
   document.addEventListener("click", ({ target }) => {
     const button = /** @type {Element} */ (target).closest("button");
     if (button?.closest("#editor")) onClick(button);
-    if (button?.closest(".approval, .always") && button.dataset.action) byId("input").focus(); // the button is about to go
+    if (button?.closest(".approval, .always") && button.dataset.action) focusInput(); // the button is about to go
   });
   document.addEventListener("submit", (event) => {
     const form = /** @type {HTMLFormElement} */ (event.target);
-    if (form.closest(".approval")) byId("input").focus();
+    if (form.closest(".approval")) focusInput();
     if (!form.closest("#review")) return;
     event.preventDefault();
     const text = new FormData(form).get("text");

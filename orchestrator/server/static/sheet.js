@@ -25,7 +25,8 @@ export function sheetProblem(text) {
 /** It opens at once, and fills when the server replies. @param {string} title @param {string} path @param {boolean} isSmall */
 export async function openSheet(title, path, isSmall) {
   const opening = ++openings;
-  openerId = document.activeElement?.id ?? "";
+  const opener = document.activeElement;
+  openerId = (opener?.closest(".menu")?.querySelector("summary") ?? opener)?.id ?? "";
   showInSheet(byId("sheet-waiting").innerHTML);
   byId("sheet-title").textContent = title;
   sheet.classList.toggle("small", isSmall);
@@ -63,6 +64,6 @@ export function setUpSheet() {
   // What opened it may have been drawn anew meanwhile, and the browser then has nothing to give the focus back to.
   sheet.addEventListener("close", () => {
     const isLost = document.activeElement === document.body || sheet.contains(document.activeElement);
-    if (isLost && !sheet.open) (document.getElementById(openerId) ?? byId("search")).focus();
+    if (isLost && !sheet.open) (document.getElementById(openerId) ?? byId("input")).focus();
   });
 }
