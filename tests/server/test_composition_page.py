@@ -12,11 +12,12 @@ def test_a_teams_steps_and_approvals_reach_the_page(shared_home, serve_shared, p
     (shared_home.root / "sub.yaml").write_text(yaml.safe_dump(inner))
     served = serve_shared(shared_home.team(workers={"Sub": {"type": "team", "team": "sub.yaml"}}))
     page.goto(served.address)
-    ask(page, "@Sub log:sent")
+    sent = shared_home.root / "sent"
+    ask(page, f"@Sub touch:{sent}")
     expect(page.get_by_role("heading", name="Sub/Files asks")).to_be_visible(timeout=90_000)
     expect(page.locator(".nested").first).to_contain_text("Files")
-    assert not (shared_home.workspace / "log").exists()
+    assert not sent.exists()
     page.locator("[data-verdict=yes]").click()
     expect(page.locator("#send")).to_be_visible(timeout=90_000)
     expect(page.locator("article .nested .state").first).to_have_text("Done")
-    assert (shared_home.workspace / "log").read_text().split() == ["sent"]
+    assert sent.exists()
