@@ -1,6 +1,5 @@
 """How a step, or one item of a fork, is put to the reader."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -43,13 +42,6 @@ def look_of(part: StepResult | ChildResult) -> Look:
         if looks & {_REFUSED, _LOOKS["interrupted"], _LOOKS["cancelled"]}:
             return Look("Partly done", "alert", "care")
     return _LOOKS[part.status]
-
-
-def for_reader(task: str) -> str:
-    """With words in place of what is filled in when the step runs."""
-    task = re.sub(r"\{result:(\d+)\.([^{}]+)\}", r"‹\2 from step \1›", task)
-    task = re.sub(r"\{result:(\d+)\}", r"‹the result of step \1›", task)
-    return task.replace("{item}", "‹each item›")
 
 
 def tally(step: StepResult) -> str:

@@ -10,6 +10,7 @@ from pyarrow import parquet
 from orchestrator.core.events import ResultTable
 from orchestrator.data.spreadsheets import as_csv, csv_pieces
 from orchestrator.server.tables import Order, page_of
+from orchestrator.server.wording import without_python
 from orchestrator.transcript.checkpoints import CheckpointStore
 from support.model_server import sql
 
@@ -47,6 +48,13 @@ def test_only_what_could_run_as_a_formula_gets_an_apostrophe(tmp_path):
     risky = ["=1+1", "+1+1", "-2-3", "@SUM(A1)", "-cmd|x", "+A1", "\t=1", " =1", "+1 1+cmd|x"]
     table = ResultTable(("text",), tuple((text,) for text in safe + risky), len(safe + risky))
     assert as_csv(table, tmp_path).splitlines()[1:] == safe + [f"'{text}" for text in risky]
+
+
+def test_a_note_about_a_table_reaches_the_reader_without_python(home):
+    (home.workspace / "sales.csv").write_text("region,amount\nnorth,10\nsouth,32\neast,5\nTotal,50\n")
+    (home.workspace / "bare.csv").write_text("1,2.5\n3,4.5\n5,6.5\n")
+    notes = ". ".join(". ".join(table["notes"]) for table in home.session("Analyst").catalogue()["tables"])
+    assert "=" in notes and "=" not in without_python(notes) and "no header" in without_python(notes)
 
 
 def test_over_a_million_rows_are_sorted_and_saved(home, server):
