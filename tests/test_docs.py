@@ -21,7 +21,8 @@ from orchestrator.team.team_file import team_schema
 from orchestrator.workers.chart import orders
 from support.home import ROOT
 
-PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").rglob("*.md"))]
+DOCS = sorted((ROOT / "docs").rglob("*.md"))
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", ROOT / "CHANGELOG.md", *DOCS]
 
 
 def blocks(language):
@@ -77,6 +78,11 @@ def test_commands_parse_and_links_lead_somewhere():
             headings = re.findall(r"^#+ (.*)", target.read_text(), re.M) if anchor else ()
             anchors = [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
             assert not anchor or anchor in anchors, f"{page.name}: {link}#{anchor}"
+
+
+def test_the_readme_leads_to_every_page():
+    readme = (ROOT / "README.md").read_text()
+    assert [page.name for page in DOCS if f"({page.relative_to(ROOT).as_posix()})" not in readme] == []
 
 
 def test_every_command_option_and_team_key_is_documented():
