@@ -28,6 +28,7 @@ class Correction:
 Answer = bool | str | Correction
 Approver = Callable[[Approval], Awaitable[Answer]]
 _REFUSED = "The user did not approve this, so it was not done."
+_CORRECTED = "This was not done. The user wants it changed:"
 
 
 async def approve_all(_: Approval) -> bool:
@@ -62,7 +63,7 @@ class Approvals:
                 answer = await self._approver(request)
             answered = recorder.record(_read(job, answer))
         if answered.correction:
-            raise StepError(f"This was not done. The user wants it changed: {answered.correction}")
+            raise StepError(f"{_CORRECTED} {answered.correction}")
         if answered.verdict == "no":
             raise StepError(_REFUSED if self._approver else _NOBODY)
 
@@ -98,4 +99,4 @@ def _read(job: Job, answer: Answer) -> ApprovalAnswered:
 
 def was_refused(error: str) -> bool:
     """Whether a step's error is only that it was not approved."""
-    return _REFUSED in error or _NOBODY in error
+    return _REFUSED in error or _CORRECTED in error or _NOBODY in error

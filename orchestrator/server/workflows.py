@@ -63,12 +63,12 @@ def _takes_request(plan: Plan) -> bool:
 
 
 def _request_for(name: str, plan: Plan) -> str:
-    values = ", ".join(f"{key} {as_words(value)}" for key, value in plan.params.items())
-    return f"Run {name} with {values}" if values else f"Run {name}"
+    values = ", ".join(f"{key}: {as_words(value)}" for key, value in plan.params.items())
+    return f"Run {name} ({values})" if values else f"Run {name}"
 
 
 def _with_slots(task: str) -> str:
     """Its placeholders as a reader would write them."""
     task = task.replace("{input}", "‹your text›").replace("{item}", "‹each one›")
     task = re.sub(r"\{result:(\d+)[^{}]*\}", r"‹from step \1›", task)
-    return one_line(re.sub(r"\{(\w+)\}", r"‹\1›", task), 160)
+    return one_line(re.sub(r"\{(\w+)\}", r"‹\1›", task), 300)
