@@ -87,7 +87,7 @@ def test_a_message_that_was_waiting_at_a_stop_is_never_sent_unasked(serve, home)
     send("touch:unsent", session=session), act("stop")
     until(
         lambda: (
-            home.events()[-1].get("stop") == "Interrupted" and "running" not in served.http.get("/api/sessions").text
+            home.events()[-1].get("stop") == "Interrupted" and "Running" not in served.http.get("/api/sessions").text
         )
     )
     send("touch:later", session=session)
