@@ -12,7 +12,7 @@ from orchestrator.cli.ui.screen import Screen
 from orchestrator.cli.ui.view import working
 from orchestrator.core.events import Notice, Progress
 from orchestrator.data.documents import documents_in, why_secret
-from orchestrator.data.package import rules_for
+from orchestrator.data.package import kept_from_models
 from orchestrator.data.workspace import listing_of
 from orchestrator.errors import UsageError
 from orchestrator.models.embeddings import Embedder
@@ -28,18 +28,11 @@ from orchestrator.workers.knowledge.index import Index
 
 async def _kept_back(files: list[Path]) -> dict[str, str]:
     """Those that the ORCHESTRATOR.yaml of a folder above them keeps from models, each with why."""
-    real = {file: file.resolve() for file in files}
-    kept_back = {}
-    for folder in {folder for path in real.values() for folder in path.parents}:
-        if not (folder / FOLDER_FILE).exists():
-            continue
-        listing = await listing_of(Folders(folder, folder / "sessions", folder / "sessions"))
-        rules = rules_for(listing)
-        for file, path in real.items():
-            if path.is_relative_to(folder) and listing.hides(path.relative_to(folder).as_posix()):
-                kept_back[str(file)] = f"{folder / FOLDER_FILE} hides it"
-            elif rules.private_of(path):
-                kept_back[str(file)] = f"{folder / FOLDER_FILE} gives it private columns"
+    kept_back: dict[str, str] = {}
+    for folder in {folder for file in files for folder in file.resolve().parents}:
+        if (folder / FOLDER_FILE).exists():
+            listing = await listing_of(Folders(folder, folder / "sessions", folder / "sessions"))
+            kept_back |= kept_from_models(listing, map(str, files))
     return kept_back
 
 

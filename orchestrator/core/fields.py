@@ -36,6 +36,8 @@ def _inside(data: Any, name: str) -> Any:
 
 
 def _cell(field: Field, table: ResultTable) -> Any:
+    if field.name in table.private_columns:
+        raise StepError(f"{field} rests on a private column, so no step can be given it or test it.")
     if field.name not in table.columns:
         hint = did_you_mean(field.name, table.columns) or f" It has: {some(table.columns) or 'only private ones'}."
         raise StepError(f"The table of step {field.step} has no column {field.name!r}.{hint}")

@@ -37,6 +37,12 @@ def ending_for_user(turn: Turn, ending: TurnEnded, basis: Iterable[Outcome]) -> 
     return replace(ending, message=_text(message, privates), warnings=_warnings(ending.warnings, privates))
 
 
+def how_for_user(found: Outcome | Reading) -> tuple[str, ...]:
+    if found.table and found.table.private:
+        return (*found.table.private.how, *found.how)
+    return found.how
+
+
 def _parts(turn: Turn) -> Iterator[StepState | Child]:
     for step in turn.graph.steps.values():
         yield step
@@ -51,7 +57,7 @@ def _private_in(results: Iterable[Outcome | Reading]) -> list[Private]:
 
 def _revealed(found: _Found, privates: list[Private]) -> _Found:
     shown = replace(found, output=_text(found.output, privates), warnings=_warnings(found.warnings, privates))
-    return replace(shown, table=found.table.for_user) if found.table else shown
+    return replace(shown, table=found.table.for_user, how=how_for_user(found)) if found.table else shown
 
 
 def _text(text: str, privates: list[Private]) -> str:

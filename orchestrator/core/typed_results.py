@@ -89,7 +89,16 @@ def _spelt_out(text: str) -> Iterator[Any]:
                 break
 
 
+def why_private(table: ResultTable) -> str:
+    """Steps and models are given typed results, so none holds a private value."""
+    return f"A typed result cannot hold what is private: {', '.join(table.private_columns)}. The answer's table has it."
+
+
 def _in_table(table: ResultTable, schema: Schema) -> Iterator[Any]:
+    if table.private:  # what is left of it must not stand in for what was taken out
+        wanted = fields_of(schema if is_object(schema) else schema.get("items"), schema)
+        if not wanted or not wanted.keys() <= set(table.columns):
+            raise BadReply(why_private(table))
     if len(table.rows) < table.total_rows:
         raise BadReply(f"Only {len(table.rows):,} of its {table.total_rows:,} rows are at hand. Query fewer.")
     if is_object(schema):

@@ -35,6 +35,16 @@ async def in_short_form(service: QueryService, asker: Asker, text: str) -> str:
     return _shortened(text, await service.catalogue(asker, text))
 
 
+async def as_models_may_see(service: QueryService, asker: Asker, text: str) -> str:
+    """A query that the owner wrote may hold private values. Raises StepError."""
+    from orchestrator.data.folder_file.expressions import without_private_values
+    from orchestrator.data.sql.private import private_names
+    from orchestrator.data.sql.query import Query
+
+    query = Query(text, await service.catalogue(asker, text))
+    return without_private_values(text, private_names(query))
+
+
 def _examples(
     questions: list[KeptQuestion], question: str, catalogue: Catalogue, picker: Picker, is_short: bool
 ) -> list[dict[str, str]]:
@@ -68,16 +78,14 @@ def _long_words(text: str) -> set[str]:
 def _may_be_shown(text: str, catalogue: Catalogue) -> bool:
     """One about columns that are gone would teach their names, and one about a private column may hold its values."""
     from orchestrator.data.folder_file.expressions import names_in
+    from orchestrator.data.sql.private import private_names
     from orchestrator.data.sql.query import Query
 
     try:
         query = Query(text, catalogue)
     except StepError:
         return False
-    private: set[str] = set()
-    for table in query.tables.values():
-        private.update(folded(column.name) for column in table.columns if column.is_private)
-    return query.wrong_column() is None and not private & names_in(query.tree)
+    return query.wrong_column() is None and not private_names(query) & names_in(query.tree)
 
 
 def _shortened(text: str, catalogue: Catalogue) -> str:

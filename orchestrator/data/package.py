@@ -4,13 +4,14 @@ import functools
 import hashlib
 import json
 import os
+from collections.abc import Iterable
 from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any
 
 from orchestrator.core.events.table_rule import TableRule
 from orchestrator.data.readers.withholding import RULES_FILE, Rules
-from orchestrator.sandbox.listing import Listing
+from orchestrator.sandbox.listing import FOLDER_FILE, Listing
 from orchestrator.sandbox.package import Package
 
 _READERS = Path(__file__).parent / "readers"
@@ -21,6 +22,19 @@ def rules_for(listing: Listing) -> Rules:
     read = [asdict(reading) for reading in listing.read]
     tables = [vars_of(rule) for rule in listing.tables if rule.places and rule.bears_on_reading]
     return Rules(str(listing.root), listing.unhide, read=read, tables=tables)
+
+
+def kept_from_models(listing: Listing, files: Iterable[str]) -> dict[str, str]:
+    """Of these paths, those that the workspace's ORCHESTRATOR.yaml keeps back, each with why."""
+    rules, root = rules_for(listing), listing.root.resolve()
+    kept_back = {}
+    for file in files:
+        path = Path(file).resolve()
+        if path.is_relative_to(root) and listing.hides(path.relative_to(root).as_posix()):
+            kept_back[file] = f"{root / FOLDER_FILE} hides it"
+        elif rules.private_of(path):
+            kept_back[file] = f"{root / FOLDER_FILE} gives it private columns"
+    return kept_back
 
 
 def vars_of(rule: TableRule) -> dict[str, Any]:

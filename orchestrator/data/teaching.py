@@ -98,7 +98,7 @@ def _write(workspace: Path, lesson: Lesson) -> Path:
     if lesson.kind == "read":
         return folder_file.set_read(workspace, lesson.table, options_of(lesson))
     if lesson.kind == "filter":
-        return folder_file.set_table(workspace, lesson.table, where=lesson.value)
+        return folder_file.set_filter(workspace, lesson.table, lesson.value)
     if lesson.kind == "column":
         return folder_file.set_column(
             workspace, lesson.table, lesson.name, sql=lesson.value, description=lesson.description

@@ -9,7 +9,7 @@ from orchestrator.core.events import Message, Outcome, TurnEnded
 from orchestrator.core.plan import PLANNER, SHAPER, Schema
 from orchestrator.core.result import basis_of
 from orchestrator.core.state import Turn
-from orchestrator.core.typed_results import with_data
+from orchestrator.core.typed_results import why_private, with_data
 from orchestrator.engine.executor import Executor
 from orchestrator.errors import BadReply, ModelError
 from orchestrator.models.base import Request
@@ -57,6 +57,9 @@ def _sources(turn: Turn, ending: TurnEnded) -> Iterator[Outcome]:
 
 async def _ask(executor: Executor, answer: str, schema: Schema, verify: Verify) -> Any:
     turn, model = executor.state.turn, executor.model_of(PLANNER)
+    for step in basis_of(turn)[-1:]:
+        if step.outcome.table and step.outcome.table.private:  # the model could only make up what it is not shown
+            raise BadReply(why_private(step.outcome.table))
     render = executor.config.templates.for_profile(model.spec.model_profile).render
     asked = reply_schema(schema)
     tables = [step.outcome.table for step in basis_of(turn) if step.outcome.table]

@@ -1,6 +1,6 @@
 """The catalogue's tables and documents as a worker uses them: read-only, and through checked queries."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import AbstractAsyncContextManager
 from dataclasses import replace
 from pathlib import Path
@@ -11,10 +11,12 @@ from orchestrator.core.joining import doubts_about_units
 from orchestrator.core.named_results import NamedResult
 from orchestrator.core.result import MOST_ROWS
 from orchestrator.data.catalogue import Catalogue
-from orchestrator.data.kept import in_short_form, nearest_kept
+from orchestrator.data.kept import as_models_may_see, in_short_form, nearest_kept
 from orchestrator.data.made import Made
+from orchestrator.data.package import kept_from_models
 from orchestrator.data.service import Asker, QueryService, Rows
 from orchestrator.data.teaching import tried
+from orchestrator.data.workspace import listing_of
 from orchestrator.engine.step import StepContext
 from orchestrator.models.relevance import Picker
 from orchestrator.sandbox.copies import stamp_of
@@ -78,6 +80,10 @@ class Data:
         """A query as a small model would have written it."""
         return await in_short_form(self._service, _asker(step), text)
 
+    async def without_private_values(self, step: StepContext, text: str) -> str:
+        """A query that no model wrote, as one may be shown it."""
+        return await as_models_may_see(self._service, _asker(step), text)
+
     async def _with_kept(self, step: StepContext, schema: dict[str, Any], *, is_short: bool) -> dict[str, Any]:
         """With the kept questions that are nearest to the task, as `kept`, where there are any."""
         if step.kept_query or step.lesson:
@@ -119,6 +125,10 @@ class Data:
         """The workspace's files that may be documents."""
         return await self._service.documents(step.folders)
 
+    async def kept_back(self, step: StepContext, files: Iterable[str]) -> set[str]:
+        """Of these absolute paths, those whose text ORCHESTRATOR.yaml keeps from models."""
+        return set(kept_from_models(await listing_of(step.folders), files))
+
     async def pages(self, step: StepContext, name: str) -> list[tuple[int | None, str]]:
         """A document's text, read inside the sandbox. Raises Unreadable."""
         return await self._service.pages(step.folders, name)
@@ -159,6 +169,8 @@ def _with_evidence_of_results(outcome: Outcome, asker: Asker, query: str) -> Out
         stamps += result.outcome.stamps
         sources += result.outcome.sources
         how.append(f'{name} is the result of "{one_line(result.task, 150)}".')
+        if result.table and result.table.private:
+            how.append(f"{name} lacks what is private in that result: {', '.join(result.table.private_columns)}.")
         if result.outcome.check == "disputed":
             doubts.append(f'This builds on the result of "{one_line(result.task, 60)}", which is disputed.')
         if result.table:

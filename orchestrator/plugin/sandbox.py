@@ -172,7 +172,7 @@ class Sandbox:
             outcome = await kernel.run(step.turn, code, timeout, queried, answer)
             return replace(
                 outcome,
-                warnings=(*opened.warnings, *outcome.warnings),
+                warnings=(*opened.warnings, *outcome.warnings, *_private_left_out(step, code, outcome)),
                 sources=tuple(dict.fromkeys([*sources, *asked.sources])),
                 server_plans=tuple(dict.fromkeys(asked.plans)),
             )
@@ -270,6 +270,20 @@ class Sandbox:
                 raise StepError(f"{path} holds the workspace or the sessions. Make a narrower folder `writable`.")
             paths.append(path)
         return tuple(paths)
+
+
+def _private_left_out(step: StepContext, code: str, outcome: Outcome) -> list[str]:
+    """For the files that code wrote, if it names a result that had private columns."""
+    if not outcome.artifacts:
+        return []
+    tables = {name: result.outcome.table for name, result in step.results_by_any_name.items()}
+    tables |= {name: table for name, (_, table) in step.tables.items()}
+    warnings: list[str] = []
+    for name in sorted(_names_in(code)):
+        table = tables.get(name)
+        if table:
+            warnings += step.private_left_out(table, outcome.artifacts)
+    return warnings
 
 
 def _names_in(code: str) -> set[str]:

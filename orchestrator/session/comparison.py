@@ -105,7 +105,10 @@ def _differences(old: Outcome, new: Outcome) -> Iterator[Difference]:
     if new.table and new.artifacts:  # it carries on the table of an earlier step
         return
     if old.table and new.table:
-        yield from table_differences(old.table, new.table)
+        shown = list(table_differences(old.table, new.table))
+        yield from shown
+        if new.table.private and list(table_differences(old.table.for_user, new.table.for_user)) != shown:
+            yield "private values", "(not shown)", "(may differ)"
     else:
         yield from _line_differences(old.value, new.value)
 

@@ -101,14 +101,13 @@ def test_an_edit_keeps_comments_and_the_rest(tmp_path):
     before = loaded(tmp_path, FORMAT_1)
     folder_file.keep_question(tmp_path, "WHICH region sold the most?", "SELECT 'a: b',\n  2")
     folder_file.set_read(tmp_path, "orders", {"decimal": ","})
-    folder_file.set_table(tmp_path, "refunds", description="no")
-    folder_file.add_join(tmp_path, "Refunds.ref=orders.order_id")
+    folder_file.set_column(tmp_path, "refunds", "one", sql="1", description="no")
     after, text = folder_file.load(tmp_path), (tmp_path / NAME).read_text()
     assert "# What we know about the shop." in text and "# one file a month" in text
     assert [kept.sql for kept in after.questions] == ["SELECT 'a: b',\n  2"]
     assert after.tables[0].read == {**before.tables[0].read, "decimal": ","}
     assert (after.tables[0].columns, after.joins) == (before.tables[0].columns, before.joins)
-    assert after.table("refunds").description == "no"
+    assert after.table("refunds").columns[0].description == "no"
     assert [path.name for path in tmp_path.iterdir()] == [NAME]
 
 
@@ -116,7 +115,7 @@ def test_an_edit_does_not_spread_through_an_alias(tmp_path):
     text = "tables:\n  a: &same {where: x > 1}\n  b: *same\n"
     loaded(tmp_path, text)
     with pytest.raises(TeamError, match="by hand"):
-        folder_file.set_table(tmp_path, "a", where="x > 2")
+        folder_file.set_filter(tmp_path, "a", "x > 2")
     assert (tmp_path / NAME).read_text() == text
 
 
@@ -132,7 +131,7 @@ def test_a_link_is_neither_read_nor_written(tmp_path):
     (tmp_path / "workspace").mkdir()
     (tmp_path / "workspace" / NAME).symlink_to(tmp_path / "elsewhere.yaml")
     with pytest.raises(TeamError, match="link"):
-        folder_file.add_join(tmp_path / "workspace", "a.b = c.d")
+        folder_file.set_filter(tmp_path / "workspace", "a", "x > 2")
     assert not (tmp_path / "elsewhere.yaml").exists()
 
 

@@ -129,3 +129,14 @@ def test_a_hidden_document_is_not_ingested(home):
     (home.workspace / "review.md").write_text("Ann is to be promoted.")
     counts = json.loads(home.cli("ingest", ".", "--json").stdout)
     assert counts["added"] == 0 and "hides it" in str(counts["skipped"])
+
+
+def test_a_document_that_is_hidden_after_it_was_ingested_reaches_no_model(home, server):
+    (home.workspace / "wages.txt").write_text("The yearly wage of the gardener is zq7 pounds.")
+    (home.workspace / "rota.txt").write_text("The yearly wage of the gardener is paid in May.")
+    home.cli("ingest", "wages.txt", "rota.txt", "--index", "kb.sqlite")
+    (home.workspace / "ORCHESTRATOR.yaml").write_text("hide: [wages.txt]")
+    server.say("It is paid in May [1].")
+    session = home.session(workers={"Library": {"type": "rag", "index": str(home.workspace / "kb.sqlite")}})
+    session.ask("@Library What is the yearly wage of the gardener?")
+    assert "in May" in server.last and "zq7" not in server.last

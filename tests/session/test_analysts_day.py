@@ -92,9 +92,9 @@ def test_a_chat_of_ten_turns_with_corrections(home, server):
         assert stop != "Completed" or not result.warnings
         return result
 
-    def query(message, task, text, answer):
+    def query(message, task, text, answer, check="confirmed"):
         result = turn(message, plan(step(1, task, "Analyst")), sql(text), sql(text), word(answer))
-        assert result.check == "confirmed"
+        assert result.check == check
         return result.tables[-1]["rows"]
 
     by_region = "SELECT region, sum(revenue) AS revenue FROM orders {} GROUP BY 1 ORDER BY 1"
@@ -126,7 +126,8 @@ def test_a_chat_of_ten_turns_with_corrections(home, server):
         "SELECT region, revenue - coalesce((SELECT sum(amount) FROM refunded r WHERE r.region = t.region), 0) AS net "
         "FROM turn3_result1 t ORDER BY 1"
     )
-    rows = query("Take those off November", "turn3_result1 less refunded.csv", net, "North 1,350 and South 500.")
+    task = "turn3_result1 less refunded.csv"  # which unchecked code wrote
+    rows = query("Take those off November", task, net, "North 1,350 and South 500.", check="unchecked")
     assert rows == [["North", 1350], ["South", 500]]
 
     declined = (

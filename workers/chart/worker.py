@@ -55,7 +55,7 @@ class ChartWorker(Worker):
     async def run(self, step: StepContext) -> Outcome:
         given = _given(step)
         if given is None or given.table is None:
-            return Outcome(error=_NO_TABLE)
+            return _no_table(step)
         order = await _ask(step, given.table, {file for source in given.sources for file in source.files})
         return await self.redo(step, "chart", json.dumps(order, ensure_ascii=False))
 
@@ -66,6 +66,12 @@ class ChartWorker(Worker):
 def _given(step: StepContext) -> Outcome | None:
     outcomes = [outcome for _, outcome in step.table_outcomes.values()]
     return outcomes[-1] if outcomes else None
+
+
+def _no_table(step: StepContext) -> Outcome:
+    if step.has_private_table:
+        return Outcome(error=f"The rows rest on a private column, so nothing was made. {step.how_to_save_private()}")
+    return Outcome(error=_NO_TABLE)
 
 
 async def _ask(step: StepContext, table: ResultTable, inputs: set[str]) -> Order:
@@ -96,7 +102,7 @@ async def _present(step: StepContext, text: str) -> Outcome:
     """The outcome carries on the table and its evidence, so that the answer and a follow-up still have them."""
     given = _given(step)
     if given is None or given.table is None:
-        return Outcome(error=_NO_TABLE)
+        return _no_table(step)
     try:
         order = checked(json_in(text), given.table)
         make = _save if order["kind"] == "file" else _draw
@@ -104,6 +110,8 @@ async def _present(step: StepContext, text: str) -> Outcome:
     except (BadReply, CannotDraw, OrchestratorError) as error:
         return Outcome(error=str(error))
     warnings = [*given.warnings, *made.warnings]
+    if order["kind"] == "file":
+        warnings += step.private_left_out(given.table, made.artifacts)
     if len(step.table_outcomes) > 1:
         task, _ = list(step.table_outcomes.values())[-1]
         warnings.append(f'Of the tables that the step was given, it used only that of "{one_line(task, 60)}".')

@@ -58,7 +58,7 @@ class RagWorker(Worker):
         if path is None:
             return step.out_of_reach() or await self._from_folder(step)
         count = self.options.get("passages", step.model_profile.passages.within(step.window))
-        found = await step.look("search", lambda: asyncio.to_thread(self._search, step, path, count))
+        found = await step.look("search", lambda: self._visible_hits(step, path, count))
         hits = [Hit(**hit) for hit in found][:count]
         if not hits:
             return Outcome(NO_ANSWER)
@@ -86,6 +86,12 @@ class RagWorker(Worker):
             answer = await step.ask(system, question, grammar=grammar)
         outcome = _with_quotes(answer, sentences, _question(step))
         return replace(outcome, warnings=(*outcome.warnings, *warnings))
+
+    async def _visible_hits(self, step: StepContext, path: Path, count: int) -> list[dict[str, Any]]:
+        """A document may have been hidden since it was ingested."""
+        hits = await asyncio.to_thread(self._search, step, path, count)
+        hidden = await self._data.kept_back(step, [hit["source"] for hit in hits if os.path.isabs(hit["source"])])
+        return [hit for hit in hits if hit["source"] not in hidden]
 
     def _search(self, step: StepContext, path: Path, count: int) -> list[dict[str, Any]]:
         embedder = step.embedder.if_available()

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -70,7 +71,10 @@ class SqlWorker(Worker):
             asked = await self._ask_model(step)
             return replace(asked, warnings=(warning, *asked.warnings))
         asking = await asking_for(step, self.data)
-        memory = (asking.question, Message("assistant", await asking.as_own(step.kept_query)))
+        query = step.kept_query
+        if outcome.table and outcome.table.private:
+            query = await step.look("private values", partial(self.data.without_private_values, step, query))
+        memory = (asking.question, Message("assistant", await asking.as_own(query)))
         of_files = tuple(replace(reading, memory=memory) for reading in outcome.readings if reading.file)
         return replace(outcome, check="confirmed", how=(*outcome.how, _WAS_KEPT), readings=of_files, memory=memory)
 
@@ -105,7 +109,7 @@ class SqlWorker(Worker):
             return outcome
         outcome = await with_readings(trials, verdict, outcome, asking)
         check = verdict.check
-        if check == "confirmed" and _uses_gathered_values(step, outcome):
+        if check == "confirmed" and _builds_on_unconfirmed(step, outcome):
             check = "unchecked"
         return replace(
             outcome,
@@ -115,8 +119,13 @@ class SqlWorker(Worker):
         )
 
 
-def _uses_gathered_values(step: StepContext, outcome: Outcome) -> bool:
-    """A fork's table holds what a model read, and a sure query does not make that any surer."""
+def _builds_on_unconfirmed(step: StepContext, outcome: Outcome) -> bool:
+    """A result or a written file may hold what a model read or made up, and a sure query makes that no surer."""
     results = step.results_by_any_name
-    tables = [results[source.name].table for source in outcome.sources if source.name in results]
-    return any(table and table.is_joined for table in tables)
+    for source in outcome.sources:
+        is_result = source.name in results and not (source.path or source.url_env)
+        if is_result and results[source.name].outcome.check != "confirmed":
+            return True
+        if source.path in step.files_written and not (step.folders.workspace / source.path).exists():
+            return True
+    return False

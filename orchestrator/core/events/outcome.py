@@ -46,6 +46,11 @@ class ResultTable:
         return self.private.table if self.private else self
 
     @property
+    def private_columns(self) -> list[str]:
+        """The names of those that were taken out."""
+        return [name for name in self.for_user.columns if name not in self.columns]
+
+    @property
     def headings(self) -> tuple[str, ...]:
         """The columns as a reader is shown them."""
         labels = self.labels or ("",) * len(self.columns)
@@ -78,6 +83,7 @@ class Private:
     output: str
     table: ResultTable
     warnings: tuple[str, ...] = ()
+    how: tuple[str, ...] = ()  # it counts rows, and may quote a value
 
 
 @dataclass(frozen=True, slots=True)

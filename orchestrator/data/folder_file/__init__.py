@@ -2,7 +2,7 @@
 
 from orchestrator.data.folder_file.entries import NAME, ColumnEntry, FolderFile, JoinEntry, KeptQuestion, TableEntry
 from orchestrator.data.folder_file.loading import load
-from orchestrator.data.folder_file.writing import add_join, keep_question, set_column, set_read, set_table
+from orchestrator.data.folder_file.writing import keep_question, set_column, set_filter, set_read
 
 __all__ = [
     "NAME",
@@ -11,10 +11,9 @@ __all__ = [
     "JoinEntry",
     "KeptQuestion",
     "TableEntry",
-    "add_join",
     "keep_question",
     "load",
     "set_column",
+    "set_filter",
     "set_read",
-    "set_table",
 ]

@@ -2,7 +2,7 @@
 
 import datetime
 import graphlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import sqlglot
 from sqlglot import exp
@@ -48,6 +48,24 @@ def rule_of(file: FolderFile, entry: TableEntry) -> TableRule:
 def names_in(tree: exp.Expr) -> set[str]:
     """Every name that may be a column's, since `email.upper()` names one without being one."""
     return {folded(node.name) for node in tree.find_all(exp.Identifier, exp.Var)}
+
+
+def without_private_values(text: str, private: Iterable[str]) -> str:
+    """The owner's SQL as a model may see it. What it holds against a `private` column may be one of its values."""
+    names = set(map(folded, private))
+    if not names:
+        return text
+    tree = sqlglot.parse_one(text, read="duckdb")
+    values = [literal for literal in tree.find_all(exp.Literal) if names & names_in(_term_around(literal))]
+    for literal in values:
+        literal.replace(exp.Literal.string("(private)"))
+    return tree.sql("duckdb", comments=False) if values else text
+
+
+def _term_around(node: exp.Expr) -> exp.Expr:
+    while node.parent and not isinstance(node.parent, exp.Connector | exp.Select):
+        node = node.parent
+    return node
 
 
 def _parsed(file: FolderFile, place: Place, text: str) -> exp.Expr:

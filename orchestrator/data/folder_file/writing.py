@@ -1,7 +1,7 @@
 """Change one thing in ORCHESTRATOR.yaml, and keep the rest as the user wrote it.
 
 Each operation blocks, and returns the file's path. If the file has a mistake, or would have one afterwards, it raises
-TeamError and writes nothing. So does `check`, which is given the file as it would be.
+TeamError and writes nothing.
 """
 
 import contextlib
@@ -15,20 +15,19 @@ from typing import Any
 
 import yaml
 
-from orchestrator.data.folder_file.entries import FORMAT, NAME, FolderFile, folded
-from orchestrator.data.folder_file.loading import join_in, parse, text_in
+from orchestrator.data.folder_file.entries import FORMAT, NAME, folded
+from orchestrator.data.folder_file.loading import parse, text_in
 from orchestrator.data.yaml_file import Loader
 from orchestrator.errors import StorageError
 from orchestrator.models.hub import cache_folder
 from orchestrator.text import well_formed
 from orchestrator.transcript.file import write_whole
 
-Check = Callable[[FolderFile], object] | None
 _Change = Callable[[Any], None]
 _LOCK_SECONDS = 30
 
 
-def keep_question(workspace: Path, ask: str, sql: str, *, check: Check = None) -> Path:
+def keep_question(workspace: Path, ask: str, sql: str) -> Path:
     """It replaces the same question, whatever its case and spacing."""
 
     def change(root: Any) -> None:
@@ -39,48 +38,25 @@ def keep_question(workspace: Path, ask: str, sql: str, *, check: Check = None) -
         else:
             questions.append({"ask": _scalar(ask), "sql": _scalar(sql)})
 
-    return _edit(workspace, change, check)
+    return _edit(workspace, change)
 
 
-def set_read(workspace: Path, table: str, options: Mapping[str, Any], *, check: Check = None) -> Path:
+def set_read(workspace: Path, table: str, options: Mapping[str, Any]) -> Path:
     """The table's other options stay."""
-    return _edit(workspace, lambda root: _set(_mapping_at(root, "tables", table, "read"), options), check)
+    return _edit(workspace, lambda root: _set(_mapping_at(root, "tables", table, "read"), options))
 
 
-def set_table(
-    workspace: Path, table: str, *, where: str | None = None, description: str | None = None, check: Check = None
-) -> Path:
-    """A key that is None stays as it is."""
-    keys = {"description": description, "where": where}
-    return _edit(workspace, lambda root: _set(_mapping_at(root, "tables", table), keys), check)
+def set_filter(workspace: Path, table: str, where: str) -> Path:
+    return _edit(workspace, lambda root: _set(_mapping_at(root, "tables", table), {"where": where}))
 
 
-def set_column(
-    workspace: Path,
-    table: str,
-    column: str,
-    *,
-    sql: str | None = None,
-    description: str | None = None,
-    check: Check = None,
-) -> Path:
-    """A key that is None stays as it is."""
+def set_column(workspace: Path, table: str, column: str, *, sql: str, description: str | None = None) -> Path:
+    """A description that is None stays as it is."""
     keys = {"sql": sql, "description": description}
-    return _edit(workspace, lambda root: _set(_mapping_at(root, "tables", table, "columns", column), keys), check)
+    return _edit(workspace, lambda root: _set(_mapping_at(root, "tables", table, "columns", column), keys))
 
 
-def add_join(workspace: Path, join: str, *, check: Check = None) -> Path:
-    """`join` is as in `refunds.order_id = orders.order_id`."""
-
-    def change(root: Any) -> None:
-        joins = _list_at(root, "joins")
-        if join_in(folded(join)) not in [join_in(folded(known)) for known in joins]:
-            joins.append(_scalar(join))
-
-    return _edit(workspace, change, check)
-
-
-def _edit(workspace: Path, change: _Change, check: Check) -> Path:
+def _edit(workspace: Path, change: _Change) -> Path:
     path = workspace / NAME
     try:
         with _locked(workspace):
@@ -95,8 +71,6 @@ def _edit(workspace: Path, change: _Change, check: Check) -> Path:
             new = parse(workspace, after)
             if new.document.data != wanted:
                 old.fail([], "The change would alter other entries too, as through an alias. Make it by hand.")
-            if check:
-                check(new)
             _replace(path, after)
     except OSError as error:
         raise StorageError(f"Cannot write {path}: {error.strerror or error}. Nothing was changed.") from None

@@ -7,7 +7,7 @@ from pathlib import Path
 from orchestrator.core.events import Outcome, ResultTable, Source, TableRule
 from orchestrator.core.events.outcome import MOST_PASSED_ON
 from orchestrator.data.folder_file.entries import NAME, folded
-from orchestrator.data.folder_file.expressions import names_in
+from orchestrator.data.folder_file.expressions import names_in, without_private_values
 from orchestrator.data.sql.checks import bad_joins, findings
 from orchestrator.data.sql.display import as_data, as_message
 from orchestrator.data.sql.doubts import possible_causes
@@ -101,15 +101,17 @@ def _how_ruled(query: Query, table: Table, rule: TableRule) -> list[str]:
         options = ", ".join(f"{name}: {json.dumps(value)}" for name, value in rule.read.items())
         sentences.append(f"Read {table.place} with {options}, as {NAME} says.")
     if rule.where:
-        sentences.append(f"The filter in {NAME} keeps only the rows of {table.place} where {_on_one_line(rule.where)}.")
+        condition = _as_shown(rule.where, table)
+        sentences.append(f"The filter in {NAME} keeps only the rows of {table.place} where {condition}.")
     used = names_in(query.tree)
     for name, text in rule.computed:
         if folded(name) in used:
-            sentences.append(f"{NAME} defines {name} as {_on_one_line(text)}.")
+            sentences.append(f"{NAME} defines {name} as {_as_shown(text, table)}.")
     return sentences
 
 
-def _on_one_line(text: str) -> str:
+def _as_shown(text: str, table: Table) -> str:
+    text = without_private_values(text, (column.name for column in table.columns if column.is_private))
     return " ".join(line.strip() for line in text.strip().splitlines())
 
 

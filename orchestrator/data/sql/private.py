@@ -35,7 +35,7 @@ def private_places(query: Query, width: int) -> set[int]:
 
     That is all of them if one decides which rows there are, or their order, and also wherever there is any doubt.
     """
-    names = _private_names(query)
+    names = private_names(query)
     if not names:
         return set()
     if _sweeps(query.tree, query):
@@ -57,7 +57,7 @@ def private_places(query: Query, width: int) -> set[int]:
     return set(range(width)) if names & names_in(tree) else places
 
 
-def _private_names(query: Query) -> set[str]:
+def private_names(query: Query) -> set[str]:
     return {folded(column.name) for table in query.tables.values() for column in table.columns if column.is_private}
 
 
@@ -115,19 +115,19 @@ def for_models(query: Query, outcome: Outcome, session: Path) -> Outcome:
     note = _note(query.text, outcome.table, places)
     output = f"{as_message(table)}\n{note}" if table.columns else note
     whole = f"{as_data(table)}\n{note}" if table.columns and outcome.whole else ""
-    table = replace(table, private=Private(output, outcome.output, outcome.table, outcome.warnings))
+    table = replace(table, private=Private(output, outcome.output, outcome.table, outcome.warnings, outcome.how))
     warnings = (OBJECTION,) if outcome.warnings else ()
     is_cut = outcome.is_cut and bool(table.columns)
-    return replace(outcome, output=output, whole=whole, table=table, warnings=warnings, is_cut=is_cut)
+    return replace(outcome, output=output, whole=whole, table=table, warnings=warnings, how=(), is_cut=is_cut)
 
 
 def reading_for_models(query: Query, reading: Reading) -> Reading:
     """`query` gives the catalogue."""
     if not any(column.is_private for table in query.catalogue.tables for column in table.columns):
         return reading
-    given = Outcome(reading.output, table=reading.table, warnings=reading.warnings)
+    given = Outcome(reading.output, table=reading.table, warnings=reading.warnings, how=reading.how)
     safe = for_models(Query(reading.query, query.catalogue), given, Path())
-    return replace(reading, output=safe.output, table=safe.table or reading.table, warnings=safe.warnings)
+    return replace(reading, output=safe.output, table=safe.table or reading.table, warnings=safe.warnings, how=safe.how)
 
 
 def _without(table: ResultTable, places: set[int]) -> ResultTable:

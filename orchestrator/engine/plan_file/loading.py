@@ -76,11 +76,6 @@ class PlanFile:
         return ["params", *name] if self.plan.params else []
 
 
-def load_plan(path: Path, workers: Mapping[str, Worker]) -> PlanFile:
-    """A file that the operator names."""
-    return plan_in(read_document(path), workers)
-
-
 def read_document(path: Path) -> Document:
     try:
         if path.stat().st_size > LARGEST_FILE:

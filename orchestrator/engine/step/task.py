@@ -1,5 +1,6 @@
 """What a step is to do, and what its prerequisites give it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,6 +10,7 @@ from orchestrator.core.events import Outcome
 from orchestrator.core.mentions import outside_workspace
 from orchestrator.core.plan import USER, Node, fill
 from orchestrator.engine.step.host import Host, StepPart, StepWorker
+from orchestrator.text import some
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,6 +69,25 @@ class StepTask(StepPart):
 
         For a step with no prerequisite, in a turn that has made no table yet, it is the last one of the turn before.
         """
+        return {name: given for name, given in self._offered().items() if not _is_all_private(given[1])}
+
+    @property
+    def has_private_table(self) -> bool:
+        """Whether `table_outcomes` lacks a table because all of it is private."""
+        return any(_is_all_private(outcome) for _, outcome in self._offered().values())
+
+    def how_to_save_private(self) -> str:
+        session = self._host.folders.session.name
+        return f"No step is given private values. To save the whole table: orchestrator export {session} -o FILE.xlsx"
+
+    def private_left_out(self, table: ev.ResultTable, files: Sequence[str]) -> tuple[str, ...]:
+        """A warning, if these files were made from a table that had private columns."""
+        if not (files and table.private):
+            return ()
+        lacking = f"{some(files)} was made without what is private: {some(table.private_columns)}."
+        return (f"{lacking} {self.how_to_save_private()}",)
+
+    def _offered(self) -> dict[str, tuple[str, Outcome]]:
         turn = self._state.turn
         steps = turn.graph.steps
         offered = [steps[link.key] for link in steps[self._job.key].node.links]
@@ -77,7 +98,7 @@ class StepTask(StepPart):
             offered = with_table[-1:]
         tables = {}
         for step in offered:
-            if step.outcome.table and step.outcome.table.columns:  # one that is all private has none
+            if step.outcome.table:
                 task = fill(step.node.task, turn.request, None, step.node.params)
                 tables[step.node.variable] = (task, step.outcome)
         return tables
@@ -120,3 +141,7 @@ class StepTask(StepPart):
         if not names:
             return None
         return Outcome(outside_workspace(names), missing=True)
+
+
+def _is_all_private(outcome: Outcome) -> bool:
+    return outcome.table is not None and not outcome.table.columns

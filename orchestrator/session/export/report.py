@@ -8,6 +8,7 @@ from orchestrator.core.cells import shown_rows
 from orchestrator.core.events import Check, ResultTable
 from orchestrator.core.graph import StepState
 from orchestrator.core.offers import explanation, headline
+from orchestrator.core.privacy import how_for_user
 from orchestrator.core.result import basis_of
 from orchestrator.core.state import State, Turn
 from orchestrator.core.state.jobs import Action
@@ -146,7 +147,7 @@ def _cut_down(entry: Entry, steps: list[StepState]) -> Entry:
             parts.append(Part("table", "", outcome.table.for_user))
         else:
             parts.append(Part("output", outcome.output))
-        how += outcome.how
+        how += how_for_user(outcome)
         warnings += outcome.warnings
         files += outcome.artifacts
     standing = [part.table for part in parts]
