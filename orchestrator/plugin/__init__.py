@@ -1,4 +1,4 @@
-"""All that a worker may use, ours included. These names are public; docs/how-to/plugins.md describes them."""
+"""All that a worker may use, ours included. These names are public; docs/reference/plugins.md describes them."""
 
 from orchestrator.background import call_off_loop
 from orchestrator.core.checklist import Checklist
