@@ -8,9 +8,9 @@ from orchestrator.workers.code.snippets import code_in
 from support.model_server import plan, python, step, text_of, word
 
 
-def runner(home):
+def runner(home, **options):
     """Runs code as the model's only attempt, in one session."""
-    coder = {"type": "code", "timeout": 4, "memory": 1500}
+    coder = {"type": "code", "memory": 1500, **options}
     session = home.shared_session(workers={"Coder": coder}, limits={"attempts": 1})
 
     def run(code, task="do it"):
@@ -27,7 +27,7 @@ def run(home):
 
 @pytest.fixture(scope="module")
 def run_warm(shared_home):
-    return runner(shared_home)
+    return runner(shared_home, timeout=4)
 
 
 def test_the_main_job(home, server):
@@ -61,7 +61,8 @@ def test_files_and_charts_become_artifacts_and_variables_last(run):
     assert (second.message, [path.name for path in second.artifacts]) == ("Wrote mine.png.", ["mine.png"])
 
 
-def test_a_timeout_interrupts_a_loop_that_prints_and_keeps_output_and_variables(run):
+def test_a_timeout_interrupts_a_loop_that_prints_and_keeps_output_and_variables(home):
+    run = runner(home, timeout=4)
     result = run("x = 7\nprint('first')\nwhile True: print('again' * 20)")
     assert result.message.startswith("first\nagain") and "Timed out after 4 s" in result.message
     assert len(result.message) < 25_000
