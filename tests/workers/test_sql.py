@@ -337,6 +337,13 @@ def test_a_stored_value_inside_a_longer_one_is_not_offered(home, server):
     assert "Stored: shops.state = 'New York'\n" in server.last
 
 
+def test_a_word_is_not_taken_for_a_code_in_capitals(home, server):
+    (home.workspace / "shops.csv").write_text("town,country\nDubai,ARE\nLyon,FRA\n")
+    server.default = sql("SELECT 1")
+    home.session("Analyst").ask("@Analyst how many shops are in FRA?")
+    assert "Stored: shops.country = 'FRA'\n" in server.last and "= 'ARE'" not in server.last
+
+
 def ask_small(home, *queries):
     home.server.say(*map(sql, queries))
     return home.session("Analyst", model={"profile": "compact"}).ask("@Analyst go")

@@ -117,11 +117,17 @@ def stored_values_in(tables: Sequence[Table], question: str) -> Iterator[tuple[T
     text = question.casefold()
     taken: list[Span] = []
     for table, column, value in sorted(_values_in(text, tables), key=lambda match: -len(match[2])):
+        if _is_code(value) and value not in question:  # "are" and "and" are words, and ARE and AND are countries
+            continue
         # "York" is not meant where the question says "New York", and that is stored too.
         free = [span for span in _mentions(value, text) if not _is_inside_any(span, taken)]
         if free:
             taken += free
             yield table, column, value
+
+
+def _is_code(value: str) -> bool:
+    return len(value) <= 3 and value.isalpha() and value.isupper()
 
 
 def _values_in(text: str, tables: Sequence[Table]) -> Iterator[tuple[Table, Column, str]]:
