@@ -10,7 +10,7 @@ from orchestrator.data.folder_file.entries import NAME, folded
 from orchestrator.data.folder_file.expressions import names_in, without_private_values
 from orchestrator.data.sql.checks import bad_joins, findings
 from orchestrator.data.sql.display import as_data, as_message
-from orchestrator.data.sql.doubts import possible_causes
+from orchestrator.data.sql.doubts import open_day_order, possible_causes
 from orchestrator.data.sql.how import how
 from orchestrator.data.sql.labels import described
 from orchestrator.data.sql.names import names_behind
@@ -31,7 +31,8 @@ async def answered(runner: Runner, rows: int, timeout: float, target: Path | Non
     if found.get("is_too_large"):
         return Outcome(error=found["error"], failure="too_large")
     if "error" in found:
-        raise _fault_of(runner.query, found["error"])
+        cause = await open_day_order(runner)
+        raise StepError(cause) if cause else _fault_of(runner.query, found["error"])
 
     warnings = await findings(runner, found["rows"])
     if found["has_infinity"]:

@@ -7,6 +7,7 @@ from typing import Any
 from sqlglot import exp
 
 from orchestrator.data.readers.doubts import Doubt, OtherReading
+from orchestrator.data.sql.day_order import how_to_settle, is_about_day_order
 from orchestrator.data.sql.query import Query, quoted_name
 from orchestrator.data.sql.runner import Runner
 from orchestrator.data.tables import Column, Table
@@ -56,6 +57,23 @@ async def doubts_about(runner: Runner) -> Doubts:
 def possible_causes(query: Query) -> list[str]:
     """For a query that failed: the doubts about the columns that it computes with."""
     return [_sentence(table, doubt) for table, doubt in _candidates(query) if doubt.columns]
+
+
+async def open_day_order(runner: Runner) -> str:
+    """For a query that failed: the cause and the fix, if it would run with the order of day and month settled."""
+    options: dict[str, Any] = {}
+    sentences, fixes = [], []
+    for table, doubt in _candidates(runner.query):
+        if not is_about_day_order(doubt):
+            continue
+        settled = table.options_for(doubt.file, doubt.others[0])[table.name]
+        options.setdefault(table.name, {}).update(settled)
+        sentences.append(_sentence(table, doubt))
+        fixes.append(how_to_settle(table))
+    if not options or "error" in await runner.execute(runner.statement, 1, options=options):
+        return ""
+    cause = "So those values are text, where the query needs dates."
+    return " ".join(dict.fromkeys([*sentences, cause, *fixes]))
 
 
 def _sentence(table: Table, doubt: Doubt) -> str:

@@ -8,6 +8,7 @@ from typing import Any
 from orchestrator.core.events import FileReading, Outcome, Reading
 from orchestrator.data.readers.doubts import OtherReading
 from orchestrator.data.sql.answer import answered, explained
+from orchestrator.data.sql.day_order import how_to_settle, is_day_order, without_parsing
 from orchestrator.data.sql.differences import difference
 from orchestrator.data.sql.doubts import doubts_about
 from orchestrator.data.sql.peaks import doubtful_peaks
@@ -28,10 +29,20 @@ async def with_other_readings(runner: Runner, outcome: Outcome, rows: int, timeo
     readings = []
     for peak in peaks:
         readings.append(await _with_total(runner, peak.with_total, rows, timeout))
+    fixes = []
     for table, path, other in doubts.other_readings:
-        readings.append(await _of_file(runner, table, path, other, rows, timeout))
-    warnings = (*outcome.warnings, *(peak.warning for peak in peaks), *doubts.sentences)
-    return replace(outcome, check="disputed", warnings=warnings, readings=tuple(filter(None, readings)))
+        reading = await _of_file(runner, table, path, other, rows, timeout)
+        readings.append(reading)
+        if reading is None and is_day_order(other):
+            fixes.append(how_to_settle(table))
+    warnings = (*outcome.warnings, *(peak.warning for peak in peaks), *doubts.sentences, *dict.fromkeys(fixes))
+    # A reading with the answer's own result comes last. Picking it still settles the file.
+    offered = sorted(filter(None, readings), key=lambda reading: _repeats(reading, outcome))
+    return replace(outcome, check="disputed", warnings=warnings, readings=tuple(offered))
+
+
+def _repeats(reading: Reading, outcome: Outcome) -> bool:
+    return outcome.table is not None and reading.table.rows == outcome.table.rows
 
 
 async def rival_reading(runner: Runner, chosen: Query, rows: int, timeout: float) -> Reading | None:
@@ -60,7 +71,13 @@ async def _of_file(
         return await runner.execute(statement, rows, target, whole.options_for(path, other))
 
     file = FileReading(table.path, table.part, other.words, dict(other.options), table.name)
-    reading = await _reading(Runner(runner.query, execute, (*runner.read, file)), rows, timeout)
+    query = runner.query
+    if is_day_order(other):
+        try:
+            query = Query(without_parsing(query, whole), query.catalogue)
+        except StepError:
+            return None
+    reading = await _reading(Runner(query, execute, (*runner.read, file)), rows, timeout)
     if reading is None:
         return None
     # The checks go by the catalogue, which describes the file as it was first read.
