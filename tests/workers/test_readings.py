@@ -33,7 +33,7 @@ def test_a_pick_is_confirmed_with_no_model_and_can_be_changed_replayed_and_rerun
     session, first = disputed(shop)
     offered = first.to_dict()["readings"]
     assert [reading["tables"][0]["rows"] for reading in offered] == [[[2]], [[1]]]
-    assert offered[1]["difference"] == "It requires status = 'returned'."
+    assert offered[1]["difference"] == "It requires that status is returned."
     assert first.check == "disputed" and len(first.warnings) == 1
 
     picked = session.pick(2)
@@ -84,7 +84,7 @@ def test_the_terminal_lists_readings_and_takes_a_pick_in_a_later_run_or_chat(sho
     server.say(*RIVALS)
     first = shop.cli("run", "@Analyst how many?", "--team", shop.team("Analyst"))
     id = shop.transcript().parent.name
-    assert "  2. " in first.stderr and "status = 'returned'" in first.stderr and f"--session {id}" in first.stderr
+    assert "  2. " in first.stderr and "status is returned" in first.stderr and f"--session {id}" in first.stderr
     assert shop.cli("run", "--session", id, "/pick 9").returncode == 2
     picked = json.loads(shop.cli("run", "--session", id, "/pick 2", "--json").stdout)
     assert (picked["tables"][0]["rows"], picked["check"]) == ([[1]], "confirmed")
@@ -92,7 +92,7 @@ def test_the_terminal_lists_readings_and_takes_a_pick_in_a_later_run_or_chat(sho
     assert chat.returncode == 0 and chat.stdout.strip().endswith(": 2")
     for name in ("report.html", "session.md"):
         shop.cli("export", id, "-o", name, *(["--format", "report"] if "report" in name else []))
-        assert "It requires km" in (shop.workspace / name).read_text()
+        assert "It requires that km" in (shop.workspace / name).read_text()
 
 
 def test_an_interrupted_pick_is_resumed(shop):
@@ -122,7 +122,7 @@ def test_a_lowest_row_comes_with_the_lowest_total(shop, server, order):
     session = shop.session("Analyst")
     [reading] = session.ask("@Analyst which sold least?").readings
     assert reading.tables[0]["rows"] == [["B-2", 50]] and "lowest" not in reading.message.lower()
-    assert "sum(amount), not min(amount)" in reading.difference
+    assert "the total of amount, not the lowest amount" in reading.difference
     assert session.pick(1).warnings == ()
 
 

@@ -1,18 +1,19 @@
 """How one query differs from another, in one line. Where that line could mislead, there is none."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from sqlglot import exp
 
 from orchestrator.data.sql.query import Query, conjuncts, group_keys, limit_of, unaliased
-from orchestrator.data.sql.words import listed
+from orchestrator.data.sql.words import Unsayable, condition, listed, value
 
 _LONGEST = 200  # characters
 _COMPARED = {"expressions", "from_", "joins", "where", "group", "having", "order", "limit", "distinct"}
 
-# The parts of one clause. Each is known by its SQL with every column's table, and shown without.
+# The parts of one clause. Each is known by its SQL with every column's table, and shown in words where there are any.
 Parts = dict[str, str]
+Say = Callable[[Query, exp.Expr], str]
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,13 +80,13 @@ def _clauses_of(query: Query) -> _Clauses | None:
             conditions += conjuncts(clause.this)
     joins = set()
     for join in select.args.get("joins") or ():
-        condition = join.args.get("on")
-        joins.add(f"{join.side} {join.kind} {_text(query, condition, with_tables=True) if condition else ''}")
+        on = join.args.get("on")
+        joins.add(f"{join.side} {join.kind} {_text(query, on, with_tables=True) if on else ''}")
     return _Clauses(
         tables={table.name: table.place for table in query.tables.values()},
         joins=joins,
         columns=_parts(query, [column.unalias() for column in select.selects]),
-        conditions=_parts(query, conditions),
+        conditions=_parts(query, conditions, _requirement),
         groups=_parts(query, group_keys(select)),
         order=_order(query, select),
         limit=limit_of(select),
@@ -116,12 +117,24 @@ def _order(query: Query, select: exp.Select) -> Parts:
         direction = "descending" if key.args.get("desc") else "ascending"
         gaps = " with gaps first" if key.args.get("nulls_first") else ""
         full.append(f"{_text(query, measure, with_tables=True)} {direction}{gaps}")
-        short.append(f"{_text(query, measure, with_tables=False)} {direction}{gaps}")
+        short.append(f"{_said(query, measure, value)} {direction}{gaps}")
     return {" then ".join(full): " then ".join(short)}
 
 
-def _parts(query: Query, nodes: Iterable[exp.Expr]) -> Parts:
-    return {_text(query, node, with_tables=True): _text(query, node, with_tables=False) for node in nodes}
+def _parts(query: Query, nodes: Iterable[exp.Expr], say: Say = value) -> Parts:
+    return {_text(query, node, with_tables=True): _said(query, node, say) for node in nodes}
+
+
+def _requirement(query: Query, node: exp.Expr) -> str:
+    words = condition(query, node)
+    return f"that ({words})" if isinstance(node.unnest(), exp.Or) else f"that {words}"
+
+
+def _said(query: Query, node: exp.Expr, say: Say) -> str:
+    try:
+        return say(query, node)
+    except Unsayable:
+        return _text(query, node, with_tables=False)
 
 
 def _text(query: Query, node: exp.Expr, *, with_tables: bool) -> str:
