@@ -1,5 +1,6 @@
 """What a rerun found changed, in words, for the terminal and the page."""
 
+from decimal import Decimal
 from typing import Any
 
 from orchestrator.core.answer import cell_text
@@ -28,8 +29,11 @@ def change_lines(changes: Changes) -> list[str]:
 
 def _figure_line(figure: FigureChange) -> str:
     place = ", ".join(filter(None, [f"Step {figure.step}", figure.label]))
-    return f"{place}: from {_shown(figure.before)} to {_shown(figure.after)}"
+    return f"{place}: from {_shown(figure.before, figure.is_code)} to {_shown(figure.after, figure.is_code)}"
 
 
-def _shown(value: Any) -> str:
-    return cell_text(value, 80)
+def _shown(value: Any, is_code: bool) -> str:
+    text = cell_text(value, 80)
+    if is_code or type(value) not in (int, float) or not 1000 <= abs(value) < 1e16:
+        return text
+    return f"{Decimal(text):,}"

@@ -99,6 +99,8 @@ class Result:
         data["usage"] = asdict(self.usage)
         data["artifacts"] = [str(path) for path in self.artifacts]
         _finish_steps(data["plan"])
+        for figure in data.get("changes", {}).get("figures", ()):
+            del figure["is_code"]
         return data
 
 

@@ -30,7 +30,10 @@ def changes_in(pairs: Sequence[Pair], recorded: Turn, files: Sequence[str], work
     """`files` are those of the workspace today."""
     figures = []
     for old, new in pairs:
-        figures += [FigureChange(new.node.id, *found) for found in _step_differences(old, new)]
+        codes = _code_headings(old) | _code_headings(new)
+        for label, was, now in _step_differences(old, new):
+            is_code = any(f", {label}".endswith(f", {heading}") for heading in codes)
+            figures.append(FigureChange(new.node.id, label, was, now, is_code))
     before = _versions([old for old, new in pairs if new.is_settled])
     after = _versions([new for _, new in pairs if new.is_settled])
     unread = []
@@ -42,6 +45,15 @@ def changes_in(pairs: Sequence[Pair], recorded: Turn, files: Sequence[str], work
         more_figures=len(figures[MOST_FIGURES:]),
         unread=tuple(unread),
     )
+
+
+def _code_headings(step: StepState) -> set[str]:
+    headings: set[str] = set()
+    for part in (step, *(step.children or ())):
+        table = part.outcome.table
+        if table:
+            headings.update(table.headings[index] for index in table.code_columns)
+    return headings
 
 
 def _versions(steps: Sequence[StepState]) -> dict[str, dict[str, str]]:

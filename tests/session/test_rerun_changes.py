@@ -1,11 +1,14 @@
 """A rerun says what changed."""
 
+import datetime
 import json
+import os
 from pathlib import Path
 
 import pytest
 
 from orchestrator import Transcript
+from orchestrator.core.change_lines import change_lines
 from orchestrator.core.events import ResultTable
 from orchestrator.session.comparison import table_differences
 from support.model_server import sql
@@ -65,3 +68,18 @@ def test_a_failed_rerun_says_so_once_and_keeps_its_tables(home):
     shown = "\n".join([result.message, *result.warnings])
     assert result.stop == "TaskFailure" and shown.count(result.plan[0].result) == 1 and "{input}" not in shown
     assert [part.table.total_rows for part in result.parts if part.kind == "table"] == [2]
+
+
+def test_a_rerun_separates_amounts_but_not_years_and_its_report_dates_the_files(home, server):
+    Path("sales.csv").write_text("year,amt\n2024,1005\n")
+    server.say(sql("SELECT year, amt FROM sales"))
+    first = home.session(workers=ANALYST).ask("@Analyst Sales")
+    Path("sales.csv").write_text("year,amt\n2025,1234567.5\n")
+    saved = datetime.datetime(2025, 3, 14, 12).timestamp()
+    os.utime("sales.csv", (saved, saved))
+    [result] = Transcript(first.session).rerun()
+    lines = "\n".join(change_lines(result.changes))
+    assert "from 2024 to 2025" in lines and "from 1,005 to 1,234,567.5" in lines
+    assert set(result.to_dict()["changes"]["figures"][0]) == {"step", "label", "before", "after"}
+    report = home.cli("export", result.session, "--format", "report").stdout
+    assert "sales.csv, last changed on 14 March 2025" in report

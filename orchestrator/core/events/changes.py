@@ -18,6 +18,7 @@ class FigureChange:
     label: str  # the row and the column; empty for a line
     before: Any = None
     after: Any = None
+    is_code: bool = False  # its numbers name things, as years do. For display, and not part of a result's JSON
 
 
 @dataclass(frozen=True, slots=True)
