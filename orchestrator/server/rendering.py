@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from orchestrator.core.change_lines import change_lines
+from orchestrator.core.task_words import for_reader
 from orchestrator.engine.approval import was_refused
 from orchestrator.server import steps, wording
 from orchestrator.server.access import Access
@@ -18,7 +19,7 @@ class Templates:
     def __init__(self, access: Access) -> None:
         self.environment = documents.environment(Path(__file__).with_name("templates"))
         self.environment.globals |= {"link": access.link, "looks": steps, "Pages": Pages, "change_lines": change_lines}
-        self.environment.filters |= {"for_reader": wording.for_reader, "without_python": wording.without_python}
+        self.environment.filters |= {"for_reader": for_reader, "without_python": wording.without_python}
         self.environment.tests["refusal"] = was_refused
 
     def shell(self) -> str:

@@ -6,12 +6,5 @@ import re
 _PYTHON_ADVICE = re.compile(r"\. (?:If letters look wrong, p|P)ass (?:its )?[a-z_]+=[^.;]*")
 
 
-def for_reader(task: str) -> str:
-    """With words in place of what is filled in when the step runs."""
-    task = re.sub(r"\{result:(\d+)\.([^{}]+)\}", r"‹\2 from step \1›", task)
-    task = re.sub(r"\{result:(\d+)\}", r"‹the result of step \1›", task)
-    return task.replace("{item}", "‹each item›")
-
-
 def without_python(note: str) -> str:
     return _PYTHON_ADVICE.sub("", note)
