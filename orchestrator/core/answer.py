@@ -52,7 +52,7 @@ def _split(turn: Turn, ending: TurnEnded) -> Iterator[Part]:
             yield Part("output", text)
             if not any(each.outcome.table == table and each.outcome.output in ending.message for each in queries):
                 yield Part("table", "", table)
-        elif table and table.total_rows > 1:
+        elif table and (table.total_rows > 1 or table.is_joined):
             yield Part("table", text, table)
         elif _is_prose(turn, step):
             yield Part("prose", text)

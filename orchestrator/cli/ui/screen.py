@@ -13,6 +13,7 @@ from rich.text import Text
 from orchestrator.cli.ui import drawing
 from orchestrator.core.events import Usage
 from orchestrator.core.result import Result
+from orchestrator.data.sql.display import as_whole_table
 from orchestrator.text import harmless
 
 _MOST_PICTURES = 6
@@ -28,6 +29,15 @@ def reserve_output() -> None:
                 os.dup(sys.stdout.fileno()), "w", encoding=sys.stdout.encoding, errors="backslashreplace"
             )
             os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+
+
+def _as_text(result: Result) -> str:
+    """The message has a fork's typed results as lines of JSON, which are for later steps."""
+    text = result.message
+    for part in result.parts:
+        if part.text and part.table and part.table.is_joined:
+            text = text.replace(part.text, as_whole_table(part.table), 1)
+    return text
 
 
 class Screen:
@@ -83,7 +93,7 @@ class Screen:
         elif result.parts and (_answers or sys.stdout).isatty() and not self.console.is_dumb_terminal:
             self._draw(result)
         else:
-            self.answer(result.message)
+            self.answer(_as_text(result))
         for line in drawing.footer(result, seconds, session):  # a path is left whole, so that it can be copied
             self.console.print(line, soft_wrap=not self.is_live or os.sep in line.plain)
 

@@ -2,11 +2,13 @@
 
 import csv
 import io
+import sys
 from collections.abc import Sequence
 
 from orchestrator.core.answer import LONGEST_CELL, cell_text
 from orchestrator.core.cells import shown_rows
 from orchestrator.core.events import ResultTable
+from orchestrator.core.joining import evidence_in
 from orchestrator.text import counted, one_line
 
 FEW_ROWS = 5  # these need no counting
@@ -18,6 +20,13 @@ def as_message(table: ResultTable, whose: str = "") -> str:
     """For a reader. `whose` names what a lone row is about."""
     rows = shown_rows(table, MOST_ROWS, cell_text(None), ROOM if table.total_rows == 1 else LONGEST_CELL)
     return _laid_out(table, table.headings, rows, whose)
+
+
+def as_whole_table(table: ResultTable) -> str:
+    """A fork's typed results in Markdown, with no row or value cut, and without their quotes and pages."""
+    width = len(table.columns) - len(evidence_in(table.columns))  # those come last
+    rows = [list(table.headings), *shown_rows(table, len(table.rows), cell_text(None), sys.maxsize)]
+    return "\n".join(_markdown_lines([row[:width] for row in rows]))
 
 
 def _laid_out(table: ResultTable, headings: Sequence[str], rows: list[list[str]], whose: str) -> str:
