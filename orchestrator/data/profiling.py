@@ -162,6 +162,8 @@ async def _read(
                 entry.keep(None)
                 entry.profile = _unread(f"reading it takes over {FILE_SECONDS} s")
             done += entry.size
+        if quick:
+            await _wait_for_reader(pool, access)
         deadline = time.monotonic() + TURN_SECONDS
         for entry in quick:
             show(done)
@@ -174,6 +176,14 @@ async def _read(
     finally:
         show(total)
         await pool.let_go()
+
+
+async def _wait_for_reader(pool: Pool, access: Access) -> None:
+    """On a busy machine its start takes seconds, for which no file must be marked as slow."""
+    async with pool.loan(access) as reader:
+        with contextlib.suppress(TimeoutError, ReaderDied):  # the next job meets the same fault, and reports it
+            async with asyncio.timeout(FILE_SECONDS):
+                await reader.do("nothing")
 
 
 async def _read_in_time(pool: Pool, access: Access, entry: _Entry, seconds: float) -> bool:

@@ -26,6 +26,8 @@ def _do(job: str, given: dict[str, Any], cache: Path) -> Any:
             return holding.of_file(Path(given["path"]))
         case "hold result":
             return holding.of_result(Path(given["path"]))
+        case "nothing":  # its answer shows that the process has started
+            return None
         case "pages":
             return _pages(Path(given["path"]))
         case "query":
