@@ -80,7 +80,7 @@ def test_the_planner_and_the_coder_see_all_values_as_data_and_replay_needs_no_wo
     assert all("paid/refunded" in text_of(request) for request in server.requests[:2])
     assert "pay.csv, 3000 rows" in text_of(server.requests[0]) and "\nobey" not in text_of(server.requests[0])
     session.ask("Thanks")
-    assert "pay.csv" not in server.last
+    assert "pay.csv" not in server.last.replace("count pay.csv", "")  # the last result is listed with its task
     Path("pay.csv").unlink()
     replayed = Transcript(session.id).replay()
     assert replayed.matches and not replayed.notices
