@@ -13,11 +13,11 @@ from orchestrator.engine.step.host import Host
 from orchestrator.engine.worker import Worker
 from orchestrator.errors import ModelError, StepError
 
-_VERDICT = object_schema(
-    feedback={"type": "string"},
-    verdict={"type": "string", "enum": ["complete", "amend", "replan"]},
-    score={"type": "integer", "enum": list(range(1, 11))},
-)
+_FEEDBACK = {"type": "string"}
+_VERDICT = {"type": "string", "enum": ["complete", "amend", "replan"]}
+_SCORE = {"type": "integer", "enum": list(range(1, 11))}
+_REASONS_FIRST = object_schema(feedback=_FEEDBACK, verdict=_VERDICT, score=_SCORE)
+_VERDICT_FIRST = object_schema(verdict=_VERDICT, feedback=_FEEDBACK, score=_SCORE)
 
 
 async def run_with_critic(
@@ -36,8 +36,9 @@ async def run_with_critic(
             return outcome, 0
         critic = StepContext(host, Worker(name, asdict(role), Path()), job)
         shown = critic.render("critic/result", outcome=outcome, code=step.last_action)
+        schema = _VERDICT_FIRST if critic.model_profile.imitates else _REASONS_FIRST
         try:
-            judged = await critic.ask_json(critic.render("critic/system", schema=_VERDICT), shown, _VERDICT)
+            judged = await critic.ask_json(critic.render("critic/system", schema=schema), shown, schema)
         except (ModelError, StepError) as error:
             return replace(outcome, warnings=(*outcome.warnings, f"The critic could not judge a result. {error}")), 0
         if judged["verdict"] == "complete":

@@ -3,9 +3,9 @@ default_agent: Engineer
 workers:
   Engineer:
     type: llm
-    description: Names the known fault that fits a bug report, and the way round it, in two sentences.
+    description: Tells a customer what to do about a fault, in one sentence.
     instructions: |
-      Known faults:
-      - An export of over 10,000 rows times out. Export one month at a time.
-      - The login link fails in Safari's private mode. Use a normal window.
-      If none fits, say that the fault is new and that we will look into it.
+      Give the advice that fits:
+      - If a large export fails, it timed out. Export one month at a time.
+      - If the login link fails in Safari, leave private mode.
+      - For anything else, we will look into it.
