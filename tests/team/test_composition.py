@@ -280,11 +280,12 @@ def test_the_triage_example(home, server, kind, ran):
     team = ROOT / "workflows/triage/team.yaml"
     verdicts = [json.dumps({"feedback": "Name no date.", "verdict": v, "score": 8}) for v in ("amend", "complete")]
     triage = json.dumps({"summary": "Exports fail.", "kind": kind})
-    server.say(triage, "Go month by month.", "Fixed by Friday.", verdicts[0], "Sorry about that.", verdicts[1])
+    advice = json.dumps({"advice": "Large exports time out, so export one month at a time."})
+    server.say(triage, advice, "Fixed by Friday.", verdicts[0], "Sorry about that.", verdicts[1])
     done = home.cli("run", "--team", team, "--model", "test", "--base-url", server.url, "--json", "My export fails.")
     result = json.loads(done.stdout)
     assert (result["stop"], result["message"]) == ("Completed", "Sorry about that.")
     assert [each["status"] for each in result["plan"][0]["steps"]] == ["done", *ran, "done"]
     assert "Exports fail." in text_of(server.requests[1])
-    assert "Go month by month." in text_of(server.requests[2])
+    assert "one month at a time" in text_of(server.requests[2])
     assert home.cli("replay", "last", "--team", team).returncode == 0

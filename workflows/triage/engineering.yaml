@@ -3,9 +3,13 @@ default_agent: Engineer
 workers:
   Engineer:
     type: llm
-    description: Tells a customer what to do about a fault, in one sentence.
-    instructions: |
-      Give the advice that fits:
-      - If a large export fails, it timed out. Export one month at a time.
-      - If the login link fails in Safari, leave private mode.
-      - For anything else, we will look into it.
+    description: Picks the advice that fits a bug report.
+    output:
+      type: object
+      required: [advice]
+      properties:
+        advice:
+          enum:
+            - Large exports time out, so export one month at a time.
+            - The login link fails in private mode, so use a normal window.
+            - This fault is new, and we will look into it.
