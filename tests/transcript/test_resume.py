@@ -143,7 +143,9 @@ def test_a_running_sum_over_fifty_turns_in_a_small_window_and_across_a_restart(h
     assert answers[-1] == "1275"
     assert max(size_of(Message(**message) for message in request) for request in sent) < 4096
     assert {event["role"] for event in home.events() if event["type"] == "Compacted"} >= {"Planner"}
-    assert home.transcript().stat().st_size < 50 * 6000
+    assert home.transcript().stat().st_size < 50 * 8000
+    sizes = [len(turn) for turn in home.transcript().read_text().split('"TurnStarted"')[1:]]
+    assert sum(sizes[30:]) < 1.1 * sum(sizes[10:30])  # a turn's record does not grow with the chat
     assert Transcript("last").replay().matches
 
 
