@@ -60,7 +60,7 @@ class TurnLoop:
             end_turn(self.recorder, ev.TurnEnded("Interrupted", "Stopped before the turn finished.", forced=True))
             raise
         finally:
-            await _stop(tasks)
+            await self._clear_seats(tasks)
         self._steer(self.inbox.close())
         if self.conclude:
             ending = self.conclude(ending)
@@ -80,11 +80,11 @@ class TurnLoop:
                     recorder.record(ev.StepStarted(job))
                     tasks[job] = asyncio.create_task(self._attempt(job))
                     tasks[job].add_done_callback(lambda _, job=job: ended.put_nowait(job))  # type: ignore[misc]
-                    tasks[job].add_done_callback(lambda _, job=job: self.seats.leave(state, job))  # type: ignore[misc]
                 case Match(key):
                     recorder.record(await files_matched(state, self.folders, key))
                 case Start() | Wait():
                     if finished := await ended.get():
+                        self.seats.leave(state, finished)  # only now, so that no next start is recorded before this end
                         recorder.record(tasks.pop(finished).result())
                 case Consult() | ev.Planned() | ev.TurnEnded() as move:
                     fixed = addressed(state) if isinstance(move, Consult) else move
@@ -95,6 +95,13 @@ class TurnLoop:
                     if isinstance(decision, ev.TurnEnded):
                         return decision
                     recorder.record(decision)
+
+    async def _clear_seats(self, tasks: dict[ev.Job, asyncio.Task[ev.StepFinished]]) -> None:
+        try:
+            await _stop(tasks)
+        finally:
+            for job in tasks:
+                self.seats.leave(self.recorder.state, job)
 
     def _steer(self, messages: list[str]) -> bool:
         for message in messages:
