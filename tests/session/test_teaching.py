@@ -128,6 +128,13 @@ def test_a_yes_never_rewrites_a_bad_file_and_can_be_given_again(home, server, fi
     assert "# mine" in file.read_text() and "id > 1" in file.read_text()
 
 
+def test_a_small_model_is_shown_only_the_table_whose_columns_are_named(home, server, file, local):
+    (home.workspace / "deliveries.csv").write_text("supplier,cost\nMill,120\nDairy,80\n")
+    server.say("Teach", "New column of orders: revenue = unit_price - refund")
+    local("Analyst").ask("From now on, revenue is unit_price less the refund")
+    assert "orders: " in server.last and "deliveries" not in server.last
+
+
 def test_a_small_model_names_the_kind_and_writes_the_rule_in_a_call_of_its_own(home, server, file, local):
     session = local("Analyst")
     rule = "New column of orders: revenue = unit_price - refund"

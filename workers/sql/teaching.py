@@ -10,6 +10,8 @@ from orchestrator.plugin import Data, Lesson, Message, Outcome, StepContext, off
 
 _ATTEMPTS = 2
 _LONGEST_DESCRIPTION = 300  # characters
+_NAME = re.compile(r"\w+")
+_REMARK = re.compile(r"\(.*?\)")  # in a line of the outline, such as a column's values
 _COLUMN = re.compile(r"New column of (\S+): (\w+) = (.+)")
 _FILTER = re.compile(r"Keep rows of (\S+) where (.+)")
 _HEADER = re.compile(r"Header of (\S+): line (\d+)")
@@ -25,10 +27,12 @@ async def teach(step: StepContext, data: Data, lesson: Lesson, seconds: float) -
     if not outline["tables"]:
         return _as_note(step)
 
-    conversation = [Message("user", _prompt(step, outline))]
+    words = _in_table_names(step.request, outline["files"])
+    tables = _most_named([*outline["tables"], *outline["more_tables"]], words)
+    conversation = [Message("user", "\n".join([*tables, "", words]))]
     problem = ""
     for _ in range(_ATTEMPTS):
-        reply = await step.ask(step.render("sql/teach"), conversation, grammar=_grammar(outline))
+        reply = await step.ask(step.render("sql/teach"), conversation, grammar=_grammar(tables))
         written = lesson_in(reply)
         if written is None:
             return _as_note(step)
@@ -71,15 +75,25 @@ def _as_note(step: StepContext, *findings: str) -> Outcome:
     return Outcome(offer_of(note, *findings, caveat), question=True, lesson=note)
 
 
-def _prompt(step: StepContext, outline: dict[str, Any]) -> str:
-    words = step.request
-    for file in sorted(outline["files"], key=len, reverse=True):
-        words = words.replace(file, outline["files"][file])
-    return "\n".join([*outline["tables"], *outline["more_tables"], "", words])
+def _in_table_names(words: str, files: dict[str, str]) -> str:
+    for file in sorted(files, key=len, reverse=True):
+        words = words.replace(file, files[file])
+    return words
 
 
-def _grammar(outline: dict[str, Any]) -> str:
-    names = [re.split(r"[ :]", line)[0] for line in (*outline["tables"], *outline["more_tables"])]
+def _most_named(tables: list[str], words: str) -> list[str]:
+    """The outline's lines that share the most names with the words. Shown others, a small model takes the first."""
+    said = set(_NAME.findall(words.lower()))
+    counts = {}
+    for line in tables:
+        names = _NAME.findall(_REMARK.sub("", line))
+        counts[line] = len(said.intersection(names))
+    most = max(counts.values())
+    return [line for line in tables if counts[line] == most]
+
+
+def _grammar(tables: list[str]) -> str:
+    names = [re.split(r"[ :]", line)[0] for line in tables]
     forms = [
         '"New column of " table ": " [a-z] [a-z0-9_]{0,30} " = " sql',
         '"Keep rows of " table " where " sql',
@@ -87,5 +101,5 @@ def _grammar(outline: dict[str, Any]) -> str:
         '"Dates of " table ": " ("day" | "month") " first"',
         '"Note"',
     ]
-    tables = " | ".join(json.dumps(name, ensure_ascii=False) for name in names)
-    return f"root ::= {' | '.join(forms)}\ntable ::= {tables}\nsql ::= [^\\n;]{{1,240}}"
+    choices = " | ".join(json.dumps(name, ensure_ascii=False) for name in names)
+    return f"root ::= {' | '.join(forms)}\ntable ::= {choices}\nsql ::= [^\\n;]{{1,240}}"
