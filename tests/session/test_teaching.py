@@ -69,6 +69,13 @@ def test_a_reading_option_is_tried_first_and_the_chat_takes_the_yes(home, server
     assert yaml.safe_load(file.read_text())["tables"] == {"x": {"read": {"header_line": 4}}}
 
 
+def test_an_order_of_dates_is_offered_with_an_example(home, server, file, local):
+    (home.workspace / "bills.csv").write_text("due,amount\n03/04/2026,5\n05/06/2026,7\n")
+    server.say("Teach", "Dates of bills: month before day")
+    offer = local("Analyst").ask("bills.csv is American").message
+    assert "dayfirst: false" in offer and "2 January" in offer
+
+
 def test_a_rule_about_a_private_column_is_offered_without_its_counts(home, server, file):
     file.write_text("tables: {orders: {columns: {refund: {private: true}}}}\n")
     server.say(teach("filter", "refund = 0"))

@@ -15,7 +15,7 @@ _REMARK = re.compile(r"\(.*?\)")  # in a line of the outline, such as a column's
 _COLUMN = re.compile(r"New column of (\S+): (\w+) = (.+)")
 _FILTER = re.compile(r"Keep rows of (\S+) where (.+)")
 _HEADER = re.compile(r"Header of (\S+): line (\d+)")
-_DATES = re.compile(r"Dates of (\S+): (day|month) first")
+_DATES = re.compile(r"Dates of (\S+): (day|month) before \w+")
 
 
 async def teach(step: StepContext, data: Data, lesson: Lesson, seconds: float) -> Outcome:
@@ -98,7 +98,7 @@ def _grammar(tables: list[str]) -> str:
         '"New column of " table ": " [a-z] [a-z0-9_]{0,30} " = " sql',
         '"Keep rows of " table " where " sql',
         '"Header of " table ": line " [1-9] [0-9]{0,3}',
-        '"Dates of " table ": " ("day" | "month") " first"',
+        '"Dates of " table ": " ("day before month" | "month before day")',
         '"Note"',
     ]
     choices = " | ".join(json.dumps(name, ensure_ascii=False) for name in names)

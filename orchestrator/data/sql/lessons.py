@@ -7,7 +7,7 @@ import sqlglot
 from sqlglot import exp
 
 from orchestrator.core.events import Lesson, Outcome
-from orchestrator.core.lessons import offer_of
+from orchestrator.core.lessons import offer_of, options_of
 from orchestrator.data.catalogue import Catalogue
 from orchestrator.data.folder_file import TableEntry
 from orchestrator.data.sql.short.names import Names, plain
@@ -73,6 +73,9 @@ def reading_offer(lesson: Lesson, read_so: Catalogue) -> Outcome:
     table = table_meant(lesson, read_so)
     if not table.path:
         raise StepError(f"{table.name} is on a server, and is not read from a file.")
+    if lesson.name == "dayfirst":  # `true` or `false` alone does not show whether the model understood
+        day = "1 February" if options_of(lesson)["dayfirst"] else "2 January"
+        return _offer(lesson, f"In {table.place}, a date such as 01/02/2026 is then {day} 2026.")
     columns = some([one_line(column.name, 40) for column in table.columns])
     return _offer(lesson, f"{table.place} then has {counted(table.rows, 'row')}, and the columns {columns}.")
 
