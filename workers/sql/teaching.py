@@ -4,7 +4,6 @@ import json
 import re
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 from orchestrator.plugin import Data, Lesson, Message, Outcome, StepContext, offer_of, one_line
 
