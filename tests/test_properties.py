@@ -214,4 +214,5 @@ def test_a_transcript_cut_at_any_byte(tmp_path, path, share):
             Transcript(tmp_path / "cut")
     else:
         cut = Transcript(tmp_path / "cut")
-        assert len(cut.results) == kept.rpartition(b"\n")[0].count(b'{"type":"TurnStarted"') and cut.export("html")
+        turns = kept.rpartition(b"\n")[0].count(b'\n{"type":"TurnStarted"')  # a nested turn starts inside a line
+        assert len(cut.results) == turns and cut.export("html")
