@@ -128,7 +128,7 @@ def test_a_reply_lists_its_readings_and_the_next_message_may_pick_one(serve, ser
     server.say(*(sql(f"SELECT {measure}(amount) AS n FROM sales") for measure in ("sum", "max", "min")))
     served = serve("Analyst")
     first = served.answer("@Analyst how much?")
-    assert "/pick N" in first and re.search(r"^2\. .*10.*min\(amount\)", first, re.MULTILINE)
+    assert "/pick N" in first and re.search(r"^2\. .*10.*lowest amount", first, re.MULTILINE)
     with pytest.raises(openai.BadRequestError, match="/pick 1 or /pick 2"):
         served.chat("@Analyst how much?", first, "/pick 3")
     assert served.answer("@Analyst how much?", first, "/pick 2") == "N: 10 (north)"
