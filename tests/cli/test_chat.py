@@ -1,5 +1,6 @@
 """The chat on a real pseudo-terminal."""
 
+import io
 import os
 import threading
 import time
@@ -10,7 +11,11 @@ import pytest
 import yaml
 
 from support.home import COMMAND, function, until
-from support.model_server import plan, python, sql, step, word
+from support.model_server import PATIENCE, Stream, plan, python, sql, step, word
+
+CLEAR_LINE = "\x15"  # Ctrl-U
+CLEAR_SCREEN = "\x1b[2J"
+SHOW_CURSOR = "\x1b[?25h"  # which ends the live view of a turn
 
 
 @pytest.fixture
@@ -22,6 +27,7 @@ def chat(home):
         environment = {name: value for name, value in environment.items() if name not in ("TMUX", "STY")}
         arguments = [*COMMAND[1:], "--team", home.team(*names, **keys)]
         started.append(pexpect.spawn(COMMAND[0], arguments, env=environment, encoding="utf-8", dimensions=(24, 80)))
+        started[0].timeout = PATIENCE
         started[0].expect(">")
         return started[0]
 
@@ -61,7 +67,7 @@ def test_the_first_result_is_shown_while_it_is_checked(chat, server):
 
 def test_names_and_paths_complete(chat):
     terminal = chat("Picky")
-    say(terminal, "@pi\t", "icky")
+    say(terminal, "@pi\t", "cky")  # only the letters that change are drawn
     say(terminal, " sal\t", "es.csv")
     say(terminal, "\r", "SALES.CSV")
 
@@ -74,13 +80,21 @@ def test_a_turn_can_be_stopped_and_the_session_goes_on(chat, keys):
     say(terminal, "@Picky again\r", "AGAIN")
 
 
+def shows_a_key(terminal):
+    """Keys are dropped in silence for a moment after a paste was read, and only one that shows proves it over."""
+    time.sleep(0.4)
+    terminal.send("#")
+    return terminal.expect_exact(["#", pexpect.TIMEOUT], timeout=2) == 0
+
+
 def test_pasted_text_never_approves(chat):
     terminal = chat(workers={"Files": function("files", approve=True)})
     say(terminal, "@Files touch:x\r", "touch:x", "Approve?")
-    for keys in (paste("yes\r"), "\r", "yes\ryes\r", "no\r"):
+    for keys in (paste("yes\r"), "\r", "yes\ryes\r"):
         time.sleep(0.4)
         terminal.send(keys)
-    say(terminal, "", "did not approve", ">")
+    until(lambda: shows_a_key(terminal))
+    say(terminal, f"{CLEAR_LINE}no\r", "did not approve", ">")
     assert not Path("x").exists()
     say(terminal, "@Files touch:y\r", "Approve?")
     time.sleep(0.4)
@@ -152,9 +166,15 @@ def test_retry_and_back(chat, server):
 
 def test_answers_are_rendered_and_hide_nothing(chat, server):
     terminal = chat("Writer", "Analyst", "Coder", env={"TERM_PROGRAM": "iTerm.app"})
-    server.say("**Bold** <year> [here](http://h/x) \x1b[2J &#27;[2J")
-    say(terminal, "@Writer go\r", "Completed")
-    assert "**Bold**" not in terminal.before[-400:] and "<year> [here](http://h/x) \\x1b[2J &#27;[2J" in terminal.before
+    previewed, shown = threading.Event(), "<year> [here](http://h/x) \\x1b[2J &#27;[2J"
+    terminal.logfile_read = everything = io.StringIO()
+    server.say(Stream([f"**Bold** <year> [here](http://h/x) {CLEAR_SCREEN} &#27;[2J"], ends_after=previewed))
+    say(terminal, "@Writer go\r", f"**Bold** {shown}")
+    previewed.set()
+    say(terminal, "", SHOW_CURSOR, "Completed")
+    assert "Bold" in terminal.before and "**" not in terminal.before and shown in terminal.before
+    assert CLEAR_SCREEN not in everything.getvalue()
+    say(terminal, "", ">")
     server.say(*[sql("SELECT region, amount * 10 AS sum FROM sales")] * 2)
     say(terminal, "@Analyst go\r", "north   100", "2 rows", "Completed", ">")
     server.say(python("x = 1\n" * 30 + "pd.Series([1, 2]).plot()"))

@@ -9,6 +9,8 @@ from collections import deque
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+PATIENCE = 120  # seconds, for whatever is sure to happen. Only a failing test waits this long.
+
 
 @dataclass
 class Stream:
@@ -22,6 +24,7 @@ class Stream:
     events: tuple = ()  # sent as they are, before the chunks
     broken: bool = False  # the connection drops in mid-chunk
     logprobs: tuple = ()  # as llama.cpp gives them
+    ends_after: threading.Event | None = None  # the stream stays open, with its chunks sent, until this is set
 
 
 @dataclass
@@ -167,6 +170,8 @@ class _Handler(BaseHTTPRequestHandler):
         for index, (name, arguments) in enumerate(reply.calls):
             for piece in ({"name": name}, *({"arguments": character} for character in json.dumps(arguments))):
                 self._event({"choices": [{"delta": {"tool_calls": [{"index": index, "function": piece}]}}]})
+        if reply.ends_after:
+            reply.ends_after.wait(PATIENCE)
         if reply.broken:
             self.close_connection = True
             return
