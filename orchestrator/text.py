@@ -27,6 +27,7 @@ def clip(text: str, limit: int) -> str:
 
 
 def one_line(text: str, limit: int) -> str:
+    """The text on one line, cut to `limit` characters."""
     line = " ".join(text.split())
     if len(line) <= limit:
         return line
@@ -48,6 +49,7 @@ def estimate_tokens(text: str) -> int:
 
 
 def counted(number: int, noun: str) -> str:
+    """Such as "1 row" or "1,200 rows"."""
     if number == 1:
         return f"{number} {noun}"
     return f"{number:,} {noun}s"

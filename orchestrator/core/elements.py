@@ -53,6 +53,7 @@ def _list_in(text: str) -> list[object] | None:
 
 
 def as_text(value: object) -> str:
+    """A collection as JSON, and any other value as `str` gives it."""
     if isinstance(value, dict | list | tuple):
         with contextlib.suppress(TypeError, ValueError):
             return json.dumps(value, ensure_ascii=False, default=str)

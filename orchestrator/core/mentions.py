@@ -14,6 +14,7 @@ _IN_A_NAME = r"0-9a-z_\u00c0-\u052f-"  # not \w: Chinese and Japanese put no spa
 
 
 def is_named(name: str, text: str) -> bool:
+    """Whether `text` spells out `name`."""
     return bool(_end_of(_folded(name), _folded(text)))
 
 

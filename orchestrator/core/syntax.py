@@ -7,6 +7,7 @@ from collections.abc import Mapping
 
 
 def parse_python(code: str) -> ast.Module | None:
+    """The parse tree, or None if the code is invalid."""
     try:
         with warnings.catch_warnings(action="ignore"):
             return ast.parse(code)

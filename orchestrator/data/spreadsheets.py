@@ -67,6 +67,7 @@ class Sheet:
 
 
 def as_workbook(table: ResultTable, session: Path) -> bytes:
+    """Every row of a result as an .xlsx file. `session` is the session's folder."""
     return workbook_of([Sheet(table)], session)
 
 

@@ -15,21 +15,25 @@ from orchestrator.sandbox.folders import Folders
 
 
 class Worker:
-    """Does the steps that are sent to it. One instance serves one session."""
+    """Does the steps that are sent to it. One instance serves one session.
 
-    description: str = ""
+    Keep a `Sandbox` as `self.sandbox`, so that the banner names it. Keep a `Data` as `self.data`, so that its
+    databases join the catalogue.
+    """
+
+    description: str = ""  # what the Planner is told
     options_schema: ClassVar[dict[str, Any]] = {}  # JSON Schema for each of its own keys in a team file
     required_options: ClassVar[tuple[str, ...]] = ()
     language: ClassVar[str] = ""  # of a step's `run`: "sql", "python", "bash" or "chart". Empty if it takes none
-    serial = False
-    single_call = False
-    runs_code = False
-    writes = False
-    reads: Literal["", "tables", "documents"] = ""
-    presents = False
-    gives_only_text = False
-    repeatable = False
-    uses_model = True
+    serial = False  # it does one step at a time
+    single_call = False  # its steps are never merged
+    runs_code = False  # it runs programs, so pasted code is kept from it
+    writes = False  # it writes prose, which is no source for figures
+    reads: Literal["", "tables", "documents"] = ""  # what it answers questions from
+    presents = False  # it draws or saves a prerequisite's table, which it finds in `step.table_outcomes`
+    gives_only_text = False  # without `output`, its results have no fields for a plan to name
+    repeatable = False  # a step may be done again after a crash or an error
+    uses_model = True  # if not, a rerun repeats its steps
     may_be_reshaped = True  # its model may put a result that does not fit `output` into shape
     acts = False  # reaches outside only through `StepContext.act`, where approval and timeout then apply
     supports_dry_run = False  # `run` does nothing except through its StepContext, so a replay may call it
@@ -39,7 +43,10 @@ class Worker:
     timeout: float | None = None
 
     def __init__(self, name: str, options: Mapping[str, Any], folder: Path) -> None:
-        """`folder` holds the team file. Raise ValueError if the options will not do."""
+        """`folder` holds the team file. Raise ValueError or OptionError if the options will not do.
+
+        A subclass's own `__init__` must call this one.
+        """
         self.name = name
         self.options = options
         self.description = options.get("description", self.description)
@@ -71,6 +78,7 @@ class Worker:
         return []
 
     async def run(self, step: StepContext) -> Outcome | str:
+        """Do one step. Any exception fails it, and a StepError does so with just its message."""
         raise NotImplementedError
 
     async def redo(self, step: StepContext, kind: str, text: str) -> Outcome:

@@ -50,6 +50,7 @@ class Data:
 
     @property
     def secrets(self) -> list[str]:
+        """The databases' passwords, for the worker's own `secrets`."""
         return self._service.secrets
 
     async def prepare(self, folders: Folders) -> None:

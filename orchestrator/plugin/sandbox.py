@@ -160,7 +160,10 @@ class Sandbox:
     async def run_python(
         self, step: StepContext, code: str, timeout: float | None, *, is_look: bool = False
     ) -> Outcome:
-        """A rerun or an export has only those lines of a look that later code needs."""
+        """Run code as an `act`. Its variables last for the session.
+
+        A rerun or an export has only those lines of a look that later code needs.
+        """
 
         async def execute() -> Outcome:
             opened = await self.open_kernel(step.folders, step.saved_variables)
@@ -183,6 +186,8 @@ class Sandbox:
         return outcome
 
     async def run_shell(self, step: StepContext, script: str, timeout: float | None) -> Outcome:
+        """Run a bash script as an `act`. Only its files last to the next one."""
+
         async def execute() -> Outcome:
             self._workdir = self._workdir or WorkingDirectory(step.folders.session)
             listing = await sealed(await listing_of(step.folders))

@@ -42,7 +42,8 @@ Approve = bool | Callable[[Approval], Answer | Awaitable[Answer]]
 class Session:
     """A conversation with a team about the files in `workspace`, recorded in a new folder under `sessions`.
 
-    `team` is a file, the name of a shipped team, or a mapping with a file's keys.
+    `team` is a file, the name of a shipped team, or a mapping with a file's keys. A mapping's paths start at the
+    current folder, and it must be passed again to `open`.
 
     `approve` answers the workers that ask first: True approves everything, and a function is given each Approval and
     returns True, False, "always" or a correction.

@@ -25,7 +25,10 @@ _REDRAW_DELAY_PER_STEP = 0.0002  # so that listing a large plan never takes most
 
 @dataclass(frozen=True, slots=True)
 class PlanChanged(ev.StreamItem):
-    """The plan as it stands. It follows each `Planned` at once, and other changes after a moment."""
+    """The plan as it stands. It follows each `Planned` at once, and other changes after a moment.
+
+    Beside the keys of a turn's JSON, each step has its `key`, as in a `job`, and its `links` and `forks_over`.
+    """
 
     plan: tuple[StepResult, ...]
 

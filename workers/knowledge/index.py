@@ -20,7 +20,7 @@ _SCHEMA = (
     "create table documents (id integer primary key, source text unique, title text, version text)",
     "create table passages (id integer primary key autoincrement, document integer, page integer, text text)",
     "create index passages_by_document on passages (document)",
-    "create table vectors (id integer primary key, vector blob not null)",
+    "create table vectors (id integer primary key, vector blob not null)",  # little-endian float32
     "create virtual table words using fts5 (text, content=passages, content_rowid=id, tokenize='porter unicode61')",
     f"pragma application_id = {APPLICATION}",
     f"pragma user_version = {FORMAT}",

@@ -125,7 +125,10 @@ class FileReading:
 
 @dataclass(frozen=True, slots=True)
 class Reading:
-    """Another way to read a question or a file, with what it comes to. The user may pick it."""
+    """Another way to read a question or a file, with what it comes to. The user may pick it.
+
+    A pick calls its worker's `redo(step, "sql", query)`.
+    """
 
     query: str
     output: str
@@ -212,4 +215,7 @@ class _Kept:
 
 @dataclass(frozen=True)
 class Outcome(_Kept, _Evidence, _Course, _Product):
-    """How a job went. `error` is None if it succeeded."""
+    """How a job went. `error` is None if it succeeded.
+
+    Its fields are described in the four classes above. It is frozen, so change one with `dataclasses.replace`.
+    """

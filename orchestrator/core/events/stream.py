@@ -24,7 +24,7 @@ class StreamItem:
 class Streamed(StreamItem):
     """A model's text so far. It may yet be cut off, so it is for transient display only."""
 
-    job: Job | None
+    job: Job | None  # None for the Planner
     text: str
 
 

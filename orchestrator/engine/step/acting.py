@@ -16,7 +16,7 @@ from orchestrator.transcript.file import write_whole
 class StepActions(StepPart):
     def __init__(self, host: Host, worker: StepWorker, job: ev.Job) -> None:
         super().__init__(host, worker, job)
-        self.folders = host.folders
+        self.folders = host.folders  # the `workspace`, the `session`, its `files`, and all `sessions`
         self.most_forks = self._state.rules.limits.forks
         self.last_action = ""  # the latest code or call
         self.feedback = ""  # the critic's, on an earlier try
@@ -24,7 +24,10 @@ class StepActions(StepPart):
         self._times_delegated = 0
 
     async def act(self, kind: str, text: str, action: Callable[[], Awaitable[Outcome]]) -> Outcome:
-        """Do `action`, which `text` shows exactly: after any approval, and only once the intent is on disk."""
+        """Do `action`, which `text` shows exactly: after any approval, and only once the intent is on disk.
+
+        The kind "trial" only reads: it needs no approval, and its warnings are not shown.
+        """
         if kind not in ev.READS:
             self.last_action = text
         if self.feedback and text in self._succeeded:  # the critic wants a better result, not the same effect twice
@@ -71,7 +74,7 @@ class StepActions(StepPart):
             return Outcome(error=error, failure="timeout")
 
     def notify(self, text: str) -> None:
-        """Safe from any thread."""
+        """Show the user a line. Safe from any thread."""
         self._report(ev.Notice(text))
 
     def track(self, items: Sequence[tuple[str, str]]) -> None:

@@ -26,7 +26,7 @@ _Value = TypeVar("_Value")
 class StepCalls(StepPrompts, StepHistory):
     def __init__(self, host: Host, worker: StepWorker, job: ev.Job) -> None:
         super().__init__(host, worker, job)
-        self.attempts = self._state.rules.limits.attempts
+        self.attempts = self._state.rules.limits.attempts  # the team's limit on tries
         self._has_left_out = False
 
     async def ask(
@@ -45,6 +45,8 @@ class StepCalls(StepPrompts, StepHistory):
         """The model's whole reply: one that was cut off is asked for again, and never returned.
 
         `recall` puts first what earlier steps kept in `Outcome.memory`, as far as the window allows.
+        `tools` and `schema` shape the reply, and `vary` samples another one. A local model also obeys `grammar`,
+        `opening` and `closing`.
         """
         if isinstance(conversation, str):
             conversation = [Message("user", conversation)]
@@ -67,6 +69,8 @@ class StepCalls(StepPrompts, StepHistory):
         on_first: Callable[[str], Awaitable[None]] | None = None,
     ) -> list[str]:
         """`ask` for each conversation, all at once. The calls are recorded in the order of the conversations.
+
+        Under `limits.cost` they go one at a time. A conversation that repeats an earlier one is sampled anew.
 
         `on_first` is given the first reply, if it is whole, while the others are on their way. It must call no model.
         """
@@ -115,7 +119,10 @@ class StepCalls(StepPrompts, StepHistory):
     async def ask_with_odds(
         self, system: str, conversation: str | Sequence[Message], *, grammar: str, opening: str = ""
     ) -> Scored:
-        """One short reply, even if it was cut off, with the probability of each token after the opening."""
+        """One short reply, even if it was cut off, with the probability of each token after the opening.
+
+        `grammar` describes what follows the opening. There are no tokens unless `model_profile.gives_odds`.
+        """
         if isinstance(conversation, str):
             conversation = [Message("user", conversation)]
         request = replace(self._start_of(system, conversation), grammar=grammar, opening=opening, wants_odds=True)

@@ -20,18 +20,20 @@ class StepHistory(StepPart):
     def __init__(self, host: Host, worker: StepWorker, job: ev.Job) -> None:
         super().__init__(host, worker, job)
         turn = self._state.turn
-        self.turn = self._state.caller.number if self._state.caller else turn.number
+        self.turn = self._state.caller.number if self._state.caller else turn.number  # its number
         self.direct = turn.direct  # whether the user addressed a worker, and not the Planner
-        self.default_agent = self._state.rules.default_agent
+        self.default_agent = self._state.rules.default_agent  # who gets a message that has no @name
         self.skills = turn.opening.skills
+        # Put this in the user's message and not the system's, so that the cached prefix stays the same.
         self.today = turn.opening.date  # as it was recorded, such as "Monday 2026-11-02"
-        self.notes = turn.opening.notes
-        self.context = turn.opening.context
-        self.steers = tuple(turn.steers)
+        self.notes = turn.opening.notes  # ORCHESTRATOR.md, which `ask` adds unless the prompt has it
+        self.context = turn.opening.context  # what was said elsewhere before this turn
+        self.steers = tuple(turn.steers)  # what the user added while it ran
         self._memory = tuple(self._state.memory[worker.name])  # a step that ends meanwhile must not change its prompts
 
     @property
     def follows_question(self) -> bool:
+        """Whether the turn before ended by asking the user something."""
         if len(self._state.turns) < 2:
             return False
         ending = self._state.turns[-2].ending

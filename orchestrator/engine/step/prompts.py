@@ -31,14 +31,17 @@ class StepPrompts(StepResults):
 
     @property
     def model_profile(self) -> ModelProfile:
+        """The budgets and traits of the worker's model."""
         return self._spec.model_profile
 
     @property
     def profile(self) -> str:
+        """The name of `model_profile`."""
         return self._spec.profile
 
     @property
     def is_small_model(self) -> bool:
+        """Whether the model needs short prompts."""
         return self.model_profile.needs_short_prompts
 
     @property
@@ -54,6 +57,7 @@ class StepPrompts(StepResults):
         return max(50, shares(sizes, room) + 1)
 
     def render(self, template: str, /, **values: Any) -> str:
+        """The text of a template under prompts/, which is given `values` and this `step`."""
         templates = self._host.config.templates.for_profile(self.model_profile)
         text = templates.render(template, step=self, **values)
         self._note_shortened(text)

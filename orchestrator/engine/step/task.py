@@ -28,7 +28,7 @@ class StepTask(StepPart):
         super().__init__(host, worker, job)
         turn = self._state.turn
         node = turn.graph.steps[job.key].node
-        self.request = turn.request
+        self.request = turn.request  # the user's own message
         self.item: str | None = getattr(turn.graph.part(job), "item", None)
         results: dict[Any, Any] = {**node.params}
         results.update(results_for(node, turn.graph.steps, job.index))
@@ -36,10 +36,12 @@ class StepTask(StepPart):
         self.is_for_file = bool(node.pattern)  # its item is the name of a file in the workspace
         self.output = node.output  # the JSON Schema that its result must fit, if any
         card = self._state.cards.get(worker.name)
+        # Whether a program's output has to end with a value that fits it.
         self.must_print_output = self.output is not None and card is not None and card.runs_code
         self.inputs = self._inputs_of(node)
+        # Only the first worker that reads tables is given these two.
         self.lesson = turn.plans.latest.lesson if turn.plans.latest else None  # to be tried, in place of a task
-        self.kept_query = turn.opening.kept
+        self.kept_query = turn.opening.kept  # the folder's query for this very question
         self._shortened: set[Input] = set()  # those of which a prompt held only a part
 
     def _inputs_of(self, node: Node) -> tuple[Input, ...]:
