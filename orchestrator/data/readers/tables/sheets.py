@@ -28,9 +28,11 @@ _WIDE_CELL = re.compile(rb'<(?:\w+:)?c r="([A-Z]{2,3})\d+"[^>]*[^/]>')
 def in_workbook(file: Path) -> Parts:
     """Visible sheets that hold a table come first. Empty ones are left out."""
     if not has("python_calamine"):
-        if file.suffix.lower() not in (".xlsx", ".xlsm") and not has("xlrd"):
+        is_xlsx = file.suffix.lower() in (".xlsx", ".xlsm")
+        if not is_xlsx and not has("xlrd"):
             need("python_calamine", "python-calamine")
-        grids = _read_excel(file, None, header=None, dtype=object, keep_default_na=False)
+        engine = "openpyxl" if is_xlsx and zipfile.is_zipfile(file) else None
+        grids = _read_excel(file, None, engine=engine, header=None, dtype=object, keep_default_na=False)
         ordered = sorted(grids, key=lambda name: min(grids[name].shape) < 2)
         filled = [name for name in ordered if not grids[name].empty]
         return {name: functools.partial(_sheet_table, file, name, grids[name], ()) for name in filled}
