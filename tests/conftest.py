@@ -1,9 +1,11 @@
+import gc
 import os
 import signal
 from dataclasses import replace
 
 import hypothesis
 import pytest
+from hypothesis.internal.conjecture import providers
 
 from orchestrator.models import client, hub
 from orchestrator.models import local as local_models
@@ -15,11 +17,20 @@ from support.home import Home, with_shop
 from support.in_process import own_imports
 from support.model_server import Server
 
-hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+hypothesis.settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=[hypothesis.HealthCheck.too_slow]
+)
 hypothesis.settings.load_profile("seeded")
+# Hypothesis also draws constants from the modules loaded so far, so its examples would depend on the earlier tests.
+providers.is_local_module_file = lambda _: False
 
 # A shell's background job ignores Ctrl-C, and the commands that the tests start would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+def pytest_collection_finish():
+    """What was imported stays. A collection that looked at all of it would pause every thread for a long moment."""
+    gc.freeze()
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -58,7 +58,7 @@ def test_a_paste_is_one_message_and_plan_shows_the_reasoning(chat, server):
 
 def test_the_first_result_is_shown_while_it_is_checked(chat, server):
     query, seen = sql("SELECT sum(amount) AS total FROM sales"), threading.Event()
-    server.say(query, lambda _: seen.wait(60) and query)
+    server.say(query, lambda _: seen.wait(PATIENCE) and query)
     terminal = chat("Analyst")
     say(terminal, "@Analyst total\r", "still being checked", "Total: 42")
     seen.set()

@@ -130,7 +130,7 @@ def test_nothing_can_be_changed_even_by_an_account_that_may(database):
 
 def test_the_server_ends_a_query_that_is_late(admin, database):
     assert run(database, ENDLESS, timeout=0.1)["is_late"]
-    assert not running(admin)
+    until(lambda: not running(admin))
 
 
 def test_cancelling_ends_it_on_the_server(admin, database):

@@ -84,10 +84,11 @@ def test_the_network_can_be_granted(home, server, sandbox):
 
 def test_the_shell_has_the_same_sandbox_as_code(home, server, sandbox):
     Path(".env").write_text("hush")
-    session = home.session(workers={"Sh": {"type": "shell", "sandbox": sandbox, "timeout": 2}})
+    shell = {"type": "shell", "sandbox": sandbox}
+    session = home.session(workers={"Sh": shell, "Brief": shell | {"timeout": 4}})
     server.say(f"```bash\ncat {home.workspace}/.env\n```", "```sh\nfind . -type f; grep -r south . | tee out.txt\n```")
     result = session.ask("@Sh go")
     assert "denied" in server.last and "hush" not in server.last
     assert result.message.startswith("./sales.csv\n./sales.csv:south,32") and result.artifacts[0].name == "out.txt"
     server.say("```bash\necho begun; sleep 60\n```")
-    assert session.ask("@Sh wait").message.startswith("begun\nTimed out")
+    assert session.ask("@Brief wait").message.startswith("begun\nTimed out")

@@ -125,15 +125,14 @@ def test_the_answer_to_a_question_keeps_the_finished_steps(home, server):
     ("limits", "expected"),
     [
         ({"steps": 1}, ["done", "skipped"]),
-        ({"seconds": 3}, ["done", "cancelled"]),
+        ({"seconds": 5}, ["done", "cancelled"]),
         ({"tokens": 50}, ["skipped", "skipped"]),
     ],
 )
 def test_a_limit_ends_the_turn_with_the_partial_results(home, server, limits, expected):
     server.say(word("warm"), plan(step(1, "partial", "Picky"), step(2, "x", "Hang", after=[1])))
-    session = home.session("Picky", "Hang", limits=limits)
-    session.ask("hello")
-    result = session.ask("go")
+    home.session("Echo").ask("hello")  # the first call's imports must not count against the limit
+    result = home.session("Picky", "Hang", limits=limits).ask("go")
     assert (result.stop, statuses(result)) == ("TaskFailure", expected)
     assert f"limits.{next(iter(limits))}" in result.message
     assert ("PARTIAL" in result.message) == (expected[0] == "done")
@@ -237,4 +236,7 @@ def test_the_same_plan_after_the_users_answer_means_go_on(home, server):
 
 
 def test_an_async_function_that_blocks_still_times_out(home):
-    assert "Timed out" in home.session(workers={"B": function("block", timeout=0.1)}).ask("@B x").message
+    gate = home.root / "gate"
+    result = home.session(workers={"B": function("block", timeout=0.1)}).ask(f"@B {gate}")
+    gate.touch()
+    assert "Timed out" in result.message

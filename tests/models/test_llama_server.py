@@ -9,6 +9,7 @@ import pytest
 from orchestrator import Transcript
 from orchestrator.models.spec import ModelEntry, parse
 from support.home import SUPPORT, until
+from support.processes import ask_each, have_ended
 
 LLAMA = {"model": "llamacpp:embedded"}
 
@@ -106,8 +107,8 @@ def test_the_program_gets_a_key_and_ends_with_a_killed_orchestrator(home, progra
         chat.stdin.flush()
         assert "on 127.0.0.1, key True" in chat.stdout.readline()
         family = psutil.Process(chat.pid).children(recursive=True)
-        assert any(str(program) in member.cmdline() for member in family)
+        assert any(ask_each(family, lambda member: str(program) in member.cmdline()))
     finally:
         chat.kill()
         chat.communicate()
-    until(lambda: not any(member.is_running() and member.status() != "zombie" for member in family))
+    until(lambda: have_ended(family))

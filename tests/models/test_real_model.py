@@ -8,6 +8,7 @@ import psutil
 import pytest
 
 from support.home import COMMAND, function, until
+from support.processes import have_ended
 
 MODEL = "hf:HuggingFaceTB/SmolLM2-135M-Instruct"
 
@@ -25,7 +26,7 @@ def test_first_runs_that_are_killed_or_concurrent_do_no_harm(home, monkeypatch):
     family = psutil.Process(killed.pid).children(recursive=True)
     killed.kill()
     killed.communicate()
-    until(lambda: not any(member.is_running() and member.status() != "zombie" for member in family))
+    until(lambda: have_ended(family))
 
     for process in [home.spawn(*arguments) for _ in range(2)]:
         printed, progress = process.communicate()

@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import threading
 import time
 
 import pytest
@@ -9,7 +10,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from orchestrator import OrchestratorError, Transcript
-from support.model_server import Refusal, Stream, plan, step, text_of, word
+from support.model_server import PATIENCE, Refusal, Stream, plan, step, text_of, word
 
 
 def error(status, message, headers=None, **more):
@@ -60,12 +61,20 @@ def test_a_refusal_is_adapted_to_once(home, server, objects_to, complaint, refus
         Refusal(200, 'data: {"error": {"message": "Overloaded"}}\n\n', {"content-type": "text/event-stream"}),
         Refusal(200, 'data: {"choices": [{"del\n\n', {"content-type": "text/event-stream"}),
         Stream([word("half")[:-4]], broken=True),
-        Stream([word("late")], delay=3),
     ],
 )
 def test_a_passing_fault_is_retried_with_a_notice(home, server, fault):
     server.say(fault, word("ok"))
+    done = home.cli("run", "hi", "--team", home.team("Echo"))
+    assert (done.stdout, "Retrying in" in done.stderr, server.requests[0]) == ("ok\n", True, server.requests[1])
+
+
+def test_a_silent_server_is_asked_again_with_a_notice(home, server):
+    over = threading.Event()
+    server.say(lambda _: over.wait(PATIENCE) and word("late"))
+    server.default = word("ok")
     done = home.cli("run", "hi", "--team", home.team("Echo", model={"timeout": 1.5}))
+    over.set()
     assert (done.stdout, "Retrying in" in done.stderr, server.requests[0]) == ("ok\n", True, server.requests[1])
 
 
@@ -123,8 +132,9 @@ def test_endless_output_meets_a_cap_or_a_deadline(home, server):
             time.sleep(0.05)
             yield "x"
 
-    server.say(Stream(itertools.repeat("x" * 10_000)), Stream(slowly()), word("ok"))
-    assert home.session("Echo", model={"timeout": 0.5}).ask("hi").message == "ok"
+    server.say(Stream(itertools.repeat("x" * 10_000)), Stream(slowly()))
+    server.default = word("ok")
+    assert home.session("Echo", model={"timeout": 1}).ask("hi").message == "ok"
 
 
 def test_oversized_requests_and_plans_are_refused(home, server):
@@ -158,7 +168,7 @@ def places(value, path=()):
         yield from places(value[key], (*path, key))
 
 
-@settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=150)
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow], max_examples=150)
 @given(st.data())
 def test_any_damaged_transcript_opens_or_gets_a_clear_error(home, recorded, data):
     events = json.loads(json.dumps(recorded))

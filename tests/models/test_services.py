@@ -19,7 +19,7 @@ from orchestrator.models.prices import cost_of, cost_of_reply
 from orchestrator.models.schemas import shape_only, with_single_types
 from orchestrator.models.spec import ModelEntry, Price, parse
 from support.home import function
-from support.model_server import Refusal, Server, Stream, word
+from support.model_server import PATIENCE, Refusal, Server, Stream, word
 from support.service_replies import anthropic, chat, events, ollama, ollama_model, responses
 
 KEYS = ("OPENAI_API_KEY", "ANTHROPIC_API_KEY", "GEMINI_API_KEY", "OPENROUTER_API_KEY", "LM_API_TOKEN")
@@ -200,14 +200,14 @@ def test_openrouters_own_bill_is_the_cost(server, call):
 def test_silence_is_waited_out_with_a_notice(server, call, monkeypatch, name):
     monkeypatch.setattr(exchange, "DEADLINE_IN_TIMEOUTS", 200)
     noticed = threading.Event()
-    server.say(lambda _: noticed.wait(30) and chat("At last.", {}))
-    assert call(name, report=lambda _: noticed.set(), timeout=0.2)[0].text == "At last."
+    server.say(lambda _: noticed.wait(PATIENCE) and chat("At last.", {}))
+    assert call(name, report=lambda _: noticed.set(), timeout=2)[0].text == "At last."
     assert len(server.requests) == 1
 
 
 def test_a_request_that_is_never_answered_is_not_sent_again(server, call):
     over = threading.Event()
-    server.default = lambda _: over.wait(30) and "Too late."
+    server.default = lambda _: over.wait(PATIENCE) and "Too late."
     with pytest.raises(ModelError, match="not sent again"):
         call("openai:m", timeout=0.1)
     over.set()
@@ -217,13 +217,13 @@ def test_a_request_that_is_never_answered_is_not_sent_again(server, call):
 def test_a_stall_in_the_middle_of_a_reply_is_retried(server, call, monkeypatch):
     def stalling():
         yield "Half"
-        noticed.wait(30)
+        noticed.wait(PATIENCE)
 
     monkeypatch.setattr(exchange, "DEADLINE_IN_TIMEOUTS", 200)
     noticed = threading.Event()
     server.say(Stream(stalling()))
     server.default = chat("Whole.", {})
-    assert call("openai:m", timeout=0.2)[0].text == "Whole."
+    assert call("openai:m", timeout=1)[0].text == "Whole."
     noticed.set()
 
 

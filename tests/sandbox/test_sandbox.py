@@ -10,6 +10,7 @@ import pytest
 
 from support.home import until
 from support.model_server import python, text_of
+from support.processes import ask_each, have_ended
 
 ATTEMPT = """
 def attempt(action):
@@ -124,17 +125,17 @@ with multiprocessing.Pool(2) as pool:
 
 
 def test_nothing_outlives_a_killed_program(home, server, sandbox):
-    code = "import subprocess as s\nc = s.Popen(['sleep', '99'], start_new_session=True)\nopen('up', 'w')\nc.wait()"
+    code = "import subprocess as s\nc = s.Popen(['sleep', '299'], start_new_session=True)\nopen('up', 'w')\nc.wait()"
     server.say(python(code))
     process = home.spawn(
         "run", "@Coder go", "--team", home.team(workers={"Coder": {"type": "code", "sandbox": sandbox}})
     )
     until(lambda: list(home.sessions.glob("*/files/up")))
     family = psutil.Process(process.pid).children(recursive=True)
-    assert "sleep" in [member.name() for member in family]
+    assert "sleep" in ask_each(family, psutil.Process.name)
     process.send_signal(signal.SIGKILL)
     process.communicate()
-    until(lambda: not any(member.is_running() and member.status() != "zombie" for member in family))
+    until(lambda: have_ended(family))
 
 
 def test_without_a_sandbox_each_execution_is_asked_about(home, server):

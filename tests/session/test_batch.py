@@ -13,7 +13,8 @@ import pytest
 
 from orchestrator import Transcript
 from support.home import function, until
-from support.model_server import Refusal, python
+from support.model_server import PATIENCE, Refusal, python
+from support.processes import ask_each, have_ended
 
 # Two real nodes on loopback, with no dashboard. A line of input ends them.
 CLUSTER = """
@@ -77,9 +78,9 @@ def test_jobs_bound_the_concurrency(home, server):
 
     def reply(_):
         inside.append(None)
-        meeting.wait(20)
+        meeting.wait(PATIENCE)
         most.append(len(inside))
-        meeting.wait(20)
+        meeting.wait(PATIENCE)
         inside.pop()
         return "ok"
 
@@ -169,16 +170,17 @@ def test_a_node_that_dies_leaves_exactly_one_result_for_each_request(home, serve
     token, add_node = cluster
     monkeypatch.setenv("RAY_AUTH_TOKEN", token)
     released = threading.Event()
-    server.default = lambda _: "ok" if len(server.requests) <= 4 or released.wait(100) else ""
+    server.say(*["ok"] * 4)
+    server.default = lambda _: released.wait(PATIENCE) and "ok"
     write(*({"id": n, "request": f"@Writer {n}"} for n in range(20)))
     team = home.team("Writer", workers={"Echo": function("echo", repeatable=is_safe)})
     address, raylet = add_node()
     process = home.spawn(*command(team, "--ray", address, "--jobs", 4))
-    until(lambda: len(server.requests) == 8 or process.poll() is not None, 120)
+    until(lambda: len(server.requests) == 8 or process.poll() is not None)
     node = psutil.Process(int(raylet))
-    for member in (family := [node, *node.children(recursive=True)]):
-        member.kill()
-    until(lambda: not any(member.is_running() and member.status() != "zombie" for member in family))
+    family = [node, *node.children(recursive=True)]
+    ask_each(family, psutil.Process.kill)
+    until(lambda: have_ended(family))
     released.set()
     progress = process.communicate()[1]
 

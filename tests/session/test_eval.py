@@ -6,7 +6,7 @@ import pytest
 
 from orchestrator.session.batch.expectations import shortfalls
 from support.home import until
-from support.model_server import python
+from support.model_server import PATIENCE, python
 
 
 def write(*cases):
@@ -60,7 +60,7 @@ def test_only_a_changed_request_or_team_is_run_again(home, server):
 def test_a_conversation_that_was_killed_goes_on_from_its_turn(home, server):
     release = threading.Event()
     server.say(
-        python("n = random.random()\nopen('a.txt', 'w').write(str(n))"), lambda _: release.wait(30) and "unheard"
+        python("n = random.random()\nopen('a.txt', 'w').write(str(n))"), lambda _: release.wait(PATIENCE) and "unheard"
     )
     turns = ["@Coder save a number", "@Writer tell a joke", "@Coder save it again"]
     write({"turns": turns, "files": [], "expect": {"identical": ["a.txt", "b.txt"]}})

@@ -7,6 +7,7 @@ import threading
 import time
 from pathlib import Path
 
+_PATIENCE = 120  # seconds
 _meeting = threading.Barrier(2)
 
 
@@ -30,7 +31,7 @@ def stretch(text: str):
 
 def meet(text: str):
     """Returns only if another call is running at the same time."""
-    _meeting.wait(timeout=20)
+    _meeting.wait(timeout=_PATIENCE)
     return text
 
 
@@ -45,18 +46,21 @@ async def files(text: str):
             with open("log", "a") as log:
                 log.write(f"{name}\n")
         elif verb == "await":
-            async with asyncio.timeout(30):
+            async with asyncio.timeout(_PATIENCE):
                 while not Path(name).exists():
                     await asyncio.sleep(0.01)
     return text
 
 
 def hang(text: str):
-    time.sleep(60)
+    time.sleep(_PATIENCE)
 
 
 async def block(text: str):
-    time.sleep(2)
+    """Holds up the loop, which all async functions share, until the file `text` exists."""
+    deadline = time.monotonic() + _PATIENCE
+    while not Path(text).exists() and time.monotonic() < deadline:
+        time.sleep(0.01)
 
 
 def noisy(text: str):

@@ -14,6 +14,7 @@ import yaml
 
 from orchestrator import Session
 from support import in_process
+from support.model_server import PATIENCE
 
 SUPPORT = Path(__file__).parent
 TESTS = SUPPORT.parent
@@ -34,7 +35,7 @@ WORKERS = {
 }
 
 
-def until(condition, seconds=30):
+def until(condition, seconds=PATIENCE):
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline, "the condition never came true"
@@ -95,7 +96,10 @@ class Home:
             session.close()
 
     def transcript(self, id=None):
-        return self.sessions / id / "transcript.jsonl" if id else max(self.sessions.glob("*/transcript.jsonl"))
+        """By default the one that was written last. The ids of sessions that began in one second have no order."""
+        if id:
+            return self.sessions / id / "transcript.jsonl"
+        return max(self.sessions.glob("*/transcript.jsonl"), key=lambda path: path.stat().st_mtime_ns)
 
     def events(self, id=None):
         return [json.loads(line) for line in self.transcript(id).read_bytes().split(b"\n")[:-1]]

@@ -4,13 +4,14 @@ import contextlib
 import getpass
 import os
 import shutil
-import socket
 import subprocess
 import tempfile
 
 import pymysql
 import pytest
 from pymysql.constants import CLIENT
+
+from support.ports import free_port
 
 _SMALL = (
     "--innodb-buffer-pool-size=16M",
@@ -27,13 +28,11 @@ def running():
     server = shutil.which("mariadbd", path=os.environ["PATH"] + os.pathsep + "/usr/sbin")
     if not server:
         pytest.skip("MariaDB is not installed")
-    with tempfile.TemporaryDirectory() as folder, socket.socket() as free:
+    with tempfile.TemporaryDirectory() as folder:
         options = ["--no-defaults", f"--datadir={folder}/data", f"--tmpdir={folder}", *_SMALL]
         install = ["mariadb-install-db", *options, "--auth-root-authentication-method=normal", "--skip-test-db"]
         subprocess.run(install, check=True, capture_output=True)
-        free.bind(("127.0.0.1", 0))
-        port = free.getsockname()[1]
-        free.close()
+        port = free_port()
         options += ["--bind-address=127.0.0.1", f"--port={port}", f"--socket={folder}/socket", "--skip-name-resolve"]
         options += [f"--user={getpass.getuser()}", "--log-warnings=1"]
         with subprocess.Popen([server, *options], stderr=subprocess.PIPE, text=True) as process:

@@ -1,6 +1,5 @@
 """An OpenAI-compatible server on loopback, whose replies a test writes."""
 
-import contextlib
 import json
 import math
 import threading
@@ -10,6 +9,8 @@ from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 PATIENCE = 120  # seconds, for whatever is sure to happen. Only a failing test waits this long.
+SECOND_ATTEMPT = "Before the block, work out the query's steps in a few lines."  # how the request for it ends
+_LONGEST_LEAD = 5  # seconds. A second attempt that is retried or resumed has no first one to wait for.
 
 
 @dataclass
@@ -87,6 +88,8 @@ class Server:
         self.paths, self.loaded = [], []  # the latter as Ollama lists its models
         self.pages = {}  # what a GET gives, by its path
         self.default = Refusal(400, {"error": {"message": "the test has no reply left"}})
+        self._arrived = threading.Condition()
+        self._unpaired = set()  # requests that a second attempt may follow, by their last message
         self._http = _Http(("127.0.0.1", port), _Handler)
         self._http.owner = self
         self.url = f"http://127.0.0.1:{self._http.server_port}/v1"
@@ -99,6 +102,26 @@ class Server:
     def last(self):
         """The newest message of the latest request."""
         return self.requests[-1]["messages"][-1]["content"]
+
+    def take(self, request, path, headers):
+        """Records a request, and gives its reply.
+
+        A query's first two attempts are sent at once, and either thread may get here first. The second waits.
+        """
+        messages = request.get("messages") or [{}]
+        question = str(messages[-1].get("content")).strip()
+        with self._arrived:
+            if question.endswith(SECOND_ATTEMPT):
+                first = question.removesuffix(SECOND_ATTEMPT).strip()
+                self._arrived.wait_for(lambda: first in self._unpaired, _LONGEST_LEAD)
+                self._unpaired.discard(first)
+            else:
+                self._unpaired.add(question)
+                self._arrived.notify_all()
+            self.paths.append(path)
+            self.headers.append(headers)
+            self.requests.append(request)
+            return self.replies.popleft() if self.replies else self.default
 
     def close(self):
         self._http.shutdown()
@@ -121,14 +144,9 @@ class _Handler(BaseHTTPRequestHandler):
         self._send(200, pages.get(self.path.partition("?")[0], {"data": [{"id": "test"}]}))
 
     def do_POST(self):
-        owner = self.server.owner
         request = json.loads(self.rfile.read(int(self.headers["content-length"])))
-        owner.requests.append(request)
-        owner.paths.append(self.path)
-        owner.headers.append({name.lower(): value for name, value in self.headers.items()})
-        reply = owner.default
-        with contextlib.suppress(IndexError):
-            reply = owner.replies.popleft()
+        headers = {name.lower(): value for name, value in self.headers.items()}
+        reply = self.server.owner.take(request, self.path, headers)
         reply = reply(request) if callable(reply) else reply
         if isinstance(reply, Refusal):
             self._send(reply.status, reply.body, reply.headers)

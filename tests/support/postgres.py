@@ -4,12 +4,13 @@ import contextlib
 import glob
 import os
 import shutil
-import socket
 import subprocess
 import tempfile
 from pathlib import Path
 
 import pytest
+
+from support.ports import free_port
 
 
 @contextlib.contextmanager
@@ -19,10 +20,7 @@ def running():
     if not initdb:
         pytest.skip("PostgreSQL is not installed")
     user = {"user": "nobody"} if os.geteuid() == 0 else {}  # it refuses to run as root
-    with tempfile.TemporaryDirectory() as folder, socket.socket() as free:
-        free.bind(("127.0.0.1", 0))
-        port = free.getsockname()[1]
-        free.close()
+    with tempfile.TemporaryDirectory() as folder:
         Path(folder, "password").write_text("admin")
         if user:
             shutil.chown(folder, **user)
@@ -32,6 +30,7 @@ def running():
             subprocess.run(command, cwd=folder, check=True, stdout=subprocess.DEVNULL, **user)
 
         run("initdb", "-U", "admin", "--pwfile=password", "-A", "scram-sha-256", "-E", "UTF8", "--no-locale", "-N")
+        port = free_port()
         run("pg_ctl", "-l", "log", "-o", f"-h 127.0.0.1 -p {port} -k {folder} -F", "start")
         try:
             yield port

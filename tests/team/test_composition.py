@@ -152,7 +152,7 @@ def test_stopping_reaches_the_steps_inside_and_an_uncertain_one_is_not_repeated(
 
 def test_a_retried_workflow_does_not_repeat_what_may_have_been_done(home, server):
     flow(home, step(1, "log:sent await:never", "Files"))
-    session = home.session(workers={"Files": function("files", timeout=0.3), **FLOW})
+    session = home.session(workers={"Files": function("files", timeout=4), **FLOW})
     server.say(plan(step(1, "Send", "Flow")), plan(step(2, "Send again", "Flow")), word("No.", "TaskFailure"))
     assert "tried already" in session.ask("Go").plan[-1].result
     assert logged(home) == ["sent"]

@@ -27,7 +27,7 @@ def run(home):
 
 @pytest.fixture(scope="module")
 def run_warm(shared_home):
-    return runner(shared_home, timeout=4)
+    return runner(shared_home, timeout=8)
 
 
 def test_the_main_job(home, server):

@@ -4,6 +4,7 @@ import itertools
 import json
 import shutil
 import sqlite3
+import threading
 from pathlib import Path
 
 import docx
@@ -13,8 +14,8 @@ import yaml
 from orchestrator import Transcript
 from orchestrator.workers.knowledge.reading import PASSAGE, split
 from support.arxiv_server import Arxiv, entry, feed, pdf_of
-from support.home import ROOT, TESTS
-from support.model_server import Refusal, text_of
+from support.home import ROOT, TESTS, until
+from support.model_server import PATIENCE, Refusal, text_of
 
 
 def stored(query="select source, page, text from passages join documents on documents.id = document", path="kb.sqlite"):
@@ -61,24 +62,30 @@ def test_ingesting_again_updates_what_changed(home, documents):
     assert len(stored()) == 5 and stored("select rowid from words where words match 'felines OR trains'") == []
 
 
-def test_a_killed_ingest_keeps_what_it_had_finished(home):
-    for number in range(150):
+def embedded(request):
+    return Refusal(200, {"data": [{"index": 0, "embedding": [1, len(text)]} for text in request["input"]]})
+
+
+def test_a_killed_ingest_keeps_what_it_had_finished(home, server):
+    for number in range(20):
         Path(f"note{number}.txt").write_text(f"Note {number}. " + "Some words. " * 8)
-    process = home.spawn("ingest", ".")
-    assert any("20%" in line for line in process.stderr)
+    killed = threading.Event()
+    server.say(*[embedded] * 4, lambda request: killed.wait(PATIENCE) and embedded(request))
+    server.default = embedded
+    arguments = ("ingest", ".", "--team", home.team("Echo", embeddings={"base_url": server.url, "model": "other"}))
+    process = home.spawn(*arguments)
+    until(lambda: len(server.requests) == 5)
     process.kill()
-    process.communicate()
-    counts = json.loads(home.cli("ingest", ".", "--json").stdout)
-    assert counts["unchanged"] >= 30 and len(stored()) == counts["unchanged"] + counts["added"] == 150
-    assert counts["added"] > 0, "it had finished before it was killed"
+    assert "20%" in process.communicate()[1]
+    killed.set()
+    counts = json.loads(home.cli(*arguments, "--json").stdout)
+    assert (counts["unchanged"], counts["added"], len(stored())) == (4, 16, 20)
 
 
 def test_another_model_format_or_database_is_detected(home, server):
     shutil.copy(TESTS / "cases/knowledge-1.sqlite", "kb.sqlite")
     assert "lighthouse" in home.cli("search", "coastal beacon", "-k", 1).stdout
-    server.default = lambda request: Refusal(
-        200, {"data": [{"index": 0, "embedding": [1, len(text)]} for text in request["input"]]}
-    )
+    server.default = embedded
     team = home.team("Echo", embeddings={"base_url": server.url, "model": "other"})
     assert "built with the embedding model all-MiniLM-L6-v2" in home.cli("search", "x", "--team", team).stderr
     Path("a.txt").write_text("Words.")

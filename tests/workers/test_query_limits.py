@@ -4,6 +4,7 @@ import psutil
 import pytest
 
 from support.model_server import python, sql
+from support.processes import ask_each
 
 PAIRS = "SELECT * FROM n a, n b"
 
@@ -15,7 +16,8 @@ def numbers(home):
 
 
 def largest_child():
-    return max((child.memory_info().rss for child in psutil.Process().children(recursive=True)), default=0)
+    children = psutil.Process().children(recursive=True)
+    return max(ask_each(children, lambda child: child.memory_info().rss), default=0)
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ import threading
 import pytest
 
 from orchestrator import OrchestratorError, ScriptedModel, Session, Transcript
-from support.model_server import plan, python, sql, step, text_of, word
+from support.model_server import PATIENCE, SECOND_ATTEMPT, plan, python, sql, step, text_of, word
 
 ALL = "SELECT count(*) FROM orders"
 FAR = f"{ALL} WHERE km > 1"
@@ -221,7 +221,7 @@ def test_two_attempts_run_at_once_and_are_recorded_in_the_order_of_asking(shop, 
     second_arrived = threading.Event()
 
     def slow(_):
-        assert second_arrived.wait(20)
+        assert second_arrived.wait(PATIENCE)
         threading.Event().wait(0.3)
         return sql(ALL)
 
@@ -233,6 +233,7 @@ def test_two_attempts_run_at_once_and_are_recorded_in_the_order_of_asking(shop, 
     result = shop.session("Analyst").ask("@Analyst how many?")
     assert [event["reply"] for event in shop.events() if event["type"] == "ModelCalled"] == RIVALS
     assert rows(result) == [[3]] and Transcript(result.session).replay().matches
+    assert server.requests[1]["messages"][-1]["content"].strip().endswith(SECOND_ATTEMPT)  # the server goes by it
 
     lines = shop.transcript().read_text().splitlines(keepends=True)
     first_call = next(number for number, line in enumerate(lines) if '"ModelCalled"' in line)

@@ -12,6 +12,7 @@ import pytest
 from orchestrator import Checklist, Transcript
 from support.home import TESTS, until
 from support.model_server import Refusal, Stream, text_of
+from support.ports import free_port
 
 AWKWARD = [sys.executable, str(TESTS / "support/mcp_server.py")]
 
@@ -32,18 +33,17 @@ def test_the_real_time_server_with_a_call_that_is_amended(home, server):
 
 def test_paging_relevance_deadlines_stderr_and_secrets(home, server, monkeypatch):
     monkeypatch.setenv("MINE", "hush-hush-hush")
-    worker = {"type": "mcp", "command": AWKWARD, "timeout": 3, "env": {"SETTING": "${MINE}"}}
+    worker = {"type": "mcp", "command": AWKWARD, "timeout": 5, "env": {"SETTING": "${MINE}"}}
     session = home.session(workers={"S": worker}, limits={"attempts": 1})
     server.say(*(json.dumps({"tool": name}) for name in ("crash", "sleep", "reveal_setting")))
     assert "out of cheese" in session.ask("@S crash").message
-    assert "Timed out after 3 s" in session.ask("@S sleep").message
+    assert "Timed out after 5 s" in session.ask("@S sleep").message
     assert session.ask("@S reveal the setting").message == "it is [secret]"
     assert text_of(server.requests[-1]).count("filler") == 15 and "hush" not in home.transcript().read_text()
 
 
 def test_streamable_http(home):
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+    port = free_port()
 
     def listening():
         with socket.socket() as client:
