@@ -46,6 +46,8 @@ def set_headers(request: "httpx2.Request", spec: ModelSpec, key: str | None) -> 
     for name in list(request.headers):
         if name not in _PLAIN and (name.startswith("x-stainless") or not is_openai):
             del request.headers[name]
+    if spec.follows_grammar:  # llama.cpp hangs up after a stream, which loses a request that follows at once
+        request.headers["connection"] = "close"
     if is_openai or _was_redirected(request.url, spec):
         return
     if spec.provider == "anthropic":

@@ -112,3 +112,9 @@ def test_the_program_gets_a_key_and_ends_with_a_killed_orchestrator(home, progra
         chat.kill()
         chat.communicate()
     until(lambda: have_ended(family))
+
+
+def test_no_connection_is_kept_that_llama_cpp_may_have_closed(home, server):
+    server.say("Hello.")
+    assert home.session("Writer", model=LLAMA).ask("@Writer go").message == "Hello."
+    assert server.headers[-1]["connection"] == "close"
