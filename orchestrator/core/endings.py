@@ -49,9 +49,9 @@ def natural_ending(state: State) -> TurnEnded | None:
 
     recent = [step for key, step in graph.steps.items() if key in graph.unseen]
     if turn.plans.shown:
-        question = _question_in(turn, recent)
-        if question:
-            return question
+        ending = _question_in(turn, recent) or _failed_query(state, recent)
+        if ending:
+            return ending
     recent = [step for step in recent if not _was_tried_elsewhere(turn, step)]
     if state.rules.review == "always" or turn.plans.wants_review or not recent:
         return None
@@ -97,6 +97,17 @@ def _question_in(turn: Turn, recent: list[StepState]) -> TurnEnded | None:
     for step in recent:
         if step.outcome.question and not _was_tried_elsewhere(turn, step):
             return _answer(step)
+    return None
+
+
+def _failed_query(state: State, recent: list[StepState]) -> TurnEnded | None:
+    """The worker has had its tries. Asked what to do next, a small Planner makes an answer up."""
+    turn = state.turn
+    if turn.plans.latest is None or turn.plans.latest.given or turn.plans.latest.lesson:
+        return None
+    for step in recent:
+        if step.status == "failed" and not step.outcome.failure and state.cards[step.node.send_to].reads == "tables":
+            return give_up(turn, "The model wrote no query that runs. Ask more simply, or use a stronger --model.")
     return None
 
 

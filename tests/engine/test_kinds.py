@@ -120,3 +120,10 @@ def test_a_table_that_is_missing_for_a_chart_is_not_looked_for_in_documents(sess
     server.say("Chart: colours", scored("Missing", ":", " colours"))
     result = session.ask("Draw the colours")
     assert (result.stop, result.usage.calls) == ("AdditionalInformation", 2)
+
+
+def test_a_question_with_no_query_that_runs_ends_there_and_gets_no_made_up_answer(session, server):
+    server.say("Query", scored("SELECT MAX(COUNT(*)) FROM sales"))
+    result = session.ask("What is the most sales in a region?")
+    assert (result.stop, result.usage.calls) == ("TaskFailure", 2)
+    assert "aggregate" in result.message
