@@ -132,6 +132,28 @@ def test_queries_with_one_result_add_up_to_a_sure_answer(analyst, server):
     assert (rows_of(result), result.check, result.warnings) == ([[5]], "confirmed", ())
 
 
+def test_a_query_that_is_only_likely_is_not_confirmed_and_offers_its_rival(analyst, server):
+    server.say(scored("SELECT", (" COUNT", 0.6), "(*) FROM gifts"))
+    alone = analyst.ask("@Analyst How much came in?")
+    assert (alone.check, alone.warnings, alone.readings) == ("unchecked", (), ())
+
+    server.say(scored("SELECT", (" COUNT", 0.6, {" SUM": 0.3}), "(*) FROM gifts"), scored("(amount) FROM gifts"))
+    rivalled = analyst.ask("@Analyst How much came in?")
+    assert (rows_of(rivalled), rivalled.check) == ([[5]], "disputed")
+    assert [reading["tables"][-1]["rows"] for reading in rivalled.to_dict()["readings"]] == [[[310]]]
+
+
+def test_no_try_is_spent_on_a_query_that_keeps_a_misplaced_aggregate(analyst, server):
+    server.say(
+        scored(
+            "SELECT kind FROM gifts", (" WHERE", 0.9, {" GROUP": 0.05}), " COUNT(*) ", (">", 0.5, {">=": 0.5}), " 2"
+        ),
+        scored(" BY kind HAVING COUNT(*) > 2"),
+    )
+    result = analyst.ask("@Analyst Which kind came more than twice?")
+    assert (rows_of(result), result.usage.calls) == ([["cash"]], 2)
+
+
 def test_a_likely_query_that_fails_or_finds_nothing_gives_way(analyst, server):
     server.say(
         scored("SELECT SUM(amount) FROM gifts WHERE kind = '", ("Cash", 0.7, {"cash": 0.2}), "'"),
@@ -190,7 +212,34 @@ def test_a_follow_up_comes_with_the_question_and_the_query_before_it(analyst, se
         ("SELECT amounts", False),
         ("SELECT amount;", False),
         ("DROP", False),
+        ("SELECT MAX(COUNT(", False),
+        ("SELECT kind FROM gifts WHERE (COUNT(*) > 1", False),
+        ("SELECT ROUND(SUM(amount)) FROM gifts WHERE amount > (SELECT AVG(amount", True),
+        ("SELECT COUNT(*) FILTER (WHERE amount > 1), MAX(amount) FROM gifts GROUP BY kind HAVING COUNT(", True),
     ],
 )
 def test_a_reply_can_hold_only_known_words(start, is_allowed):
     assert Vocabulary.of(["gifts", "amount", "kind"]).allows(start) == is_allowed
+
+
+@pytest.mark.parametrize(
+    ("question", "hints"),
+    [
+        ("trips to north carolina", ["state = 'NorthCarolina'"]),
+        ("trips to Zurich", ["state = 'Zürich'"]),
+        ("trips to new-york", ["state = 'New York'"]),
+        ('who saw "Mamma Mia"?', ["film = 'Mamma Mia!'"]),
+        ("who has blood AB+?", []),
+        ("who has blood AB-?", ["blood = 'AB-'"]),
+        ("trips from Oslo", ["'Oslo' is a start or a finish"]),
+    ],
+)
+def test_the_model_is_told_how_a_value_is_stored(home, analyst, server, question, hints):
+    (home.workspace / "trips.csv").write_text(
+        "state,film,blood,start,finish\n"
+        "NorthCarolina,Mamma Mia!,AB-,Oslo,Rome\nZürich,Up,AB-,Rome,Oslo\nNew York,Up,O,Oslo,Oslo\n",
+        encoding="utf-8",
+    )
+    server.say(scored("SELECT COUNT(*) FROM trips"))
+    analyst.ask(f"@Analyst {question}")
+    assert server.requests[0]["messages"][-1]["content"] == " ".join([question, *(f"({hint})" for hint in hints)])

@@ -10,7 +10,9 @@ from orchestrator.workers.sql.replies import MISSING, read_reply
 from orchestrator.workers.sql.verdict import Attempt, Trials, Verdict, agree, lacking
 from orchestrator.workers.sql.vocabulary import Vocabulary
 
-SURE = 0.5  # a result with this much probability is confirmed; docs/measurements.md says how often it is right
+SURE = 0.7  # a result with this much probability is confirmed; docs/measurements.md says how often it is right
+_LIKELY = 0.5  # one with less is disputed, even if it has no rival
+_SPARE_ATTEMPTS = 2  # for when no query has run yet
 _SURELY_MISSING = 0.8  # the model also says so of questions that it merely finds hard
 _LEAST_WORTH_TRYING = 0.02
 _LEAST_SHARE_OF_BEST = 0.15  # a branch that is far behind the best result would not overtake it
@@ -56,7 +58,9 @@ async def by_odds(trials: Trials, asking: ShortAsking, most_attempts: int) -> Ve
     branches = [Branch("", 1)]
     candidates: list[Candidate] = []
     attempts: list[Attempt] = []
-    while branches and len(attempts) < most_attempts and _is_worth_trying(branches[0], candidates):
+    while branches and _is_worth_trying(branches[0], candidates):
+        if len(attempts) >= most_attempts + (0 if candidates or most_attempts == 1 else _SPARE_ATTEMPTS):
+            break
         reply = heapq.heappop(branches)
         if not reply.is_whole:
             scored = await asking.scored(reply.text)
@@ -147,9 +151,11 @@ def _add(attempt: Attempt, weight: float, candidates: list[Candidate]) -> None:
 
 def _verdict(candidates: Sequence[Candidate]) -> Verdict:
     first, *others = sorted(candidates, key=lambda candidate: -candidate.weight)
+    rivals = [other.best for other in others]
     if first.weight >= SURE:
         return Verdict(first.best, check="confirmed")
+    if first.weight >= _LIKELY and not rivals:
+        return Verdict(first.best)
     warnings = [] if first.best.outcome.check == "disputed" else [_UNSURE]
-    rivals = [other.best for other in others]
     warnings += [f"There may be no answer. {rival.outcome.text}" for rival in rivals if rival.outcome.missing]
     return Verdict(first.best, rivals, "disputed", warnings)

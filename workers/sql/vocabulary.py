@@ -3,7 +3,7 @@
 import json
 import re
 import string
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from orchestrator.workers.sql.replies import MISSING
@@ -14,12 +14,14 @@ _KEYWORDS = """
     BETWEEN EXISTS CASE WHEN THEN ELSE END JOIN LEFT INNER ON UNION ALL ANY INTERSECT EXCEPT FILTER OVER PARTITION
     INTERVAL TRUE FALSE INTEGER INT DOUBLE FLOAT REAL DECIMAL TEXT VARCHAR TIMESTAMP CURRENT_DATE rowid
 """.split()  # noqa: SIM905
+_AGGREGATES = "COUNT SUM AVG MIN MAX MEDIAN MODE STDDEV VARIANCE CORR QUANTILE_CONT STRING_AGG".split()  # noqa: SIM905
 _FUNCTIONS = """
-    COUNT SUM AVG MIN MAX MEDIAN MODE STDDEV VARIANCE CORR QUANTILE_CONT ROUND ABS FLOOR CEIL SQRT POWER COALESCE NULLIF
-    GREATEST LEAST CAST TRY_CAST LOWER UPPER LENGTH TRIM REPLACE SUBSTR SUBSTRING SPLIT_PART CONCAT STRING_AGG
+    ROUND ABS FLOOR CEIL SQRT POWER COALESCE NULLIF
+    GREATEST LEAST CAST TRY_CAST LOWER UPPER LENGTH TRIM REPLACE SUBSTR SUBSTRING SPLIT_PART CONCAT
     YEAR QUARTER MONTH WEEK DAY HOUR MINUTE DATE DAYNAME MONTHNAME STRFTIME DATE_DIFF DATEDIFF DATE_TRUNC EXTRACT
     RANK ROW_NUMBER LAG LEAD
 """.split()  # noqa: SIM905
+_CLAUSES = ("SELECT", "FROM", "WHERE", "GROUP", "HAVING", "ORDER")
 _ALIASES = [*string.ascii_lowercase, "t1", "t2", "t3", "T1", "T2", "T3", "total", "sub"]
 _SIGNS = " ,()*=<>!+/%.|:-"
 _TOKEN = re.compile(r"'[^'\n]*'?|\w+|.", re.DOTALL)
@@ -31,7 +33,8 @@ class Vocabulary:
 
     @classmethod
     def of(cls, names: Iterable[str]) -> "Vocabulary":
-        return cls(frozenset([*_KEYWORDS, *_FUNCTIONS, *map(str.lower, _FUNCTIONS), *_ALIASES, *names]))
+        functions = [*_AGGREGATES, *_FUNCTIONS]
+        return cls(frozenset([*_KEYWORDS, *functions, *map(str.lower, functions), *_ALIASES, *names]))
 
     def allows(self, start: str) -> bool:
         """Whether a query can begin so."""
@@ -40,7 +43,7 @@ class Vocabulary:
         if not start.startswith(_STARTS):
             return False
         *whole, last = _TOKEN.findall(start)
-        if not all(map(self._is_token, whole)):
+        if not all(map(self._is_token, whole)) or _misplaces_aggregate([*whole, last]):
             return False
         return last[0] == "'" or self._is_token(last) or bool(self._endings(last))
 
@@ -62,10 +65,9 @@ class Vocabulary:
 
     def _root(self, start: str) -> str:
         if not start.startswith(_STARTS):
-            choices = []
-            for first in (*_STARTS, MISSING):
-                if first.startswith(start):
-                    choices.append(f"{_literal(first[len(start) :])} {'lack' if first == MISSING else 'rest'}")
+            choices = [f"{_literal(first[len(start) :])} rest" for first in _STARTS if first.startswith(start)]
+            if not start:
+                choices.append(f"{_literal(MISSING)} lack")
             return " | ".join(choices)
         last = _TOKEN.findall(start)[-1]
         if start.count("'") % 2:
@@ -83,6 +85,25 @@ class Vocabulary:
         if token[0] == "'":
             return len(token) > 1 and token[-1] == "'"
         return token in self.words or token in _SIGNS or (token.isascii() and token.isdecimal())
+
+
+def _misplaces_aggregate(tokens: Sequence[str]) -> bool:
+    """As in WHERE COUNT(*) > 1 and MAX(COUNT(*)). However such a query goes on, it is not worth a try."""
+    places = [""]  # for each open bracket, the clause or the aggregate that it is in
+    previous = ""
+    for token in tokens:
+        if token in _CLAUSES:
+            places[-1] = token
+        elif token == "(" and previous.upper() in _AGGREGATES:
+            if places[-1] in ("WHERE", "GROUP", "aggregate"):
+                return True
+            places.append("aggregate")
+        elif token == "(":
+            places.append(places[-1])
+        elif token == ")" and len(places) > 1:
+            places.pop()
+        previous = token
+    return False
 
 
 def _tree_of(words: Iterable[str]) -> str:

@@ -1,13 +1,13 @@
 """The catalogue as the author of a query is shown it."""
 
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from sqlglot import exp
 from sqlglot.dialects.duckdb import DuckDB
 
 from orchestrator.data.catalogue import Catalogue
+from orchestrator.data.sql.values import stored_values_in
 from orchestrator.data.tables import Column, Table
 from orchestrator.data.views import MOST_COLUMNS, MOST_JOINS, MOST_UNREAD, nearest_tables
 from orchestrator.models.relevance import Picker
@@ -15,9 +15,6 @@ from orchestrator.text import one_line
 
 MOST_MATCHES = 6
 _VALUES_ROOM = 110  # characters for one column's values
-_ENDING = 2  # letters that a word may add to a stored value, as a plural does
-
-Span = tuple[int, int]
 
 
 def schema_view(catalogue: Catalogue, question: str, earlier: str, room: int, picker: Picker) -> dict[str, Any]:
@@ -110,45 +107,6 @@ def _categories(table: Table, column: Column) -> list[str]:
     if sum(map(len, values)) > _VALUES_ROOM:
         return []
     return values
-
-
-def stored_values_in(tables: Sequence[Table], question: str) -> Iterator[tuple[Table, Column, str]]:
-    """Stored values that the question spells out, the longest first."""
-    text = question.casefold()
-    taken: list[Span] = []
-    for table, column, value in sorted(_values_in(text, tables), key=lambda match: -len(match[2])):
-        if _is_code(value) and value not in question:  # "are" and "and" are words, and ARE and AND are countries
-            continue
-        # "York" is not meant where the question says "New York", and that is stored too.
-        free = [span for span in _mentions(value, text) if not _is_inside_any(span, taken)]
-        if free:
-            taken += free
-            yield table, column, value
-
-
-def _is_code(value: str) -> bool:
-    return len(value) <= 3 and value.isalpha() and value.isupper()
-
-
-def _values_in(text: str, tables: Sequence[Table]) -> Iterator[tuple[Table, Column, str]]:
-    for table in tables:
-        for column in table.columns:
-            if column.type != "text":
-                continue
-            for value in column.sketch or column.seen:
-                if len(value) > 2 and value.casefold() in text:
-                    yield table, column, value
-
-
-def _mentions(value: str, text: str) -> Iterator[Span]:
-    ending = _ENDING if len(value) > 3 else 0
-    for mention in re.finditer(rf"(?<!\w){re.escape(value.casefold())}\w{{0,{ending}}}(?!\w)", text):
-        yield mention.span()
-
-
-def _is_inside_any(span: Span, others: Sequence[Span]) -> bool:
-    start, end = span
-    return any(other != span and other[0] <= start and end <= other[1] for other in others)
 
 
 def _path(table: Table, column: str, shown: Sequence[Table]) -> str:

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from orchestrator.data.catalogue import Catalogue
-from orchestrator.data.sql.schema import literal, stored_values_in
+from orchestrator.data.sql.schema import literal
 from orchestrator.data.sql.short.examples import Examples
 from orchestrator.data.sql.short.names import Names
+from orchestrator.data.sql.values import Match, stored_values_in
 from orchestrator.data.tables import Column, Table
 from orchestrator.data.views import MOST_COLUMNS, MOST_UNREAD, nearest_tables
 from orchestrator.models.relevance import Picker
@@ -41,19 +42,29 @@ def outline_of(catalogue: Catalogue, question: str, earlier: str, room: int, pic
         added = _first_that_fit(wanted, lines, room // 2)
 
     shown = [*standing, *added]
-    tests = []
-    for table, column, value in matches:
-        if table in shown:
-            tests.append(f"{names.of_column(table, column)} = {literal(value)}")
     return {
         "tables": [lines[table] for table in catalogue.tables if table in standing],
         "examples": Examples(names, standing).picks(),
         "more_tables": [lines[table] for table in added],
         "names": _every_name(shown, names),
         "files": _by_file(shown, names),
-        "matches": list(dict.fromkeys(tests))[:_MOST_MATCHES],
+        "matches": _hints([match for match in matches if match[0] in shown], names),
         "unread": unread,
     }
+
+
+def _hints(matches: Sequence[Match], names: Names) -> list[str]:
+    """One for each value. Shown a condition for each column that holds it, the model uses them all."""
+    holders: dict[str, dict[str, None]] = {}
+    for table, column, value in matches:
+        holders.setdefault(value, {})[names.of_column(table, column)] = None
+    hints = []
+    for value, columns in holders.items():
+        if len(columns) == 1:
+            hints.append(f"{next(iter(columns))} = {literal(value)}")
+        else:
+            hints.append(f"{literal(value)} is a {' or a '.join(list(columns)[:_MOST_MATCHES])}")
+    return hints[:_MOST_MATCHES]
 
 
 def _with_lookups(tables: Sequence[Table], names: Names) -> list[Table]:
