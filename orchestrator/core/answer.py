@@ -7,12 +7,12 @@ from typing import Any, Literal
 from orchestrator.core.elements import as_text
 from orchestrator.core.events import Job, ResultTable, TurnEnded
 from orchestrator.core.graph import StepState
-from orchestrator.core.rerun_report import name_of
 from orchestrator.core.state import Turn
 from orchestrator.text import one_line
 
 LONGEST_CELL = 200  # characters
 _MOST_COMPARED = 50  # steps
+_HEADING_END = "):\n"  # in a rerun's report. The words before it are those of the release that recorded it.
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,10 +69,9 @@ def _rerun_heading(turn: Turn, message: str, steps: list[StepState]) -> str:
         return ""
     headings = []
     for step in steps:
-        name = f"{name_of(step, turn)}:\n"
-        before, found, _ = message.partition(name + step.outcome.output)
+        before, found, _ = message.partition(_HEADING_END + step.outcome.output)
         if found:
-            headings.append(before + name)
+            headings.append(before + _HEADING_END)
     return min(headings, key=len, default="")
 
 

@@ -1,22 +1,22 @@
 """How a rerun's turn ends: with today's results, and nothing of the old answer, which was about the old ones."""
 
 from orchestrator.core.events import TurnEnded
-from orchestrator.core.graph import UNSUCCESSFUL, StepState
-from orchestrator.core.plan import fill
+from orchestrator.core.graph import UNSUCCESSFUL
 from orchestrator.core.state import Turn
+from orchestrator.core.task_words import task_of
 from orchestrator.text import counted, one_line
 
 
 def rerun_report(turn: Turn) -> TurnEnded:
     """A step's error is in the message, and a step that could not be rerun is a warning. Neither is in both."""
-    steps = list(turn.graph.steps.values())
+    steps = sorted(turn.graph.steps.values(), key=lambda step: step.node.id)  # the plan has them as they once began
     if not steps:
         return TurnEnded("Completed", "Nothing to rerun: no step of this turn succeeded, or it had none.")
     if len(steps) == 1 and steps[0].status == "done":
         return TurnEnded("Completed", steps[0].outcome.output)
     sections, warnings = [], []
     for step in steps:
-        name = name_of(step, turn)
+        name = f"Step {step.node.id} ({one_line(task_of(step.node, turn.graph.steps, turn.request), 100)})"
         if step.status == "done":
             sections.append(f"{name}:\n{step.outcome.output}")
         elif step.is_passed_over:
@@ -31,8 +31,3 @@ def rerun_report(turn: Turn) -> TurnEnded:
     failed = any(step.status in UNSUCCESSFUL for step in steps)
     message = "\n\n".join(sections) or "No step of this turn could be rerun."
     return TurnEnded("TaskFailure" if failed else "Completed", message, tuple(warnings))
-
-
-def name_of(step: StepState, turn: Turn) -> str:
-    task = fill(step.node.task, turn.request, None, step.node.params)
-    return f"Step {step.node.id} ({one_line(task, 100)})"

@@ -12,10 +12,11 @@ from orchestrator.core.plan import QUESTIONS, USER, Link, Step, Stop, fill
 from orchestrator.core.privacy import ending_for_user, has_private, turn_for_user
 from orchestrator.core.readings import offered_by
 from orchestrator.core.state import Turn
+from orchestrator.core.task_words import task_of
 from orchestrator.core.typed_results import as_json
 from orchestrator.text import last_line, one_line
 
-_FOR_DRAWING = ("key", "links", "forks_over", "is_passed_over")
+_FOR_DRAWING = ("key", "links", "forks_over", "is_passed_over", "label")
 _STOPPED = ("interrupted", "cancelled")
 MOST_ROWS = 1000  # of a table in a result
 NOTHING_RAN = "Nothing ran: this answer comes from the model alone."
@@ -48,6 +49,7 @@ class StepResult:
     links: tuple[Link, ...] = ()  # to its prerequisites
     forks_over: int | None = None  # the key of the step whose list it forks over
     is_passed_over: bool = False  # skipped by a condition, which `result` names
+    label: str = ""  # its task, with values or words in place of the placeholders
 
 
 @dataclass(frozen=True, slots=True)
@@ -260,12 +262,10 @@ def _check(turn: Turn, ending: TurnEnded) -> Check:
 
 def steps_of(turn: Turn, ending: TurnEnded | None) -> tuple[StepResult, ...]:
     """The plan as it stands, or as `ending` leaves it."""
-    return tuple(
-        _with_inner(_step_result(step, turn.request, ending), turn, ending) for step in turn.graph.steps.values()
-    )
+    return tuple(_with_inner(_step_result(step, turn, ending), turn, ending) for step in turn.graph.steps.values())
 
 
-def _step_result(step: StepState, request: str, ending: TurnEnded | None) -> StepResult:
+def _step_result(step: StepState, turn: Turn, ending: TurnEnded | None) -> StepResult:
     node = step.node
     status = _final_status(step.status, ending)
     text = step.outcome.text
@@ -278,7 +278,7 @@ def _step_result(step: StepState, request: str, ending: TurnEnded | None) -> Ste
         children = tuple(_child_result(index, child, ending) for index, child in enumerate(step.children or ()))
     return StepResult(
         id=node.id,
-        task=fill(node.task, request, None, node.params),
+        task=fill(node.task, turn.request, None, node.params),
         send_to=node.send_to,
         merged_from=node.ids,
         status=status,
@@ -290,6 +290,7 @@ def _step_result(step: StepState, request: str, ending: TurnEnded | None) -> Ste
         key=node.key,
         links=node.links,
         forks_over=node.for_each,
+        label=task_of(node, turn.graph.steps, turn.request),
     )
 
 
@@ -328,7 +329,7 @@ def warnings_for(turn: Turn, ending: TurnEnded) -> tuple[str, ...]:
     for step in turn.graph.work():
         is_in_message = turn.opening.rerun and step.status in UNSUCCESSFUL and not ending.forced
         if not is_in_message:
-            warnings += _failures(step, turn.request)
+            warnings += _failures(step, turn)
     if turn.consultation.is_steered and not turn.consultation.reply:
         warnings.append(f"The turn ended before the Planner could act on: {one_line(turn.steers[-1], 200)}")
     if ending.stop != "Completed" and turn.opening.outside and not turn.jobs.steps_started:
@@ -338,8 +339,8 @@ def warnings_for(turn: Turn, ending: TurnEnded) -> tuple[str, ...]:
     return (*ending.warnings, *warnings)
 
 
-def _failures(step: StepState, request: str) -> list[str]:
-    task = one_line(fill(step.node.task, request, "‹each item›", step.node.params), 60)
+def _failures(step: StepState, turn: Turn) -> list[str]:
+    task = one_line(task_of(step.node, turn.graph.steps, turn.request), 60)
     name = f"{step.node.id} ({task})"
     if step.status in UNSUCCESSFUL and not _is_stopped_fork(step):
         verb = "failed" if step.status == "failed" else f"was {step.status}"

@@ -1,5 +1,6 @@
 """Plans with `output` and `when`, through each kind of worker, and through rerun, resume and fork."""
 
+import re
 from pathlib import Path
 
 from orchestrator import Transcript
@@ -39,6 +40,18 @@ def test_a_rerun_takes_the_branch_that_todays_data_leads_to(home):
     assert (result.stop, result.plan[-1].result, result.warnings) == ("Completed", "<high>", ())
     assert (3, "skipped", "done") in [(each.step, each.before, each.after) for each in result.changes.figures]
     assert Transcript(result.session).replay().matches
+
+
+def test_a_rerun_names_its_steps_in_order_and_with_todays_values(home):
+    steps = [LEVEL, step(2, "high is {result:1.high}", "Echo") | IF_HIGH, step(3, "not {result:2}", "Echo") | IF_LOW]
+    steps.append(step(4, "Regions", "Analyst") | {"run": "SELECT region FROM sales"})
+    sell_more()
+    first = home.session("Analyst", "Echo").ask(plan={"steps": steps})
+    Path("sales.csv").write_text("region,amount\nnorth,1\nsouth,2\n")
+    result = Transcript(first.session).rerun()[0]
+    names = re.findall(r"^Step (\d) \((.*?)\)", result.message, re.MULTILINE)
+    assert names == [("1", "Level"), ("2", "high is false"), ("3", "not ‹the result of step 2›"), ("4", "Regions")]
+    assert result.parts[-1].table.total_rows == 2
 
 
 def test_a_rerun_fails_where_the_new_branch_needs_a_model(home, server):

@@ -15,7 +15,6 @@ from orchestrator.core.change_lines import change_lines
 from orchestrator.core.events import Outcome, Usage
 from orchestrator.core.offers import explanation, headline
 from orchestrator.core.result import Result, StepResult
-from orchestrator.core.task_words import task_of
 from orchestrator.text import counted, dollars, harmless, last_line, one_line, some
 
 _STEPS_ON_SCREEN = 12
@@ -43,7 +42,7 @@ def _add_steps(tree: Tree, steps: Sequence[StepResult], most: int) -> None:
     if first:
         tree.add(Text(counted(first, "earlier step"), "dim"))
     for step in steps[first : first + most]:
-        branch = tree.add(_step_line(step, task_of(step, steps)))
+        branch = tree.add(_step_line(step))
         _add_steps(branch, step.steps or (), most)
         for item in (step.checklist or ())[:most]:
             branch.add(_line(item.status, "-", one_line(item.task, 100)))
@@ -70,16 +69,15 @@ def plan_graph(steps: Sequence[StepResult]) -> RenderableType:
         ]
         name = f"{'+'.join(map(str, step.merged_from))} {step.send_to}: "
         remarks = ", ".join(edges if step.status == "pending" else [step.status])
-        task = task_of(step, steps)
-        label = Text.assemble(plain(name, "bold"), plain(task), plain(f" ({remarks})" if remarks else "", "dim"))
+        label = Text.assemble(plain(name, "bold"), plain(step.label), plain(f" ({remarks})" if remarks else "", "dim"))
         parent = branches.get(max((link.key for link in step.links), default=0), root)
         branches[step.key] = (parent if len(steps) <= _STEPS_ON_SCREEN else root).add(label)
         _add_steps(branches[step.key], step.steps or (), _STEPS_ON_SCREEN)
     return root
 
 
-def _step_line(step: StepResult, task: str) -> Text:
-    return _line(step.status, f"{'+'.join(map(str, step.merged_from))} {step.send_to}:", one_line(task, 140))
+def _step_line(step: StepResult) -> Text:
+    return _line(step.status, f"{'+'.join(map(str, step.merged_from))} {step.send_to}:", one_line(step.label, 140))
 
 
 def _line(status: str, name: str, detail: str) -> Text:

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from orchestrator.core.result import StepResult
-from orchestrator.core.task_words import task_of
 from orchestrator.text import one_line
 
 MOST_CHILDREN = 50
@@ -17,7 +16,7 @@ def _lines(plan: Sequence[StepResult], prefix: str) -> list[str]:
     lines = []
     for step in plan:
         node = f"{prefix}{step.key}"
-        lines.append(f'  {node}["{_label(f"{step.id} {step.send_to}: {task_of(step, plan)}")} ({step.status})"]')
+        lines.append(f'  {node}["{_label(f"{step.id} {step.send_to}: {step.label}")} ({step.status})"]')
         for link in step.links:
             arrow = "-->|for each|" if link.key == step.forks_over else "-->"
             lines.append(f"  {prefix}{link.key} {'-.->' if link.kind == 'interactive' else arrow} {node}")
