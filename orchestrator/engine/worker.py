@@ -111,6 +111,7 @@ async def outcome_of(worker: Worker, step: StepContext) -> Outcome:
         line=result.line if isinstance(result.line, int) else None,
         missing=bool(result.missing),
         table=result.table if isinstance(result.table, ev.ResultTable) else None,
+        printed=tuple(each for each in result.printed if isinstance(each, ev.PrintedTable)),
         check=result.check if result.check in get_args(ev.Check) else "unchecked",
         how=tuple(map(str, result.how)),
         readings=tuple(reading for reading in result.readings if isinstance(reading, ev.Reading)),

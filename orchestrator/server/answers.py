@@ -6,12 +6,14 @@ from functools import cached_property
 from pathlib import Path
 
 from orchestrator import OrchestratorError
+from orchestrator.core.answer import Part
 from orchestrator.core.events import ResultTable
 from orchestrator.core.result import basis_of
 from orchestrator.data import folder_file
 from orchestrator.engine.approval import was_refused
 from orchestrator.sandbox.workdir import FILES_CHANGED
 from orchestrator.server import steps
+from orchestrator.server.parts import parts_in
 from orchestrator.server.tables import TablePage, page_of, tables_in
 from orchestrator.session.export.documents import TurnSection
 from orchestrator.transcript.checkpoints import open_regular
@@ -28,6 +30,10 @@ class Answer:
     can_pick: bool = False
     can_undo: bool = False
     is_undone: bool = False
+
+    @property
+    def parts(self) -> list[Part]:
+        return parts_in(self.section)
 
     @cached_property
     def tables(self) -> dict[str, ResultTable]:

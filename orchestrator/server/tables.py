@@ -13,6 +13,7 @@ from orchestrator.core.privacy import has_private, turn_for_user
 from orchestrator.core.result import picks_of
 from orchestrator.data.readers.cells import as_json
 from orchestrator.data.spreadsheets import MOST_SHEET_ROWS
+from orchestrator.server.parts import parts_in
 from orchestrator.session.export.documents import TurnSection
 from orchestrator.transcript.checkpoints import CheckpointStore, open_regular
 
@@ -73,7 +74,7 @@ class TablePage:
 def tables_in(section: TurnSection) -> dict[str, ResultTable]:
     """The answer's by their place in it, then `reading-N`, `step-KEY`, `step-KEY-INDEX` and a fork's `items-KEY`."""
     turn = turn_for_user(section.turn) if has_private(section.turn) else section.turn
-    found = {str(place): part.table for place, part in enumerate(section.result.parts)}
+    found = {str(place): part.table for place, part in enumerate(parts_in(section))}
     for number, pick in enumerate(picks_of(turn), 1):
         found[f"reading-{number}"] = pick.reading.table
     for key, step in turn.graph.steps.items():

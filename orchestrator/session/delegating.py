@@ -114,6 +114,7 @@ def _answer(turn: Turn, result: Result, shared: ev.Outcome) -> ev.Outcome:
         outcome = replace(outcome, read=(*outcome.read, *turn.graph.part(job).outcome.read))
     for step in basis_of(turn):
         given = step.outcome
+        outcome = replace(outcome, printed=(*outcome.printed, *given.printed))
         if given.table:
             outcome = replace(outcome, table=given.table, sources=given.sources, stamps=given.stamps)
         if given.output == result.message:

@@ -22,7 +22,7 @@ TOO_SMALL = """() => [...document.querySelectorAll("main :is(button, a, summary,
 def served(shared_home, serve_shared):
     shutil.copy(ROOT / "examples" / "sales.csv", shared_home.workspace)
     workers = {"Filer": {"type": "code", "writable": ["{workspace}"]}, "Charter": {"type": "chart"}}
-    return serve_shared(shared_home.team("Analyst", "Files", "Split", "Picky", "Echo", workers=workers))
+    return serve_shared(shared_home.team("Analyst", "Files", "Split", "Picky", "Echo", "Coder", workers=workers))
 
 
 @pytest.fixture
@@ -91,6 +91,21 @@ def test_a_table_is_sorted_paged_and_saved_over_all_its_rows(page, model):
     click(count, "Download")
     page.keyboard.press("Escape")
     expect(count.get_by_role("link", name="As CSV")).to_be_hidden()
+
+
+def test_a_printed_dataframe_is_a_table_between_the_lines_around_it(page, model):
+    code = (
+        "df = pd.DataFrame({'shop': ['<b>a</b>', None], 'amount': [1234567.5, None]})\n"
+        "df['day'] = pd.to_datetime(['2026-01-31', None])\n"
+        "print('Takings'); print(df); print('That is all')"
+    )
+    model.say(python(code))
+    printed = answer(page, "@Coder Show the takings")
+    expect(printed.locator("td")).to_have_text(["<b>a</b>", "1,234,567.50", "2026-01-31", "", "", ""])
+    expect(printed.locator("> .output")).to_have_text(["Takings", "That is all"])
+    look(page, "printed")
+    lines = downloaded(page, printed.get_by_role("link", name="CSV", exact=True))
+    assert lines == ["shop,amount,day", "<b>a</b>,1234567.5,2026-01-31", ",,"]
 
 
 def test_a_suggestion_gives_a_chart_that_enlarges_and_the_draft_stays_behind(page, model):

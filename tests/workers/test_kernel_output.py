@@ -27,6 +27,26 @@ def test_results_are_printed_whole(shared_home, coder, code, printed):
     assert "'amount' (int" in server.last and "Also installed: matplotlib, scipy" in text_of(server.requests[-1])
 
 
+@pytest.mark.parametrize(
+    ("code", "columns", "first_row"),
+    [
+        ("read_table('sales.csv').groupby('region').amount.sum()", ["region", "amount"], ["north", 10]),
+        ("read_table('sales.csv').sort_values('amount', ascending=False)", ["region", "amount"], ["south", 32]),
+        ("pd.Series([np.inf, 2], index=[2025, 2026])", ["row no", "value"], [2025, "inf"]),
+        ("read_table('sales.csv').groupby('region').agg(['max'])", ["region", "amount max"], ["north", 10]),
+        ("df = pd.DataFrame({'n': [1], 'gap': [pd.NA]})\nprint(df)\ndf['n'] = 2", ["n", "gap"], [1, None]),
+        ("pd.DataFrame({'long': ['x' * 100] * 300, 'list': [[1]] * 300})", ["long", "list"], ["x" * 100, "[1]"]),
+    ],
+)
+def test_a_printed_frame_is_recorded_with_its_rows(shared_home, coder, code, columns, first_row):
+    shared_home.server.say(python(code))
+    coder.ask("@Coder show it")
+    outcome = [event for event in shared_home.events(coder.id) if event["type"] == "StepFinished"][-1]["outcome"]
+    (printed,) = outcome["printed"]
+    assert printed["text"] == outcome["output"]
+    assert (printed["table"]["columns"], printed["table"]["rows"][0]) == (columns, first_row)
+
+
 def test_a_chart_with_characters_that_no_font_has_comes_with_a_warning(shared_home, coder):
     shared_home.server.say(python("plt.bar(['华东', '\\U00013000'], [1, 2])"))
     result = coder.ask("@Coder draw")

@@ -87,6 +87,14 @@ class Private:
 
 
 @dataclass(frozen=True, slots=True)
+class PrintedTable:
+    """A table that a program printed as `text`. It is only for display: no later step is given it."""
+
+    text: str
+    table: ResultTable
+
+
+@dataclass(frozen=True, slots=True)
 class Source:
     """Where a table that a query names is to be found."""
 
@@ -195,6 +203,7 @@ class _Evidence:
     """What lets the user check the result."""
 
     table: ResultTable | None = None
+    printed: tuple[PrintedTable, ...] = ()
     sources: tuple[Source, ...] = ()
     server_plans: tuple[ServerPlan, ...] = ()
     check: Check = "unchecked"

@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from . import frames
+
 MOST_ROWS = 1000  # that are printed in full
 MOST_ITEMS = 10_000
 
@@ -16,11 +18,13 @@ _printed: list[Any] = []  # the cell's first two values, and one that was too lo
 
 def start() -> None:
     _printed.clear()
+    frames.tables.clear()
     builtins.print = show
 
 
 def show(*values: Any, **options: Any) -> None:
     for value in values if options.get("file") is None else ():
+        frames.note(value)
         if len(_printed) < 2 or (len(_printed) < 3 and _is_long(value)):
             _printed.append(value)
     _print(*values, **options)

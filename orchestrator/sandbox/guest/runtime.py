@@ -18,7 +18,7 @@ import numpy as np
 import pandas as pd
 from IPython import get_ipython
 
-from . import formulas, printing, variables
+from . import formulas, frames, printing, variables
 
 LONGEST_VALUE = 20_000_000
 MOST_OPENED = 2000
@@ -101,6 +101,7 @@ def finish(namespace: dict[str, Any], code: str, end_mark: str) -> dict[str, Any
         if charts:
             charts.close_all(save=error is None)
         shown = _shown(value)
+        frames.note(value)
         items = printing.items(value if shown else None)
     except Exception as failure:
         error, shown, items = failure, "", None
@@ -109,6 +110,7 @@ def finish(namespace: dict[str, Any], code: str, end_mark: str) -> dict[str, Any
     return {
         "value": shown[:LONGEST_VALUE],
         "items": items,
+        "tables": frames.tables,
         "is_cut": len(shown) > LONGEST_VALUE or printing.was_abridged(value),
         "error": _described(error, code) if error else None,
         "line": _failing_line(error, code) if error else None,

@@ -20,6 +20,7 @@ from orchestrator.sandbox.disk import DiskWatch
 from orchestrator.sandbox.folders import Folders
 from orchestrator.sandbox.kernel.connection import Answer, Connection, KernelLost
 from orchestrator.sandbox.kernel.origins import Names, Origins, after_cell, outdated, stamp_in, used_by
+from orchestrator.sandbox.kernel.printed import printed_tables
 from orchestrator.sandbox.listing import Listing
 from orchestrator.sandbox.policy import Policy
 from orchestrator.sandbox.workdir import WorkingDirectory
@@ -177,7 +178,8 @@ class Kernel:
             is_cut=cell.get("is_cut", False),
             read=tuple((name, "") for name in read),
         )
-        return capture.fill(replace(outcome, check="disputed") if warnings else outcome)
+        outcome = capture.fill(replace(outcome, check="disputed") if warnings else outcome)
+        return replace(outcome, printed=printed_tables(cell.get("tables"), outcome))
 
     async def close(self) -> None:
         await self._disconnect()
