@@ -9,13 +9,16 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
 from starlette.routing import Route
 
+from orchestrator.errors import UsageError
 from orchestrator.server.access import Access
 from orchestrator.server.conversation import Conversation
 from orchestrator.server.conversations import Conversations
 from orchestrator.server.rendering import Templates
 from orchestrator.server.responses import COMMENT, KEEP_ALIVE, body_as, event, event_stream, reply
 from orchestrator.server.views import Views
+from orchestrator.session.keeping import is_keep
 from orchestrator.session.messages import check_message
+from orchestrator.session.picking import is_pick
 
 _REDRAW = 0.1  # seconds between two updates, at least
 _REMEMBERED = 1000  # keys of messages
@@ -28,6 +31,13 @@ class _Message(BaseModel):
     session: str = ""
     steers: bool = False
     confirms: bool = False
+
+
+def _refuse_command(text: str) -> None:
+    """One of the terminal's would go to the model as a question, and /undo would undo nothing."""
+    name = text.split()[0]
+    if name.startswith("/") and name[1:].isalpha() and not (is_pick(text) or is_keep(text)):
+        raise UsageError(f"{name} is no command on this page. Use the buttons under an answer, or the session's menu.")
 
 
 class Page:
@@ -52,6 +62,7 @@ class Page:
     async def _message(self, request: Request) -> Response:
         message = await body_as(_Message, request)
         check_message(message.text)
+        _refuse_command(message.text)
         earlier = self._sent.get(message.key)
         if earlier is None or (earlier.done() and earlier.exception()):
             self._sent[message.key] = asyncio.create_task(self._send(message))

@@ -285,6 +285,14 @@ def test_every_result_of_a_fork_can_be_read_and_each_ending_looks_like_itself(pa
     assert "failed" not in stopped.inner_text().lower()
 
 
+def test_a_command_of_the_terminal_is_not_sent_to_the_model(page):
+    page.get_by_label("Your message").fill("/undo")
+    page.keyboard.press("Enter")
+    expect(page.locator("#note")).to_contain_text("/undo is no command")
+    expect(page.get_by_label("Your message")).to_have_value("/undo")
+    expect(page.locator("#welcome")).to_be_visible()
+
+
 def test_a_waiting_message_runs_when_the_plan_before_it_is_dropped(page, model, shared_home):
     ready = shared_home.root / "ready"
     model.say(lambda _: until(ready.exists) and plan(step(1, "unwanted", "Echo")))
@@ -313,3 +321,16 @@ def test_a_turn_of_another_program_is_shown_as_running(page, served, shared_home
         done.touch()
         list(stream)
     expect(page.locator("article .check")).to_be_visible()
+
+
+def test_rows_that_are_on_their_way_outlast_a_redrawing_of_their_turn(page, model):
+    regions = query(page, model, "Which regions are there?", "SELECT DISTINCT region FROM sales ORDER BY region")
+    held = []
+    page.route("**/tables/step-*", lambda route: held.append(route))
+    regions.get_by_text("1 step").click()
+    regions.locator(".steps summary").click()
+    expect(regions.locator(".steps [aria-busy]")).to_be_visible()
+    answer(page, "@Picky next")
+    expect(regions.get_by_role("button", name="Keep")).to_have_count(0)  # only the last turn has it
+    held[0].continue_()
+    expect(regions.locator(".steps td")).to_have_text(["East", "North", "South", "West"])

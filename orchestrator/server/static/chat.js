@@ -15,6 +15,7 @@ const [chat, scroller] = [byId("chat"), byId("scroller")];
 let following = new AbortController();
 
 const isAtEnd = () => scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < NEAR_END;
+const isAsking = () => Boolean(chat.querySelector(".approval"));
 
 export function scrollToEnd() {
   scroller.scrollTop = scroller.scrollHeight;
@@ -69,6 +70,7 @@ function showBar(html) {
 function apply({ order, regions, busy }) {
   const wasAtEnd = isAtEnd();
   const known = new Set([...chat.children].map((region) => region.id));
+  const wasAsking = isAsking();
   const hadFocus = document.activeElement !== document.body;
   byId("offline").hidden = true;
   if ("bar" in regions) showBar(regions.bar);
@@ -77,6 +79,8 @@ function apply({ order, regions, busy }) {
     if (document.activeElement?.matches(".while-running, .while-idle")) focusInput();
     document.body.classList.toggle("running", busy);
     Promise.allSettled([refreshSessions(), busy || refreshCatalogue()]);
+  } else if (wasAsking !== isAsking()) {
+    Promise.allSettled([refreshSessions()]);
   }
   if (hadFocus && document.activeElement === document.body) focusInput();
   if (wasAtEnd) {

@@ -13,6 +13,7 @@ const wanted = new WeakMap();
 async function load(fragment, address) {
   wanted.set(fragment, address);
   fragment.ariaBusy = "true";
+  fragment.toggleAttribute("data-in-use", true); // at once, since its turn may be drawn anew before the rows come
   try {
     const { html } = await get(address);
     if (wanted.get(fragment) !== address) return;
@@ -20,7 +21,6 @@ async function load(fragment, address) {
     fill(fragment, html);
     fragment.querySelector(".table")?.scrollTo(across, 0);
     fragment.removeAttribute("data-later");
-    fragment.toggleAttribute("data-in-use", true);
   } catch (error) {
     note(reason(error), true);
   } finally {
