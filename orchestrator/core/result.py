@@ -260,12 +260,17 @@ def _check(turn: Turn, ending: TurnEnded) -> Check:
     return "unchecked"
 
 
-def steps_of(turn: Turn, ending: TurnEnded | None) -> tuple[StepResult, ...]:
-    """The plan as it stands, or as `ending` leaves it."""
-    return tuple(_with_inner(_step_result(step, turn, ending), turn, ending) for step in turn.graph.steps.values())
+def steps_of(turn: Turn, ending: TurnEnded | None, asked: str = "") -> tuple[StepResult, ...]:
+    """The plan as it stands, or as `ending` leaves it.
+
+    `asked` is the label of the step that a team was given. Its request also holds earlier results, for a model to read.
+    """
+    asked = asked or turn.request
+    steps = (_step_result(step, turn, ending, asked) for step in turn.graph.steps.values())
+    return tuple(_with_inner(step, turn, ending, asked) for step in steps)
 
 
-def _step_result(step: StepState, turn: Turn, ending: TurnEnded | None) -> StepResult:
+def _step_result(step: StepState, turn: Turn, ending: TurnEnded | None, asked: str) -> StepResult:
     node = step.node
     status = _final_status(step.status, ending)
     text = step.outcome.text
@@ -276,9 +281,10 @@ def _step_result(step: StepState, turn: Turn, ending: TurnEnded | None) -> StepR
     children = None
     if node.is_fork:
         children = tuple(_child_result(index, child, ending) for index, child in enumerate(step.children or ()))
+    task = fill(node.task, turn.request, None, node.params)
     return StepResult(
         id=node.id,
-        task=fill(node.task, turn.request, None, node.params),
+        task=task,
         send_to=node.send_to,
         merged_from=node.ids,
         status=status,
@@ -290,7 +296,7 @@ def _step_result(step: StepState, turn: Turn, ending: TurnEnded | None) -> StepR
         key=node.key,
         links=node.links,
         forks_over=node.for_each,
-        label=task_of(node, turn.graph.steps, turn.request),
+        label=asked if task == turn.request else task_of(node, turn.graph.steps, asked),
     )
 
 
@@ -304,16 +310,19 @@ def _child_result(index: int, child: Child, ending: TurnEnded | None) -> ChildRe
     return ChildResult(index, _final_status(child.status, ending), outcome.text, child.item or "", outcome.data)
 
 
-def _with_inner(step: StepResult, turn: Turn, ending: TurnEnded | None) -> StepResult:
-    def inside(index: int | None) -> tuple[StepResult, ...] | None:
-        inner = turn.inner_turn(Job(step.key, index))
-        return steps_of(inner, inner.ending or ending) if inner else None
+def _with_inner(step: StepResult, turn: Turn, ending: TurnEnded | None, asked: str) -> StepResult:
+    def inside(child: ChildResult | None) -> tuple[StepResult, ...] | None:
+        inner = turn.inner_turn(Job(step.key, child.work_index if child else None))
+        if inner is None:
+            return None
+        label = task_of(turn.graph.steps[step.key].node, turn.graph.steps, asked, child.item if child else None)
+        return steps_of(inner, inner.ending or ending, label)
 
     if not turn.inner:
         return step
     if step.children is None:
         return replace(step, steps=inside(None))
-    return replace(step, children=tuple(replace(child, steps=inside(child.work_index)) for child in step.children))
+    return replace(step, children=tuple(replace(child, steps=inside(child)) for child in step.children))
 
 
 def _final_status(status: Status, ending: TurnEnded | None) -> Status:

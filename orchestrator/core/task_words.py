@@ -19,7 +19,7 @@ def for_reader(task: str) -> str:
     return fill(task, "{input}", _EACH_ITEM, _stand_ins(task))
 
 
-def task_of(node: Node, steps: Mapping[int, StepState], request: str) -> str:
+def task_of(node: Node, steps: Mapping[int, StepState], request: str, item: str | None = None) -> str:
     """With the short values that the other `steps` have given so far, and words for the rest."""
     known: dict[Any, str] = {}
     for link in node.links if "{result:" in node.task else ():
@@ -32,7 +32,7 @@ def task_of(node: Node, steps: Mapping[int, StepState], request: str) -> str:
                 with contextlib.suppress(StepError):  # the step itself fails with that
                     known[field] = as_words(value_of(field, other.outcome))
     short = {name: text for name, text in known.items() if _is_short(text)}
-    return fill(node.task, request, _EACH_ITEM, _stand_ins(node.task) | short | node.params)
+    return fill(node.task, request, item or _EACH_ITEM, _stand_ins(node.task) | short | node.params)
 
 
 def _stand_ins(task: str) -> dict[Any, str]:

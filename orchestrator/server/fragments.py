@@ -11,10 +11,11 @@ from orchestrator.server.conversations import Conversations
 from orchestrator.server.files import section_in
 from orchestrator.server.rendering import Templates
 from orchestrator.server.responses import reply
+from orchestrator.server.steps import by_place
 from orchestrator.server.tables import Order, page_of
 
 
-class _Place(BaseModel):
+class _View(BaseModel):
     page: int = Field(default=0, ge=0)
     sort: int | None = Field(default=None, ge=0)  # a column
     descending: bool = False
@@ -28,29 +29,29 @@ class Fragments:
     def routes(self) -> list[Route]:
         return [
             Route("/api/sessions/{id}/turns/{turn}/tables/{name}", self._table),
-            Route("/api/sessions/{id}/turns/{turn}/items/{key:int}", self._items),
+            Route("/api/sessions/{id}/turns/{turn}/items/{place}", self._items),
         ]
 
     def _table(self, request: Request) -> Response:
         answer = Answer(*section_in(self._conversations, request))
-        name, place = request.path_params["name"], _place_in(request)
+        name, view = request.path_params["name"], _view_in(request)
         if name not in answer.tables:
             raise HTTPException(404, "That turn has no such table.")
-        order = None if place.sort is None else Order(place.sort, place.descending)
-        page = page_of(name, answer.tables[name], answer.recording.folder, place.page, order)
+        order = None if view.sort is None else Order(view.sort, view.descending)
+        page = page_of(name, answer.tables[name], answer.recording.folder, view.page, order)
         return reply({"html": self._render("table", "rows", answer, page)})
 
     def _items(self, request: Request) -> Response:
         answer = Answer(*section_in(self._conversations, request))
-        for step in answer.section.result.plan:
-            if step.key == request.path_params["key"] and step.children:
-                name = answer.section.turn.number
-                return reply({"html": self._render("steps", "items", step, name, answer, _place_in(request).page)})
-        raise HTTPException(404, "That turn has no such step.")
+        place = request.path_params["place"]
+        step = dict(by_place(answer.section.result.plan)).get(place)
+        if not (step and step.children):
+            raise HTTPException(404, "That turn has no such step.")
+        return reply({"html": self._render("steps", "items", step, place, answer, _view_in(request).page)})
 
 
-def _place_in(request: Request) -> _Place:
+def _view_in(request: Request) -> _View:
     try:
-        return _Place.model_validate(dict(request.query_params))
+        return _View.model_validate(dict(request.query_params))
     except ValidationError:
         raise HTTPException(400, "The page and the column must be whole numbers, from 0.") from None

@@ -1,7 +1,7 @@
 """How a step, or one item of a fork, is put to the reader."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from orchestrator.core.plan import USER
@@ -52,6 +52,26 @@ def tally(step: StepResult) -> str:
 
 def work_in(steps: Sequence[StepResult]) -> list[StepResult]:
     return [step for step in steps if step.send_to != USER]
+
+
+def item_place(place: str, index: int) -> str:
+    """A place names a step in its turn, for addresses and ids. That of one of the turn's own steps is its key."""
+    return f"{place}-{index}"
+
+
+def inside(place: str) -> str:
+    """What comes before the keys of the steps that a team or a workflow took for the step at `place`."""
+    return f"{place}-in-"
+
+
+def by_place(steps: Sequence[StepResult], within: str = "") -> Iterator[tuple[str, StepResult]]:
+    """At every depth."""
+    for step in steps:
+        place = f"{within}{step.key}"
+        yield place, step
+        yield from by_place(step.steps or (), inside(place))
+        for child in step.children or ():
+            yield from by_place(child.steps or (), inside(item_place(place, child.work_index)))
 
 
 def has_trouble(steps: Sequence[StepResult]) -> bool:

@@ -11,9 +11,11 @@ from orchestrator.core.elements import as_text
 from orchestrator.core.events import ResultTable
 from orchestrator.core.privacy import has_private, turn_for_user
 from orchestrator.core.result import picks_of
+from orchestrator.core.step_state import StepState
 from orchestrator.data.readers.cells import as_json
 from orchestrator.data.spreadsheets import MOST_SHEET_ROWS
 from orchestrator.server.parts import parts_in
+from orchestrator.server.steps import inside, item_place
 from orchestrator.session.export.documents import TurnSection
 from orchestrator.transcript.checkpoints import CheckpointStore, open_regular
 
@@ -72,20 +74,32 @@ class TablePage:
 
 
 def tables_in(section: TurnSection) -> dict[str, ResultTable]:
-    """The answer's by their place in it, then `reading-N`, `step-KEY`, `step-KEY-INDEX` and a fork's `items-KEY`."""
+    """The answer's by their number in it, then `reading-N`, `step-PLACE` and a fork's `items-PLACE`."""
     turn = turn_for_user(section.turn) if has_private(section.turn) else section.turn
     found = {str(place): part.table for place, part in enumerate(parts_in(section))}
     for number, pick in enumerate(picks_of(turn), 1):
         found[f"reading-{number}"] = pick.reading.table
-    for key, step in turn.graph.steps.items():
-        found[f"step-{key}"] = step.outcome.table
-        rows = []
-        for index, child in enumerate(step.children or ()):
-            found[f"step-{key}-{index}"] = child.outcome.table
-            rows.append((child.item, child.status, child.outcome.error or child.outcome.value))
-        if rows:
-            found[f"items-{key}"] = ResultTable(("item", "status", "result"), tuple(rows), len(rows))
+    waiting = [("", turn)]  # and the turns of the teams and workflows that did its steps
+    while waiting:
+        within, turn = waiting.pop()
+        for key, step in turn.graph.steps.items():
+            found |= _tables_of(step, f"{within}{key}")
+        for job in turn.inner:
+            place = f"{within}{job.key}" if job.index is None else item_place(f"{within}{job.key}", job.index)
+            if inner := turn.inner_turn(job):
+                waiting.append((inside(place), inner))
     return {name: table for name, table in found.items() if table and table.columns}
+
+
+def _tables_of(step: StepState, place: str) -> dict[str, ResultTable | None]:
+    found = {f"step-{place}": step.outcome.table}
+    rows = []
+    for index, child in enumerate(step.children or ()):
+        found[f"step-{item_place(place, index)}"] = child.outcome.table
+        rows.append((child.item, child.status, child.outcome.error or child.outcome.value))
+    if rows:
+        found[f"items-{place}"] = ResultTable(("item", "status", "result"), tuple(rows), len(rows))
+    return found
 
 
 def page_of(name: str, table: ResultTable, session: Path, number: int = 0, order: Order | None = None) -> TablePage:
