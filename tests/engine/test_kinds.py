@@ -85,11 +85,28 @@ def test_a_follow_up_extends_the_prompt_and_is_written_out_for_all_but_the_analy
     assert allowed == ["Query", "Write: Thank north"]
 
 
-@pytest.mark.parametrize("request_", ["count the large sales, going by terms.txt", "put them in out.xlsx"])
-def test_a_query_alone_is_not_offered_where_it_could_not_do(session, server, request_):
+def test_a_query_alone_is_not_offered_where_a_file_is_wanted(session, server):
     server.say("Harmful: No.")
-    session.ask(request_)
+    session.ask("put them in out.xlsx")
     assert not accepts(server.requests[0]["grammar"], "Query")
+
+
+@pytest.mark.parametrize(
+    ("request_", "reply", "workers"),
+    [
+        ("Count the large sales, going by terms.txt", "Query", ["Reader", "Analyst"]),
+        ("Count the large sales under our terms", "Query", ["Reader", "Analyst"]),
+        ("Count the late sales under the house rules", "Query", ["Reader", "Analyst"]),
+        ("Count the sales by region", "Query", ["Analyst"]),
+        ("What is a large sale?", "Rule: What is a large sale?", ["Reader"]),
+    ],
+)
+def test_a_rule_is_looked_up_first_if_the_question_names_its_document(home, session, server, request_, reply, workers):
+    for name in ("house_rules.md", "sales.md", "region.md"):
+        (home.workspace / name).write_text("A sale after nine is late.")
+    server.say(reply)
+    result = session.ask(request_, plan_only=True)
+    assert [step.send_to for step in result.init_plan if step.send_to != "User"] == workers
 
 
 def test_instructions_are_followed_from_file_to_file_and_not_just_printed(home, session, server):

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
+from orchestrator.core.events import TableSummary
 from orchestrator.core.mentions import files_missing, files_named, is_named
 from orchestrator.core.plan import Dependency, Step
 from orchestrator.core.state import State
@@ -61,23 +62,42 @@ def open_kinds(state: State) -> dict[str, bool]:
 def read_kind(state: State, text: str, first_id: int) -> list[Step]:
     """No steps, if the reply is in another form."""
     found = _REPLY.fullmatch(text.strip())
-    kind = kinds_for(roles_in(state.rules.cards)).get(found[1]) if found else None
-    if not (found and kind):
+    kinds = kinds_for(roles_in(state.rules.cards))
+    if not found or found[1] not in kinds:
         return []
-    steps = [Step(first_id, found[2] or OWN_WORDS, kind.first)]
+    label, task = found.groups()
+    if label == QUERY and RULE in kinds and documents_named(state):
+        label = RULE  # a query would guess at the rule that the user pointed to
+    elif label == RULE and task and task.casefold() == state.turn.request.strip().casefold():
+        label = LOOKUP  # the rule is all that was asked for
+    kind = kinds[label]
+    steps = [Step(first_id, task or OWN_WORDS, kind.first)]
     if kind.then:
         steps.append(Step(first_id + 1, OWN_WORDS, kind.then, (Dependency(first_id),)))
     return steps
 
 
-def documents_named(state: State, *, by_stem: bool = False) -> list[str]:
+def documents_named(state: State, *, by_stem: bool = True) -> list[str]:
+    """A name without its ending counts too, unless it is also a word of a table's or a column's name."""
     turn = state.turn
     tables = {table.source for table in turn.catalogue.tables}
     documents = [name for name in turn.files if is_document(name) and name not in tables]
     named = list(files_named(turn.request, documents))
     if by_stem:
-        named += [name for name in documents if is_named(PurePosixPath(name).stem, turn.request)]
+        of_tables = " ".join(_spaced(name) for table in turn.catalogue.tables for name in _names_in(table))
+        for name in documents:
+            stem = _spaced(PurePosixPath(name).stem)
+            if is_named(stem, _spaced(turn.request)) and not is_named(stem, of_tables):
+                named.append(name)
     return named
+
+
+def _names_in(table: TableSummary) -> list[str]:
+    return [PurePosixPath(table.source).stem, table.part, *table.names]
+
+
+def _spaced(name: str) -> str:
+    return name.replace("_", " ").replace("-", " ")
 
 
 def absent_files(state: State) -> list[str]:
@@ -90,8 +110,6 @@ def _ruled_out(state: State) -> set[str]:
     ruled_out = set()
     if not any(map(is_document, state.turn.files)):
         ruled_out.add(RULE)
-    if roles.reader and documents_named(state):
-        ruled_out.add(QUERY)  # it would guess at the rule that the user pointed to
     if absent_files(state) and (roles.charter or roles.coder):
         ruled_out.add(QUERY)  # it can neither read nor write that file
     if files_named(state.turn.request, state.turn.files):
