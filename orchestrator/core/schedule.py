@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from orchestrator.core.endings import give_up, natural_ending
 from orchestrator.core.events import Job, Planned, TurnEnded
 from orchestrator.core.graph import UNSUCCESSFUL, StepState
+from orchestrator.core.plan import USER, Step
 from orchestrator.core.replan import hand_over, revise
 from orchestrator.core.state import State
 from orchestrator.text import counted
@@ -129,6 +130,10 @@ def _other_source(state: State) -> Planned | None:
     other = _reader_of_the_rest(state, node.send_to)
     if other is None:
         return None
+    tasks = [(step.send_to, step.task) for step in plan.init_plan if step.send_to != USER]
+    if tasks[1:] == [(other, "{input}")] and state.cards[other].reads == "tables":
+        # No rule was found for the query, which now runs without one.
+        return replace(revise(state, [Step(node.id, "{input}", other)]), review=plan.review, shown=(node.id,))
     steps = [replace(step, send_to=other) if step.id == node.id else step for step in plan.init_plan]
     return replace(revise(state, steps), review=plan.review, shown=plan.shown)
 

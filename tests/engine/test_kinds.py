@@ -92,21 +92,33 @@ def test_a_query_alone_is_not_offered_where_a_file_is_wanted(session, server):
 
 
 @pytest.mark.parametrize(
-    ("request_", "reply", "workers"),
+    ("request_", "needs_rule"),
     [
-        ("Count the large sales, going by terms.txt", "Query", ["Reader", "Analyst"]),
-        ("Count the large sales under our terms", "Query", ["Reader", "Analyst"]),
-        ("Count the late sales under the house rules", "Query", ["Reader", "Analyst"]),
-        ("Count the sales by region", "Query", ["Analyst"]),
-        ("What is a large sale?", "Rule: What is a large sale?", ["Reader"]),
+        ("Count the large sales, going by terms.txt", True),
+        ("Count the large sales under our terms", True),
+        ("Count the late sales under the house rules", True),
+        ("Count the sales by region", False),
     ],
 )
-def test_a_rule_is_looked_up_first_if_the_question_names_its_document(home, session, server, request_, reply, workers):
+def test_a_rule_is_looked_up_first_if_the_question_names_its_document(home, session, server, request_, needs_rule):
     for name in ("house_rules.md", "sales.md", "region.md"):
         (home.workspace / name).write_text("A sale after nine is late.")
-    server.say(reply)
-    result = session.ask(request_, plan_only=True)
-    assert [step.send_to for step in result.init_plan if step.send_to != "User"] == workers
+    server.say("Harmful: No.")
+    session.ask(request_)
+    grammar = server.requests[0]["grammar"]
+    assert (accepts(grammar, "Query\nRule: What is it?"), accepts(grammar, "Query")) == (needs_rule, not needs_rule)
+
+
+def test_a_rule_that_is_all_that_was_asked_for_takes_no_query(session, server):
+    server.say("Rule: What is a large sale?")
+    assert shape(session.ask("what is a large sale?", plan_only=True)) == [("Reader", "What is a large sale?", [])]
+
+
+def test_a_question_that_only_seemed_to_name_a_document_is_answered_once(session, server):
+    server.say("Query\nRule: What is the total?", "NOT FOUND", scored("SELECT SUM(amount) FROM sales"))
+    result = session.ask("In terms of amount, what did we sell?")
+    assert (result.stop, result.message, result.usage.calls) == ("Completed", "Total amount: 42", 3)
+    assert Transcript(result.session).replay().matches
 
 
 def test_instructions_are_followed_from_file_to_file_and_not_just_printed(home, session, server):

@@ -9,7 +9,7 @@ from orchestrator.core.plan import QUESTIONS, REASONS, Reason
 from orchestrator.core.state import State, Turn
 from orchestrator.data.tables import is_table
 from orchestrator.engine.planner.lines.fields import document_sets
-from orchestrator.engine.planner.lines.kinds import open_kinds
+from orchestrator.engine.planner.lines.kinds import RULE, documents_named, open_kinds
 from orchestrator.engine.planner.lines.roles import roles_in
 from orchestrator.text import FILE_NAME
 
@@ -27,6 +27,7 @@ class Choices:
     files: Sequence[str]  # those that it may look at
     format_words: Sequence[str] = ()  # if the user prescribed a format, the words that it is to be copied from
     kinds: Mapping[str, bool] = field(default_factory=dict)  # as `open_kinds` gives them
+    needs_rule: bool = False  # the request names a document, so a query must have its rule looked up first
     is_for_several: bool = False  # the kinds cover every single job, so a plan is only for several
     has_begun: bool = False  # a step of this turn has ended
     document_sets: Sequence[str] = ()  # the patterns that `Fields` may go over
@@ -53,6 +54,7 @@ def choices_for(state: State) -> Choices:
         files=files_to_look_at(state) if may_look else [],
         format_words=words[:_MOST_WORDS] if has_format else (),
         kinds=kinds,
+        needs_rule=RULE in kinds and bool(documents_named(state)),
         is_for_several=bool(kinds) and not roles.others,
         has_begun=bool(turn.plans.rounds),
         document_sets=document_sets(state) if kinds else (),

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from orchestrator.data.tables import is_table
 from orchestrator.engine.planner.lines.choices import Choices
 from orchestrator.engine.planner.lines.fields import rules_for
-from orchestrator.engine.planner.lines.kinds import FORMATTED, LOOKUP, PROGRAM, QUERY
+from orchestrator.engine.planner.lines.kinds import BEFORE_RULE, FORMATTED, LOOKUP, PROGRAM, QUERY, RULE
 from orchestrator.engine.planner.lines.syntax import (
     AS_SPECIFIED,
     CHAT,
@@ -62,6 +62,8 @@ def after_format(reply: str) -> str:
 
 
 def bias(choices: Choices) -> tuple[tuple[str, float], ...]:
+    if choices.needs_rule:  # the document alone may well hold the answer
+        return tuple((label, amount) for label, amount in _BIAS if label != QUERY)
     return _BIAS if QUERY in choices.kinds else ()
 
 
@@ -78,7 +80,7 @@ def _forms(choices: Choices) -> list[str]:
     if "Completed" in stops and not choices.has_begun:
         labels[stops.index("Completed")] = CHAT
     forms = ["heading step0", f'{_one_of(labels)} ": " {_MESSAGE}']
-    forms += [_kind_form(label, needs_task) for label, needs_task in choices.kinds.items()]
+    forms += [_kind_form(label, choices) for label in choices.kinds]
     if choices.document_sets:
         forms.append("fields")
     if _must_copy_format(choices):
@@ -100,9 +102,11 @@ def _heading(choices: Choices) -> str:
     return rf'"Plan, " ("1 step" | [2-{MOST_STEPS}] " steps") ":\n"'
 
 
-def _kind_form(label: str, needs_task: bool) -> str:
+def _kind_form(label: str, choices: Choices) -> str:
+    if label == QUERY and choices.needs_rule:
+        return f"{_one_of([BEFORE_RULE])} {_kind_form(RULE, choices)}"
     form = _one_of([label])
-    if needs_task:
+    if choices.kinds[label]:
         return f'{form} ": " task'
     return form
 

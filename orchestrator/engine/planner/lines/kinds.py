@@ -18,6 +18,8 @@ CHART, SAVE, RULE = "Chart", "Save", "Rule"
 FORMATTED = "Formatted"  # a program whose result the Planner then puts into the user's format
 TEACH = "Teach"  # the analyst makes a lesson of the user's words
 ASK = "Ask "  # with the name of a worker that has none of the usual parts
+# Where a query would guess at a rule that the user pointed to, the model still says Query. Then a Rule must follow.
+BEFORE_RULE = f"{QUERY}\n"
 
 _REPLY = re.compile(rf"(\w+|{ASK}[^\s:,]+)(?:: (.+))?")
 
@@ -61,14 +63,12 @@ def open_kinds(state: State) -> dict[str, bool]:
 
 def read_kind(state: State, text: str, first_id: int) -> list[Step]:
     """No steps, if the reply is in another form."""
-    found = _REPLY.fullmatch(text.strip())
+    found = _REPLY.fullmatch(text.strip().removeprefix(BEFORE_RULE))
     kinds = kinds_for(roles_in(state.rules.cards))
     if not found or found[1] not in kinds:
         return []
     label, task = found.groups()
-    if label == QUERY and RULE in kinds and documents_named(state):
-        label = RULE  # a query would guess at the rule that the user pointed to
-    elif label == RULE and task and task.casefold() == state.turn.request.strip().casefold():
+    if label == RULE and task and task.casefold() == state.turn.request.strip().casefold():
         label = LOOKUP  # the rule is all that was asked for
     kind = kinds[label]
     steps = [Step(first_id, task or OWN_WORDS, kind.first)]
