@@ -114,6 +114,12 @@ def test_a_rule_that_is_all_that_was_asked_for_takes_no_query(session, server):
     assert shape(session.ask("what is a large sale?", plan_only=True)) == [("Reader", "What is a large sale?", [])]
 
 
+def test_a_rule_after_query_takes_a_query_however_it_is_worded(session, server):
+    server.say("Query\nRule: How many are large by our terms?")
+    result = session.ask("How many are large by our terms?", plan_only=True)
+    assert [step.send_to for step in result.init_plan] == ["Reader", "Analyst", "User"]
+
+
 def test_a_question_that_only_seemed_to_name_a_document_is_answered_once(session, server):
     server.say("Query\nRule: What is the total?", "NOT FOUND", scored("SELECT SUM(amount) FROM sales"))
     result = session.ask("In terms of amount, what did we sell?")

@@ -68,7 +68,7 @@ def read_kind(state: State, text: str, first_id: int) -> list[Step]:
     if not found or found[1] not in kinds:
         return []
     label, task = found.groups()
-    if label == RULE and task and task.casefold() == state.turn.request.strip().casefold():
+    if text.strip().casefold() == f"{RULE}: {state.turn.request.strip()}".casefold():
         label = LOOKUP  # the rule is all that was asked for
     kind = kinds[label]
     steps = [Step(first_id, task or OWN_WORDS, kind.first)]
