@@ -55,6 +55,14 @@ def test_a_rule_from_a_document_goes_into_the_query(server, local):
     assert accepts(server.requests[1]["grammar"], "[3] Yes.") and not accepts(server.requests[1]["grammar"], "[4] Yes.")
 
 
+@pytest.mark.parametrize(("reply", "is_passed_on"), [("[2] 17 orders.", True), ("[3] 17 orders.", False)])
+def test_a_rule_that_comes_with_a_guess_is_passed_on_without_it(server, local, reply, is_passed_on):
+    server.say("Rule: Which order is large?", reply, scored("SELECT COUNT(*) FROM orders"))
+    result = local("Analyst", "Reader").ask("How many orders are large?")
+    assert ("policy.txt" in result.message, "over 60 euros" in server.last) == (is_passed_on, is_passed_on)
+    assert "17" not in result.message
+
+
 @pytest.mark.parametrize(("reply", "stop"), [("[1] 28 days.", "Completed"), ("NOT FOUND", "AdditionalInformation")])
 def test_what_the_tables_lack_is_looked_for_in_the_documents(server, local, reply, stop):
     server.say("Plan, 1 step:\n1. Find the return period | Analyst\nShow 1", scored("Missing: periods"), reply)

@@ -85,6 +85,8 @@ class RagWorker(Worker):
             question = step.render("reader/question", sentences=sentences)
             answer = await step.ask(system, question, grammar=grammar)
         outcome = _with_quotes(answer, sentences, _question(step))
+        if outcome.missing and step.is_intermediate:
+            outcome = _quotes_alone(answer, sentences, step.task) or outcome
         return replace(outcome, warnings=(*outcome.warnings, *warnings))
 
     async def _visible_hits(self, step: StepContext, path: Path, count: int) -> list[dict[str, Any]]:
@@ -201,6 +203,15 @@ def _with_quotes(answer: str, sentences: Sequence[Sentence], question: str) -> O
     if has_wording(said, _text_of(cited)):
         return Outcome(text)
     return Outcome(text, warnings=("Much of this answer is not in what it quotes. Check it.",))
+
+
+def _quotes_alone(answer: str, sentences: Sequence[Sentence], task: str) -> Outcome | None:
+    """The next step needs only the sentence. A model that has found it may go on to guess at that step's answer."""
+    numbers = _in_range(_numbers_cited(answer), len(sentences))
+    cited = [sentences[number - 1] for number in dict.fromkeys(numbers)]
+    if share(task, _text_of(cited)) <= LEAST_SUPPORT:
+        return None
+    return Outcome("\n".join(map(_quote, cited)))
 
 
 def _quote(sentence: Sentence) -> str:
