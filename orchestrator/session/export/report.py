@@ -70,7 +70,7 @@ class Report:
 
 def report_of(recording: Recording) -> Report:
     entries = standing_answers(recording)
-    closing = f"Made with Orchestrator from session {recording.id}. A language model wrote the queries and the code."
+    closing = f"Made with Orchestrator from session {recording.id}. Its queries and code may be a language model's."
     if not entries:
         return Report("Report", "", (), f"No question has been answered yet. {closing}")
     title = read_title(recording.folder) or one_line(entries[0].question, 120)
