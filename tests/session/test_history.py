@@ -11,7 +11,8 @@ from orchestrator.models import templates
 from support.home import ROOT, TESTS, function, statuses
 from support.model_server import plan, python, step, word
 
-RECORDED = sorted(path for path in (ROOT / "sessions").glob("*/transcript.jsonl") if path.parent.name[0] != "2")
+EXAMPLES = sorted(path for path in (ROOT / "sessions").glob("*/transcript.jsonl") if path.parent.name[0] != "2")
+RECORDED = [*EXAMPLES, *sorted(TESTS.glob("cases/transcript-1/*/transcript.jsonl"))]
 
 
 def record_report(home):
@@ -139,7 +140,7 @@ def test_the_chat_has_the_same_commands(home, report):
     assert [len(Transcript(id).results) for id in Transcript.ids()] == [2, 1, 1]
 
 
-@pytest.mark.parametrize("path", RECORDED, ids=lambda path: path.parent.name)
+@pytest.mark.parametrize("path", RECORDED, ids=lambda path: "/".join(path.parts[-3:-1]))
 def test_sessions_recorded_in_format_1_with_the_real_model_still_open_and_replay(path):
     transcript = Transcript(path)
     assert transcript.replay().difference is None
@@ -164,7 +165,7 @@ def test_engine_1s_failures_get_their_line_so_that_a_rerun_has_its_groundwork(ho
 
 
 def test_a_session_in_format_1_forks_resumes_with_its_variables_and_reruns(home):
-    recorded = Transcript(ROOT / "sessions/sales")
+    recorded = Transcript(TESTS / "cases/transcript-1/sales")
     model = ScriptedModel([python("region_units.idxmax()")])
     with Session.open(recorded.fork(2).id, model=model, workspace=ROOT / "examples") as session:
         assert session.ask("@Coder again").message == "North"
