@@ -49,7 +49,7 @@ def natural_ending(state: State) -> TurnEnded | None:
 
     recent = [step for key, step in graph.steps.items() if key in graph.unseen]
     if turn.plans.shown:
-        ending = _question_in(turn, recent) or _failed_query(state, recent)
+        ending = _question_in(turn, recent) or _out_of_tries(state, recent)
         if ending:
             return ending
     recent = [step for step in recent if not _was_tried_elsewhere(turn, step)]
@@ -100,14 +100,18 @@ def _question_in(turn: Turn, recent: list[StepState]) -> TurnEnded | None:
     return None
 
 
-def _failed_query(state: State, recent: list[StepState]) -> TurnEnded | None:
-    """The worker has had its tries. Asked what to do next, a small Planner makes an answer up."""
+def _out_of_tries(state: State, recent: list[StepState]) -> TurnEnded | None:
+    """The worker has had its tries. Asked what to do next, a small Planner makes an answer up, or starts them over."""
     turn = state.turn
     if turn.plans.latest is None or turn.plans.latest.given or turn.plans.latest.lesson:
         return None
     for step in recent:
-        if step.status == "failed" and not step.outcome.failure and state.cards[step.node.send_to].reads == "tables":
-            return give_up(turn, "The model wrote no query that runs. Ask more simply, or use a stronger --model.")
+        if step.status != "failed" or step.outcome.failure:
+            continue
+        worker = state.cards[step.node.send_to]
+        if worker.reads == "tables" or worker.runs_code:
+            what = "program" if worker.runs_code else "query"
+            return give_up(turn, f"The model wrote no {what} that runs. Ask more simply, or use a stronger --model.")
     return None
 
 

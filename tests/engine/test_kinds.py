@@ -162,3 +162,10 @@ def test_a_question_with_no_query_that_runs_ends_there_and_gets_no_made_up_answe
     result = session.ask("What is the most sales in a region?")
     assert (result.stop, result.usage.calls) == ("TaskFailure", 2)
     assert "aggregate" in result.message
+
+
+def test_a_program_that_has_had_its_tries_is_not_planned_again(session, server):
+    server.say("Program", "1 / 0", "2 / 0", "3 / 0")
+    result = session.ask("Work it out")
+    assert (result.stop, result.usage.calls) == ("TaskFailure", 4)
+    assert "ZeroDivisionError" in result.message
