@@ -24,8 +24,8 @@ from orchestrator.engine.planner.lines.syntax import (
 
 MOST_STEPS = 8
 # A query that was not needed costs a few seconds. A plan or a program that the model cannot write costs minutes, and an
-# answer of its own about the business is a guess. A prescribed format is easily overlooked.
-_BIAS = ((QUERY, 0.7), (CHAT, -1.0), (PROGRAM, -0.7), (LOOKUP, 0.7), (FORMATTED, 0.8))
+# answer of its own about the business is a guess. A prescribed format or a second request is easily overlooked.
+_BIAS = ((QUERY, 0.7), (CHAT, -1.0), (PROGRAM, -1.0), (LOOKUP, 0.7), (FORMATTED, 0.8), (SEVERAL, 0.3))
 _LONGEST_FORMAT = 40  # words
 _ANSWER = f"{LABELS['Completed']}:"
 _MESSAGE = r"[^\n|]+"
