@@ -154,6 +154,7 @@ def check_counts(how, parts):
         (f"SELECT count(DISTINCT name) FROM orders o JOIN {ON}", "18 of the 20 rows of orders.csv"),
         ("SELECT count(*) FROM customers JOIN orders USING (customer_id)", "Left out 2 rows with no match"),
         ("SELECT name FROM customers LEFT JOIN orders USING (customer_id) WHERE order_id IS NULL", "1 joined row"),
+        (f"SELECT count(*) FROM orders o LEFT JOIN {ON} WHERE region = 'North'", "customer_id, where region is North"),
         ("SELECT * FROM crops", "every column"),
         ('SELECT sum("2023") FROM crops', 'the total of "2023"'),
     ],
@@ -167,7 +168,7 @@ def test_everyday_queries_are_put_into_words(query, said):
     [
         f"SELECT count(*) FROM orders o ANTI JOIN {ON}",
         f"SELECT count(*) FROM orders o JOIN {ON} AND region = 'North'",
-        f"SELECT count(*) FROM orders o LEFT JOIN {ON} WHERE region = 'North'",
+        f"SELECT count(*) FROM orders o LEFT JOIN {ON} WHERE region = 'North' OR km > 2",
         "SELECT count(*) FROM orders WHERE rush IS NOT TRUE AND status <> 'two  spaces'",
         "SELECT km FROM orders ORDER BY km LIMIT 2 OFFSET 1",
         "SELECT km FROM orders LIMIT 10%",

@@ -9,6 +9,7 @@ from orchestrator.data.sql.query import Field, Query, conjuncts, group_keys, own
 from orchestrator.data.sql.words import Unsayable, bare, condition, counts_rows, listed, only, value, whole_number
 from orchestrator.data.tables import Table
 
+_COMPARISONS = (exp.EQ, exp.NEQ, exp.GT, exp.GTE, exp.LT, exp.LTE, exp.In, exp.Between, exp.Like, exp.ILike)
 _CLAUSES = ("expressions", "distinct", "from_", "joins", "where", "group", "having", "order", "limit")
 
 
@@ -57,6 +58,7 @@ def shape_of(query: Query) -> Shape:
         tables[source.alias] = table
     aliases = list(tables)
     links = [_link(query, join, aliases[:number]) for number, join in enumerate(joins, 1)]
+    links = _as_filtered(query, select, links)
     _require_unmatched_kept(query, select, links)
     return Shape(select, tables, links, _opening(query, select), _clauses(query, select))
 
@@ -86,6 +88,22 @@ def _link(query: Query, join: exp.Join, earlier: list[str]) -> Link:
     if len({start.alias for start, _ in pairs}) > 1:
         raise Unsayable
     return Link(tuple(pairs), keeps_unmatched=join.side == "LEFT")
+
+
+def _as_filtered(query: Query, select: exp.Select, links: list[Link]) -> list[Link]:
+    """No comparison holds for a row with no match, so one on a LEFT JOIN's table makes it a plain join."""
+    where = select.args.get("where")
+    matched = set()
+    for test in conjuncts(where.this) if where else ():
+        field = query.field(test.this) if isinstance(test, _COMPARISONS) and not test.args.get("negate") else None
+        if field:
+            matched.add(field.alias)
+    filtered = []
+    for link in reversed(links):
+        if link.end.alias in matched:
+            matched.add(link.start.alias)
+        filtered.append(Link(link.pairs) if link.end.alias in matched else link)
+    return filtered[::-1]
 
 
 def _require_unmatched_kept(query: Query, select: exp.Select, links: list[Link]) -> None:
