@@ -93,7 +93,7 @@ def _question_in(turn: Turn, recent: list[StepState]) -> TurnEnded | None:
     lacking = [step for step in recent if step.outcome.missing]
     if any(turn.graph.by_id[step.node.id].outcome.missing for step in lacking):
         said = [step.outcome.output for step in recent if step.outcome.missing or step.node.id in turn.plans.shown]
-        return TurnEnded("AdditionalInformation", "\n\n".join(filter(None, said)))
+        return TurnEnded("AdditionalInformation", "\n\n".join(filter(None, dict.fromkeys(said))))
     for step in recent:
         if step.outcome.question and not _was_tried_elsewhere(turn, step):
             return _answer(step)

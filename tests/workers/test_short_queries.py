@@ -163,10 +163,18 @@ def test_a_likely_query_that_fails_or_finds_nothing_gives_way(analyst, server):
     assert (rows_of(result), result.check) == ([[210]], "disputed")
 
 
-@pytest.mark.parametrize(("missing", "stop"), [(0.6, "Completed"), (0.99, "AdditionalInformation")])
-def test_the_model_must_be_very_sure_that_something_is_missing(analyst, server, missing, stop):
+@pytest.mark.parametrize(
+    ("what", "missing", "stop"),
+    [
+        (" colours", 0.4, "Completed"),
+        (" colours", 0.6, "AdditionalInformation"),
+        (" largest amounts", 0.6, "Completed"),
+        (" largest amounts", 0.99, "AdditionalInformation"),
+    ],
+)
+def test_the_model_must_be_very_sure_to_miss_what_a_column_is_named_for(analyst, server, what, missing, stop):
     server.say(
-        scored(("Missing", missing, {"SELECT": 0.999 - missing}), ":", (" colours", 0.1)),
+        scored(("Missing", missing, {"SELECT": 0.999 - missing}), ":", (what, 0.1)),
         scored(" COUNT(*) FROM gifts"),
     )
     assert analyst.ask("@Analyst go").stop == stop
