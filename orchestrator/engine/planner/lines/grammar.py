@@ -26,6 +26,7 @@ MOST_STEPS = 8
 # A query that was not needed costs a few seconds. A plan or a program that the model cannot write costs minutes, and an
 # answer of its own about the business is a guess. A prescribed format or a second request is easily overlooked.
 _BIAS = ((QUERY, 0.7), (CHAT, -1.0), (PROGRAM, -1.0), (LOOKUP, 0.7), (FORMATTED, 0.8), (SEVERAL, 0.3))
+_IF_NO_DOCUMENT_IS_NAMED = (RULE, -1.5)  # the model then says Rule of what a document answers by itself
 _LONGEST_FORMAT = 40  # words
 _ANSWER = f"{LABELS['Completed']}:"
 _MESSAGE = r"[^\n|]+"
@@ -64,7 +65,7 @@ def after_format(reply: str) -> str:
 def bias(choices: Choices) -> tuple[tuple[str, float], ...]:
     if choices.needs_rule:  # the document alone may well hold the answer
         return tuple((label, amount) for label, amount in _BIAS if label != QUERY)
-    return _BIAS if QUERY in choices.kinds else ()
+    return (*_BIAS, _IF_NO_DOCUMENT_IS_NAMED) if QUERY in choices.kinds else ()
 
 
 def _must_copy_format(choices: Choices) -> bool:
