@@ -169,15 +169,16 @@ def test_a_likely_query_that_fails_or_finds_nothing_gives_way(analyst, server):
         (" colours", 0.4, "Completed"),
         (" colours", 0.6, "AdditionalInformation"),
         (" largest amounts", 0.6, "Completed"),
+        (" cash", 0.6, "Completed"),
         (" largest amounts", 0.99, "AdditionalInformation"),
     ],
 )
-def test_the_model_must_be_very_sure_to_miss_what_a_column_is_named_for(analyst, server, what, missing, stop):
+def test_the_model_must_be_very_sure_to_miss_what_it_was_shown(analyst, server, what, missing, stop):
     server.say(
         scored(("Missing", missing, {"SELECT": 0.999 - missing}), ":", (what, 0.1)),
         scored(" COUNT(*) FROM gifts"),
     )
-    assert analyst.ask("@Analyst go").stop == stop
+    assert analyst.ask("@Analyst go by cash").stop == stop
 
 
 def test_a_query_that_was_cut_off_never_runs(analyst, server):

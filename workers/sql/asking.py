@@ -1,5 +1,6 @@
 """The two ways of asking a model for a query: with the whole schema, or in the short form for a small model."""
 
+import re
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any, Protocol
@@ -106,6 +107,11 @@ class ShortAsking:
     def conversation(self, attempt: int) -> list[Message]:
         return [*self._examples(), *_recalled(self.step), self.question]
 
+    def shows_something_like(self, text: str) -> bool:
+        """Whether a word of `text` begins like one in a name of the schema, or in a value that the question matched."""
+        shown = " ".join([*self.schema["names"], *self.schema["matches"]])
+        return not _stems(text).isdisjoint(_stems(shown))
+
     def _examples(self) -> list[Message]:
         """The date and the kept questions change often, so they come after the part of the prompt that is saved."""
         messages: list[Message] = []
@@ -136,3 +142,8 @@ class ShortAsking:
 def _recalled(step: StepContext) -> list[Message]:
     oldest = max(0, len(step.memory) - _FEWEST_RECALLED) // _FORGOTTEN_AT_ONCE * _FORGOTTEN_AT_ONCE
     return [message for exchange in step.memory[oldest:] for message in exchange]
+
+
+def _stems(text: str) -> set[str]:
+    """The first four letters of each word that has so many."""
+    return {word[:4] for word in re.findall(r"[^\W_]{4,}", text.casefold())}

@@ -13,7 +13,7 @@ from orchestrator.workers.sql.vocabulary import Vocabulary
 SURE = 0.7  # a result with this much probability is confirmed; docs/measurements.md says how often it is right
 _LIKELY = 0.5  # one with less is disputed, even if it has no rival
 _SPARE_ATTEMPTS = 2  # for when no query has run yet
-_SURELY_MISSING = 0.8  # the model also says so of questions that it merely finds hard, and names a column then
+_SURELY_MISSING = 0.8  # the model also says so of questions that it merely finds hard, and then names what is there
 _LEAST_WORTH_TRYING = 0.02
 _LEAST_SHARE_OF_BEST = 0.15  # a branch that is far behind the best result would not overtake it
 
@@ -77,7 +77,7 @@ async def by_odds(trials: Trials, asking: ShortAsking, most_attempts: int) -> Ve
         if attempt.outcome.failure:
             break
         if attempt.outcome.error is None:
-            _add(attempt, _weight(attempt, reply, asking.vocabulary), candidates)
+            _add(attempt, _weight(attempt, reply, asking), candidates)
     return _verdict(candidates) if candidates else Verdict(attempts[0])
 
 
@@ -129,10 +129,10 @@ async def _attempt(trials: Trials, asking: ShortAsking, text: str) -> Attempt:
     return Attempt(query, await trials.run(query), reply=reply.query)
 
 
-def _weight(attempt: Attempt, reply: Branch, vocabulary: Vocabulary) -> float:
+def _weight(attempt: Attempt, reply: Branch, asking: ShortAsking) -> float:
     outcome, probability = attempt.outcome, reply.probability
     if outcome.table is None:
-        needed = _SURELY_MISSING if vocabulary.has_name_like(reply.text.removeprefix(MISSING)) else _LIKELY
+        needed = _SURELY_MISSING if asking.shows_something_like(reply.text.removeprefix(MISSING)) else _LIKELY
         return probability if probability >= needed else probability * _IF_PERHAPS_MISSING
     if " FROM " not in attempt.reply:  # it only states a value, which the model made up
         return probability * _IF_EMPTY

@@ -23,7 +23,6 @@ _FUNCTIONS = """
 """.split()  # noqa: SIM905
 _CLAUSES = ("SELECT", "FROM", "WHERE", "GROUP", "HAVING", "ORDER")
 _ALIASES = [*string.ascii_lowercase, "t1", "t2", "t3", "T1", "T2", "T3", "total", "sub"]
-_STEM = 4  # letters
 _SIGNS = " ,()*=<>!+/%.|:-"
 _TOKEN = re.compile(r"'[^'\n]*'?|\w+|.", re.DOTALL)
 
@@ -31,17 +30,11 @@ _TOKEN = re.compile(r"'[^'\n]*'?|\w+|.", re.DOTALL)
 @dataclass(frozen=True)
 class Vocabulary:
     words: frozenset[str]
-    names: frozenset[str]  # those of the words that are tables and columns
 
     @classmethod
     def of(cls, names: Iterable[str]) -> "Vocabulary":
         functions = [*_AGGREGATES, *_FUNCTIONS]
-        own = frozenset(names)
-        return cls(own.union(_KEYWORDS, functions, map(str.lower, functions), _ALIASES), own)
-
-    def has_name_like(self, text: str) -> bool:
-        """Whether a word of `text` begins as one in a table's or a column's name does."""
-        return not _stems(text).isdisjoint(_stems(" ".join(self.names)))
+        return cls(frozenset([*_KEYWORDS, *functions, *map(str.lower, functions), *_ALIASES, *names]))
 
     def allows(self, start: str) -> bool:
         """Whether a query can begin so."""
@@ -92,10 +85,6 @@ class Vocabulary:
         if token[0] == "'":
             return len(token) > 1 and token[-1] == "'"
         return token in self.words or token in _SIGNS or (token.isascii() and token.isdecimal())
-
-
-def _stems(text: str) -> set[str]:
-    return {word[:_STEM] for word in re.findall(rf"[^\W_]{{{_STEM},}}", text.casefold())}
 
 
 def _misplaces_aggregate(tokens: Sequence[str]) -> bool:
