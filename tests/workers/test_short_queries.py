@@ -143,6 +143,18 @@ def test_a_query_that_is_only_likely_is_not_confirmed_and_offers_its_rival(analy
     assert [reading["tables"][-1]["rows"] for reading in rivalled.to_dict()["readings"]] == [[[310]]]
 
 
+@pytest.mark.parametrize(("picks", "check"), [(False, "unchecked"), (True, "confirmed")])
+def test_a_follow_up_is_no_surer_than_the_query_that_it_copies(analyst, server, picks, check):
+    server.say(scored("SELECT", (" COUNT", 0.6, {" SUM": 0.3}), "(*) FROM gifts"), scored("(amount) FROM gifts"))
+    analyst.ask("@Analyst How much came in?")
+    if picks:
+        analyst.pick(1)
+    server.say(scored(f"SELECT {'SUM(amount)' if picks else 'COUNT(*)'} FROM gifts WHERE kind = 'cash'"))
+    result = analyst.ask("@Analyst and in cash?")
+    assert result.check == check
+    assert Transcript(result.session).replay().matches
+
+
 def test_no_try_is_spent_on_a_query_that_keeps_a_misplaced_aggregate(analyst, server):
     server.say(
         scored(

@@ -13,7 +13,7 @@ from orchestrator.workers.sql.asking import Asking, ShortAsking, asking_for
 from orchestrator.workers.sql.odds import by_odds
 from orchestrator.workers.sql.readings import with_readings
 from orchestrator.workers.sql.teaching import teach
-from orchestrator.workers.sql.verdict import Trials, Verdict, with_unread
+from orchestrator.workers.sql.verdict import Attempt, Trials, Verdict, with_unread
 
 _WAS_KEPT = "The query was kept for this question in ORCHESTRATOR.yaml, and no model was asked."
 _NO_LONGER_RUNS = (
@@ -109,7 +109,7 @@ class SqlWorker(Worker):
             return outcome
         outcome = await with_readings(trials, verdict, outcome, asking)
         check = verdict.check
-        if check == "confirmed" and _builds_on_unconfirmed(step, outcome):
+        if check == "confirmed" and (_builds_on_unconfirmed(step, outcome) or _copies_disputed(step, chosen)):
             check = "unchecked"
         return replace(
             outcome,
@@ -117,6 +117,21 @@ class SqlWorker(Worker):
             warnings=(*verdict.warnings, *outcome.warnings),
             memory=(asking.question, chosen.recalled),
         )
+
+
+def _copies_disputed(step: StepContext, chosen: Attempt) -> bool:
+    """A model is sure of a follow-up that only filters its last query anew, however unsure it was of that query."""
+    if not step.memory:
+        return False
+    last = step.memory[-1]
+    if _before_filter(last[-1].content) != _before_filter(chosen.recalled.content):
+        return False
+    earlier = (result.outcome for result in step.results_by_any_name.values())
+    return any(outcome.memory == last and outcome.check == "disputed" and outcome.readings for outcome in earlier)
+
+
+def _before_filter(reply: str) -> str:
+    return reply.partition(" WHERE ")[0]
 
 
 def _builds_on_unconfirmed(step: StepContext, outcome: Outcome) -> bool:
