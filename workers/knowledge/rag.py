@@ -183,8 +183,7 @@ def _names_of(hits: Sequence[Hit]) -> list[str]:
 
 def _with_quotes(answer: str, sentences: Sequence[Sentence], question: str) -> Outcome:
     """The answer, and the sentences that it cites. If it cites none, one of them must hold its words."""
-    numbers = _in_range(_numbers_cited(answer), len(sentences))
-    cited = [sentences[number - 1] for number in dict.fromkeys(numbers)]
+    cited = _sentences_cited(answer, sentences)
     said = _CITATION.sub("", answer).strip()
     if said.upper().startswith(_NOT_FOUND):
         return Outcome(NO_ANSWER, missing=True)
@@ -207,11 +206,15 @@ def _with_quotes(answer: str, sentences: Sequence[Sentence], question: str) -> O
 
 def _quotes_alone(answer: str, sentences: Sequence[Sentence], task: str) -> Outcome | None:
     """The next step needs only the sentence. A model that has found it may go on to guess at that step's answer."""
-    numbers = _in_range(_numbers_cited(answer), len(sentences))
-    cited = [sentences[number - 1] for number in dict.fromkeys(numbers)]
+    cited = _sentences_cited(answer, sentences)
     if share(task, _text_of(cited)) <= LEAST_SUPPORT:
         return None
     return Outcome("\n".join(map(_quote, cited)))
+
+
+def _sentences_cited(answer: str, sentences: Sequence[Sentence]) -> list[Sentence]:
+    numbers = _in_range(_numbers_cited(answer), len(sentences))
+    return [sentences[number - 1] for number in dict.fromkeys(numbers)]
 
 
 def _quote(sentence: Sentence) -> str:

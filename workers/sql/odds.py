@@ -58,9 +58,7 @@ async def by_odds(trials: Trials, asking: ShortAsking, most_attempts: int) -> Ve
     branches = [Branch("", 1)]
     candidates: list[Candidate] = []
     attempts: list[Attempt] = []
-    while branches and _is_worth_trying(branches[0], candidates):
-        if len(attempts) >= most_attempts + (0 if candidates or most_attempts == 1 else _SPARE_ATTEMPTS):
-            break
+    while branches and len(attempts) < _limit(most_attempts, candidates) and _is_worth_trying(branches[0], candidates):
         reply = heapq.heappop(branches)
         if not reply.is_whole:
             scored = await asking.scored(reply.text)
@@ -79,6 +77,12 @@ async def by_odds(trials: Trials, asking: ShortAsking, most_attempts: int) -> Ve
         if attempt.outcome.error is None:
             _add(attempt, _weight(attempt, reply, asking), candidates)
     return _verdict(candidates) if candidates else Verdict(attempts[0])
+
+
+def _limit(most_attempts: int, candidates: Sequence[Candidate]) -> int:
+    if candidates or most_attempts == 1:
+        return most_attempts
+    return most_attempts + _SPARE_ATTEMPTS
 
 
 def _is_worth_trying(branch: Branch, candidates: Sequence[Candidate]) -> bool:
